@@ -1,0 +1,1 @@
+"""The classical fits that each study shows beside its own."""

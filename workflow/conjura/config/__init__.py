@@ -1,0 +1,1 @@
+"""Settings as closed models. Nothing here imports a numeric library."""

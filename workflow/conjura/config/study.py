@@ -1,0 +1,47 @@
+"""What the settings of every kind of study share."""
+
+from pydantic import Field
+
+from conjura.closed import Closed
+from conjura.config.data import Source
+
+
+class Study(Closed):
+    """One analysis. A subclass adds its keys and names what it writes, so a run can be planned."""
+
+    kind: str
+    """The kind of analysis."""
+    title: str | None = None
+    """The study's heading in the report."""
+    data: str | Source | None = None
+    """A path, a data set's name, or a source with its cleaning steps."""
+    level: float = Field(default=0.95, gt=0, lt=1)
+    """The probability of each interval."""
+    seed: int = Field(default=0, ge=0)
+    """The seed of every random draw."""
+    labels: dict[str, str] = {}
+    """Axis labels by column, with units: `{Temp: "Minimum temperature (°C)"}`."""
+
+    def tables(self) -> list[str]:
+        """The names of the tables that the study writes, in the report's order."""
+        raise NotImplementedError
+
+    def figures(self) -> list[str]:
+        """The names of the figures that the study draws, in the report's order."""
+        raise NotImplementedError
+
+    def columns(self) -> dict[str, list[str]] | None:
+        """The columns of `data` in use, by the key that names them; None if all are used."""
+        return None
+
+    def sources(self) -> dict[str, str | Source]:
+        """Each table that the study reads, by the key that names it."""
+        return {} if self.data is None else {"data": self.data}
+
+    def shard_count(self) -> int:
+        """The number of jobs that share the work before the fit; 0 if it is not split."""
+        return 0
+
+    def has_baseline(self) -> bool:
+        """Whether a classical fit is made first, to be shown beside the Bayesian one."""
+        return False

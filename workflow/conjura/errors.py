@@ -1,0 +1,51 @@
+"""The errors that a user can cause. Each says what is wrong, where, and what to do."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ConjuraError(Exception):
+    """The base of every error that a user can cause."""
+
+
+class SettingsError(ConjuraError):
+    """A setting, argument or formula is not valid."""
+
+
+class DataError(ConjuraError):
+    """The data cannot be read, or cannot mean what is asked of them."""
+
+
+class ModelError(ConjuraError):
+    """The model has no answer for these data."""
+
+
+class LimitError(ConjuraError):
+    """The job is past a stated limit of size."""
+
+
+class UnreachableError(ConjuraError):
+    """An address gives no answer at all."""
+
+
+class ConjuraWarning(UserWarning):
+    """The result stands, but something was done or found that the user should know of."""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Quote and join items for a message: `'a', 'b' and 3 more`."""
+    quoted = [repr(str(item)) for item in items]
+    if len(quoted) > most:
+        quoted[most:] = [f"{len(quoted) - most:,} more"]
+    if len(quoted) < 2:
+        return "".join(quoted)
+    return f"{', '.join(quoted[:-1])} and {quoted[-1]}"
+
+
+def suggest(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the known name nearest to `name`, or else lists them."""
+    by_folded = {str(item).casefold(): str(item) for item in known}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"The choices are {listing(by_folded.values())}." if by_folded else "There are none."

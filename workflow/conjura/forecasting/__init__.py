@@ -1,0 +1,1 @@
+"""Autoregressions on the regression engine, and their automatic average."""

@@ -1,0 +1,1 @@
+"""Where each result came from, and whether it still follows from it."""

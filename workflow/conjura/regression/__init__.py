@@ -1,0 +1,1 @@
+"""The one linear engine: design matrices, priors, posteriors and checks."""

@@ -1,0 +1,1 @@
+"""Charts, tables and the report. They draw results and compute none."""
