@@ -1,4 +1,4 @@
-"""Time Conjura beside its peers: `python -m tests.benchmarks [WORD ...]` runs the matching cases."""
+"""Time Conjura beside its peers: `python -m tests.benchmarks [WORD ...]` runs matching cases."""
 
 import importlib
 import json
