@@ -30,6 +30,10 @@ class Study(Closed):
         """The names of the figures that the study draws, in the report's order."""
         raise NotImplementedError
 
+    def files(self) -> list[str]:
+        """The names of the study's other files, such as `fit.json`."""
+        return []
+
     def columns(self) -> dict[str, list[str]] | None:
         """The columns of `data` in use, by the key that names them; None if all are used."""
         return None

@@ -22,6 +22,8 @@ class Findings:
     """The study's answer in plain words, with which its section opens."""
     tables: dict[str, Table]
     charts: dict[str, Chart] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    """Other text files by name, such as a saved fit."""
     warnings: list[str] = field(default_factory=list)
     """Reasons to doubt the answer."""
     notes: list[str] = field(default_factory=list)
