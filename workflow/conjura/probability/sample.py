@@ -1,0 +1,86 @@
+"""The sufficient statistics of normal observations, in one dimension or several."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from conjura.arrays import Floats
+from conjura.errors import DataError
+from conjura.probability.checks import amounts, finite, numbers, whole_number
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The count, the mean and the scatter Σ (x − mean)(x − mean)ᵀ.
+
+    Mean and scatter are numbers, or a vector and a matrix. `a + b` pools two samples; a conjugate
+    prior is an imagined sample, so this is also the update.
+    """
+
+    n: float
+    mean: Any
+    scatter: Any
+
+    def __add__(self, other: "Sample") -> "Sample":
+        if not self.n or not other.n:
+            mean = other.mean if other.n else self.mean
+            return Sample(self.n + other.n, mean, self.scatter + other.scatter)
+        n, gap = self.n + other.n, other.mean - self.mean
+        between = self.n * other.n / n * np.multiply.outer(gap, gap)
+        mean = (self.n * self.mean + other.n * other.mean) / n
+        return Sample(n, mean, self.scatter + other.scatter + between)
+
+    def scatter_about(self, centre: float | Floats) -> Any:
+        """Σ (x − centre)(x − centre)ᵀ."""
+        gap = self.mean - centre
+        return self.scatter + self.n * np.multiply.outer(gap, gap)
+
+    def sized(self, size: int) -> "Sample":
+        """This sample of vectors, if each has `size` coordinates."""
+        if not self.n:
+            return Sample(0, np.zeros(size), np.zeros((size, size)))
+        if len(self.mean) != size:
+            raise DataError(
+                f"The data have {len(self.mean)} coordinates, but the prior has {size}."
+            )
+        return self
+
+
+def summarise(x: Floats, counts: Floats | None = None) -> Sample:
+    """The sample whose observations are the rows of `x`, each seen `counts` times."""
+    n = len(x) if counts is None else float(counts.sum())
+    if not n:
+        return Sample(0, np.zeros(x.shape[1:])[()], np.zeros(x.shape[1:] * 2)[()])
+    # Measured from the first row, equal values have no scatter at all.
+    centred = x - x[0]
+    shift = centred.mean(axis=0) if counts is None else counts @ centred / n
+    centred -= shift
+    weighted = centred.T if counts is None else centred.T * counts
+    return Sample(n, x[0] + shift, weighted @ centred)
+
+
+def of_values(values: ArrayLike) -> Sample:
+    return summarise(numbers("values", values))
+
+
+def of_summary(n: int, mean: float, sample_sd: float) -> Sample:
+    """`sample_sd` has the divisor n − 1."""
+    size, sd = whole_number("n", n), float(amounts("sample_sd", finite("sample_sd", sample_sd))[0])
+    return Sample(size, finite("mean", mean), max(size - 1, 0) * sd**2)
+
+
+def of_rows(values: ArrayLike) -> Sample:
+    rows = numbers("values", values, 2)
+    return summarise(rows if rows.size else rows[:0])
+
+
+def of_scatter(n: int, mean: ArrayLike, scatter: ArrayLike) -> Sample:
+    centre, matrix = numbers("mean", mean), numbers("scatter", scatter, 2)
+    if matrix.shape != (len(centre),) * 2 or not np.allclose(matrix, matrix.T):
+        raise DataError(f"scatter must be a symmetric matrix, {len(centre)} by {len(centre)}.")
+    eigenvalues = np.linalg.eigvalsh(matrix)
+    if eigenvalues[0] < -1e-12 * eigenvalues[-1]:
+        raise DataError(f"scatter has the negative eigenvalue {eigenvalues[0]:.6g}; no data do.")
+    return Sample(whole_number("n", n), centre, matrix)
