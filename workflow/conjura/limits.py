@@ -8,6 +8,8 @@ DESIGN_COLUMNS = 5_000
 HORIZON = 10_000
 DRAWS = 10_000_000
 IMPUTATIONS = 1_000
+SWEEPS = 10_000
+IMPUTED_LEVELS = 500
 SHARDS = 1_000
 
 _ALWAYS_FITS = 1 << 24  # cells; asking the system would cost more than a small job
