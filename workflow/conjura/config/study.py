@@ -13,6 +13,8 @@ class Study(Closed):
     """The kind of analysis."""
     title: str | None = None
     """The study's heading in the report."""
+    part: str | None = None
+    """A heading under which the report groups this study with others."""
     data: str | Source | None = None
     """A path, a data set's name, or a source with its cleaning steps."""
     level: float = Field(default=0.95, gt=0, lt=1)
