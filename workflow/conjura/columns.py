@@ -1,27 +1,78 @@
 """The check that every function makes on the columns that it is about to use."""
 
 from collections.abc import Iterable
+from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype, is_string_dtype
 
 from conjura.errors import DataError, suggest
 
 DOUBTS = "conjura.doubts"
-"""Key in `DataFrame.attrs`: column name to the reader's message on why it cannot be trusted."""
+"""Key in `DataFrame.attrs`: column name to the reader's `Doubt` about it."""
+
+_NUMBER = r"\s*[-+−]?[$€£]?(\d[\d,.]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
+# A leading zero, or more digits than a float holds, marks an identifier rather than a quantity.
+IDENTIFIER = r"0\d+|\d{19,}"
+_SAMPLE = 2_000
+
+
+class Doubt(TypedDict):
+    """Why a column cannot be trusted. It lapses once the cells that caused it are gone."""
+
+    message: str
+    code: NotRequired[float]
+    """The number that seems to mean missing."""
+    pattern: NotRequired[str]
+    """What the text cells that could not be read look like."""
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
-    """Raise if a column is absent or repeated, or the reader left a doubt about it."""
+    """Raise if a column is absent or repeated, or the reader's doubt about it still stands."""
     if not isinstance(table, pd.DataFrame):
         raise DataError(
             f"Expected a pandas DataFrame, not {type(table).__name__}. "
             "Read a file with conjura.read_table."
         )
-    doubts = table.attrs.get(DOUBTS, {})
     for name in names:
         if name not in table.columns:
             raise DataError(f"There is no column {name!r}. {suggest(name, table.columns)}")
         if not isinstance(table.columns.get_loc(name), int):
             raise DataError(f"More than one column is named {name!r}. Rename all but one.")
-        if name in doubts:
-            raise DataError(doubts[name])
+        if message := doubt_about(table, name):
+            raise DataError(message)
+
+
+def doubt_about(table: pd.DataFrame, name: str) -> str | None:
+    """The reader's message about a column, if the cells that caused it are still there."""
+    doubt = table.attrs.get(DOUBTS, {}).get(name)
+    return doubt["message"] if doubt and _stands(doubt, table[name]) else None
+
+
+def _stands(doubt: Doubt, column: "pd.Series[Any]") -> bool:
+    if "code" in doubt:
+        return is_numeric_dtype(column) and bool((column == doubt["code"]).any())
+    return _is_text(column) and bool(column.astype("str").str.fullmatch(doubt["pattern"]).any())
+
+
+def _is_text(column: "pd.Series[Any]") -> bool:
+    return is_string_dtype(column.dtype)
+
+
+def refuse_numbers_as_text(table: pd.DataFrame, names: Iterable[str]) -> None:
+    """Raise if a column that is about to become categories is mostly numbers held as text."""
+    for name in names:
+        if not _is_text(table[name]):
+            continue
+        cells = table[name].dropna()
+        cells = cells.iloc[:: len(cells) // _SAMPLE + 1].astype("str")
+        is_number = cells.str.fullmatch(_NUMBER)
+        if 2 * is_number.sum() <= len(cells) or cells.str.fullmatch(IDENTIFIER).any():
+            continue
+        others = cells[~is_number]
+        stray = f", beside {others.iloc[0]!r}" if len(others) else ""
+        raise DataError(
+            f"Column {name!r} holds numbers as text, such as {cells[is_number].iloc[0]!r}{stray}. "
+            "Convert it with pandas.to_numeric; or, if they are categories, with "
+            ".astype('category')."
+        )

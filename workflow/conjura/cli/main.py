@@ -1,0 +1,58 @@
+"""The `conjura` command. A command's module is imported only when that command is asked for."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+from conjura import __version__
+from conjura.errors import ConjuraError
+
+# Name: the function as "module:name", and its line in `conjura --help`.
+COMMANDS: dict[str, tuple[str, str]] = {}
+
+EXAMPLES = """\
+Examples:
+  conjura regress sales.csv "units ~ price + region"
+  conjura forecast sales.xlsx --time month --value units --horizon 12
+  conjura impute survey.csv --formula "chl ~ age + bmi"
+  conjura init my-study --data sales.csv && cd my-study && conjura run
+"""
+
+
+def build_app(chosen: str | None) -> App:
+    app = App(
+        name="conjura",
+        help="Exact Bayesian regression, forecasting and imputation.",
+        help_epilogue=None if chosen in COMMANDS else EXAMPLES,
+        help_format="plaintext",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for place, (name, (function, summary)) in enumerate(COMMANDS.items()):
+        # A summary would take the place of the docstring in the chosen command's own help.
+        app.command(function, name=name, help=None if name == chosen else summary, sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status, which is the command's value if it has one."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        status = build_app(arguments[0] if arguments else None)(arguments)
+        sys.stdout.flush()
+    except ConjuraError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("Error: out of memory. Use fewer rows or columns.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes stdout again on its way out, which would fail aloud.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return int(status or 0)

@@ -1,0 +1,158 @@
+"""The cleaning steps. Each returns the new table and a line for the log."""
+
+from typing import Any
+
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+
+from conjura.columns import DOUBTS, require_columns
+from conjura.config.data import Join, codes_for
+from conjura.errors import DataError, listing, suggest
+from conjura.evaluation import evaluate
+
+Cleaned = tuple[pd.DataFrame, str]
+
+_BOOLEAN_WORDS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
+
+
+def require_present(table: pd.DataFrame, names: list[str]) -> None:
+    """A step that only moves a column may move a doubtful one."""
+    require_columns(table.iloc[:0], names)
+
+
+def join(table: pd.DataFrame, other: pd.DataFrame, settings: Join) -> Cleaned:
+    keys = settings.on
+    require_columns(table, keys)
+    try:
+        require_columns(other, keys)
+    except DataError as error:
+        raise DataError(f"In the joined table: {error}") from None
+    if shared := [name for name in other if name in table and name not in keys]:
+        raise DataError(
+            f"Both tables have {listing(shared)}. Add them to `on`, or rename or select first."
+        )
+    for key in keys:
+        if _kind(table[key]) != _kind(other[key]):
+            raise DataError(
+                f"Key {key!r} holds {_kind(table[key])} here and {_kind(other[key])} in the joined "
+                f"table. Read both alike, such as with the setting text: [{key!r}]."
+            )
+    other = other.dropna(subset=keys)
+    if (repeats := other.duplicated(keys)).any():
+        value = ", ".join(map(str, other.loc[repeats, keys].iloc[0]))
+        raise DataError(
+            f"The joined table has {listing(keys)} = {value} more than once, which would repeat "
+            "rows. Add a key to `on`, or start from that table and join this one."
+        )
+    marker = max(map(str, [*table, *other]), key=len) + "_"
+    try:
+        joined = table.merge(other, on=keys, how="left", indicator=marker)
+    except ValueError as error:
+        raise DataError(f"The keys cannot be matched: {error}") from None
+    matched = joined.pop(marker) == "both"
+    if not matched.any():
+        raise DataError(f"No value of {listing(keys)} is in both tables. Check the key.")
+    joined.attrs = {DOUBTS: other.attrs.get(DOUBTS, {}) | table.attrs.get(DOUBTS, {})}
+    detail = f"on {', '.join(keys)}"
+    if lone := int((~matched).sum()):
+        fate = "dropped" if settings.how == "inner" else "kept with blanks"
+        detail += f"; {_rows(lone)} without a match {fate}"
+    if unused := len(other) - len(joined.loc[matched, keys].drop_duplicates()):
+        detail += f"; {_rows(unused)} of the joined table matched nothing"
+    return joined[matched] if settings.how == "inner" else joined, detail
+
+
+def _kind(column: "pd.Series[Any]") -> str:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if is_numeric_dtype(values):
+        return "numbers"
+    return "dates" if is_datetime64_any_dtype(values) else "text"
+
+
+def select(table: pd.DataFrame, names: list[str]) -> Cleaned:
+    require_present(table, names)
+    return table[list(dict.fromkeys(names))], ", ".join(names)
+
+
+def rename(table: pd.DataFrame, names: dict[str, str]) -> Cleaned:
+    require_present(table, list(names))
+    renamed = table.rename(columns=names)
+    if len(twice := renamed.columns[renamed.columns.duplicated()]):
+        raise DataError(f"Two columns would be named {twice[0]!r}. Choose another name.")
+    doubts = table.attrs.get(DOUBTS, {})
+    renamed.attrs[DOUBTS] = {names.get(old, old): doubts[old] for old in table if old in doubts}
+    return renamed, ", ".join(f"{old} to {new}" for old, new in names.items())
+
+
+def filter_rows(table: pd.DataFrame, condition: str) -> Cleaned:
+    wanted = evaluate(condition, table)
+    if not is_bool_dtype(wanted):
+        raise DataError(f"{condition!r} is not true or false. Write a comparison, such as x > 0.")
+    detail = condition
+    if unknown := int(wanted.isna().sum()):
+        detail += f"; {_rows(unknown)} dropped because a blank left it undecided"
+    return table[wanted.fillna(False).astype(bool)], detail
+
+
+def first(table: pd.DataFrame, rows: int) -> Cleaned:
+    return table.head(rows), f"the first {_rows(rows)}"
+
+
+def derive(table: pd.DataFrame, expressions: dict[str, str]) -> Cleaned:
+    table = table.copy(deep=False)
+    for name, expression in expressions.items():
+        table[name] = evaluate(expression, table)
+        table.attrs.get(DOUBTS, {}).pop(name, None)
+    return table, "; ".join(f"{name} = {text}" for name, text in expressions.items())
+
+
+def order(table: pd.DataFrame, orders: dict[str, list[str | bool]]) -> Cleaned:
+    require_present(table, list(orders))
+    table = table.copy(deep=False)
+    for name, wanted in orders.items():
+        present = table[name].dropna().unique().tolist()
+        levels = [_level(level, present, _kind(table[name]) == "numbers") for level in wanted]
+        if len(set(levels)) < len(levels):
+            raise DataError(f"The order of {name!r} lists a category twice.")
+        if left_out := [value for value in present if value not in levels]:
+            spare = [level for level in levels if level not in present]
+            hint = f" {suggest(spare[0], left_out)}" if spare else ""
+            raise DataError(
+                f"Column {name!r} also holds {listing(left_out)}. List every category, "
+                f"or blank the others with an `na` step.{hint}"
+            )
+        # As text, since Parquet keeps the order of text categories only.
+        labels = {level: str(level) for level in levels}
+        cells = table[name].astype(object).map(labels)
+        table[name] = pd.Categorical(cells, categories=list(labels.values()), ordered=True)
+    chains = (f"{name}: {' < '.join(table[name].cat.categories)}" for name in orders)
+    return table, "; ".join(chains)
+
+
+def _level(written: str | bool, present: list[Any], is_numeric: bool) -> Any:
+    """The cell that a config's value stands for; YAML reads a bare yes or no as a boolean."""
+    if isinstance(written, bool):
+        words = _BOOLEAN_WORDS[written]
+        return next((cell for cell in present if str(cell).lower() in words), words[0])
+    if is_numeric and pd.notna(number := pd.to_numeric(written, errors="coerce")):
+        return int(number) if float(number).is_integer() else float(number)
+    return written
+
+
+def drop_blanks(table: pd.DataFrame, names: list[str] | bool) -> Cleaned:
+    names = names if isinstance(names, list) else list(table.columns)
+    require_columns(table, names)
+    blanks = table[names].isna()
+    where = ", ".join(f"{name} ({n:,})" for name, n in blanks.sum().items() if n)
+    return table[~blanks.any(axis=1)], f"blanks in {where}" if where else "no blanks"
+
+
+def blank_codes(table: pd.DataFrame, codes: list[str] | dict[str, list[str]]) -> Cleaned:
+    table = table.copy(deep=False)
+    for name in table:
+        table[name] = table[name].mask(table[name].astype(str).isin(codes_for(codes, name)))
+    return table, ""
+
+
+def _rows(n: int) -> str:
+    return f"{n:,} row{'' if n == 1 else 's'}"
