@@ -1,0 +1,129 @@
+"""Finite mixtures of Gaussians or of Student t, many at a time."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from conjura.arrays import Floats, Integers
+from conjura.probability.intervals import equal_tail, highest_density, invert
+
+_LOG_ROOT_TAU = 0.5 * math.log(math.tau)
+
+
+def standard_log_pdf(z: Floats, df: float) -> Floats:
+    """The log density of Student's t, which is the standard normal when `df` is infinite."""
+    if math.isinf(df):
+        return -0.5 * z * z - _LOG_ROOT_TAU
+    constant = math.log(special.poch(df / 2, 0.5)) - 0.5 * math.log(df * math.pi)
+    return constant - (df + 1) / 2 * np.log1p(z * z / df)
+
+
+def standard_cdf(z: Floats, df: float) -> Floats:
+    """The distribution function of Student's t, or of the standard normal."""
+    return special.ndtr(z) if math.isinf(df) else special.stdtr(df, z)
+
+
+def standard_quantile(probability: ArrayLike, df: float) -> Floats:
+    """The quantile function of Student's t, or of the standard normal."""
+    p = np.asarray(probability, dtype=float)
+    if math.isinf(df):
+        return special.ndtri(p)
+    return np.copysign(special.stdtrit(df, p), p - 0.5)  # stdtrit(df, 0) is +inf
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Σ_k weights[k] · t_df(locations[k], scales[k]), with Gaussians when `df` is infinite.
+
+    The last axis runs over components; leading axes of `locations` and `scales` hold a batch of
+    mixtures, against which every argument broadcasts. Weights sum to 1, and may be shared by
+    the batch. A scale of zero is a point mass.
+    """
+
+    weights: Floats
+    locations: Floats
+    scales: Floats
+    df: float = math.inf
+
+    def __getitem__(self, index: int | slice | Integers) -> "Mixture":
+        weights = self.weights if self.weights.ndim == 1 else self.weights[index]
+        return Mixture(weights, self.locations[index], self.scales[index], self.df)
+
+    def _average(self, values: Floats) -> Floats:
+        average: Floats = np.einsum("...k,...k->...", values, self.weights)
+        return average
+
+    def _standardise(self, x: ArrayLike) -> Floats:
+        gap = np.asarray(x, dtype=float)[..., None] - self.locations
+        if self.scales.all():
+            return gap / self.scales
+        at_point = np.where(gap >= 0, np.inf, -np.inf)
+        standard: Floats = np.divide(gap, self.scales, out=at_point, where=self.scales > 0)
+        return standard
+
+    def mean(self) -> Floats:
+        """The mean; for df ≤ 1, where none exists, its principal value."""
+        return self._average(self.locations)
+
+    def sd(self) -> Floats:
+        """The standard deviation, which is infinite for df ≤ 2."""
+        between = self._average((self.locations - self.mean()[..., None]) ** 2)
+        within = self._average(self.scales**2)
+        if self.df <= 2:
+            return np.where(within > 0, np.inf, np.sqrt(between))
+        return np.sqrt(between + within / (1 - 2 / self.df))
+
+    def pdf(self, x: ArrayLike) -> Floats:
+        """The density, leaving out any point masses."""
+        heights = np.exp(standard_log_pdf(self._standardise(x), self.df))
+        return self._average(heights / np.where(self.scales > 0, self.scales, 1))
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        """P(X ≤ x)."""
+        return self._average(standard_cdf(self._standardise(x), self.df))
+
+    def sf(self, x: ArrayLike) -> Floats:
+        """P(X > x), accurate far into the tail."""
+        return self._average(standard_cdf(-self._standardise(x), self.df))
+
+    def quantile(self, probability: ArrayLike) -> Floats:
+        """The value below which the mixture has this probability."""
+        p = np.asarray(probability, dtype=float)
+        standard = standard_quantile(p, self.df)[..., None]
+        with np.errstate(invalid="ignore"):
+            each = self.locations + np.where(self.scales > 0, self.scales * standard, 0)
+        *shape, components = each.shape
+        if components == 1:
+            return each[..., 0]
+
+        def flatten(values: Floats) -> Floats:
+            return np.broadcast_to(values, each.shape).reshape(-1, components)
+
+        weights = self.weights if self.weights.ndim == 1 else flatten(self.weights)
+        flat = Mixture(weights, flatten(self.locations), flatten(self.scales), self.df)
+        target, each = np.broadcast_to(p, shape).ravel(), flatten(each)
+
+        def excess_and_density(x: Floats, which: Integers) -> tuple[Floats, Floats]:
+            some = flat if len(which) == len(target) else flat[which]
+            return some.cdf(x) - target[which], some.pdf(x)
+
+        low, high = each.min(axis=1), each.max(axis=1)
+        # The harmonic mean, because a few very wide components say nothing of the centre's width.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            width = np.nan_to_num(1 / flat._average(1 / flat.scales))
+            start = np.where(high > low, flat._average(each), low)
+        root = invert(excess_and_density, start=start, low=low, high=high, width=width)
+        return root.reshape(shape)
+
+    def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The equal-tail interval."""
+        return equal_tail(self.quantile, level)
+
+    def highest_density(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The shortest interval."""
+        if self.locations.shape[-1] == 1:
+            return self.interval(level)
+        return highest_density(self.quantile, level)

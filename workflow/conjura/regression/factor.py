@@ -1,0 +1,135 @@
+"""The one pass over the rows: [X y] reduced to its triangular factor."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from conjura.arrays import Floats
+from conjura.errors import DataError
+
+Fill = Callable[[slice, Floats], None]
+"""Writes those rows of [X y] into the array that it is given."""
+
+_BLOCK_CELLS = 1 << 18  # a block stays in cache between being written and being multiplied
+_GRAM_FROM_CELLS = 1 << 14  # below this, QR costs no more
+_GRAM_LEAST_DISTANCE = 2e-3  # the Gram matrix loses digits as the square of this
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Upper triangular R, of side p + 1, with R'R = [X y]' W [X y]. All that a fit needs."""
+
+    r: Floats
+    rows: int
+    totals: Floats
+    """The weighted sum of each column of [X y]."""
+    weight: float
+    """The sum of the weights."""
+    log_weight: float = 0.0
+    """The sum of their logarithms, which the evidence needs."""
+
+    @classmethod
+    def of(cls, x: Floats, y: Floats, weights: Floats | None = None) -> "Factor":
+        """Reduce x (n, p) and y (n,). Row i has noise variance σ² / weights[i]."""
+
+        def fill(rows: slice, block: Floats) -> None:
+            block[:, :-1], block[:, -1] = x[rows], y[rows]
+
+        intercept = bool(x.size and (x[:, 0] == 1).all())
+        return reduce(fill, len(y), x.shape[1] + 1, weights, intercept=intercept)
+
+    def add(self, x: Floats, y: Floats, weights: Floats | None = None) -> "Factor":
+        """The factor of these rows and the earlier ones."""
+        return self.merge(Factor.of(x, y, weights))
+
+    def merge(self, other: "Factor") -> "Factor":
+        """The factor of both sets of rows."""
+        return Factor(
+            triangle(np.vstack([self.r[: self.rows], other.r[: other.rows]])),
+            self.rows + other.rows,
+            self.totals + other.totals,
+            self.weight + other.weight,
+            self.log_weight + other.log_weight,
+        )
+
+
+def triangle(matrix: Floats) -> Floats:
+    """The square R of a QR decomposition, with zero rows if the matrix is wide."""
+    rows, side = min(matrix.shape), matrix.shape[1]
+    r = np.zeros((side, side))
+    if rows:
+        r[:rows] = np.triu(lapack.dgeqrt(min(rows, 32), matrix)[0][:rows])
+    return r
+
+
+def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices that cover the rows in blocks of bounded size."""
+    length = max(_BLOCK_CELLS // max(width, 1), min(width, 2048), 256)
+    return (slice(start, min(start + length, rows)) for start in range(0, rows, length))
+
+
+def reduce(fill: Fill, rows: int, side: int, weights: Floats | None, *, intercept: bool) -> Factor:
+    """Reduce [X y], of `side` columns, without ever holding more than a block of it.
+
+    `intercept` promises that the first column is all ones. The others are then centred, so that
+    a far origin costs no digits.
+    """
+    shift, totals = np.zeros(side), np.zeros(side)
+
+    def blocks() -> Iterator[Floats]:
+        totals[:] = 0
+        space = np.empty(0)
+        for part in row_blocks(rows, side):
+            cells = (part.stop - part.start) * side
+            space = space if part.start else np.empty(cells)
+            block = space[:cells].reshape((-1, side), order="F")
+            fill(part, block)
+            if intercept:
+                if part.start == 0:
+                    shift[1:] = np.average(
+                        block[:, 1:], axis=0, weights=None if weights is None else weights[part]
+                    )
+                block -= shift
+            else:
+                totals[:] += block.sum(axis=0) if weights is None else weights[part] @ block
+            if weights is not None:
+                block *= np.sqrt(weights[part, None])
+            yield block
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_tall = rows * side >= _GRAM_FROM_CELLS and rows > side
+        r = _by_gram(blocks(), side) if is_tall else None
+        if r is None:
+            r = _by_qr(blocks(), side)
+        if intercept:
+            r[0] += r[0, 0] * shift
+            totals = r[0, 0] * r[0]
+        if not np.isfinite(np.square(r).sum()):
+            raise DataError("The values are not finite, or too large to square. Rescale them.")
+    if weights is None:
+        return Factor(r, rows, totals, float(rows))
+    return Factor(r, rows, totals, float(weights.sum()), float(np.log(weights).sum()))
+
+
+def _by_gram(blocks: Iterator[Floats], side: int) -> Floats | None:
+    """Cholesky of the Gram matrix, or None if some column is too near the span of the others."""
+    gram = np.zeros((side, side))
+    for block in blocks:
+        gram += block.T @ block
+    norms = np.sqrt(gram.diagonal())
+    if not norms.all():
+        return None
+    unit, failed = lapack.dpotrf(gram / norms / norms[:, None])
+    if failed or not np.square(lapack.dtrtri(unit)[0]).sum(axis=1).max() < _GRAM_LEAST_DISTANCE**-2:
+        return None
+    r: Floats = unit * norms
+    return r
+
+
+def _by_qr(blocks: Iterator[Floats], side: int) -> Floats:
+    r = triangle(next(blocks, np.empty((0, side))))
+    for block in blocks:
+        r = lapack.dtpqrt(0, min(side, 16), r, block, overwrite_a=True, overwrite_b=True)[0]
+    return r

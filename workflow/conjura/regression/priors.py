@@ -1,0 +1,208 @@
+"""Priors for a linear model, as settings. The config and the library share these forms."""
+
+import math
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
+
+from conjura.closed import Closed, parse
+from conjura.errors import suggest
+
+
+class Normal(Closed):
+    """A normal prior in the data's own units: `{mean, sd}`, or `{between: [a, b]}`."""
+
+    mean: float = 0
+    """The prior mean."""
+    sd: PositiveFloat | None = None
+    """The prior standard deviation."""
+    between: tuple[float, float] | None = None
+    """Limits that hold the coefficient with probability `level`, in place of mean and sd."""
+    level: float = Field(default=0.95, gt=0, lt=1)
+    """The probability of `between`."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.sd is None) == (self.between is None) or (self.between and self.mean):
+            raise ValueError("give either mean and sd, or between: [a, b].")
+        if self.between and self.between[0] >= self.between[1]:
+            raise ValueError("between takes the lower limit first, then a higher one.")
+        return self
+
+    def moments(self) -> tuple[float, float]:
+        """The mean and sd, whichever way they were given."""
+        if self.between is None:
+            return self.mean, self.sd or math.nan
+        low, high = self.between
+        return (low + high) / 2, (high - low) / 2 / NormalDist().inv_cdf((1 + self.level) / 2)
+
+
+class JointNormal(Closed):
+    """A normal prior with correlations, over all coefficients in the order of the summary."""
+
+    family: Literal["joint_normal"] = "joint_normal"
+    mean: list[float]
+    """One prior mean per coefficient."""
+    covariance: list[list[float]]
+    """A symmetric, positive definite matrix."""
+
+    @model_validator(mode="after")
+    def _square(self) -> Self:
+        if {len(self.covariance), *map(len, self.covariance)} != {len(self.mean)}:
+            raise ValueError("covariance needs one row and one column for each mean.")
+        return self
+
+
+class Zellner(Closed):
+    """Zellner's prior: slopes ~ N(0, g σ² (X'X)⁻¹) on centred X, and a flat intercept."""
+
+    family: Literal["zellner"] = "zellner"
+    g: PositiveFloat | None = None
+    """By default the number of rows, so that the prior is worth one row."""
+
+
+class Ridge(Closed):
+    """The k standardised slopes ~ N(0, σ² τ² / k), with a flat intercept.
+
+    τ is the ratio of signal to noise. It has a log-normal prior, and is integrated out.
+    """
+
+    family: Literal["ridge"] = "ridge"
+    signal: PositiveFloat = 1
+    """The prior median of τ."""
+    log_sd: float = Field(default=2, ge=0.01, le=5)
+    """The prior sd of log τ."""
+
+
+SigmaFamily = Literal[
+    "half_normal",
+    "half_cauchy",
+    "half_t",
+    "exponential",
+    "inverse_gamma",
+    "inverse_gamma_variance",
+    "known",
+]
+
+
+class Sigma(Closed):
+    """A proper prior on the noise sd σ, or its known value."""
+
+    family: SigmaFamily
+    """`inverse_gamma` is on σ itself; `inverse_gamma_variance` is the conjugate one, on σ²."""
+    scale: PositiveFloat
+    """The family's scale: the mean of `exponential`, and σ itself for `known`."""
+    df: PositiveFloat | None = None
+    """The degrees of freedom of `half_t`."""
+    shape: PositiveFloat | None = None
+    """The shape of either inverse gamma."""
+
+    @model_validator(mode="after")
+    def _own_parameters(self) -> Self:
+        needs = {"df": self.family == "half_t", "shape": self.family.startswith("inverse_gamma")}
+        for key, needed in needs.items():
+            if needed != (getattr(self, key) is not None):
+                raise ValueError(f"{self.family} {'needs' if needed else 'takes no'} {key}.")
+        return self
+
+
+_FAMILIES = ("joint_normal", "zellner", "ridge")
+
+
+def _word_or_model(given: object) -> str:
+    return "word" if isinstance(given, str) else "model"
+
+
+def _form_of_coefficients(given: object) -> str:
+    if isinstance(given, str):
+        return "word"
+    if not isinstance(given, Mapping):
+        return getattr(given, "family", "normal")
+    if given.get("family") in _FAMILIES:
+        return str(given["family"])
+    by_term = any(
+        isinstance(value, Mapping | Normal) or value == "flat" for value in given.values()
+    )
+    return "terms" if by_term or not given.keys() & Normal.model_fields else "normal"
+
+
+TermPrior = Annotated[
+    Annotated[Literal["flat"], Tag("word")] | Annotated[Normal, Tag("model")],
+    Discriminator(_word_or_model),
+]
+Coefficients = Annotated[
+    Annotated[Literal["flat"], Tag("word")]
+    | Annotated[Normal, Tag("normal")]
+    | Annotated[dict[str, TermPrior], Tag("terms")]
+    | Annotated[JointNormal, Tag("joint_normal")]
+    | Annotated[Zellner, Tag("zellner")]
+    | Annotated[Ridge, Tag("ridge")],
+    Discriminator(_form_of_coefficients),
+]
+SigmaPrior = Annotated[
+    Annotated[Literal["reference", "flat"], Tag("word")] | Annotated[Sigma, Tag("model")],
+    Discriminator(_word_or_model),
+]
+
+
+class Prior(Closed):
+    """The prior of a linear model. The default is the reference prior, p(β, σ) ∝ 1/σ."""
+
+    coefficients: Coefficients = "flat"
+    """`flat`, one normal for all, one per term (the rest are flat), `zellner` or `ridge`."""
+    sigma: SigmaPrior = "reference"
+    """`reference` (1/σ), `flat`, `{family, scale}`, or a number if σ is known."""
+    scaled: bool = False
+    """Whether the normals' sds are multiples of σ, as in the normal-inverse-gamma prior."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_forms(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            words = {"reference": "flat", "zellner": "zellner", "ridge": "ridge"}
+            if given not in words:
+                raise ValueError(f"there is no prior named {given!r}. {suggest(given, words)}")
+            given = {"coefficients": words[given]}
+        if not isinstance(given, Mapping):
+            return given
+        given = dict(given)
+        coefficients, sigma = given.get("coefficients"), given.get("sigma")
+        if coefficients in ("zellner", "ridge"):
+            given["coefficients"] = {"family": coefficients}
+        if isinstance(coefficients, Mapping):
+            family = coefficients.get("family", "flat")
+            if isinstance(family, str) and family not in (*_FAMILIES, "flat"):
+                hint = suggest(family, _FAMILIES)
+                raise ValueError(f"coefficients has no family {family!r}. {hint}")
+        if isinstance(sigma, int | float) and not isinstance(sigma, bool):
+            given["sigma"] = {"family": "known", "scale": sigma}
+        return given
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        is_conjugate = isinstance(self.sigma, str) or self.sigma.family in (
+            "inverse_gamma_variance",
+            "known",
+        )
+        if isinstance(self.coefficients, Ridge) and not is_conjugate:
+            raise ValueError(
+                "with ridge, sigma must be reference, flat, inverse_gamma_variance or known."
+            )
+        return self
+
+    @classmethod
+    def normal_inverse_gamma(cls, *, mean: float, sd: float, shape: float, scale: float) -> Self:
+        """Each β | σ ~ N(mean, (sd σ)²), and σ² ~ inverse gamma(shape, scale)."""
+        sigma = {"family": "inverse_gamma_variance", "shape": shape, "scale": scale}
+        given = {"coefficients": {"mean": mean, "sd": sd}, "sigma": sigma, "scaled": True}
+        return parse(cls, given, "prior")
+
+
+PriorLike = Prior | Mapping[str, Any] | str | None
+
+
+def as_prior(given: PriorLike) -> Prior:
+    """Validate a prior in any of its forms; None is the reference prior."""
+    return parse(Prior, {} if given is None else given, "prior")
