@@ -6,10 +6,13 @@ from conjura.errors import LimitError, SettingsError
 
 DESIGN_COLUMNS = 5_000
 HORIZON = 10_000
+LAG = 20_000
 DRAWS = 10_000_000
 IMPUTATIONS = 1_000
 SWEEPS = 10_000
 IMPUTED_LEVELS = 500
+GROUPS = 10_000
+CLASSES = 100
 SHARDS = 1_000
 
 _ALWAYS_FITS = 1 << 24  # cells; asking the system would cost more than a small job
