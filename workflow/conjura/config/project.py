@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Union
+from typing import Annotated, Any, Literal, Union, get_args
 
 from pydantic import Discriminator, TypeAdapter, field_validator
 
@@ -14,6 +14,8 @@ from conjura.errors import SettingsError, listing, suggest
 
 FigureFormat = Literal["png", "pdf", "svg"]
 TableFormat = Literal["csv", "md", "tex"]
+FIGURE_FORMATS: tuple[str, ...] = get_args(FigureFormat)
+TABLE_FORMATS: tuple[str, ...] = get_args(TableFormat)
 
 # A study's name becomes a folder's, so it holds no separator and cannot be `..`.
 _STUDY_NAME = re.compile(r"\w([\w .-]{0,78}\w)?")

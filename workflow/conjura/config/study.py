@@ -40,6 +40,10 @@ class Study(Closed):
         """The columns of `data` in use, by the key that names them; None if all are used."""
         return None
 
+    def columns_by_path(self, name: str) -> dict[str, list[str]]:
+        """`columns()`, keyed by the whole path in the config of the study called `name`."""
+        return {f"studies.{name}.{key}": used for key, used in (self.columns() or {}).items()}
+
     def sources(self) -> dict[str, str | Source]:
         """Each table that the study reads, by the key that names it."""
         return {} if self.data is None else {"data": self.data}

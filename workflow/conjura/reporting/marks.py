@@ -126,7 +126,9 @@ def _shade_counts(axes: Axes, x: Floats, y: Floats, colour: str) -> None:
     pixels[:, 3] = (counts > 0) * (0.35 + 0.65 * np.log1p(counts) / np.log1p(counts.max()))
     picture = pixels.reshape(_GRID[1], _GRID[0], 4)
     extent = (*spans[0], *spans[1])
-    axes.imshow(picture, extent=extent, origin="lower", aspect="auto", interpolation="nearest")
+    axes.imshow(picture, extent=extent, origin="lower", aspect="auto").set(
+        interpolation="nearest", zorder=0.9
+    )
     axes.use_sticky_edges = False
 
 

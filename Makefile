@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: all test lint bench
+
+all: .venv/run.stamp
+	$(BIN)/snakemake $(ARGS)
+
+test: .venv/test.stamp
+	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
+
+lint: .venv/test.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/bench.stamp
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/run.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/test.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[test,lint]'
+	touch $@ .venv/run.stamp
+
+# Only the peers' own dependencies are left unpinned.
+.venv/bench.stamp: .venv/test.stamp
+	$(INSTALL) '.[bench]' || echo "Some peers did not install; they will be shown as not run."
+	touch $@

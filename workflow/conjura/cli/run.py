@@ -1,0 +1,26 @@
+"""`conjura run`."""
+
+import os
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from conjura.pipeline.launch import snakemake_command
+
+
+def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
+    """Run the installed workflow on the project in this folder.
+
+    Examples:
+      conjura run
+      conjura run --dry-run
+      conjura run results/studies/demand/coefficients.pdf
+      conjura run --profile slurm
+
+    Parameters
+    ----------
+    arguments
+        Targets and options, passed to Snakemake as they are.
+    """
+    command, environment = snakemake_command(arguments)
+    os.execve(command[0], command, environment)

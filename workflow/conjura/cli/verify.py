@@ -1,0 +1,66 @@
+"""`conjura verify`."""
+
+from conjura.cli.output import note
+from conjura.pipeline.audit import Audit
+from conjura.pipeline.configure import recorded_project
+from conjura.provenance.compare import TOLERANCE
+from conjura.reporting.digits import count
+
+_MOST_CELLS = 12
+
+
+def verify(*, rebuild: bool = False, tolerance: float = TOLERANCE) -> int:
+    """Check that every result still follows from the config, the data and the code.
+
+    Names each edited, missing, stale, unrecorded or left-over file, and then exits with status 1.
+
+    Examples:
+      conjura verify
+      conjura verify --rebuild
+
+    Parameters
+    ----------
+    rebuild
+        Also build everything again in a scratch folder, and say which numbers moved.
+    tolerance
+        The relative difference that a table may show when rebuilt in another environment.
+    """
+    plan, manifest = recorded_project()
+    # A rebuild is the test of whether other software gives the same results.
+    audit = Audit(plan, manifest, any_software=rebuild)
+    faults = audit.faults()
+    for path, fault in faults.items():
+        print(f"{fault.kind}: {path} ({fault.reason})")
+    if faults:
+        note(
+            f"{count(len(faults), 'file')} did not verify. `conjura run` rebuilds results; "
+            "unrecorded and left-over files are yours to delete."
+        )
+    else:
+        print(f"All {len(manifest.outputs):,} results follow from the config, data and code.")
+    if manifest.withheld:
+        note(f"{count(len(manifest.withheld), 'file')} of data were withheld from this archive.")
+    return int((rebuild and _rebuild(audit, tolerance)) or bool(faults))
+
+
+def _rebuild(audit: Audit, tolerance: float) -> bool:
+    from conjura.pipeline.rebuild import rebuild
+
+    note("Rebuilding in a scratch folder…")
+    result = rebuild(audit, tolerance)
+    for path, cells in result.differing.items():
+        print(f"differs: {path}")
+        for cell in cells[:_MOST_CELLS]:
+            print(f"  {cell}")
+        if len(cells) > _MOST_CELLS:
+            print(f"  and {len(cells) - _MOST_CELLS:,} more cells")
+    tally = f"{result.identical:,} identical, {len(result.differing):,} different"
+    if result.same_environment:
+        print(f"Rebuilt in the same environment and compared byte for byte: {tally}.")
+    else:
+        print(
+            f"Rebuilt in another environment: {tally}, {count(result.close, 'table')} within a "
+            f"relative {tolerance:g}. Not compared, as they are not tables and their bytes depend "
+            f"on the software: {count(len(result.uncompared), 'file')}."
+        )
+    return bool(result.differing)

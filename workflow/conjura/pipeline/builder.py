@@ -1,0 +1,111 @@
+"""Run one step, and record what it made."""
+
+import hashlib
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+
+import conjura
+from conjura.addresses import public_address, public_path
+from conjura.config.data import Source
+from conjura.files import write_file
+from conjura.hashes import file_hash
+from conjura.pipeline import layout
+from conjura.pipeline.plan import Plan
+from conjura.pipeline.step import Step
+from conjura.pipeline.workers import Workers
+from conjura.provenance import manifest as records
+from conjura.provenance.code import code_hash, versions
+from conjura.provenance.manifest import ConfigOrigin, Manifest, Origin, Record
+
+_EXAMPLES = "https://www.statsmodels.org/stable/datasets/generated/{}.html"
+
+
+class Builder:
+    def __init__(self, plan: Plan, config: ConfigOrigin) -> None:
+        self._plan, self._config, self._workers = plan, config, Workers()
+
+    def build(self, step: Step) -> None:
+        # Taken before the job, so that a file that changes under it leaves the result stale.
+        inputs = {public_path(path): file_hash(path) for path in step.inputs}
+        code, is_numeric = step.code, "numpy" in step.packages
+        if is_numeric:
+            content = self._workers.call(step.module, step.rule, **step.arguments)
+        else:
+            content = getattr(import_module(step.module), step.rule)(**step.arguments)
+        sources = {}
+        if step.study and step.rule == "clean":
+            sources = dict(map(self._origin, self._plan.origins(step.study)))
+        record = Record(
+            sha256=hashlib.sha256(content).hexdigest(),
+            rule=step.rule,
+            study=step.study,
+            inputs=dict.fromkeys(sources) | inputs,
+            settings=step.settings,
+            seed=step.settings.get("seed"),
+            code=code,
+            packages={"conjura": conjura.__version__} | step.packages,
+            machine=self._machine if is_numeric else None,
+            commit=records.git_commit(),
+        )
+        # The record goes first: a record without its file is seen as missing, and rebuilt.
+        entry = Manifest(config=self._config, sources=sources, outputs={step.output: record})
+        records.add_to_journal(entry)
+        write_file(step.output, content)
+
+    def settle(self) -> None:
+        """Fold the journal into the manifest, and describe the run as an RO-Crate."""
+        folded, manifest = records.journal_entries(), records.read_manifest()
+        withheld = {path: sha for path, sha in manifest.withheld.items() if not Path(path).exists()}
+        outputs = {
+            path: record
+            for path, record in manifest.outputs.items()
+            if Path(path).exists() or path in withheld or path in self._plan.steps
+        }
+        used = {path for record in outputs.values() for path in record.inputs}
+        sources = {path: origin for path, origin in manifest.sources.items() if path in used}
+        manifest = Manifest(
+            config=self._config, sources=sources, outputs=outputs, withheld=withheld
+        )
+        manifest, crate = with_crate(manifest, self._plan.project.title)
+        write_file(layout.CRATE, crate)
+        records.save(manifest, folded)
+
+    @cached_property
+    def _machine(self) -> str:
+        return str(self._workers.call("conjura.provenance.machine", "machine"))
+
+    def _origin(self, source: Source) -> tuple[str, Origin]:
+        if source.example:
+            credit = source.credit or self._workers.call(
+                "conjura.data.examples", "example_credit", name=source.example
+            )
+            address = _EXAMPLES.format(source.example)
+            return f"statsmodels:{source.example}", Origin(
+                sha256=None, address=address, credit=credit
+            )
+        path, address = str(source.file()), source.url and public_address(source.url)
+        return public_path(path), Origin(
+            sha256=file_hash(path), address=address, credit=source.credit
+        )
+
+
+def with_crate(manifest: Manifest, title: str) -> tuple[Manifest, bytes]:
+    """The RO-Crate of a manifest, and the manifest with a record of that crate."""
+    from conjura.provenance.crate import crate_text
+
+    outputs = {path: record for path, record in manifest.outputs.items() if path != layout.CRATE}
+    crate = crate_text(manifest.model_copy(update={"outputs": outputs}), title).encode()
+    record = Record(
+        sha256=hashlib.sha256(crate).hexdigest(),
+        rule="manifest",
+        study=None,
+        inputs={},
+        settings={"title": title},
+        seed=None,
+        code=code_hash("conjura.provenance.crate"),
+        packages={"conjura": conjura.__version__} | versions("rocrate"),
+        machine=None,
+        commit=records.git_commit(),
+    )
+    return manifest.model_copy(update={"outputs": outputs | {layout.CRATE: record}}), crate

@@ -1,0 +1,47 @@
+"""Set each published number beside ours."""
+
+from functools import cache
+from typing import Any
+
+import pandas as pd
+
+from conjura.errors import SettingsError, suggest
+from conjura.pipeline import layout
+from conjura.reporting.tables import csv_text
+
+_COLUMNS = [
+    "quantity",
+    "published",
+    "recomputed",
+    "tolerance",
+    "agrees",
+    "source",
+    "basis",
+    "study",
+]
+
+
+def reproduction(published: list[dict[str, Any]]) -> bytes:
+    @cache
+    def read(path: str) -> pd.DataFrame:
+        return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+    rows = pd.DataFrame(published, columns=list(published[0]) if published else _COLUMNS)
+    tables = (read(layout.table(value["study"], value["table"])) for value in published)
+    rows["recomputed"] = list(map(_cell, tables, published))
+    rows["agrees"] = (rows["recomputed"] - rows["published"]).abs() <= rows["tolerance"]
+    return csv_text(rows[_COLUMNS]).encode()
+
+
+def _cell(table: pd.DataFrame, value: dict[str, Any]) -> float:
+    where = f"Published value {value['quantity']!r}, in {value['study']}/{value['table']}.csv"
+    wanted = dict(pair.split("=", 1) for pair in value["row"].split(";") if pair)
+    for column in [*wanted, value["column"]]:
+        if column not in table:
+            raise SettingsError(f"{where}: no column {column!r}. {suggest(column, table.columns)}")
+    cells = table.loc[(table[list(wanted)] == list(wanted.values())).all(axis=1), value["column"]]
+    if len(cells) != 1:
+        raise SettingsError(
+            f"{where}: {value['row']!r} picks {len(cells)} rows, and must pick one."
+        )
+    return float(pd.to_numeric(cells, errors="coerce").iloc[0])

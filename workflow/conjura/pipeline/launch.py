@@ -1,0 +1,38 @@
+"""The command line that runs the packaged workflow on the project in the current folder."""
+
+import os
+import sys
+from collections.abc import Sequence
+from itertools import takewhile
+
+from conjura.errors import SettingsError
+from conjura.pipeline.home import workflow_home
+
+# A project may be someone else's: neither its Python files nor its profiles, which Snakemake
+# would evaluate as templates, are ever picked up.
+_SAFE = {"PYTHONSAFEPATH": "1"}
+
+
+def snakemake_command(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """The program with its arguments, and its environment."""
+    home = workflow_home()
+    given = list(arguments)
+    for place, argument in enumerate(given):
+        option, _, value = argument.partition("=")
+        following = list(takewhile(lambda word: not word.startswith("-"), given[place + 1 :]))
+        if option.startswith("--configf"):
+            for file in [value] if value else following:
+                _refuse_template(file)
+        if argument == "--profile" and following[:1] == ["slurm"]:
+            given[place + 1] = str(home / "profiles" / "slurm")
+    own = [f"--snakefile={home / 'Snakefile'}", f"--workflow-profile={home / 'profiles/default'}"]
+    return [sys.executable, "-m", "snakemake", *own, *given], os.environ | _SAFE
+
+
+def _refuse_template(config: str) -> None:
+    from conjura.config.yaml_file import read_yaml
+
+    if "__use_yte__" in read_yaml(config):
+        raise SettingsError(
+            f"{config}: __use_yte__: unknown key. A config is data, not a template."
+        )

@@ -1,0 +1,39 @@
+"""Where each file of a project goes. The rules use these as their output patterns."""
+
+CONFIG = "config/config.yaml"
+DOWNLOAD = "data/raw/{file}"
+
+WORK = "results/work"
+CLEAN = WORK + "/{study}/clean.zip"
+BASELINE = WORK + "/{study}/baseline.zip"
+SHARD = WORK + "/{study}/shard-{index}.zip"
+FINDINGS = WORK + "/{study}/findings.zip"
+
+TABLE = "results/studies/{study}/{name}.{table_format}"
+FIGURE = "results/studies/{study}/{name}.{figure_format}"
+CLEANING = "cleaning"  # the table of cleaning steps, which every study with data has
+SAVED = "results/studies/{study}/{name}.json"
+
+THESIS_ITEM = "results/thesis/{number}.{format}"
+REPRODUCTION = "results/thesis/reproduction.csv"
+AGREEMENT = "results/thesis/agreement.txt"
+
+DELIVERY = "results/delivery.txt"
+REPORT = "results/report.html"
+CRATE = "results/ro-crate-metadata.json"
+RESULTS_README = "results/README.md"
+
+SET_ASIDE = "logs/set-aside"
+LOCK = ".snakemake/conjura.lock"
+
+
+def table(study: str, name: str, extension: str = "csv") -> str:
+    return TABLE.format(study=study, name=name, table_format=extension)
+
+
+def figure(study: str, name: str, extension: str = "png") -> str:
+    return FIGURE.format(study=study, name=name, figure_format=extension)
+
+
+def saved(study: str, file: str) -> str:
+    return SAVED.format(study=study, name=file.removesuffix(".json"))

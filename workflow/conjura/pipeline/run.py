@@ -1,0 +1,287 @@
+"""One run of Snakemake: what its rules ask for, and what they call."""
+
+import re
+import shutil
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from snakemake.io import ancient
+from snakemake.logging import logger
+from snakemake_interface_common.exceptions import WorkflowError
+
+from conjura.data.download import can_be_had, fetch
+from conjura.errors import ConjuraError, SettingsError, suggest
+from conjura.files import PARTIAL_SUFFIX, write_file
+from conjura.pipeline import layout
+from conjura.pipeline.audit import Audit
+from conjura.pipeline.builder import Builder
+from conjura.pipeline.configure import configure
+from conjura.pipeline.plan import Omissions
+from conjura.pipeline.step import Step
+from conjura.pipeline.workers import JobError
+from conjura.provenance.manifest import journal_entries, read_manifest
+
+_NO_OMISSIONS = Omissions({}, {})
+
+
+@contextmanager
+def _ending_on_error() -> Iterator[None]:
+    """Snakemake would wrap the message in a traceback of the Snakefile."""
+    try:
+        yield
+    except ConjuraError as error:
+        sys.exit(f"Error: {error}")
+
+
+class Run:
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        self._failures: dict[str, str] = {}
+        self._planned: set[str] = set()
+        with _ending_on_error():
+            files = [str(file) for file in workflow.config_settings.configfiles]
+            self.plan, origin = configure(files, workflow.config_settings.config)
+            self._builder = Builder(self.plan, origin)
+            if workflow.is_main_process and not workflow.output_settings.dryrun:
+                self._lock = _take_lock()
+                if journal_entries():
+                    self._builder.settle()
+            self._audit = Audit(self.plan, read_manifest(), _NO_OMISSIONS)
+
+    @property
+    def downloads(self) -> str:
+        """A pattern for the files that have an address; others in data/raw are the user's own."""
+        return "|".join(re.escape(Path(path).name) for path in self.plan.downloads) or "(?!)"
+
+    def everything(self, _wildcards: object) -> list[str]:
+        """The targets of a plain run, with any other format that was built once and is there."""
+        omitted, steps = self._omissions, self.plan.steps
+        studies = [name for name in self.plan.project.studies if name not in omitted]
+        targets = [path for name in studies for path in self.plan.study_targets(name)]
+        targets += self.plan.thesis_targets(omitted)
+        if layout.REPRODUCTION in targets:
+            targets.append(layout.AGREEMENT)
+        extras = (
+            path
+            for path in self._audit.manifest.outputs
+            if path in steps and steps[path].rule in ("table", "figure", "thesis_item")
+            if steps[path].study not in omitted and Path(path).exists()
+        )
+        self._redo_manifest()
+        return list(dict.fromkeys([*targets, *extras, layout.DELIVERY, layout.REPORT]))
+
+    def thesis(self, _wildcards: object) -> list[str]:
+        with _ending_on_error():
+            if self.plan.thesis is None:
+                raise SettingsError(
+                    "This config has no thesis. `conjura init DIR --thesis` makes a project that has."
+                )
+        return [*self.plan.thesis_targets(), layout.AGREEMENT]
+
+    def inputs(self, pattern: str) -> Callable[[Any], list[str]]:
+        """The input function of the rule whose output is `pattern`.
+
+        It also forces the job if the audit finds fault with its output, because Snakemake's own
+        triggers miss imported code, edited results, and data replaced by an older file.
+        """
+
+        def of(wildcards: Any) -> list[str]:
+            step = self._step(pattern.format(**wildcards))
+            self._planned.add(step.output)
+            if self._workflow.is_main_process and self._is_faulty(step):
+                self._workflow.dag.forcefiles.add(step.output)
+            if step.rule != "clean":
+                return step.inputs
+            # Data count by content alone. The job names a missing file, so other studies go on.
+            known = self.plan.downloads
+            return [ancient(path) for path in step.inputs if path in known or Path(path).is_file()]
+
+        return of
+
+    def download(self, output: Any, log: Any) -> None:
+        source = self.plan.downloads[str(output)]
+        users = [name for name in self.plan.sources if self._reads(name, str(output))]
+        with self._logged(str(log), users):
+            fetch(str(source.url), str(source.sha256), Path(str(output)))
+
+    def build(self, output: Any, log: Any) -> None:
+        step = self._step(str(output))
+        with self._logged(str(log), [step.study or step.rule]):
+            self._builder.build(step)
+
+    def start(self) -> None:
+        """Keep a copy of each file about to be replaced that is not as the workflow wrote it."""
+        for scratch in Path("results").rglob(f".*{PARTIAL_SUFFIX}"):
+            scratch.unlink()
+        for path in sorted(self._planned):
+            fault = self._audit.fault(path)
+            if fault and fault.kind in ("edited", "unrecorded"):
+                _set_aside(path, shutil.copyfile)
+                logger.warning(f"{path} is {fault.kind}; a copy is in {layout.SET_ASIDE}.")
+
+    def write_manifest(self, log: Any) -> None:
+        with self._logged(str(log), ["manifest"]):
+            self._sweep()
+            self._builder.settle()
+
+    def succeed(self) -> None:
+        with _ending_on_error():
+            if journal_entries():
+                self._builder.settle()
+        if layout.REPORT in self._planned:
+            # Said at the start too, but that has scrolled away by now.
+            self._tell_unreachable(self._omissions.unreachable)
+            logger.info(f"The report is {layout.REPORT}.")
+
+    def fail(self) -> None:
+        """Report on the studies that did finish, and end by naming those that did not."""
+        with suppress(ConjuraError):  # a full disk must not hide the reasons below
+            if layout.REPORT in self._planned:
+                self._sweep()
+                self._report_the_rest()
+            self._builder.settle()
+        for name, message in sorted(self._failures.items()):
+            logger.error(f"Failed: {name}: {message}")
+
+    @cached_property
+    def _omissions(self) -> Omissions:
+        """With `offline: skip`, the studies that need a file whose address gives no answer."""
+        if self.plan.project.offline != "skip":
+            return _NO_OMISSIONS
+        absent = {path for path in self.plan.downloads if not Path(path).is_file()}
+        needs = {
+            name: [p for p in sorted(absent) if self._reads(name, p)] for name in self.plan.sources
+        }
+        needs = {name: paths for name, paths in needs.items() if paths and self._must_clean(name)}
+        wanted = sorted({path for paths in needs.values() for path in paths})
+        with ThreadPoolExecutor(16) as pool:
+            urls = [str(self.plan.downloads[path].url) for path in wanted]
+            answers = dict(zip(wanted, pool.map(can_be_had, urls, map(Path, wanted)), strict=True))
+        silent = {name: [p for p in paths if not answers[p]] for name, paths in needs.items()}
+        unreachable = {name: paths for name, paths in silent.items() if paths}
+        self._tell_unreachable(unreachable)
+        return Omissions(unreachable, {})
+
+    def _tell_unreachable(self, unreachable: Mapping[str, list[str]]) -> None:
+        if unreachable and self._workflow.is_main_process:
+            files = dict.fromkeys(path for paths in unreachable.values() for path in paths)
+            logger.warning(
+                f"Left out, as their data cannot be reached: {', '.join(unreachable)}. "
+                f"Put the files at {', '.join(files)}, "
+                "or set CONJURA_MIRROR to a folder that holds them, and run again."
+            )
+
+    @cached_property
+    def _closing_audit(self) -> Audit:
+        return Audit(self.plan, self._audit.manifest, self._omissions)
+
+    def _must_clean(self, study: str) -> bool:
+        clean = layout.CLEAN.format(study=study)
+        if Path(clean).is_file():
+            return self._audit.fault(clean) is not None
+        return any(map(self._audit.fault, self.plan.study_targets(study)))
+
+    def _reads(self, study: str, path: str) -> bool:
+        clean = self.plan.steps.get(layout.CLEAN.format(study=study))
+        return clean is not None and path in clean.inputs
+
+    def _step(self, output: str) -> Step:
+        if output in (layout.REPORT, layout.DELIVERY):
+            return self._closing_audit.steps[output]
+        with _ending_on_error():
+            if output not in self.plan.steps:
+                raise SettingsError(f"No study makes {output}. {suggest(output, self.plan.steps)}")
+        return self.plan.steps[output]
+
+    def _is_faulty(self, step: Step) -> bool:
+        audit = self._audit if step.output in self.plan.steps else self._closing_audit
+        fault = audit.fault(step.output)
+        was_built = step.output in audit.manifest.outputs
+        return fault is not None and (fault.kind != "missing" or was_built)
+
+    def _redo_manifest(self) -> None:
+        if self._workflow.is_main_process and (
+            self._audit.fault(layout.CRATE) or self._outdated(self._audit)
+        ):
+            self._workflow.dag.forcefiles.add(layout.CRATE)
+
+    def _outdated(self, audit: Audit) -> list[str]:
+        """Results of the present studies that no longer follow from the config, data and code."""
+        return [
+            path
+            for path, record in audit.manifest.outputs.items()
+            if record.study in self.plan.project.studies or path in self.plan.steps
+            if (fault := audit.fault(path)) and fault.kind in ("stale", "left over")
+            if Path(path).exists()
+        ]
+
+    def _sweep(self) -> None:
+        """Move out of results/ whatever a plain run could not bring up to date."""
+        outdated = self._outdated(Audit(self.plan, read_manifest(), self._omissions))
+        for path in outdated:
+            _set_aside(path, shutil.move)
+        if outdated:
+            logger.warning(f"Moved {len(outdated)} outdated results to {layout.SET_ASIDE}.")
+
+    def _report_the_rest(self) -> None:
+        audit, unreachable = Audit(self.plan, read_manifest()), self._omissions.unreachable
+        items = [self.plan.steps[path] for path in self.plan.thesis_targets()]
+        failed = {
+            name: self._failures.get(name, "It did not finish: see logs/.")
+            for name in self.plan.project.studies
+            if name not in unreachable
+            if any(map(audit.fault, self.plan.study_targets(name)))
+            or any(audit.fault(item.output) for item in items if item.study == name)
+        }
+        if failed:
+            step = self.plan.closing_steps(Omissions(unreachable, failed))[layout.REPORT]
+            if any(map(audit.fault, step.inputs)):
+                return
+            self._builder.build(step)
+
+    @contextmanager
+    def _logged(self, log: str, owners: list[str]) -> Iterator[None]:
+        try:
+            yield
+        except ConjuraError as error:
+            for owner in owners:
+                self._failures.setdefault(owner, str(error))
+            details = error.details if isinstance(error, JobError) else traceback.format_exc()
+            with suppress(ConjuraError):
+                write_file(log, details or str(error))
+            raise WorkflowError(str(error)) from None
+        write_file(log, "Done.\n")
+
+
+def memory(times_input: int) -> Callable[..., int]:
+    """A job's megabytes: the libraries, and a multiple of its inputs that doubles on each retry."""
+
+    def megabytes(_wildcards: object, input: Any, attempt: int) -> int:
+        return int((1000 + times_input * input.size_mb) * 2 ** (attempt - 1))
+
+    return megabytes
+
+
+def _take_lock() -> FileLock:
+    """The system frees this lock when a run dies, which Snakemake's own lock would outlive."""
+    lock = FileLock(layout.LOCK)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise ConjuraError(
+            "Another run is at work in this folder. Run again when it ends."
+        ) from None
+    return lock
+
+
+def _set_aside(path: str, transfer: Callable[[str, Path], object]) -> None:
+    target = Path(layout.SET_ASIDE, path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    transfer(path, target)

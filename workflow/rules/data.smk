@@ -1,0 +1,32 @@
+rule download:
+    """Fetch a pinned file, from CONJURA_MIRROR or its address, and verify it."""
+    output:
+        # Without `update`, a forced run would first delete a file that was put there by hand.
+        update(layout.DOWNLOAD),
+    log:
+        "logs/download/{file}.log",
+    wildcard_constraints:
+        file=project.downloads,
+    localrule: True
+    priority: 2
+    threads: 1
+    resources:
+        mem_mb=200,
+    run:
+        project.download(output, log)
+
+
+rule clean:
+    """Read, join, type and check a study's tables. It goes first, so a wrong column is named early."""
+    input:
+        project.inputs(layout.CLEAN),
+    output:
+        layout.CLEAN,
+    log:
+        "logs/studies/{study}/clean.log",
+    priority: 1
+    threads: 1
+    resources:
+        mem_mb=memory(20),
+    run:
+        project.build(output, log)
