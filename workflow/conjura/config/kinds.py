@@ -1,6 +1,12 @@
 """The kinds of study. To add one, register its settings here and write `studies/<kind>.py`."""
 
+from conjura.config.mean import MeanStudy
+from conjura.config.proportion import ProportionStudy
+from conjura.config.rate import RateStudy
 from conjura.config.study import Study
 
 KINDS: dict[str, type[Study]] = {
+    "proportion": ProportionStudy,
+    "mean": MeanStudy,
+    "rate": RateStudy,
 }

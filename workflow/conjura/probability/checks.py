@@ -74,6 +74,10 @@ def whole_numbers(name: str, values: ArrayLike, dimensions: int = 1) -> Floats:
     return array
 
 
+def amount(name: str, value: object) -> float:
+    return float(amounts(name, finite(name, value))[0])
+
+
 def whole_number(name: str, value: object) -> float:
     return float(whole_numbers(name, finite(name, value))[0])
 

@@ -17,10 +17,9 @@ from conjura.limits import require_level
 from conjura.probability import em
 from conjura.probability.checks import as_floats, by_keywords, numbers, whole_number
 from conjura.probability.covariance import Covariance
+from conjura.probability.densities import LOG_TWO_PI
 from conjura.probability.joint import Joint, Learner
 from conjura.probability.sample import Sample, of_rows
-
-LOG_TWO_PI = math.log(2 * math.pi)
 
 
 class Gaussian(Joint, Learner):
@@ -48,7 +47,7 @@ class Gaussian(Joint, Learner):
 
     @classmethod
     def fit(cls, table: pd.DataFrame | ArrayLike) -> "Gaussian":
-        """The maximum-likelihood Gaussian (divisor n) of a table's rows; by EM if some are blank."""
+        """The maximum-likelihood Gaussian (divisor n) of a table; by EM if cells are blank."""
         if not isinstance(table, pd.DataFrame):
             x = as_floats("table", table)
             if x.ndim != 2 or not x.shape[1]:

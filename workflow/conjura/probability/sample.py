@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from conjura.arrays import Floats
 from conjura.errors import DataError
-from conjura.probability.checks import amounts, finite, numbers, whole_number
+from conjura.probability.checks import amount, finite, numbers, whole_number
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def of_values(values: ArrayLike) -> Sample:
 
 def of_summary(n: int, mean: float, sample_sd: float) -> Sample:
     """`sample_sd` has the divisor n − 1."""
-    size, sd = whole_number("n", n), float(amounts("sample_sd", finite("sample_sd", sample_sd))[0])
+    size, sd = whole_number("n", n), amount("sample_sd", sample_sd)
     return Sample(size, finite("mean", mean), max(size - 1, 0) * sd**2)
 
 

@@ -1,0 +1,151 @@
+"""The frequentist answers: maximum-likelihood estimates, confidence intervals and tests."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from conjura.errors import DataError
+from conjura.limits import require_level
+from conjura.probability import likelihoods
+from conjura.probability.checks import by_keywords
+from conjura.probability.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
+from conjura.probability.mixture import standard_cdf, standard_quantile
+from conjura.probability.sample import Sample, of_summary, of_values
+
+
+@dataclass(frozen=True)
+class Estimate:
+    estimate: float
+    standard_error: float
+    lower: float
+    upper: float
+    method: str
+    """How the confidence interval was made."""
+    p_value: float = math.nan
+    """Two-sided, against `null` for one sample and against no difference for two."""
+
+
+@dataclass(frozen=True)
+class Variance:
+    biased: float
+    """The maximum-likelihood estimate, with divisor n."""
+    unbiased: float
+    """With divisor n − 1."""
+    lower: float
+    upper: float
+    """The χ² interval."""
+
+
+def estimate(level: float = 0.95, null: float | None = None, **data: Any) -> Estimate:
+    """The maximum-likelihood proportion, rate or mean, from data given as to a prior's `update`."""
+    return of_likelihood(by_keywords(likelihoods.OF_ANYTHING, data), level, null)
+
+
+def of_likelihood(seen: Likelihood, level: float, null: float | None = None) -> Estimate:
+    """Wilson's z interval for a proportion, the exact χ² for a rate, and z or t for a mean."""
+    tail = (1 - require_level(level)) / 2
+    centre, error, df = _normal_summary(seen)
+    if null is not None:
+        seen.require_within_bounds(null, null)
+    if isinstance(seen, Trials):
+        n, z = seen.successes + seen.failures, float(special.ndtri(1 - tail))
+        middle, half = centre + z**2 / (2 * n), z * math.hypot(error, z / (2 * n))
+        lower, upper = ((middle + side * half) / (1 + z**2 / n) for side in (-1, 1))
+        lower, upper = lower if seen.successes else 0.0, upper if seen.failures else 1.0
+        p = math.nan if null is None else _two_sided(centre - null, (null * (1 - null) / n) ** 0.5)
+        return Estimate(centre, error, lower, upper, "z (Wilson)", p)
+    if isinstance(seen, Events):
+        # A count of k says only that the (k + 1)th event had not yet come.
+        least, most, span = seen.events, seen.events + seen.counted, seen.exposure
+        lower = float(special.gammaincinv(least, tail)) / span if least else 0.0
+        upper, p = float(special.gammainccinv(most, tail)) / span, math.nan
+        if null is not None:
+            as_many = special.gammainc(least, null * span) if least else 1
+            p = min(1, 2 * float(min(as_many, special.gammaincc(most, null * span))))
+        return Estimate(centre, error, lower, upper, "chi-squared", p)
+    return _symmetric(centre, error, df, level, null)
+
+
+def variance(level: float = 0.95, **data: Any) -> Variance:
+    """Of normal `values`, or from `n`, `mean` and `sample_sd`."""
+    return of_sample(by_keywords((of_values, of_summary), data), level)
+
+
+def of_sample(sample: Sample, level: float) -> Variance:
+    tail, scatter = (1 - require_level(level)) / 2, float(sample.scatter)
+    if sample.n < 2:
+        raise DataError(f"A variance needs at least 2 values, not {sample.n:.0f}.")
+    lower, upper = (scatter / float(special.chdtri(sample.n - 1, q)) for q in (tail, 1 - tail))
+    return Variance(scatter / sample.n, scatter / (sample.n - 1), lower, upper)
+
+
+def difference(first: dict[str, Any], second: dict[str, Any], level: float = 0.95) -> Estimate:
+    """First minus second, each given as the keywords of `estimate`."""
+    a, b = (by_keywords(likelihoods.OF_ANYTHING, data) for data in (first, second))
+    return of_pair(a, b, level)
+
+
+def of_pair(first: Likelihood, second: Likelihood, level: float) -> Estimate:
+    """Welch's t for means with unknown sds, z for known ones, and otherwise Newcombe's interval.
+
+    That one combines each side's own interval, and so stays sensible when a count is zero.
+    """
+    if first.parameter != second.parameter:
+        raise DataError(f"A {first.parameter} cannot be compared with a {second.parameter}.")
+    (x, a, df_a), (y, b, df_b) = _normal_summary(first), _normal_summary(second)
+    error = math.hypot(a, b)
+    if isinstance(first, KnownSd | UnknownSd):
+        doubt = (a / error) ** 4 / df_a + (b / error) ** 4 / df_b
+        return _symmetric(x - y, error, 1 / doubt if doubt else math.inf, level, 0)
+    one, two = of_likelihood(first, level), of_likelihood(second, level)
+    lower = x - y - math.hypot(x - one.lower, two.upper - y)
+    upper = x - y + math.hypot(one.upper - x, y - two.lower)
+    # The score test: with no difference, both sides share the pooled estimate.
+    pooled = (first * second).peak()
+    unit_variance = pooled * (1 - pooled) if isinstance(first, Trials) else pooled
+    null_error = math.sqrt(unit_variance * (1 / first.size() + 1 / second.size()))
+    return Estimate(x - y, error, lower, upper, "Newcombe", _two_sided(x - y, null_error))
+
+
+def variance_ratio(first: dict[str, Any], second: dict[str, Any], level: float = 0.95) -> Estimate:
+    """First variance over second with its F interval, each given as the keywords of `variance`."""
+    a, b = (by_keywords((of_values, of_summary), data) for data in (first, second))
+    return of_sample_pair(a, b, level)
+
+
+def of_sample_pair(first: Sample, second: Sample, level: float) -> Estimate:
+    top, bottom = (of_sample(sample, level).unbiased for sample in (first, second))
+    if not bottom:
+        raise DataError("The second sample's values are all equal, so the ratio has no value.")
+    ratio, degrees, tail = top / bottom, (first.n - 1, second.n - 1), (1 - level) / 2
+    lower, upper = (ratio / float(q) for q in stats.f.ppf([1 - tail, tail], *degrees))
+    p = 2 * float(min(special.fdtr(*degrees, ratio), special.fdtrc(*degrees, ratio)))
+    return Estimate(ratio, math.nan, lower, upper, "F", p)
+
+
+def _normal_summary(seen: Likelihood) -> tuple[float, float, float]:
+    """The estimate, its standard error, and the degrees of freedom of that error."""
+    if not seen.size():
+        raise DataError(f"With no data there is no maximum-likelihood {seen.parameter}.")
+    centre, size = seen.peak(), seen.size()
+    if isinstance(seen, UnknownSd):
+        return centre, math.sqrt(seen.require_spread().scatter / size / (size - 1)), size - 1
+    unit = centre * (1 - centre) if isinstance(seen, Trials) else 1
+    return centre, math.sqrt((centre if isinstance(seen, Events) else unit) / size), math.inf
+
+
+def _symmetric(
+    centre: float, error: float, df: float, level: float, null: float | None
+) -> Estimate:
+    half = error * float(standard_quantile((1 + require_level(level)) / 2, df))
+    p = math.nan if null is None else _two_sided(centre - null, error, df)
+    return Estimate(centre, error, centre - half, centre + half, "z" if df == math.inf else "t", p)
+
+
+def _two_sided(gap: float, error: float, df: float = math.inf) -> float:
+    if not error:
+        return float(not gap)
+    return 2 * float(standard_cdf(np.asarray(-abs(gap) / error), df))

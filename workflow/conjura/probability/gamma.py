@@ -1,0 +1,98 @@
+"""The gamma prior of a rate or a precision."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from scipy import special, stats
+
+from conjura.errors import SettingsError, suggest
+from conjura.probability import likelihoods
+from conjura.probability.checks import amount, positive
+from conjura.probability.densities import log_gamma_density
+from conjura.probability.distribution import Continuous, Distribution
+from conjura.probability.elicitation import positive_root, two_quantiles
+from conjura.probability.families import Lomax, NegativeBinomial, StudentT
+from conjura.probability.likelihoods import Events, Likelihood
+from conjura.probability.prior import Prior
+
+Observations = Literal["counts", "waits", "values"]
+
+
+@dataclass(frozen=True)
+class Gamma(Continuous, Prior["Gamma"]):
+    """θ^(shape − 1) exp(−rate θ).
+
+    For a Poisson rate it takes `counts`, with their `exposure`; for an exponential rate, `waits`,
+    or `n` and `total_wait`; for a precision, `values` and their known `mean`, or `n` and `squares`.
+    """
+
+    shape: float
+    rate: float
+
+    dist = stats.gamma
+    forms = likelihoods.OF_A_RATE
+
+    def __post_init__(self) -> None:
+        positive("shape", self.shape)
+        positive("rate", self.rate)
+
+    @classmethod
+    def from_moments(cls, mean: float, sd: float) -> "Gamma":
+        rate = positive("mean", mean) / positive("sd", sd) ** 2
+        return cls(mean * rate, rate)
+
+    @classmethod
+    def from_quantiles(cls, quantiles: Mapping[float, float]) -> "Gamma":
+        """`{0.05: 1, 0.95: 4}` has 5% of its probability below 1 and 95% below 4."""
+        p, x, q, y = two_quantiles(quantiles, 0)
+        shape = positive_root(lambda a: special.gammainc(a, special.gammaincinv(a, p) * y / x) - q)
+        return cls(shape, float(special.gammaincinv(shape, p)) / x)
+
+    @property
+    def args(self) -> tuple[float, ...]:
+        return self.shape, 0, 1 / self.rate
+
+    def worth(self, of: Observations = "counts") -> float:
+        """In units of exposure for counts, in waits, or in normal values."""
+        worths = {"counts": self.rate, "waits": self.shape, "values": 2 * self.shape}
+        if of not in worths:
+            raise SettingsError(f"A gamma prior has no worth in {of!r}. {suggest(of, worths)}")
+        return worths[of]
+
+    def mean(self) -> float:
+        return self.shape / self.rate
+
+    def var(self) -> float:
+        return self.mean() / self.rate
+
+    def mode(self) -> float:
+        return max(self.shape - 1, 0) / self.rate
+
+    def exceeds(self, other: Distribution, by: float = 0) -> float:
+        if by or not isinstance(other, Gamma):
+            return super().exceeds(other, by)
+        share = other.rate / (self.rate + other.rate)
+        return float(special.betainc(other.shape, self.shape, share))
+
+    def posterior(self, likelihood: Likelihood) -> "Gamma":
+        seen = likelihood.of_kind(Events, "gamma")
+        return Gamma(self.shape + seen.events, self.rate + seen.exposure)
+
+    def log_marginal(self, likelihood: Likelihood) -> float:
+        after = self.posterior(likelihood)
+        theta = after.mean()
+        prior, posterior = (log_gamma_density(theta, at.shape, at.rate) for at in (self, after))
+        return float(likelihood.log(theta) + prior - posterior)
+
+    def predictive(
+        self, exposure: float = 1, *, wait: bool = False, mean: float | None = None
+    ) -> NegativeBinomial | Lomax | StudentT:
+        """The count in a further `exposure`; or the next `wait`; or a value about a known `mean`."""
+        if (exposure != 1) + wait + (mean is not None) > 1:
+            raise SettingsError("Give only one of exposure, wait and mean.")
+        if mean is not None:
+            return StudentT(2 * self.shape, mean, self.mean() ** -0.5)
+        if wait:
+            return Lomax(self.shape, self.rate)
+        return NegativeBinomial(self.shape, self.rate / (self.rate + amount("exposure", exposure)))

@@ -1,0 +1,1 @@
+"""What the studies of a proportion, a rate and a mean share."""

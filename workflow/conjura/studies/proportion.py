@@ -1,0 +1,83 @@
+"""The study of a proportion."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
+
+from conjura.arrays import Floats
+from conjura.config.proportion import ProportionStudy
+from conjura.errors import DataError, listing, suggest
+from conjura.probability import likelihoods
+from conjura.probability.beta import Beta
+from conjura.probability.likelihoods import Trials
+from conjura.reporting.belief_charts import error_chart
+from conjura.reporting.digits import count
+from conjura.reporting.findings import Findings, Table
+from conjura.studies.estimation.findings import findings
+from conjura.studies.estimation.fits import build_prior
+from conjura.studies.estimation.observations import observe
+from conjura.studies.groups import label, require_filled
+from conjura.studies.job import Job
+
+_SIZES = np.unique(np.geomspace(1, 10_000, 41).round())
+_WORDS = {True: ("true", "yes", "on"), False: ("false", "no", "off")}
+
+
+def fit(job: Job[ProportionStudy]) -> Findings:
+    settings = job.settings
+    if settings.value is None:
+        given = {"successes": settings.successes, "trials": settings.trials}
+        observed = observe(job, likelihoods.binomial, given)
+    else:
+        require_filled(job.data, [settings.value])
+        outcomes = _outcomes(job.data[settings.value], settings.success)
+        observed = observe(job, likelihoods.bernoulli, {"outcomes": outcomes})
+    tallies = [seen.of_kind(Trials, "beta") for seen in observed.values()]
+    successes, trials = sum(one.successes for one in tallies), sum(one.size() for one in tallies)
+    basis = f"{count(int(successes), 'success', 'successes')} in {count(int(trials), 'trial')}"
+    found = findings(settings, observed, "Proportion", basis)
+    if settings.truth is None:
+        return found
+    errors = _errors(settings, settings.truth)
+    caption = (
+        "The root mean squared error of each estimate over repeated samples, if the true "
+        f"proportion is {settings.truth:g}."
+    )
+    return replace(
+        found,
+        tables=found.tables | {"error": Table(errors, caption)},
+        charts=found.charts | {"error": error_chart(errors, caption)},
+    )
+
+
+def _outcomes(column: pd.Series, success: bool | float | str | None) -> Floats:
+    codes, values = pd.factorize(column)
+    labels = [label(value) for value in values.tolist()]
+    if success is None:
+        if (is_bool_dtype(column) or is_numeric_dtype(column)) and values.isin([0, 1]).all():
+            return column.to_numpy(dtype=float)
+        raise DataError(
+            f"Column {column.name!r} holds {listing(labels, 6)}, not just 0 and 1. "
+            "Say which is a success with the key `success`."
+        )
+    if isinstance(success, bool):
+        # YAML reads the bare words yes and no as true and false.
+        chosen = [text.casefold() in (*_WORDS[success], str(int(success))) for text in labels]
+    else:
+        chosen = [text == label(success) for text in labels]
+    if not any(chosen):
+        raise DataError(
+            f"Column {column.name!r} never holds {label(success)!r}. {suggest(success, labels)} "
+            "If there truly was no success, give successes: 0 and the number of trials."
+        )
+    return np.array(chosen, dtype=float)[codes]
+
+
+def _errors(settings: ProportionStudy, truth: float) -> pd.DataFrame:
+    columns = {"trials": _SIZES.astype(int), "maximum_likelihood": truth * (1 - truth) / _SIZES}
+    for name, stated in settings.named_priors().items():
+        prior: Beta = build_prior(stated, settings.kind)
+        columns[f"{name} prior"] = prior.mean_squared_error(truth, _SIZES)
+    return pd.DataFrame({key: x if key == "trials" else np.sqrt(x) for key, x in columns.items()})
