@@ -1,4 +1,5 @@
 from . import probability as probability
+from .api.reading import read_table as read_table
 from .errors import ConjuraError as ConjuraError
 
 __version__: str

@@ -1,5 +1,6 @@
 """The check that every function makes on the columns that it is about to use."""
 
+import json
 from collections.abc import Iterable
 from typing import Any, NotRequired, TypedDict
 
@@ -11,6 +12,7 @@ from conjura.errors import DataError, suggest
 DOUBTS = "conjura.doubts"
 """Key in `DataFrame.attrs`: column name to the reader's `Doubt` about it."""
 
+_AS_READ = "conjura.columns"
 _NUMBER = r"\s*[-+−]?[$€£]?(\d[\d,.]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
 # A leading zero, or more digits than a float holds, marks an identifier rather than a quantity.
 IDENTIFIER = r"0\d+|\d{19,}"
@@ -21,8 +23,8 @@ class Doubt(TypedDict):
     """Why a column cannot be trusted. It lapses once the cells that caused it are gone."""
 
     message: str
-    code: NotRequired[float]
-    """The number that seems to mean missing."""
+    codes: NotRequired[list[float]]
+    """The numbers that seem to mean missing."""
     pattern: NotRequired[str]
     """What the text cells that could not be read look like."""
 
@@ -45,13 +47,28 @@ def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
 
 def doubt_about(table: pd.DataFrame, name: str) -> str | None:
     """The reader's message about a column, if the cells that caused it are still there."""
-    doubt = table.attrs.get(DOUBTS, {}).get(name)
-    return doubt["message"] if doubt and _stands(doubt, table[name]) else None
+    doubts: dict[str, Doubt] = table.attrs.get(DOUBTS, {})
+    if name in doubts:
+        return doubts[name]["message"] if _stands(doubts[name], table[name]) else None
+    if not doubts or name in json.loads(table.attrs.get(_AS_READ, "[]")):
+        return None
+    # A new name may be a doubtful column that was renamed or copied in pandas.
+    standing = (doubt for doubt in doubts.values() if _stands(doubt, table[name]))
+    return next((f"{name!r} comes from a doubtful column. {d['message']}" for d in standing), None)
+
+
+def set_doubts(table: pd.DataFrame, doubts: dict[str, Doubt]) -> None:
+    """Record which of the table's present columns are in doubt; the others are then cleared."""
+    table.attrs.pop(DOUBTS, None)
+    table.attrs.pop(_AS_READ, None)
+    if doubts:
+        # As one string, since pandas deep-copies `attrs` in every operation.
+        table.attrs |= {DOUBTS: doubts, _AS_READ: json.dumps([str(name) for name in table])}
 
 
 def _stands(doubt: Doubt, column: "pd.Series[Any]") -> bool:
-    if "code" in doubt:
-        return is_numeric_dtype(column) and bool((column == doubt["code"]).any())
+    if "codes" in doubt:
+        return is_numeric_dtype(column) and bool(column.isin(doubt["codes"]).any())
     return _is_text(column) and bool(column.astype("str").str.fullmatch(doubt["pattern"]).any())
 
 

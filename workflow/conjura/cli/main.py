@@ -10,7 +10,8 @@ from conjura import __version__
 from conjura.errors import ConjuraError
 
 # Name: the function as "module:name", and its line in `conjura --help`.
-COMMANDS: dict[str, tuple[str, str]] = {    "run": ("conjura.cli.run:run", "Run the workflow on the project in this folder."),
+COMMANDS: dict[str, tuple[str, str]] = {
+    "run": ("conjura.cli.run:run", "Run the workflow on the project in this folder."),
     "verify": ("conjura.cli.verify:verify", "Check that the results still follow from the data."),
     "trace": ("conjura.cli.trace:trace", "Show where a figure or table came from."),
     "pack": ("conjura.cli.pack:pack", "Pack a project and its results into an archive."),

@@ -39,6 +39,8 @@ class ReadingOptions:
     """The line that holds the column names; 0 if there is none."""
     separator: str | None = None
     """The character between cells, or tab."""
+    pad: bool = False
+    """Take the cells that a short row lacks to be its last ones, and blank."""
     encoding: str | None = None
     """The text's encoding, such as cp1258."""
 

@@ -62,6 +62,8 @@ class Reading(Closed):
     """The line that holds the column names, counting from 1; 0 if there is none."""
     separator: str | None = Field(default=None, pattern=r"^([\t -!#-~]|tab)$")
     """The character between cells, or `tab`."""
+    pad: bool = False
+    """Take the cells that a short row lacks to be its last ones, and blank."""
     encoding: str | None = None
     """The text's encoding, such as `cp1258`."""
 
@@ -102,6 +104,8 @@ class Step(Closed):
     """New columns by name: `{bmi: "weight / height**2"}`."""
     na: Codes | None = None
     """Blank these codes, everywhere or by column: `{age: [99]}`."""
+    recode: dict[Text, dict[Text, Text]] | None = None
+    """New labels by old label, by column: `{region: {North: north}}`."""
     order: dict[Text, list[Text | bool]] | None = None
     """Each column's categories from lowest to highest; the first is a regression's baseline."""
     drop_blanks: Literal[True] | Texts | None = None
@@ -150,7 +154,10 @@ class Source(Reading):
     @field_validator("example")
     @classmethod
     def _is_installed(cls, name: str | None) -> str | None:
-        if name is not None and name not in (known := example_names()):
+        if name is None:
+            return None
+        known = sorted(module.parent.name for module in example_folder().glob("*/data.py"))
+        if name not in known:
             raise ValueError(f"statsmodels has no data set {name!r}. {suggest(name, known)}")
         return name
 
@@ -186,12 +193,11 @@ class Source(Reading):
         return found
 
 
-def example_names() -> list[str]:
-    """The data sets that install with statsmodels, found without importing it."""
+def example_folder() -> Path:
+    """Where statsmodels keeps its data sets, found without importing it."""
     spec = find_spec("statsmodels")
     assert spec is not None
-    folder = Path(str(spec.origin)).with_name("datasets")
-    return sorted(module.parent.name for module in folder.glob("*/data.py"))
+    return Path(str(spec.origin)).with_name("datasets")
 
 
 def resolve(
@@ -216,7 +222,7 @@ def resolve(
     base = resolve(datasets[name], datasets, (*_within, name))
     changes = {"steps": [*base.steps, *steps]}
     for key in (*Reading.model_fields, "credit"):
-        if (given := getattr(data, key)) not in (None, []):
+        if (given := getattr(data, key)) != Source.model_fields[key].default:
             changes[key] = _added_to(getattr(base, key), given, key, name)
     return base.model_copy(update=changes)
 

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
-from conjura.columns import DOUBTS, require_columns
+from conjura.columns import DOUBTS, require_columns, set_doubts
 from conjura.config.data import Join, codes_for
+from conjura.data.missing import numeric_codes
 from conjura.errors import DataError, listing, suggest
 from conjura.evaluation import evaluate
 
@@ -52,7 +53,7 @@ def join(table: pd.DataFrame, other: pd.DataFrame, settings: Join) -> Cleaned:
     matched = joined.pop(marker) == "both"
     if not matched.any():
         raise DataError(f"No value of {listing(keys)} is in both tables. Check the key.")
-    joined.attrs = {DOUBTS: other.attrs.get(DOUBTS, {}) | table.attrs.get(DOUBTS, {})}
+    set_doubts(joined, other.attrs.get(DOUBTS, {}) | table.attrs.get(DOUBTS, {}))
     detail = f"on {', '.join(keys)}"
     if lone := int((~matched).sum()):
         fate = "dropped" if settings.how == "inner" else "kept with blanks"
@@ -80,7 +81,7 @@ def rename(table: pd.DataFrame, names: dict[str, str]) -> Cleaned:
     if len(twice := renamed.columns[renamed.columns.duplicated()]):
         raise DataError(f"Two columns would be named {twice[0]!r}. Choose another name.")
     doubts = table.attrs.get(DOUBTS, {})
-    renamed.attrs[DOUBTS] = {names.get(old, old): doubts[old] for old in table if old in doubts}
+    set_doubts(renamed, {names.get(old, old): doubts[old] for old in table if old in doubts})
     return renamed, ", ".join(f"{old} to {new}" for old, new in names.items())
 
 
@@ -102,7 +103,8 @@ def derive(table: pd.DataFrame, expressions: dict[str, str]) -> Cleaned:
     table = table.copy(deep=False)
     for name, expression in expressions.items():
         table[name] = evaluate(expression, table)
-        table.attrs.get(DOUBTS, {}).pop(name, None)
+        doubts = table.attrs.get(DOUBTS, {})
+        set_doubts(table, {other: doubts[other] for other in doubts if other != name})
     return table, "; ".join(f"{name} = {text}" for name, text in expressions.items())
 
 
@@ -110,6 +112,8 @@ def order(table: pd.DataFrame, orders: dict[str, list[str | bool]]) -> Cleaned:
     require_present(table, list(orders))
     table = table.copy(deep=False)
     for name, wanted in orders.items():
+        if _kind(table[name]) == "dates":
+            raise DataError(f"Column {name!r} holds dates, which have an order already.")
         present = table[name].dropna().unique().tolist()
         levels = [_level(level, present, _kind(table[name]) == "numbers") for level in wanted]
         if len(set(levels)) < len(levels):
@@ -148,10 +152,42 @@ def drop_blanks(table: pd.DataFrame, names: list[str] | bool) -> Cleaned:
 
 
 def blank_codes(table: pd.DataFrame, codes: list[str] | dict[str, list[str]]) -> Cleaned:
-    table = table.copy(deep=False)
-    for name in table:
-        table[name] = table[name].mask(table[name].astype(str).isin(codes_for(codes, name)))
-    return table, ""
+    names = list(codes if isinstance(codes, dict) else table.columns)
+    require_present(table, names)
+    table, counts = table.copy(deep=False), []
+    for name in names:
+        column, written = table[name], codes_for(codes, name)
+        if _kind(column) == "numbers":
+            is_code = column.isin(numeric_codes(written))
+        else:
+            is_code = column.astype("str").isin(written)
+        if is_code.any():
+            table[name] = _without_unused(column.mask(is_code))
+            counts.append(f"{name} ({is_code.sum():,})")
+    return table, f"blanked cells in {', '.join(counts)}" if counts else "no cell held a code"
+
+
+def recode(table: pd.DataFrame, changes: dict[str, dict[str, str]]) -> Cleaned:
+    require_present(table, list(changes))
+    table, done = table.copy(deep=False), []
+    for name, labels in changes.items():
+        present = table[name].dropna().unique().tolist()
+        is_numeric = _kind(table[name]) == "numbers"
+        if is_numeric:
+            require_columns(table, [name])
+        new = {cell: str(_level(str(cell), [], is_numeric)) for cell in present}
+        for old, label in labels.items():
+            if (cell := _level(old, present, is_numeric)) not in new:
+                raise DataError(f"Column {name!r} has no {old!r}. {suggest(old, present)}")
+            new[cell] = label
+            done.append(f"{name}: {old} to {label}")
+        table[name] = table[name].astype(object).map(new).astype("str")
+    return table, "; ".join(done)
+
+
+def _without_unused(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    is_category = isinstance(column.dtype, pd.CategoricalDtype)
+    return column.cat.remove_unused_categories() if is_category else column
 
 
 def _rows(n: int) -> str:

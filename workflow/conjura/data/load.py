@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from conjura.columns import require_columns
-from conjura.config.data import Source
+from conjura.columns import DOUBTS, doubt_about, require_columns, set_doubts
+from conjura.config.data import Reading, Source
 from conjura.data import cleaning
 from conjura.data.examples import read_example
-from conjura.data.read import read_file
+from conjura.data.read import read_file, to_table
+from conjura.data.typed_files import grid_of
 from conjura.errors import DataError
 
 LOG_COLUMNS = ["step", "detail", "rows_in", "rows_out"]
@@ -22,6 +24,7 @@ _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
     "first": cleaning.first,
     "derive": cleaning.derive,
     "na": cleaning.blank_codes,
+    "recode": cleaning.recode,
     "order": cleaning.order,
     "drop_blanks": cleaning.drop_blanks,
 }
@@ -46,7 +49,7 @@ def require_used(table: pd.DataFrame, used: dict[str, list[str]] | None) -> None
 
 def _clean(source: Source) -> tuple[pd.DataFrame, list[tuple[str, str, int, int]]]:
     if source.example:
-        table, notes = read_example(source.example), []
+        table, notes = to_table(grid_of(read_example(source.example)), source)
     else:
         table, notes = read_file(str(source.file()), source)
     log = [("read", "; ".join([_label(source), *notes]), len(table), len(table))]
@@ -63,8 +66,26 @@ def _clean(source: Source) -> tuple[pd.DataFrame, list[tuple[str, str, int, int]
             if len(table) and not len(cleaned):
                 raise DataError(f"None of the {len(table):,} rows is left ({detail}).")
         log.append((step.name, detail, len(table), len(cleaned)))
-        table = cleaned.reset_index(drop=True)
+        table = _read_again(cleaned.reset_index(drop=True), source)
     return table, log
+
+
+def _read_again(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Give a type to each text column from which a step has taken the doubtful cells."""
+    doubts = {name: doubt for name, doubt in table.attrs.get(DOUBTS, {}).items() if name in table}
+    lapsed = [name for name in doubts if not doubt_about(table, name)]
+    doubts = {name: doubt for name, doubt in doubts.items() if name not in lapsed}
+    if texts := [name for name in lapsed if table[name].dtype == "str"]:
+        shared = {key: value for key, value in source if not isinstance(value, dict)}
+        reading = Reading(
+            **{key: shared[key] for key in ("keep", "decimal", "date_format") if key in shared}
+        )
+        # As in a file with semicolons, 1.234 alone does not show the decimal mark.
+        typed, _ = to_table(replace(grid_of(table[texts]), separator=";"), reading)
+        table[texts] = typed
+        doubts |= typed.attrs.get(DOUBTS, {})
+    set_doubts(table, doubts)
+    return table
 
 
 def _label(source: Source) -> str:

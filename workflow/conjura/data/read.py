@@ -1,19 +1,146 @@
-"""The one reader."""
+"""The one reader, behind `read_table`, the commands and the workflow."""
 
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from conjura.arrays import Mask
+from conjura.columns import set_doubts
 from conjura.config.data import Reading
+from conjura.data.column import Column, ColumnReader, is_text
+from conjura.data.contents import as_utf8, read_bytes
+from conjura.data.delimited import read_delimited
+from conjura.data.grid import Grid
+from conjura.data.layout import tidy_names
+from conjura.data.numbers import Marks, marks_in
+from conjura.data.typed_files import read_typed
+from conjura.errors import DataError, listing, suggest
+
+_TYPED_BY_START = {
+    b"PAR1\x15": "Parquet",
+    b"<stata_dta>": "Stata",
+    b"$FL2": "SPSS",
+    b"$FL3": "SPSS",
+}
+_TYPED_BY_SUFFIX = {".parquet": "Parquet", ".dta": "Stata", ".rda": "R", ".rdata": "R", ".rds": "R"}
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SAMPLE_CELLS = 20_000
+_ROWS_WORTH_THREADS = 20_000
 
 
-def read_file(path: str, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
-    """A file's table, and notes on what was done to read it."""
-    if path.endswith(".rda"):
-        import rdata
+def read_file(path: str | os.PathLike[str], reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+    """A file's table, with its doubts in `attrs`, and notes on what was done to read it."""
+    try:
+        table, notes = to_table(_without_gaps(_grid(Path(path), reading)), reading)
+    except DataError as error:
+        raise DataError(f"Cannot read {path}: {error}") from None
+    if table.empty:
+        raise DataError(f"Cannot read {path}: it has a header but no rows.")
+    return table, notes
 
-        table = next(iter(rdata.read_rda(path).values())).reset_index(drop=True)
-        return table.rename(columns=str), []
-    table = pd.read_csv(path, na_values=reading.na)
-    for name in table.select_dtypes("str"):
-        if table[name].str.fullmatch(r"\d{4}-\d\d-\d\d.*").all():
-            table[name] = pd.to_datetime(table[name])
-    return table, []
+
+def _grid(path: Path, reading: Reading) -> Grid:
+    data = read_bytes(path)
+    kind = next((kind for start, kind in _TYPED_BY_START.items() if data.startswith(start)), None)
+    if kind := kind or _TYPED_BY_SUFFIX.get(path.suffix.lower()):
+        return read_typed(kind, data, reading.sheet)
+    if data.startswith(_WORKBOOK_STARTS):
+        from conjura.data.workbook import read_workbook
+
+        return read_workbook(data, reading)
+    text, notes = as_utf8(data, reading.encoding)
+    if (
+        text[:200]
+        .lstrip()
+        .lower()
+        .startswith((b"<!doctype", b"<html", b"<?xml", b"%pdf", b"[{", b'{"', b"[\n", b"{\n"))
+    ):
+        raise DataError("it is a web page, PDF, XML or JSON. Save the table as CSV or xlsx.")
+    grid = read_delimited(text, reading)
+    return replace(grid, notes=notes + grid.notes)
+
+
+def _without_gaps(grid: Grid) -> Grid:
+    """Without columns that have neither name nor cells, and without empty rows.
+
+    In a single column an empty row is a missing value, and so it is in a typed file.
+    """
+    kept = [at for at, name in enumerate(grid.names) if name or not _empty(grid.columns[at]).all()]
+    names = tidy_names([grid.names[at] for at in kept])
+    grid = replace(grid, names=names, columns=[grid.columns[at] for at in kept])
+    if len(kept) < 2 or grid.is_typed:
+        return grid
+    is_empty = np.ones(len(grid.lines), bool)
+    for cells in grid.columns:
+        is_empty &= _empty(cells)
+        if not is_empty.any():
+            return grid
+    columns = [cells.filter(~is_empty) for cells in grid.columns]
+    return replace(grid, columns=columns, lines=grid.lines[~is_empty])
+
+
+def _empty(cells: pa.ChunkedArray) -> Mask:
+    is_empty = pc.ascii_is_space(cells).fill_null(True) if is_text(cells) else cells.is_null()
+    return np.asarray(is_empty, bool)
+
+
+def to_table(grid: Grid, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+    """Give each column its type."""
+    _check_names(reading, grid.names)
+    marks = Marks(reading.decimal, _decimal_marks(grid), grid.separator)
+
+    def read(name: str, cells: pa.ChunkedArray) -> Column:
+        reader = ColumnReader(name, reading, marks, lambda row: f"{grid.unit} {grid.lines[row]}")
+        return reader.read(cells)
+
+    if len(grid.lines) < _ROWS_WORTH_THREADS:
+        columns = list(map(read, grid.names, grid.columns))
+    else:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            columns = list(pool.map(read, grid.names, grid.columns))
+    names, doubts, notes = _unique(grid.names), {}, list(grid.notes)
+    for name, original, column in zip(names, grid.names, columns, strict=True):
+        if name != original:
+            notes.append(f"one of the columns named {original!r} is called {name!r}")
+        if column.doubt:
+            doubts[name] = column.doubt
+    by_note: dict[str, list[str]] = {}
+    for name, column in zip(names, columns, strict=True):
+        if column.note:
+            by_note.setdefault(column.note, []).append(name)
+    notes += [f"in {listing(where)}, {note}" for note, where in by_note.items()]
+    table = pd.DataFrame(dict(zip(names, (c.values for c in columns), strict=True)), copy=False)
+    set_doubts(table, doubts)
+    return table, notes
+
+
+def _check_names(reading: Reading, names: list[str]) -> None:
+    for key, setting in reading:
+        if isinstance(setting, dict) or key == "text":
+            for name in set(setting).difference(names):
+                raise DataError(f"{key} names no column {name!r}. {suggest(name, names)}")
+
+
+def _decimal_marks(grid: Grid) -> frozenset[str]:
+    texts = [cells for cells in grid.columns if is_text(cells)]
+    rows = _SAMPLE_CELLS // (len(texts) + 1) + 1
+    sample = [chunk.cast(pa.string()) for cells in texts for chunk in cells[:rows].chunks]
+    return marks_in(pa.chunked_array(sample, pa.string()).combine_chunks())
+
+
+def _unique(names: list[str]) -> list[str]:
+    """Repeated names all get a number, so that none is taken for the only one."""
+    times, taken, unique = Counter(names), set(names), []
+    for name in names:
+        numbered = (f"{name}_{number}" for number in count(1))
+        unique.append(name if times[name] == 1 else next(n for n in numbered if n not in taken))
+        taken.add(unique[-1])
+    return unique

@@ -1,0 +1,55 @@
+"""Columns of words: true and false, and the slips that would make a category of their own."""
+
+import unicodedata
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conjura.arrays import Integers
+from conjura.data.grid import Parsed, Unclear, how_to_set
+from conjura.data.numbers import any_of, matches
+
+_MOST_CATEGORIES = 200
+
+
+def read_booleans(cells: pa.Array) -> Parsed | None:
+    if matches(cells, "(?i)^(true|false)$").all():
+        return Parsed(pc.equal(pc.utf8_lower(cells), "true"))
+    return None
+
+
+def unclear_code(cells: pa.Array) -> Unclear | None:
+    """Among two-letter codes, NA may be Namibia or North America."""
+    at = pc.index(cells, "NA").as_py()
+    if at < 0 or len(cells) < 3 or not matches(cells, "^([A-Z]{2}|APAC|EMEA|LATAM|)$").all():
+        return None
+    return Unclear(
+        at,
+        f"among other short codes. If it is one of them, add {how_to_set('keep', ['NA'])}. "
+        "If it means missing, give it to `na` instead.",
+        "NA",
+    )
+
+
+def unclear_spelling(cells: pa.Array, counts: Integers, name: str) -> Unclear | None:
+    """Two categories that differ only in letter case, letter width or a final stop."""
+    if len(cells) > min(_MOST_CATEGORIES, counts.sum() / 2):
+        return None
+    words = cells.to_pylist()
+    usual: dict[str, str] = {}
+    slips = {}
+    for at in (-counts).argsort(kind="stable").tolist():
+        folded = unicodedata.normalize("NFKC", words[at]).casefold().rstrip(".")
+        # Short codes such as the genotypes Aa and AA do differ by case.
+        if len(folded) > 2 and usual.setdefault(folded, words[at]) != words[at]:
+            slips[at] = usual[folded]
+    if not slips:
+        return None
+    at = min(slips)
+    return Unclear(
+        at,
+        f"and {slips[at]!r} elsewhere. If they are one category, correct the file or add the step "
+        f"`recode: {{{name!r}: {{{words[at]!r}: {slips[at]!r}}}}}`. If they differ, "
+        f"add {how_to_set('text', [name])}.",
+        any_of([words[at] for at in slips]),
+    )

@@ -1,0 +1,184 @@
+"""Numbers as people write them: decimal commas, grouped thousands, signs and units."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from conjura.arrays import Integers, Mask
+from conjura.data.grid import Parsed, Unclear, how_to_set
+
+_CURRENCY = r"(?:US\$|R\$|[$€£¥₫₹₩])"
+_UNIT = rf"{_CURRENCY}|%|°[CF]?|đ|[kmμ]?g|[kcm]?m|m?[lL]|lbs?|m?s|min|h| [^\d\s]\S{{0,11}}"
+_PARTS = (
+    rf"^(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY}?) ?(?P<minus>-?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
+    rf"(?: ?(?P<scale>[kKMB]))?(?P<unit> ?(?:{_UNIT}))?$"
+)
+_SCALES = {"": "", "k": "e3", "K": "e3", "M": "e6", "B": "e9"}
+_NEARLY_NUMBER = r"^[<>≤≥~≈?=]* ?[-+]?[.,]?\d[\d.,]*( ?[*?+%†])?$"
+_EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_OTHER = {".": ",", ",": "."}
+
+
+def _grammar(mark: str) -> str:
+    point, group = re.escape(mark), re.escape(_OTHER[mark])
+    whole = rf"\d+|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"
+    return rf"^[-+]?((({whole})({point}\d*)?|{point}\d+)([eE][-+]?\d+)?|(?i:inf(inity)?))$"
+
+
+_GRAMMAR = {mark: _grammar(mark) for mark in _OTHER}
+
+
+def matches(cells: pa.Array, pattern: str) -> Mask:
+    found: Mask = np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
+    return found
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What a file says about its decimal mark."""
+
+    given: str | None = None
+    seen: frozenset[str] = frozenset()
+    """The marks of numbers that can be read in one way only."""
+    separator: str | None = None
+
+    def of_unclear(self, sign: str) -> str | None:
+        """The decimal mark of a column whose only clue is `1.234` or `1,234`, if it is safe."""
+        if sign == ".":
+            is_safe = "," not in self.seen and (self.separator != ";" or "." in self.seen)
+            return "." if is_safe else None
+        if len(self.seen) == 1:
+            return next(iter(self.seen))
+        return "." if self.separator == "," and not self.seen else None
+
+    @property
+    def are_plain(self) -> bool:
+        return (self.given or self.of_unclear(".")) == "."
+
+
+def marks_in(cells: pa.Array) -> frozenset[str]:
+    """The decimal marks that some of `cells` prove."""
+    cells = pc.utf8_trim_whitespace(cells)
+    point, comma = (matches(cells, _GRAMMAR[mark]) for mark in ".,")
+    return frozenset("." * int((point & ~comma).any()) + "," * int((comma & ~point).any()))
+
+
+def read_numbers(
+    cells: pa.Array, counts: Integers, name: str, marks: Marks
+) -> Parsed | Unclear | None:
+    """Distinct `cells` as numbers; None if they are not mostly numbers."""
+    parts = _split(cells)
+    fits = {mark: matches(parts["digits"], _GRAMMAR[mark]) for mark in marks.given or ".,"}
+    is_number = np.logical_or.reduce(list(fits.values()))
+    has_word = matches(parts["unit"], r"\pL") | matches(parts["scale"], ".")
+    units = pc.binary_join_element_wise(parts["currency"], parts["unit"], "")
+    if not _mostly(is_number | matches(cells, _NEARLY_NUMBER), counts):
+        return None
+    if has_word.all() and _are_labels(parts, units):
+        return None
+
+    mark = max(fits, key=lambda mark: counts[fits[mark]].sum())
+    unit = _commonest(units, counts * is_number)
+    is_bare_zero = matches(cells, r"^0+$")
+    good = fits[mark] & (np.asarray(pc.equal(units, unit).fill_null(False)) | is_bare_zero)
+    if not good.all():
+        return stray(cells, counts, good, name, "a number like the others")
+    if not marks.given and (either := matches(parts["digits"], _EITHER_WAY)).any():
+        at = int(either.argmax())
+        chosen = _settle(parts["digits"], at, fits, marks)
+        if chosen is None:
+            return _either_way(parts["digits"][at].as_py(), at)
+        mark = chosen
+    return Parsed(_convert(parts, mark), _note(unit, parts["scale"]))
+
+
+def _split(cells: pa.Array) -> dict[str, pa.Array]:
+    """Each cell's sign, digits, scale and unit; null where it has no such form."""
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.utf8_normalize(cells, "NFKC")
+        for sign, plain in (("[−–]", "-"), ("’", "'"), ("∞", "inf")):
+            cells = pc.replace_substring_regex(cells, sign, plain)
+    cells = pc.replace_substring_regex(cells, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")
+    found = pc.extract_regex(cells, _PARTS)
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+    return parts | {"unit": pc.utf8_trim_whitespace(parts["unit"])}
+
+
+def _mostly(chosen: Mask, counts: Integers) -> bool:
+    """Half of the cells; or, since one word for "missing" may fill many, of the distinct ones."""
+    return bool(2 * counts[chosen].sum() >= counts.sum() or chosen.sum() > 2 * (~chosen).sum())
+
+
+def _are_labels(parts: dict[str, pa.Array], units: pa.Array) -> bool:
+    """Whole numbers with several words ("12 High", "3 Mill") or one letter ("1B") name things."""
+    if matches(parts["digits"], "[.,]").any():
+        return False
+    scales = pc.unique(parts["scale"]).to_pylist()
+    return len(pc.unique(units)) > 3 or scales == ["B"]
+
+
+def _commonest(values: pa.Array, counts: Integers) -> str:
+    coded = values.fill_null("").dictionary_encode()
+    return str(coded.dictionary[int(np.bincount(coded.indices, counts).argmax())].as_py())
+
+
+def _settle(digits: pa.Array, at: int, fits: dict[str, Mask], marks: Marks) -> str | None:
+    """The decimal mark of a column in which cell `at` could be read either way."""
+    sign = digits[at].as_py()[-4]
+    possible = [mark for mark in fits if fits[mark].all()]
+    if len(possible) == 2:
+        return None if matches(digits, re.escape(_OTHER[sign])).any() else marks.of_unclear(sign)
+    mark = possible[0]
+    # Beside 2,6 the cell 25.461 is still unclear; beside 1.234,5 it is not.
+    is_grouped = matches(digits, rf"\{sign}\d+[.,]").any()
+    return mark if mark == sign or is_grouped or marks.of_unclear(sign) == mark else None
+
+
+def _either_way(cell: str, at: int) -> Unclear:
+    sign = cell[-4]
+    return Unclear(
+        at,
+        f"which may be {cell.replace(',', '.')} or {cell.replace(sign, '')}. For the second, say "
+        f"that the decimal mark is {_OTHER[sign]!r}: {how_to_set('decimal', _OTHER[sign])}. "
+        f"For the first, give {sign!r}.",
+        r".*\d[.,]\d{3}\D*",
+    )
+
+
+def stray(cells: pa.Array, counts: Integers, good: Mask, name: str, wanted: str) -> Unclear:
+    """The doubt about a column in which some cells are not what the others are."""
+    strays = cells.filter(~good)[:50].to_pylist()
+    total = int(counts[~good].sum())
+    return Unclear(
+        int(good.argmin()),
+        f"which is not {wanted}{f' ({total:,} cells are not)' if total > 1 else ''}. "
+        f"Correct the file; or, if that means missing, add {how_to_set('na', strays[:5])}. "
+        f"If the column holds categories, name {name!r} in the setting `text` instead.",
+        any_of(strays),
+    )
+
+
+def any_of(cells: list[str]) -> str:
+    """A pattern for exactly these cells that Python and Arrow read alike."""
+    return "|".join(re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", cell) for cell in cells)
+
+
+def _convert(parts: dict[str, pa.Array], mark: str) -> pa.Array:
+    digits = parts["digits"]
+    for sign, plain in ((_OTHER[mark], ""), ("'", ""), (" ", ""), (",", ".")):
+        digits = pc.replace_substring(digits, sign, plain)
+    is_negative = matches(parts["sign"], "-") | matches(parts["minus"], "-")
+    powers = pa.array(_SCALES.values()).take(pc.index_in(parts["scale"], pa.array(_SCALES.keys())))
+    powers = pc.if_else(matches(digits, "[a-zA-Z]"), "", powers)
+    text = pc.binary_join_element_wise(pc.if_else(is_negative, "-", ""), digits, powers, "")
+    return text.cast(pa.int64() if matches(text, r"^-?\d{1,18}$").all() else pa.float64())
+
+
+def _note(unit: str, scales: pa.Array) -> str | None:
+    if matches(scales, ".").any():
+        return "K, M and B read as thousands, millions and billions"
+    return f"read as numbers in {unit}" if unit else None
