@@ -11,6 +11,7 @@ from conjura.arrays import Floats, Integers
 from conjura.probability.intervals import equal_tail, highest_density, invert
 
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
+_NEARLY_NORMAL = 5_000
 
 
 def standard_log_pdf(z: Floats, df: float) -> Floats:
@@ -23,7 +24,15 @@ def standard_log_pdf(z: Floats, df: float) -> Floats:
 
 def standard_cdf(z: Floats, df: float) -> Floats:
     """The distribution function of Student's t, or of the standard normal."""
-    return special.ndtr(z) if math.isinf(df) else special.stdtr(df, z)
+    if math.isinf(df):
+        return special.ndtr(z)
+    if df < _NEARLY_NORMAL:
+        return special.stdtr(df, z)
+    # Hill's (1970) expansion to a normal deviate: as accurate here, and several times quicker.
+    square = (df - 0.5) * np.log1p(z * z / df)
+    return special.ndtr(
+        np.copysign(np.sqrt(square) * (1 + (square + 3) / (48 * (df - 0.5) ** 2)), z)
+    )
 
 
 def standard_quantile(probability: ArrayLike, df: float) -> Floats:

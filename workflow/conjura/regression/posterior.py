@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from conjura import limits
 from conjura.arrays import Floats, Mask
@@ -110,6 +111,18 @@ class Posterior:
             centres, spreads = given.centres[chosen], given.spreads[chosen] * stretch[:, None]
         z = centres + spreads * generator.standard_normal(centres.shape)
         return self.spectrum.origin + z @ self.spectrum.basis.T, sigma
+
+    def at_median_sigma(self) -> Components:
+        """The Gaussian posterior given that σ is at its posterior median."""
+        given, sigma = self.components, self.sigma.quantile([0.5])
+        if isinstance(self.sigma, LatticeNoise):
+            return self.conditional.components(np.log(sigma), _ONE)
+        if self.sigma.is_fixed:
+            return replace(given, df=math.inf)
+        ratios = given.noise / sigma
+        logs = np.log(given.weights) + given.df * (np.log(ratios) - ratios**2 / 2)
+        spreads = given.spreads / ratios[:, None]
+        return Components(softmax(logs), given.centres, spreads, given.noise / ratios, math.inf)
 
     def improper_parts(self) -> list[str]:
         """The parameters whose prior does not integrate to one."""

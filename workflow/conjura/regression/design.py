@@ -1,0 +1,266 @@
+"""A formula's design: learned from one table, then replayed on any other, a block at a time."""
+
+import itertools
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from conjura import limits
+from conjura.arrays import Floats
+from conjura.columns import require_columns
+from conjura.errors import DataError, LimitError, SettingsError, listing
+from conjura.regression import transforms
+from conjura.regression.belief import INTERCEPT
+from conjura.regression.formula import Coding, Term, codings, expand
+from conjura.regression.syntax import Atom, Syntax, check_formula
+from conjura.regression.variables import Category, Numeric, Variable, learn
+
+Values = list[Any]
+"""Each variable's values in some rows: numbers, or a category's codes."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The columns of the design that one term of the formula makes."""
+
+    term: str
+    names: list[str]
+    columns: list[str]
+    """The columns of the table that it reads."""
+    is_plain: bool
+    """Whether it is one of those as it stands, or its dummies."""
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A formula, expanded against a table's column names but not yet its rows."""
+
+    formula: str
+    dot: list[str]
+    response: Atom
+    atoms: list[Atom]
+    structure: tuple[Term, ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    formula: str
+    dot: list[str]
+    """The columns that the formula's `.` stands for."""
+    outcome_variable: Numeric
+    variables: list[Variable]
+    structure: tuple[Term, ...]
+
+    @classmethod
+    def learn(cls, formula: str, table: pd.DataFrame) -> "Design":
+        """Learn levels, centres and knots."""
+        return learn_design(read_formula(formula, table), table)[0]
+
+    @cached_property
+    def _codings(self) -> Sequence[Sequence[Coding]]:
+        spanning = tuple(variable.is_spanning for variable in self.variables)
+        for term in self.structure:
+            self._require_width(2 ** sum(spanning[v] for v in term), term)
+        found = codings(self.structure, spanning)
+        widths = [
+            sum(math.prod(len(self._names(*part)) for part in coding) for coding in term)
+            for term in found
+        ]
+        self._require_width(sum(widths), self.structure[int(np.argmax(widths))])
+        return found
+
+    def _require_width(self, width: int, widest: Term) -> None:
+        if width <= limits.DESIGN_COLUMNS:
+            return
+        sizes = [
+            f"{variable.atom.name!r} has {len(variable.levels):,} levels"
+            for variable in (self.variables[v] for v in widest)
+            if isinstance(variable, Category)
+        ]
+        cause = f" {' and '.join(sizes)}: leave out an ID, or group the levels." if sizes else ""
+        raise LimitError(
+            f"The design would have at least {width:,} columns; the limit is "
+            f"{limits.DESIGN_COLUMNS:,}.{cause or ' Use fewer terms.'}"
+        )
+
+    def _names(self, variable: int, reduced: bool) -> list[str]:
+        return self.variables[variable].names(reduced)
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        pieces = []
+        for term, its_codings in zip(self.structure, self._codings, strict=True):
+            atoms = [self.variables[v].atom for v in term]
+            names = [
+                ":".join(reversed(parts)) or INTERCEPT
+                for coding in its_codings
+                for parts in itertools.product(*(self._names(*part) for part in reversed(coding)))
+            ]
+            columns = list(dict.fromkeys(column for atom in atoms for column in atom.columns))
+            is_plain = len(atoms) == 1 and atoms[0].is_plain
+            name = ":".join(atom.name for atom in atoms) or INTERCEPT
+            pieces.append(Piece(name, names, columns, is_plain))
+        return pieces
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """The name of each column of X."""
+        return [name for piece in self.pieces for name in piece.names]
+
+    @cached_property
+    def groups(self) -> dict[str, list[int]]:
+        """The columns of X that each term of the formula makes."""
+        numbers = itertools.count()
+        return {piece.term: [next(numbers) for _ in piece.names] for piece in self.pieces}
+
+    @cached_property
+    def predictors(self) -> list[str]:
+        """The columns of the table that X is made from."""
+        atoms = (variable.atom for variable in self.variables)
+        return list(dict.fromkeys(column for atom in atoms for column in atom.columns))
+
+    @cached_property
+    def categories(self) -> list[str]:
+        """The predictors that are taken, as they stand, as categories."""
+        atoms = [one.atom for one in self.variables if isinstance(one, Category)]
+        return [atom.columns[0] for atom in atoms if atom.is_plain]
+
+    def numeric_predictors(self, table: pd.DataFrame) -> list[str]:
+        others = (name for name in self.predictors if name not in self.categories)
+        return [name for name in others if transforms.holds_numbers(table[name])]
+
+    @property
+    def response(self) -> Atom:
+        return self.outcome_variable.atom
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.structure[0] == ()
+
+    def values(self, table: pd.DataFrame) -> Values:
+        require_columns(table, self.predictors)
+        return [variable.values(table) for variable in self.variables]
+
+    def fill(self, values: Values, rows: slice, block: Floats) -> None:
+        """Write those rows of X into the first columns of `block`."""
+        start = 0
+        for coding in itertools.chain.from_iterable(self._codings):
+            parts = [self.variables[v].encode(values[v][rows], reduced) for v, reduced in coding]
+            product = parts[0] if parts else np.ones((1, 1))
+            for part in parts[1:]:
+                with np.errstate(invalid="ignore", over="ignore"):
+                    product = (part[:, :, None] * product[:, None, :]).reshape(len(block), -1)
+            block[:, start : start + product.shape[1]] = product
+            start += product.shape[1]
+
+    def matrix(self, table: pd.DataFrame, *, check: bool = True) -> Floats:
+        """All of X. With `check`, a value that is not finite is an error."""
+        self.require_room(len(table))
+        x = np.empty((len(table), len(self.terms)), order="F")
+        self.fill(self.values(table), slice(None), x)
+        if check:
+            require_finite(x, self.terms, table.index)
+        return x
+
+    def outcome(self, table: pd.DataFrame, *, check: bool = True) -> Floats:
+        """The response, on the scale on which it is modelled."""
+        require_columns(table, self.response.columns)
+        y = self.outcome_variable.values(table)
+        if check:
+            require_finite(y, [self.response.name], table.index)
+        return y[:, 0]
+
+    def require_room(self, rows: int) -> None:
+        width = len(self.terms)
+        limits.require_memory(
+            (rows + 10 * width) * width,
+            f"A design of {rows:,} rows and {width:,} columns",
+            f"Use fewer terms or levels, or give the rows in blocks.{self.suspected_id(rows)}",
+        )
+
+    def suspected_id(self, rows: int) -> str:
+        """A sentence on a category with nearly as many levels as there are rows or columns."""
+        for variable in self.variables:
+            levels = len(variable.levels) if isinstance(variable, Category) else 0
+            if levels > min(max(rows / 2, 2), 500):
+                return (
+                    f" Column {listing(variable.atom.columns)} has {levels:,} levels: "
+                    "if it is an ID, leave it out."
+                )
+        return ""
+
+    def to_stored(self) -> dict[str, Any]:
+        def describe(variable: Variable) -> dict[str, Any]:
+            states = {"states": transforms.states_to_stored(variable.states)}
+            if isinstance(variable, Category):
+                return states | {"levels": variable.levels}
+            return states | {"fields": variable.fields, "is_spanning": variable.is_spanning}
+
+        everything = [self.outcome_variable, *self.variables]
+        variables = {variable.atom.name: describe(variable) for variable in everything}
+        return {"formula": self.formula, "dot": self.dot, "variables": variables}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Design":
+        def restore(atom: Atom) -> Any:
+            given = dict(stored["variables"][atom.name])
+            states = transforms.states_from_stored(given.pop("states"))
+            return (Category if "levels" in given else Numeric)(atom, states, **given)
+
+        syntax = _written_out(check_formula(stored["formula"]), stored["dot"])
+        atoms, structure = expand(syntax)
+        variables = [restore(atom) for atom in atoms]
+        return cls(stored["formula"], stored["dot"], restore(syntax.response), variables, structure)
+
+
+def _written_out(syntax: Syntax, dot: list[str]) -> Syntax:
+    return syntax.with_dot(dot) if syntax.has_dot else syntax
+
+
+def read_formula(formula: str, table: pd.DataFrame, spare: Collection[str] = ()) -> Parsed:
+    """Expand the formula and check its columns. `.` never stands for a `spare` column."""
+    syntax = check_formula(formula)
+    require_columns(table, syntax.response.columns)
+    taken = {*syntax.response.columns, *spare}
+    dot = [name for name in table.columns if name not in taken] if syntax.has_dot else []
+    if unnamed := [name for name in dot if not isinstance(name, str)]:
+        raise DataError(f"Columns need text for names, not {listing(unnamed)}. Rename them.")
+    if max(len(dot), len(syntax.columns) - 1) > limits.DESIGN_COLUMNS:
+        raise LimitError(f"The formula uses more than {limits.DESIGN_COLUMNS:,} columns.")
+    # A column that is only taken away may be in doubt, but a misspelt one must not pass.
+    require_columns(table, [name for name in syntax.columns if name not in table.columns])
+    atoms, structure = expand(_written_out(syntax, dot))
+    require_columns(table, (column for atom in atoms for column in atom.columns))
+    return Parsed(formula, dot, syntax.response, atoms, structure)
+
+
+def learn_design(parsed: Parsed, table: pd.DataFrame) -> tuple[Design, Values, Floats]:
+    """The design, and the values of its variables and its response in this table."""
+    if not len(table):
+        raise DataError("The table has no rows.")
+    if transforms.function_of(parsed.response.tree) in (*transforms.BASES, "C"):
+        raise SettingsError(f"The response {parsed.response.name} must be one column of numbers.")
+    outcome = Numeric(parsed.response)
+    y = outcome.values(table)[:, 0]
+    learned = [learn(atom, table) for atom in parsed.atoms]
+    variables = [variable for variable, _ in learned]
+    design = Design(parsed.formula, parsed.dot, outcome, variables, parsed.structure)
+    if not design.terms:
+        raise SettingsError(f"The formula {parsed.formula!r} makes no columns.")
+    return design, [values for _, values in learned], y
+
+
+def require_finite(values: Floats, names: Sequence[str], index: "pd.Index[Any]") -> None:
+    """Raise, naming the first column and row, if a value is blank or infinite."""
+    if (faults := ~np.isfinite(values)).any():
+        row, column = np.argwhere(faults)[0]
+        raise DataError(
+            f"{names[column]} is {values[row, column]} in row {index[row]}, and must be a finite "
+            "number. Look for an infinity, the log of zero or less, a division by zero, or the "
+            "scaling of a constant; then filter such rows out or change the formula."
+        )

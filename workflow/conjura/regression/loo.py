@@ -1,0 +1,136 @@
+"""Exact leave-one-out prediction, with no refit.
+
+Within a component, taking a row out is a closed form in its residual and leverage. The
+components are then reweighted by 1 / p(y_i | the other rows, component).
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from conjura.arrays import Floats, Mask
+from conjura.errors import ModelError
+from conjura.probability.mixture import standard_cdf, standard_log_pdf
+from conjura.regression.conditional import Components
+from conjura.regression.lattice import integrate
+from conjura.regression.posterior import Posterior
+from conjura.regression.rows import Rows
+
+_ALONE = 1 - 1e-10  # a leverage at which the other rows say nothing of this one
+_EDGE_WEIGHT = 1e-7
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """By row. All but `fitted` and `leverage` are NaN for a row that the others cannot predict."""
+
+    fitted: Floats
+    """The posterior mean of x · β, with the row in."""
+    leverage: Floats
+    mean: Floats
+    log_density: Floats
+    score: Floats
+    """The normal deviate with the same tail probability as the row has in its prediction."""
+
+    @cached_property
+    def is_predicted(self) -> Mask:
+        return ~np.isnan(self.log_density)
+
+    def is_covered(self, level: float) -> Mask:
+        return np.asarray(np.abs(self.score) <= special.ndtri((1 + level) / 2))
+
+
+def has_leave_one_out(posterior: Posterior) -> bool:
+    """Whether the posterior stays proper, and has noise, when a row is taken out."""
+    spare = posterior.spectrum.free_rows + posterior.conditional.noise_prior.tail
+    return spare > 1 and bool(posterior.components.noise.all())
+
+
+def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:
+    """Predict each row from all the others."""
+    if not has_leave_one_out(posterior):
+        raise ModelError(
+            "Leave-one-out has no answer here: the fit is exact, or would be without one row. "
+            "Add rows, or give sigma a proper prior."
+        )
+    spectrum, precisions, result = posterior.spectrum, rows.precisions, np.empty((5, len(rows)))
+    for part, x in rows.blocks(4 * len(posterior.components.noise)):
+        given = x @ spectrum.origin, x @ spectrum.basis, rows.y[part], precisions[part]
+        block = _Block(posterior.components, *given)
+        result[:, part] = block.summarise()
+        # Without an outlying row, σ may lie beyond the fit's lattice. Such a row gets its own.
+        for row in np.flatnonzero(block.is_at_edge()) if posterior.lattice else ():
+            alone = _on_own_lattice(posterior, *(one[row : row + 1] for one in given))
+            result[2:, part.start + row] = alone[2:, 0]
+    return LeftOut(*result)
+
+
+class _Block:
+    """Some rows, each left out of each component. Arrays are (rows, components)."""
+
+    def __init__(
+        self, components: Components, offsets: Floats, loadings: Floats, y: Floats, weights: Floats
+    ) -> None:
+        self.prior_weights, self.y, df = components.weights, y, components.df
+        self.line = components.along(offsets, loadings)
+        noise = components.noise / np.sqrt(weights[:, None])
+        self.leverages = (self.line.scales / noise) ** 2
+        self.is_alone = self.leverages @ components.weights > _ALONE
+        free = np.maximum(1 - self.leverages, np.finfo(float).eps)
+        self.errors = (y[:, None] - self.line.locations) / free
+        scales = noise / np.sqrt(free)
+        if math.isfinite(df):
+            # The row's share of the sum of squares goes with it, as does one degree of freedom.
+            rest = np.maximum(df - (self.errors / scales) ** 2, df * np.finfo(float).eps)
+            scales *= np.sqrt(rest / (df - 1))
+        self.z, self.df = self.errors / scales, df - 1
+        self.log_densities = standard_log_pdf(self.z, self.df) - np.log(scales)
+
+    @cached_property
+    def weights(self) -> Floats:
+        if len(self.prior_weights) == 1:
+            return np.ones_like(self.z)
+        return special.softmax(np.log(self.prior_weights) - self.log_densities, axis=1)
+
+    def is_at_edge(self) -> Mask:
+        return (np.maximum(self.weights[:, 0], self.weights[:, -1]) > _EDGE_WEIGHT) & ~self.is_alone
+
+    def summarise(self, weights: Floats | None = None) -> Floats:
+        """LeftOut's fields, as rows; `weights` are the components' without the row, if known."""
+        weights = self.weights if weights is None else weights
+        top = self.log_densities.max(axis=1)
+        density = (weights * np.exp(self.log_densities - top[:, None])).sum(axis=1)
+        error = (weights * self.errors).sum(axis=1)
+        side = np.where(error > 0, -1, 1)
+        tail = (weights * standard_cdf(side[:, None] * self.z, self.df)).sum(axis=1)
+        score = side * special.ndtri(np.maximum(tail, 1e-300))
+        with np.errstate(divide="ignore"):
+            left_out = np.where(
+                self.is_alone, np.nan, [self.y - error, top + np.log(density), score]
+            )
+        return np.vstack([self.line.mean(), self.leverages @ self.prior_weights, left_out])
+
+
+def _on_own_lattice(posterior: Posterior, *row: Floats) -> Floats:
+    conditional, whole = posterior.conditional, posterior.lattice
+    assert whole is not None
+
+    def block(nodes: Floats) -> _Block:
+        return _Block(conditional.components(nodes, np.ones(len(nodes)) / len(nodes)), *row)
+
+    def log_density(nodes: Floats) -> Floats:
+        without = block(nodes)
+        with_row, its_own = conditional.log_density(nodes), without.log_densities[0]
+        # Where the two nearly cancel, their difference is only rounding.
+        is_sound = (np.abs(its_own) < 1e13) & (without.leverages[0] < 1 - 1e-13)
+        return np.where(is_sound, with_row - np.where(is_sound, its_own, 0), -np.inf)
+
+    lattice = integrate(log_density, float(whole.nodes @ whole.weights))
+    left_out = block(lattice.nodes)
+    left_out.is_alone[:] = False
+    summary = left_out.summarise(lattice.weights[None])
+    summary[3] = whole.log_integral - lattice.log_integral
+    return summary

@@ -1,0 +1,102 @@
+"""Predictions for new rows, on the model's scale or back on the response's own."""
+
+import ast
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from conjura.arrays import Floats
+from conjura.columns import require_columns
+from conjura.errors import DataError, SettingsError
+from conjura.limits import require_level
+from conjura.probability.mixture import Mixture
+from conjura.regression.design import require_finite
+from conjura.regression.model import Model
+from conjura.regression.posterior import Posterior
+from conjura.regression.rows import Weights, design_blocks, refuse_blanks, weights_of
+from conjura.regression.syntax import Atom
+from conjura.regression.transforms import function_of
+
+COLUMNS = ["mean", "median", "lower", "upper", "mean_lower", "mean_upper"]
+_RATES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
+
+
+@dataclass(frozen=True)
+class Logarithm:
+    """A response u = log(y + shift) / rate."""
+
+    rate: float
+    shift: float
+
+    @classmethod
+    def of(cls, response: Atom) -> "Logarithm | None":
+        name = function_of(response.tree).removeprefix("np.")
+        if name not in _RATES:
+            return None
+        match response.tree:
+            case ast.Call(args=[ast.Name()]):
+                return cls(_RATES[name], float(name == "log1p"))
+            case ast.Call(
+                args=[
+                    ast.BinOp(ast.Name(), ast.Add(), ast.Constant(int(shift) | float(shift)))
+                    | ast.BinOp(ast.Constant(int(shift) | float(shift)), ast.Add(), ast.Name())
+                ]
+            ):
+                return cls(_RATES[name], shift + float(name == "log1p"))
+        return None
+
+    def undo(self, u: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(self.rate * u) - self.shift
+
+
+def require_logarithm(response: Atom) -> Logarithm:
+    if logarithm := Logarithm.of(response):
+        return logarithm
+    raise SettingsError(
+        f"original_scale needs a logged response, such as log(y) or log(y + 1), not {response.name}."
+    )
+
+
+def predict(
+    model: Model, new: pd.DataFrame, level: float, weights: Weights, *, original_scale: bool = False
+) -> pd.DataFrame:
+    """For each row: mean, median and limits of a new observation, and limits of its mean."""
+    design, posterior = model.design, model.posterior
+    tail = (1 - require_level(level)) / 2
+    is_undone = original_scale and not design.response.is_plain
+    logarithm = require_logarithm(design.response) if is_undone else None
+    require_columns(new, design.predictors)
+    precisions = weights_of(model.weights_for(weights), new)
+    result = np.empty((len(new), len(COLUMNS)))
+    try:
+        values = design.values(new) if len(new) else []
+        for part, x in design_blocks(design, values, len(new), 4 * len(posterior.components.noise)):
+            require_finite(x, design.terms, new.index[part])
+            shares = 1.0 if precisions is None else 1 / precisions[part]
+            result[part] = _predict(posterior, x, shares, tail, logarithm).T
+    except DataError:
+        refuse_blanks(new, design.predictors, "Drop those rows, or fill them with conjura impute.")
+        raise
+    return pd.DataFrame(result, new.index, COLUMNS, copy=False)
+
+
+def _predict(
+    posterior: Posterior, x: Floats, shares: Floats | float, tail: float, log: Logarithm | None
+) -> Floats:
+    line = posterior.linear(x)
+    noise = np.multiply.outer(shares, posterior.components.noise**2)
+    observation = Mixture(line.weights, line.locations, np.sqrt(line.scales**2 + noise), line.df)
+    mean = line.mean()
+    quantiles = observation.quantile([[0.5], [tail], [1 - tail]])
+    mean_limits = line.quantile([[tail], [1 - tail]])
+    if log is None:
+        return np.vstack([mean, quantiles, mean_limits])
+    # The exponential of a Student t has no mean, so σ is held at its posterior median.
+    given, spectrum = posterior.at_median_sigma(), posterior.spectrum
+    held = given.along(x @ spectrum.origin, x @ spectrum.basis, shares)
+    mean = log.undo(held.locations + log.rate * held.scales**2 / 2) @ held.weights
+    lift = log.rate * shares * given.noise[0] ** 2 / 2
+    return np.vstack([mean, log.undo(quantiles), log.undo(mean_limits + lift)])

@@ -1,0 +1,159 @@
+"""A table made ready for a design: no blanks, its variables worked out, its weights checked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from conjura.arrays import Floats
+from conjura.columns import require_columns
+from conjura.errors import DataError, SettingsError
+from conjura.regression.design import Design, Values, require_finite
+from conjura.regression.factor import Factor, reduce, row_blocks
+from conjura.regression.syntax import Atom, weight_atom
+from conjura.regression.variables import Numeric
+
+Missing = Literal["error", "drop"]
+Weights = str | ArrayLike | None
+"""A column, an expression of columns, or one number for each row."""
+Extent = dict[str, tuple[float, float]]
+"""The least and greatest value of each numeric column."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    design: Design
+    table: pd.DataFrame
+    values: Values
+    y: Floats
+    weights: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def precisions(self) -> Floats:
+        """The weights, which are 1 if none were given."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def blocks(self, width: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """X a block at a time, small enough for the caller to make `width` more columns."""
+        return design_blocks(self.design, self.values, len(self), width)
+
+    def reduce(self) -> tuple[Factor, Extent]:
+        """The one pass over the rows."""
+        design, names = self.design, [*self.design.terms, self.design.response.name]
+        least, most = np.full(len(names), np.inf), np.full(len(names), -np.inf)
+
+        def fill(part: slice, block: Floats) -> None:
+            design.fill(self.values, part, block)
+            block[:, -1] = self.y[part]
+            np.minimum(least, block.min(axis=0), out=least)
+            np.maximum(most, block.max(axis=0), out=most)
+            if not (np.isfinite(least).all() and np.isfinite(most).all()):
+                require_finite(block, names, self.table.index[part])
+
+        factor = reduce(fill, len(self), len(names), self.weights, intercept=design.has_intercept)
+        ranges = dict(zip(names, zip(least.tolist(), most.tolist(), strict=True), strict=True))
+        extent = {}
+        for column in [*design.numeric_predictors(self.table), design.response.name]:
+            if column not in ranges or column == "Intercept":
+                values = self.table[column].to_numpy(dtype=float)
+                extent[column] = (
+                    float(values.min(initial=np.inf)),
+                    float(values.max(initial=-np.inf)),
+                )
+            else:
+                extent[column] = ranges[column]
+        return factor, extent
+
+
+def design_blocks(
+    design: Design, values: Values, count: int, width: int = 0
+) -> Iterator[tuple[slice, Floats]]:
+    for part in row_blocks(count, len(design.terms) + width):
+        x = np.empty((part.stop - part.start, len(design.terms)), order="F")
+        design.fill(values, part, x)
+        yield part, x
+
+
+def weight_variable(weights: str, table: pd.DataFrame) -> Atom:
+    is_column = isinstance(table, pd.DataFrame) and weights in table.columns
+    return Atom.of_column(weights) if is_column else weight_atom(weights)
+
+
+def weight_columns(weights: Weights, table: pd.DataFrame) -> list[str]:
+    return list(weight_variable(weights, table).columns) if isinstance(weights, str) else []
+
+
+def weights_of(weights: Weights, table: pd.DataFrame) -> Floats | None:
+    """One positive weight for each row."""
+    if weights is None:
+        return None
+    if isinstance(weights, str):
+        atom = weight_variable(weights, table)
+        try:
+            require_columns(table, atom.columns)
+        except DataError as error:
+            raise DataError(f"The weights are {weights!r}. {error}") from None
+        variable = Numeric(atom)
+        values = variable.values(table)[:, 0]
+        if variable.states:
+            raise SettingsError("Weights cannot be centred or scaled; only their ratios matter.")
+    else:
+        values = aligned(weights, table)
+    if not (is_valid := (values > 0) & (values < np.inf)).all():
+        place = int(is_valid.argmin())
+        raise DataError(
+            f"Weights must be positive and finite, but row {table.index[place]} has "
+            f"{values[place]}. To leave a row out, filter it."
+        )
+    return values
+
+
+def aligned(weights: ArrayLike, table: pd.DataFrame) -> Floats:
+    """Given weights in the table's order; a Series is matched by its index."""
+    try:
+        if isinstance(weights, pd.Series) and not weights.index.equals(table.index):
+            weights = weights.loc[table.index]
+        values = np.array(weights, dtype=float)
+        if values.shape not in ((), (len(table),)):
+            raise ValueError
+    except (KeyError, TypeError, ValueError):
+        raise DataError(
+            f"Weights must be a column's name, or a number for each of the {len(table):,} rows. "
+            "A Series must have the table's index."
+        ) from None
+    return np.broadcast_to(values, len(table))
+
+
+def refuse_blanks(table: pd.DataFrame, columns: Sequence[str], remedy: str | None = None) -> None:
+    """Raise if any of these columns has a blank, naming each and its count."""
+    counts = {name: int(table[name].isna().sum()) for name in dict.fromkeys(columns)}
+    if not any(counts.values()):
+        return
+    incomplete = table[list(counts)].isna().any(axis=1).to_numpy()
+    where = ", ".join(f"{count:,} in {name!r}" for name, count in counts.items() if count)
+    remedy = remedy or (
+        'Either drop those rows with missing="drop" (in a study, `missing: drop`; on the command '
+        "line, --missing drop), or impute the blanks with conjura impute."
+    )
+    raise DataError(
+        f"{incomplete.sum():,} of {len(table):,} rows have blanks: {where}; the first is row "
+        f"{table.index[int(incomplete.argmax())]}. {remedy}"
+    ) from None
+
+
+def drop_blanks(
+    table: pd.DataFrame, columns: Sequence[str], weights: Weights = None
+) -> tuple[pd.DataFrame, Weights]:
+    """The rows that are complete in these columns, and their weights."""
+    complete = table[list(dict.fromkeys(columns))].notna().all(axis=1).to_numpy()
+    if len(table) and not complete.any():
+        refuse_blanks(table, columns, "No row is left. Use fewer columns, or impute the blanks.")
+    if weights is not None and not isinstance(weights, str):
+        weights = aligned(weights, table)[complete]
+    return table if complete.all() else table[complete], weights
