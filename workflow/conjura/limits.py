@@ -13,6 +13,7 @@ SWEEPS = 10_000
 IMPUTED_LEVELS = 500
 GROUPS = 10_000
 CLASSES = 100
+FOLDS = 1_000
 SHARDS = 1_000
 
 _ALWAYS_FITS = 1 << 24  # cells; asking the system would cost more than a small job
