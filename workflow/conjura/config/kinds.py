@@ -1,5 +1,6 @@
 """The kinds of study. To add one, register its settings here and write `studies/<kind>.py`."""
 
+from conjura.config.joint import JointStudy
 from conjura.config.mean import MeanStudy
 from conjura.config.proportion import ProportionStudy
 from conjura.config.rate import RateStudy
@@ -9,4 +10,5 @@ KINDS: dict[str, type[Study]] = {
     "proportion": ProportionStudy,
     "mean": MeanStudy,
     "rate": RateStudy,
+    "joint": JointStudy,
 }

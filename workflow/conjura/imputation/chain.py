@@ -1,0 +1,160 @@
+"""One chain of chained equations.
+
+The Gram matrix Z'Z is kept current. Subtracting the rows where a column is blank leaves that of
+the rows where it is known, so a regression costs the blank rows rather than all of them.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from conjura.arrays import Floats, Integers
+from conjura.imputation.categorical import MOST_PARAMETERS, Logistic, Softmax, draw_discriminant
+from conjura.imputation.layout import Values
+from conjura.imputation.linear import LinearDraw, draw_linear, independent
+from conjura.imputation.numeric import Matching, Normal
+from conjura.imputation.plan import Plan
+from conjura.imputation.state import State, Step
+from conjura.seeds import stream
+
+
+@dataclass(frozen=True)
+class Progress:
+    """All that a chain needs in order to go on."""
+
+    fills: Values
+    """The blanks' values, by column, in row order."""
+    trace: Floats
+    """Sweeps × the plan's traced quantities."""
+
+
+def advance(plan: Plan, number: int, sweeps: int, earlier: Progress | None = None) -> Progress:
+    """Run chain `number` for `sweeps` more. The result depends on these arguments alone."""
+    done = len(earlier.trace) if earlier else 0
+    rng = stream(plan.settings.seed, "chain", number, done)
+    if earlier:
+        chain = Chain(plan, earlier.fills, rng)
+    else:
+        starts = {
+            name: plan.known[name].take(rng.choice(plan.observed[name], len(plan.blanks[name])))
+            for name in plan.order
+        }
+        chain = Chain(plan, starts, rng)
+        chain.begin()
+    trace = np.array([chain.sweep() for _ in range(sweeps)])
+    fills = {name: chain.values[name].take(rows) for name, rows in plan.blanks.items()}
+    return Progress(fills, np.vstack([earlier.trace, trace]) if earlier else trace)
+
+
+class Chain(State):
+    def __init__(self, plan: Plan, fills: Values, rng: np.random.Generator) -> None:
+        super().__init__(plan.layout, plan.known, plan.rows, fills)
+        self.plan, self.rng, self.gram = plan, rng, self.z.T @ self.z
+        plan.require_finite(self.gram)
+        self.modes: dict[tuple[str, bytes], Floats] = {}
+        self.outcome_sigma = 0.0
+
+    def begin(self) -> None:
+        """Fill each column from those filled before it.
+
+        Rows that lack several related columns then start from a plausible whole, which sweeps
+        of one column at a time would be slow to reach.
+        """
+        waiting = set(self.plan.order)
+        for name in self.plan.order:
+            predictors, rows = self.plan.predictors[name], self.plan.blanks[name]
+            ready = predictors[~self.layout.moved_by(waiting)[predictors]]
+            block = self.z.take(rows, axis=0)
+            self.redraw(name, rows, block, Step(self._model(name, ready, block)), self.rng)
+            waiting.remove(name)
+
+    def sweep(self) -> list[float]:
+        """Redraw every blank once, and return the plan's traced quantities."""
+        traced = []
+        for name in self.plan.order:
+            rows = self.plan.blanks[name]
+            block = self.z.take(rows, axis=0)
+            new = self.redraw(name, rows, block, self.step(name, block), self.rng)
+            mean = new.sum() / len(new)
+            deviations = (new - mean) / (scale := self.layout.variables[name].scale)
+            traced += [mean, scale * math.sqrt(deviations @ deviations / len(new))]
+        return [*traced, self.outcome_sigma][: len(self.plan.traced)]
+
+    def step(self, name: str, block: Floats) -> Step:
+        """Draw the parameters of one column's model; `block` is Z where the column is blank."""
+        if name not in self.plan.weighed:
+            return Step(self._model(name, self.plan.predictors[name], block))
+        # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
+        return Step(self._model(name, self.plan.weighed[name], None), self._outcome())
+
+    def _model(
+        self, name: str, predictors: Integers, block: Floats | None
+    ) -> Normal | Matching | Softmax:
+        """Fit to the rows where `name` is known, or to all rows if there is no `block`."""
+        variable, nearest = self.layout.variables[name], self.plan.settings.donors
+        if block is None:
+            rows, nearest = np.arange(self.plan.rows), max(nearest, self.plan.wide_donors)
+        else:
+            rows = self.plan.observed[name]
+        if variable.levels is not None:
+            return self._softmax(name, predictors, rows, block)
+        draw = self._regress(self.plan.target(name), predictors, block)
+        if variable.method == "pmm":
+            predicted = (self.z @ draw.fitted).take(rows)
+            return Matching.among(draw.drawn, predicted, self.values[name].take(rows), nearest)
+        coefficients = variable.scale * draw.drawn
+        coefficients[0] += variable.centre
+        return Normal(coefficients, variable.scale * draw.sigma, *variable.limits())
+
+    def _outcome(self) -> Normal | Softmax:
+        plan, response = self.plan, self.layout.response
+        block = self.z.take(plan.outcome_blanks, axis=0)
+        if isinstance(response, str):
+            return self._softmax(response, plan.outcome_predictors, plan.observed[response], block)
+        draw = self._regress(response, plan.outcome_predictors, block)
+        self.outcome_sigma = draw.sigma * plan.outcome_scale
+        return Normal(draw.drawn, draw.sigma)
+
+    def _softmax(
+        self, name: str, predictors: Integers, rows: Integers, block: Floats | None
+    ) -> Softmax:
+        variable = self.layout.variables[name]
+        levels, is_ordered = variable.width + 1, variable.method == "ordinal"
+        coefficients = np.zeros((levels, self.layout.width))
+        if levels > 1:
+            kept = predictors[independent(self._gram(predictors, block))]
+            x = self.z.take(rows, axis=0).take(kept, axis=1)
+            codes = self.values[name].take(rows).astype(np.intp)
+            if not is_ordered and levels > 2 and (levels - 1) * len(kept) > MOST_PARAMETERS:
+                coefficients[:, kept] = draw_discriminant(x, codes, levels, self.rng)
+            else:
+                key, posterior = (name, kept.tobytes()), Logistic(x, codes, levels, is_ordered)
+                drawn, self.modes[key] = posterior.draw(self.rng, self.modes.get(key))
+                coefficients[:, kept] = drawn
+        return Softmax(coefficients)
+
+    def _regress(self, target: int, predictors: Integers, block: Floats | None) -> LinearDraw:
+        """With coefficients for every column of Z."""
+        draw = draw_linear(self._gram(np.append(predictors, target), block), self.rng)
+        fitted, drawn = np.zeros((2, self.layout.width))
+        fitted[predictors], drawn[predictors] = draw.fitted, draw.drawn
+        return LinearDraw(fitted, drawn, draw.sigma)
+
+    def _gram(self, columns: Integers, block: Floats | None) -> Floats:
+        """The Gram matrix of these columns of Z, over the rows outside `block`."""
+        gram = self.gram.take(columns, 0).take(columns, 1)
+        if block is None:
+            return gram
+        if 2 * len(columns) > self.layout.width:  # cheaper than copying most of the block
+            return gram - (block.T @ block).take(columns, 0).take(columns, 1)
+        part = block.take(columns, axis=1)
+        return gram - part.T @ part
+
+    def _write(self, name: str, rows: Integers, block: Floats, slot: slice, new: Floats) -> None:
+        change = new - block[:, slot]
+        before = change.T @ block
+        super()._write(name, rows, block, slot, new)
+        self.gram[slot] += before
+        self.gram[:, slot] += before.T
+        self.gram[slot, slot] += change.T @ change

@@ -1,0 +1,181 @@
+"""Rubin's rules: one estimate, variance and test from the analyses of m completed tables."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from conjura.arrays import Floats
+from conjura.errors import DataError, ModelError, SettingsError
+from conjura.limits import require_level
+
+# A number if one quantity was pooled, an array if several were.
+Each = Any
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The mean Q of m estimates, with total variance T = W + (1 + 1/m) B.
+
+    W is the mean of the m variances and B the variance of the estimates, with divisor m - 1.
+    """
+
+    estimate: Each
+    within: Each
+    between: Each
+    m: int
+    df_complete: float = math.inf
+    terms: list[str] | None = None
+
+    @property
+    def variance(self) -> Each:
+        return self.within + (1 + 1 / self.m) * self.between
+
+    @property
+    def sd(self) -> Each:
+        return np.sqrt(self.variance)
+
+    @property
+    def missing_share(self) -> Each:
+        """λ = (1 + 1/m) B / T, the share of the variance that is due to the blanks."""
+        total = np.where(self.variance > 0, self.variance, 1)
+        return (1 + 1 / self.m) * self.between / total
+
+    @property
+    def riv(self) -> Each:
+        """The relative increase in variance, λ / (1 - λ)."""
+        with np.errstate(divide="ignore"):
+            return self.missing_share / (1 - self.missing_share)
+
+    @property
+    def df(self) -> Each:
+        """Barnard and Rubin's degrees of freedom.
+
+        1/df = λ² / (m - 1) + (ν + 3) / (ν (ν + 1) (1 - λ)), for ν complete-data degrees of freedom.
+        """
+        share, complete = self.missing_share, self.df_complete
+        with np.errstate(divide="ignore"):
+            inverse = share**2 / (self.m - 1)
+            if math.isfinite(complete):
+                inverse = inverse + (complete + 3) / (complete * (complete + 1) * (1 - share))
+            return 1 / inverse
+
+    @property
+    def fmi(self) -> Each:
+        """The fraction of missing information, λ + 2 (1 - λ) / (df + 3)."""
+        return self.missing_share + 2 * (1 - self.missing_share) / (self.df + 3)
+
+    @property
+    def mc_error(self) -> Each:
+        """√(B / m): how far the estimate would move with another seed."""
+        return np.sqrt(self.between / self.m)
+
+    @property
+    def p_value(self) -> Each:
+        """Two-sided, against zero."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return 2 * special.stdtr(self.df, -np.abs(self.estimate) / self.sd)
+
+    def interval(self, level: float = 0.95) -> tuple[Each, Each]:
+        quantile = special.stdtrit(self.df, (1 + require_level(level)) / 2)
+        half = np.where(self.df > 0, quantile, np.inf) * self.sd
+        return self.estimate - half, self.estimate + half
+
+    def advised_m(self) -> int:
+        """The m at which another seed moves every sd by about 5%, and every estimate by 10% of it.
+
+        The sd's coefficient of variation is λ / √(2 (m - 1)), and the estimate's error is
+        √(λ / m) of the sd.
+        """
+        share = float(np.max(self.missing_share))
+        return max(2, math.ceil(max(1 + (share / 0.05) ** 2 / 2, share / 0.1**2)))
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """One row per quantity: mean, sd, lower, upper, df and fmi."""
+        lower, upper = self.interval(level)
+        columns = {"mean": self.estimate, "sd": self.sd, "lower": lower, "upper": upper}
+        columns |= {"df": self.df, "fmi": self.fmi}
+        table = pd.DataFrame({name: np.atleast_1d(column) for name, column in columns.items()})
+        return table if self.terms is None else table.set_axis(pd.Index(self.terms, name="term"))
+
+
+def pool(estimates: ArrayLike, variances: ArrayLike, df_complete: float = math.inf) -> Pooled:
+    """Pool m estimates and their variances (squared standard errors) by Rubin's rules.
+
+    Give m numbers each, or m rows with a column per quantity. `df_complete` is the degrees of
+    freedom that the analysis would have had without blanks.
+    """
+    values, spreads = _numbers("estimates", estimates), _numbers("variances", variances)
+    if values.shape != spreads.shape:
+        raise DataError(
+            f"estimates has shape {values.shape} and variances {spreads.shape}. "
+            "Give one variance for each estimate."
+        )
+    if len(values) < 2:
+        raise SettingsError(
+            f"Pooling needs m of at least 2 to see how imputations differ; m is {len(values)}."
+        )
+    if (spreads < 0).any():
+        raise DataError("A variance is negative. Give squared standard errors.")
+    if not df_complete > 0:
+        raise SettingsError(f"df_complete must be above 0, not {df_complete!r}.")
+    terms = [str(name) for name in estimates] if isinstance(estimates, pd.DataFrame) else None
+    # Measured from the first, identical estimates have a variance of exactly zero.
+    between = (values - values[0]).var(axis=0, ddof=1)
+    return Pooled(
+        values.mean(axis=0), spreads.mean(axis=0), between, len(values), df_complete, terms
+    )
+
+
+def _numbers(name: str, given: ArrayLike) -> Floats:
+    try:
+        values = np.atleast_1d(np.asarray(given, dtype=float))
+    except (TypeError, ValueError):
+        raise DataError(f"{name} must be m numbers, or m rows of numbers of one length.") from None
+    if values.ndim > 2 or not np.isfinite(values).all():
+        raise DataError(f"{name} must be m finite numbers, or m rows of them, with no blanks.")
+    return values
+
+
+@dataclass(frozen=True)
+class JointTest:
+    """The pooled Wald test that all of `terms` are zero, referred to F(df_terms, df)."""
+
+    terms: list[str]
+    statistic: float
+    df_terms: int
+    df: float
+    p_value: float
+    riv: float
+
+
+def joint_test(
+    terms: list[str], estimates: Floats, covariances: Floats, df_complete: float
+) -> JointTest:
+    """D₁ = Q' W⁻¹ Q / (k (1 + r)), with r = (1 + 1/m) tr(B W⁻¹) / k.
+
+    `estimates` is m × k and `covariances` m × k × k. The large-sample degrees of freedom are
+    Li, Raghunathan and Rubin's; they are combined with the complete-data ones as for one term.
+    """
+    m, k = estimates.shape
+    within = covariances.mean(axis=0)
+    mean = estimates.mean(axis=0)
+    try:
+        solved = np.linalg.solve(within, np.vstack([mean, estimates - mean]).T).T
+    except np.linalg.LinAlgError:
+        raise ModelError("These terms have no variance of their own to test against.") from None
+    riv = float((1 + 1 / m) * np.sum((estimates - mean) * solved[1:]) / ((m - 1) * k))
+    statistic = float(mean @ solved[0] / (k * (1 + riv)))
+    t, odds = k * (m - 1), 1 / max(riv, 1e-12)
+    if t > 4:
+        df = 4 + (t - 4) * (1 + (1 - 2 / t) * odds) ** 2
+    else:
+        df = t * (1 + 1 / k) * (1 + odds) ** 2 / 2
+    if math.isfinite(df_complete):
+        observed = df_complete * (df_complete + 1) / ((df_complete + 3) * (1 + riv))
+        df = 1 / (1 / df + 1 / observed)
+    return JointTest(terms, statistic, k, df, float(special.fdtrc(k, df, statistic)), riv)

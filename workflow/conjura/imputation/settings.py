@@ -1,0 +1,90 @@
+"""How to impute: the settings that the library, the config and the command share."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from conjura.closed import Closed
+from conjura.errors import SettingsError, listing
+from conjura.expressions import check_expression
+from conjura.limits import IMPUTATIONS, SWEEPS
+from conjura.regression.syntax import formula_columns
+
+Method = Literal["pmm", "normal", "logistic", "ordinal"]
+
+
+class Imputing(Closed):
+    """The choices of a multiple imputation. All have defaults."""
+
+    m: int = Field(default=20, ge=1, le=IMPUTATIONS)
+    """The number of completed tables, each from a chain of its own."""
+    iterations: int | None = Field(default=None, ge=1, le=SWEEPS)
+    """Sweeps per chain. By default 10, doubled up to 80 while the chains have not settled."""
+    method: Literal["pmm", "normal"] | dict[str, Method] | None = None
+    """`pmm` (the default) or `normal` for all numbers, or a method by column, which may also be
+    `logistic` for categories or `ordinal` for ordered ones."""
+    formula: str | None = None
+    """The regression to be fitted, so that the imputations keep its interactions and curves."""
+    predictors: dict[str, list[str]] = {}
+    """The columns from which a column is imputed; by default all the others."""
+    bounds: dict[str, tuple[float | None, float | None]] = {}
+    """The least and greatest possible value by column: `{age: [0, null]}`."""
+    derived: dict[str, str] = {}
+    """Columns whose blanks are computed from others: `{bmi: "weight / height**2"}`."""
+    ignore: list[str] = []
+    """Columns to carry through as they are, neither used nor filled."""
+    donors: int = Field(default=5, ge=1)
+    """The number of nearest observed rows from which matching picks one."""
+    seed: int = Field(default=0, ge=0)
+    """The seed of every random draw."""
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """The methods that were chosen column by column."""
+        return self.method if isinstance(self.method, dict) else {}
+
+    def named_columns(self) -> dict[str, list[str]]:
+        """The columns that the settings put to use, by the key that names them."""
+        listed = [name for names in self.predictors.values() for name in names]
+        read = [name for text in self.derived.values() for name in check_expression(text)]
+        return {
+            "formula": formula_columns(self.formula) if self.formula else [],
+            "method": list(self.methods),
+            "predictors": [*self.predictors, *listed],
+            "bounds": list(self.bounds),
+            "derived": [*self.derived, *read],
+        }
+
+    def derived_in_order(self) -> dict[str, str]:
+        """`derived`, with each column after those that it reads."""
+        reads = {name: check_expression(text) for name, text in self.derived.items()}
+        try:
+            order = list(TopologicalSorter(reads).static_order())
+        except CycleError as error:
+            circle = listing(error.args[1][1:])
+            raise SettingsError(f"a column cannot be derived from itself: {circle}.") from None
+        return {name: self.derived[name] for name in order if name in self.derived}
+
+    @model_validator(mode="after")
+    def _refuse_contradictions(self) -> Self:
+        try:
+            named = self.named_columns()
+            self.derived_in_order()
+        except SettingsError as error:
+            raise ValueError(str(error)) from None
+        for key, names in named.items():
+            if both := [name for name in names if name in self.ignore]:
+                raise ValueError(f"ignore and {key} both name {listing(both)}. Keep one.")
+        for name, (lower, upper) in self.bounds.items():
+            if lower is not None and upper is not None and lower >= upper:
+                raise ValueError(f"the bounds of {name!r} must be a lower, then a higher number.")
+            if self.methods.get(name) in ("logistic", "ordinal"):
+                raise ValueError(f"{name!r} is imputed as categories, which have no bounds.")
+        for name, names in self.predictors.items():
+            if name in names:
+                raise ValueError(f"{name!r} cannot be among its own predictors.")
+        for name in self.derived:
+            if name in {*self.methods, *self.predictors, *self.bounds}:
+                raise ValueError(f"{name!r} is derived, so it has no method, predictors or bounds.")
+        return self
