@@ -14,8 +14,8 @@ DOUBTS = "conjura.doubts"
 
 _AS_READ = "conjura.columns"
 _NUMBER = r"\s*[-+−]?[$€£]?(\d[\d,.]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
-# A leading zero, or more digits than a float holds, marks an identifier rather than a quantity.
-IDENTIFIER = r"0\d+|\d{19,}"
+# A leading zero, or more digits than an integer holds, marks an identifier rather than a quantity.
+IDENTIFIER = r"0\d{2,}|\d{19,}"
 _SAMPLE = 2_000
 
 
@@ -25,8 +25,10 @@ class Doubt(TypedDict):
     message: str
     codes: NotRequired[list[float]]
     """The numbers that seem to mean missing."""
+    strays: NotRequired[list[str]]
+    """The text cells that are not numbers or dates as the others are."""
     pattern: NotRequired[str]
-    """What the text cells that could not be read look like."""
+    """What the text cells that could be read in two ways look like."""
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
@@ -69,7 +71,11 @@ def set_doubts(table: pd.DataFrame, doubts: dict[str, Doubt]) -> None:
 def _stands(doubt: Doubt, column: "pd.Series[Any]") -> bool:
     if "codes" in doubt:
         return is_numeric_dtype(column) and bool(column.isin(doubt["codes"]).any())
-    return _is_text(column) and bool(column.astype("str").str.fullmatch(doubt["pattern"]).any())
+    if not _is_text(column):
+        return False
+    if "strays" in doubt:
+        return bool(column.isin(doubt["strays"]).any())
+    return bool(column.astype("str").str.fullmatch(doubt["pattern"]).any())
 
 
 def _is_text(column: "pd.Series[Any]") -> bool:
@@ -84,12 +90,13 @@ def refuse_numbers_as_text(table: pd.DataFrame, names: Iterable[str]) -> None:
         cells = table[name].dropna()
         cells = cells.iloc[:: len(cells) // _SAMPLE + 1].astype("str")
         is_number = cells.str.fullmatch(_NUMBER)
-        if 2 * is_number.sum() <= len(cells) or cells.str.fullmatch(IDENTIFIER).any():
+        are_codes = cells.str.fullmatch(IDENTIFIER).any() and cells.str.len().nunique() == 1
+        if 2 * is_number.sum() <= len(cells) or are_codes:
             continue
         others = cells[~is_number]
         stray = f", beside {others.iloc[0]!r}" if len(others) else ""
         raise DataError(
             f"Column {name!r} holds numbers as text, such as {cells[is_number].iloc[0]!r}{stray}. "
-            "Convert it with pandas.to_numeric; or, if they are categories, with "
-            ".astype('category')."
+            "Convert it with pandas.to_numeric. If they are categories, say so with "
+            ".astype('category'), or name the column in the reader's setting `text`."
         )

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conjura.arrays import Integers
-from conjura.columns import Doubt
+from conjura.columns import IDENTIFIER, Doubt
 from conjura.config.data import Reading, codes_for
 from conjura.data import missing
 from conjura.data.dates import read_dates, read_formatted
@@ -22,8 +22,7 @@ from conjura.errors import listing
 
 _EXACT = 2**53
 _SAMPLE = 200
-# A leading zero, or more digits than an integer holds, marks a name rather than a quantity.
-_IDENTIFIER = r"^(0\d{2,}|\d{19,})$"
+_IDENTIFIER = f"^({IDENTIFIER})$"
 _NAMES_A_DATE = re.compile(r"(?i)date|day|ngày|datum|fecha")
 
 
@@ -75,11 +74,8 @@ class ColumnReader:
         sample = cells[:_SAMPLE]
         clear_sample = _blank(sample, marks)
         kinds = [pa.int64()]
-        if (
-            self.marks.are_plain
-            or ("." in self.marks.seen
-            and not self.marks.given
-            and _proves_point(sample))
+        if self.marks.are_plain or (
+            "." in self.marks.seen and not self.marks.given and _proves_point(sample)
         ):
             kinds.append(pa.float64())
         if not self.date_format:

@@ -41,10 +41,14 @@ class Unclear:
     """Which of the distinct cells shows the problem."""
     problem: str
     """The words that follow "Column 'x' has '?0.2' on line 5"."""
-    pattern: str
+    cause: str | list[str]
+    """A pattern for the unclear cells, or the stray cells themselves."""
 
     def doubt(self, place: str) -> Doubt:
-        return Doubt(message=f"{place}, {self.problem}", pattern=self.pattern)
+        message = f"{place}, {self.problem}"
+        if isinstance(self.cause, str):
+            return Doubt(message=message, pattern=self.cause)
+        return Doubt(message=message, strays=self.cause)
 
 
 def how_to_set(key: str, value: str | int | list[str] | list[float]) -> str:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from conjura.arrays import Integers
 from conjura.data.grid import Parsed, Unclear, how_to_set
-from conjura.data.numbers import any_of, matches
+from conjura.data.numbers import matches
 
 _MOST_CATEGORIES = 200
 
@@ -51,5 +51,5 @@ def unclear_spelling(cells: pa.Array, counts: Integers, name: str) -> Unclear | 
         f"and {slips[at]!r} elsewhere. If they are one category, correct the file or add the step "
         f"`recode: {{{name!r}: {{{words[at]!r}: {slips[at]!r}}}}}`. If they differ, "
         f"add {how_to_set('text', [name])}.",
-        any_of([words[at] for at in slips]),
+        [words[at] for at in slips],
     )

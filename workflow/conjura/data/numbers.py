@@ -158,13 +158,8 @@ def stray(cells: pa.Array, counts: Integers, good: Mask, name: str, wanted: str)
         f"which is not {wanted}{f' ({total:,} cells are not)' if total > 1 else ''}. "
         f"Correct the file; or, if that means missing, add {how_to_set('na', strays[:5])}. "
         f"If the column holds categories, name {name!r} in the setting `text` instead.",
-        any_of(strays),
+        strays,
     )
-
-
-def any_of(cells: list[str]) -> str:
-    """A pattern for exactly these cells that Python and Arrow read alike."""
-    return "|".join(re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", cell) for cell in cells)
 
 
 def _convert(parts: dict[str, pa.Array], mark: str) -> pa.Array:

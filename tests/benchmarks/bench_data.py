@@ -1,0 +1,167 @@
+"""Reading each file format, cleaning, writing a table, and starting the command."""
+
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from tests.benchmarks.case import Case, Peer, floor
+
+ROWS_PER_MB = 10_000
+
+
+def sales(rows, *, blanks=False):
+    """A table of the usual mixture: an identifier, a date, categories, counts and measurements."""
+    import numpy as np
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2015-01-01", periods=3000)
+    table = pd.DataFrame(
+        {
+            "id": np.arange(rows),
+            "day": days[rng.integers(len(days), size=rows)],
+            "region": rng.choice(["north", "south", "east", "west"], rows),
+            "units": rng.poisson(40, rows),
+            **{f"x{i}": rng.normal(50, 20, rows).round(5) for i in range(8)},
+        }
+    )
+    if blanks:
+        table.loc[rng.random(rows) < 0.1, ["x0", "x1", "region"]] = None
+    return table
+
+
+def write_csv(rows, name):
+    from conjura.reporting.tables import csv_text
+
+    text = csv_text(sales(rows)).encode()
+    if name.endswith(".gz"):
+        import gzip
+
+        text = gzip.compress(text, 1)
+    Path(name).write_bytes(text)
+
+
+def write_european(rows, name):
+    table = sales(rows, blanks=True)
+    table.to_csv(name, sep=";", decimal=",", date_format="%d.%m.%Y", na_rep="NA", index=False)
+
+
+def write_wide(rows, name):
+    import numpy as np
+
+    header = ",".join(f"x{i}" for i in range(2000))
+    values = np.random.default_rng(0).normal(size=(rows, 2000))
+    np.savetxt(name, values, "%.5f", ",", header=header, comments="")
+
+
+def write_spss(rows, name):
+    import pyreadstat
+
+    pyreadstat.write_sav(sales(rows), name)
+
+
+def write_r(rows, name):
+    import rdata
+
+    rdata.write_rds(name, sales(rows).drop(columns="day").astype({"region": "category"}))
+
+
+def by_pandas(method, **options):
+    return lambda rows, name: getattr(sales(rows), method)(name, **options)
+
+
+def reading(write, rows, name, module, function, **options):
+    def prepare():
+        write(rows, name)
+        return partial(getattr(__import__(module), function), name, **options)
+
+    return prepare
+
+
+def format_case(job, write, rows, name, peer, judge=Peer, **options):
+    module, function = peer.split(".")
+    theirs = judge(reading(write, rows, name, module, function, **options))
+    ours = reading(write, rows, name, "conjura", "read_table")
+    return Case(f"read {job}", f"{rows:,} rows", ours, {peer: theirs})
+
+
+def cleaning(rows, *, ours):
+    def prepare():
+        import pandas as pd
+
+        from conjura.closed import parse
+        from conjura.config.data import Source, resolve
+        from conjura.data.load import load
+
+        write_csv(rows, "sales.csv")
+        Path("regions.csv").write_text("region,tax\nnorth,1\nsouth,2\neast,3\nwest,4\n")
+        steps = [
+            {"join": {"data": "regions.csv", "on": "region"}},
+            {"filter": "x0 > 30 and units < 50"},
+            {"derive": {"cost": "units * x1 + tax"}},
+        ]
+        source = resolve(parse(Source, {"path": "sales.csv", "steps": steps}), {})
+
+        def theirs():
+            table = pd.read_csv("sales.csv", parse_dates=["day"])
+            table = table.merge(pd.read_csv("regions.csv"), on="region", how="left")
+            return table.query("x0 > 30 and units < 50").eval("cost = units * x1 + tax")
+
+        return partial(load, source, None) if ours else theirs
+
+    return prepare
+
+
+def writing(rows, *, ours):
+    def prepare():
+        from conjura.reporting.tables import csv_text
+
+        table = sales(rows)
+        return partial(csv_text, table) if ours else partial(table.to_csv, index=False)
+
+    return prepare
+
+
+def command(*words):
+    return lambda: partial(subprocess.run, words, check=True, capture_output=True)
+
+
+CSV, WITHIN_REACH = "pandas.read_csv", partial(Peer, target=1)
+CASES = [
+    format_case("CSV", write_csv, 1_000, "t.csv", CSV, floor, parse_dates=["day"]),
+    format_case("CSV, 10 MB", write_csv, 10 * ROWS_PER_MB, "t.csv", CSV, WITHIN_REACH),
+    format_case("CSV, 100 MB", write_csv, 100 * ROWS_PER_MB, "t.csv", CSV, WITHIN_REACH),
+    format_case("gzipped CSV", write_csv, 200_000, "t.csv.gz", CSV, WITHIN_REACH),
+    format_case("CSV of 2,000 columns", write_wide, 1_000, "t.csv", CSV, WITHIN_REACH),
+    format_case(
+        "CSV with decimal commas",
+        *(write_european, 100_000, "t.csv", CSV, WITHIN_REACH),
+        **{"sep": ";", "decimal": ",", "parse_dates": ["day"], "dayfirst": True},
+    ),
+    format_case("xlsx", by_pandas("to_excel", index=False), 10_000, "t.xlsx", "pandas.read_excel"),
+    format_case(
+        "Parquet", by_pandas("to_parquet"), 1_000_000, "t.parquet", "pandas.read_parquet", floor
+    ),
+    format_case(
+        "Stata",
+        *(by_pandas("to_stata", write_index=False), 100_000, "t.dta", "pandas.read_stata", floor),
+    ),
+    format_case("SPSS", write_spss, 100_000, "t.sav", "pandas.read_spss", floor),
+    format_case("R data", write_r, 100_000, "t.rds", "rdata.read_rds", floor),
+    *(
+        Case(job, f"{rows:,} rows", work(rows, ours=True), {"pandas": Peer(work(rows, ours=False))})
+        for job, work, sizes in [
+            ("read, join, filter and derive", cleaning, (100_000, 1_000_000)),
+            ("write CSV", writing, (20_000, 200_000)),
+        ]
+        for rows in sizes
+    ),
+    Case(
+        "--help",
+        "",
+        command("conjura", "--help"),
+        {"import pandas": Peer(command(sys.executable, "-c", "import pandas"), target=1)},
+        interface="command",
+    ),
+]

@@ -1,0 +1,148 @@
+"""`conjura init`: a new project that runs as it is."""
+
+import filecmp
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+from conjura.cli.options import AS_FOUND, ReadingOptions
+from conjura.cli.output import note, warn
+from conjura.errors import SettingsError, listing
+from conjura.files import write_file, writing
+
+_CONFIG = "config/config.yaml"
+_STARTER = Path(__file__).with_name("starter")
+_SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
+_IGNORED = ".snakemake/\ndata/raw/\nlogs/\nresults/\n"
+
+_Files = dict[str, str | Path]
+"""By path within the project: its text, or a file to copy."""
+
+
+def init(
+    folder: Path,
+    /,
+    *,
+    data: Path | None = None,
+    thesis: bool = False,
+    reading: ReadingOptions = AS_FOUND,
+) -> None:
+    """Start a project that runs as it is. No file of yours is overwritten.
+
+    For example:
+      conjura init my-study
+      conjura init my-study --data sales.xlsx --na -999
+      conjura init thesis --thesis
+
+    Parameters
+    ----------
+    folder
+        The project's folder, which is made if need be.
+    data
+        Copy this file in and draft studies that fit its columns, in place of the sample.
+    thesis
+        Write the project that rebuilds the thesis.
+    """
+    from conjura.config.project import json_schema
+
+    if data and thesis:
+        raise SettingsError("Give --data or --thesis, not both.")
+    if reading != AS_FOUND and not data:
+        raise SettingsError("The options for reading a file need --data FILE.")
+    files = _own_data(data, reading) if data else _thesis() if thesis else _sample()
+    files[_CONFIG] = _SCHEMA_LINE + str(files[_CONFIG]).removeprefix(_SCHEMA_LINE)
+    files["config/schema.json"] = json.dumps(json_schema(), indent=1, ensure_ascii=False) + "\n"
+    if not (folder / ".gitignore").exists():
+        files[".gitignore"] = _IGNORED
+    _write(folder, files)
+    enter = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    note(f"Wrote {folder / _CONFIG}. Next: {enter}conjura run")
+
+
+def _write(folder: Path, files: _Files) -> None:
+    present = [name for name in files if (folder / name).exists() or (folder / name).is_symlink()]
+    if clashes := [name for name in present if not _is_same(folder / name, files[name])]:
+        raise SettingsError(
+            f"{folder} already has {listing(clashes)}, so nothing was written. "
+            "Choose another folder, or move those away."
+        )
+    for name, content in files.items():
+        if name in present:
+            continue
+        if isinstance(content, str):
+            write_file(folder / name, content)
+        else:
+            with writing(folder / name) as scratch:
+                shutil.copyfile(content, scratch)
+
+
+def _is_same(path: Path, content: str | Path) -> bool:
+    if isinstance(content, Path):
+        return path.is_file() and filecmp.cmp(path, content, shallow=False)
+    return path.is_file() and path.read_bytes() == content.encode()
+
+
+def _thesis() -> _Files:
+    from conjura.pipeline.home import workflow_home
+
+    home = workflow_home()
+    shipped = (path for path in sorted((home / "config").rglob("*")) if path.is_file())
+    files: _Files = {path.relative_to(home).as_posix(): path for path in shipped}
+    return files | {_CONFIG: (home / _CONFIG).read_text("utf-8")}
+
+
+def _sample() -> _Files:
+    from conjura.data.examples import read_example
+    from conjura.reporting.tables import csv_text
+
+    years = {str(year): f"y{year}" for year in range(1960, 2011, 10)}
+    names = {"Country Name": "country", **years}
+    births = read_example("fertility").dropna(subset=list(years), how="all")
+    tables = {name: read_example(name) for name in ("engel", "grunfeld", "co2")}
+    tables["fertility"] = births[list(names)].rename(columns=names).round(3)
+    return {
+        _CONFIG: (_STARTER / "sample.yaml").read_text("utf-8"),
+        "data/README.md": _STARTER / "sample.md",
+        **{f"data/{name}.csv": csv_text(table) for name, table in tables.items()},
+    }
+
+
+def _own_data(file: Path, reading: ReadingOptions) -> _Files:
+    from conjura.data.draft import draft
+
+    found = draft(reading.source(file))
+    for caution in found.cautions:
+        warn(caution)
+    note(f"Drafted {listing(found.studies)} from the columns. Change them to ask your question.")
+    path = f"data/{file.name}"
+    lines = [
+        "# A draft from the file's columns: change it to ask your own question.",
+        "# Run `conjura run` in this project's folder, then open results/report.html.",
+        *("#", "# The columns:", *(f"#   {line}" for line in found.columns)),
+        *(f"#\n# {caution}" for caution in found.cautions),
+        f"\ntitle: {_yaml(file.stem)}",
+        "\ndatasets:\n  table:",
+        *_entries({"path": path, **found.reading}),
+        '    # credit: "Who made the data"',
+        "    # steps:                       # cleaning, done in order and listed in the report",
+        '    #   - filter: "x > 0"',
+        "\nstudies:",
+    ]
+    for name, settings in found.studies.items():
+        lines += [f"  {name}:", *_entries(settings), ""]
+    return {_CONFIG: "\n".join(lines), path: file}
+
+
+def _entries(settings: dict[str, object]) -> list[str]:
+    return [f"    {key}: {_yaml(value)}" for key, value in settings.items()]
+
+
+def _yaml(value: object) -> str:
+    """On one line, and quoted wherever YAML would read it as something else."""
+    import yaml
+
+    flow = yaml.safe_dump(
+        [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=float("inf")
+    )
+    return flow.strip()[1:-1]
