@@ -1,5 +1,8 @@
 """The kinds of study. To add one, register its settings here and write `studies/<kind>.py`."""
 
+from conjura.config.classification import ClassificationStudy
+from conjura.config.gallery import GalleryStudy
+from conjura.config.imputation import ImputationStudy
 from conjura.config.joint import JointStudy
 from conjura.config.mean import MeanStudy
 from conjura.config.proportion import ProportionStudy
@@ -10,5 +13,8 @@ KINDS: dict[str, type[Study]] = {
     "proportion": ProportionStudy,
     "mean": MeanStudy,
     "rate": RateStudy,
+    "classification": ClassificationStudy,
+    "gallery": GalleryStudy,
+    "imputation": ImputationStudy,
     "joint": JointStudy,
 }

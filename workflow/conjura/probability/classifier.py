@@ -9,19 +9,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from conjura import limits
-from conjura.arrays import Floats, Integers
-from conjura.errors import ModelError
-from conjura.probability import checks, features
+from conjura.arrays import Floats
+from conjura.errors import DataError, ModelError
 from conjura.probability.decisions import LossMatrix, decide
-from conjura.probability.features import Features
+from conjura.probability.features import Features, Labelled, as_table, read_labelled, replay
 from conjura.probability.sample import Sample
 
 WORTH_OF_MEAN = 0.01
 """Of the prior on each class's mean, in rows: enough to be proper, too little to pull."""
-_BLOCK_CELLS = 1 << 16  # a block and its scratch stay in the processor's cache
-
-Members = list[tuple[Integers, Floats | None]]
-"""For each class, its rows and how many times each was seen (None for once)."""
+_BLOCK_CELLS = 1 << 17  # a block and its scratch stay in the processor's cache
 
 
 class Classifier:
@@ -31,49 +27,33 @@ class Classifier:
     sizes: Floats
     """The number of rows of each class."""
     categorical: Iterable[Hashable] = ()
-    _layout: Features | None = None
+    _layout: Features
+    _is_fitted = False
 
-    def _learn(self, data: Features, members: Members) -> None:
+    def _learn(self, data: Labelled) -> None:
         raise NotImplementedError
 
     def _log_likelihood(self, block: Features) -> Floats:
         """(classes, rows)."""
         raise NotImplementedError
 
-    def summary(self) -> pd.DataFrame:
-        """What was learnt of each predictor, with a column for each class."""
+    def _describe(self) -> dict[tuple[Hashable, str], ArrayLike]:
+        """A number for each class, by predictor and quantity."""
         raise NotImplementedError
 
-    def fit(
-        self, table: pd.DataFrame | ArrayLike, labels: Any, weights: ArrayLike | None = None
-    ) -> Self:
+    def fit(self, table: pd.DataFrame | ArrayLike, labels: Any, weights: Any = None) -> Self:
         """`labels` holds each row's class, or names that column. `weights` count repeated rows."""
-        data, codes, classes, counts = self.read(table, labels, weights)
-        vars(self).update(vars(self.trained(data, codes, classes, counts)))
+        data = read_labelled(as_table(table), labels, weights, self.categorical)
+        vars(self).update(vars(self.trained(data)))
         return self
 
-    def read(
-        self, table: pd.DataFrame | ArrayLike, labels: Any, weights: ArrayLike | None
-    ) -> tuple[Features, Integers, pd.Index, Floats | None]:
-        """The arguments of `fit` as those of `trained`, so that many fits can share one reading."""
-        frame, counts = features.as_table(table), None
-        if weights is not None:
-            counts = checks.whole_numbers("weights", features.beside("weights", frame, weights))
-        predictors, codes, classes = features.split_labels(frame, labels)
-        return features.learn_features(predictors, self.categorical), codes, classes, counts
-
-    def trained(
-        self, data: Features, codes: Integers, classes: pd.Index, counts: Floats | None
-    ) -> Self:
-        """A fitted copy. A row whose code is −1 is left out."""
-        fitted, members = copy.copy(self), []
-        order = np.argsort(codes.astype(np.int8), kind="stable")
-        ends = np.cumsum(np.bincount(codes + 1, minlength=len(classes) + 1))
-        for rows in np.split(order, ends[:-1])[1:]:
-            members.append((rows, None if counts is None else counts[rows]))
-        fitted.classes, fitted._layout = classes, data.take(np.arange(0))
-        fitted.sizes = np.array([len(at) if n is None else n.sum() for at, n in members], float)
-        fitted._learn(data, members)
+    def trained(self, data: Labelled) -> Self:
+        """A fitted copy."""
+        fitted = copy.copy(self)
+        fitted.classes, fitted._layout = data.classes, data.features.take(np.arange(0))
+        fitted.sizes = np.bincount(data.codes + 1, data.counts, len(data.classes) + 1)[1:] * 1.0
+        fitted._learn(data)
+        fitted._is_fitted = True
         return fitted
 
     def posterior(self, data: Features, log: bool) -> Floats:
@@ -83,7 +63,7 @@ class Classifier:
         )
         result = np.empty((len(self.classes), data.rows))
         log_prior = np.log(self.sizes + 1)[:, None]
-        step = max(1024, _BLOCK_CELLS // max(len(data.measurements), len(self.classes), 4))
+        step = max(1024, _BLOCK_CELLS // max(len(data.names), len(self.classes)))
         for start in range(0, data.rows, step):
             rows = slice(start, start + step)
             joint = self._log_likelihood(data.take(rows))
@@ -96,6 +76,11 @@ class Classifier:
             else:
                 scaled /= total
         return result
+
+    @property
+    def predictors(self) -> list[Hashable]:
+        self._require_fitted()
+        return [*self._layout.names, *self._layout.categories]
 
     def predict_proba(self, table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
         """The probability of each class, in a column of its name."""
@@ -113,32 +98,53 @@ class Classifier:
         """The decision with the least risk for each row, as by `decide`."""
         return decide(self.predict_proba(table), loss, reject)
 
-    def _predict(self, table: pd.DataFrame | ArrayLike, log: bool) -> pd.DataFrame:
-        if self._layout is None:
+    def summary(self) -> pd.DataFrame:
+        """What was learnt of each predictor, with a column for each class."""
+        self._require_fitted()
+        rows = {("(class)", "rows"): self.sizes} | self._describe()
+        index = pd.MultiIndex.from_tuples(rows, names=["predictor", "quantity"])
+        return pd.DataFrame(np.array(list(rows.values())), index, self.classes)
+
+    def _require_fitted(self) -> None:
+        if not self._is_fitted:
             raise ModelError(f"This {type(self).__name__} has seen no data. Call fit first.")
-        frame = features.as_table(table)
-        result = self.posterior(features.replay_features(frame, self._layout), log)
+
+    def _predict(self, table: pd.DataFrame | ArrayLike, log: bool) -> pd.DataFrame:
+        self._require_fitted()
+        frame = as_table(table)
+        if not isinstance(table, pd.DataFrame):
+            frame = self._named(frame)
+        result = self.posterior(replay(frame, self._layout), log)
         return pd.DataFrame(result.T, frame.index, self.classes, copy=False)
 
+    def _named(self, unnamed: pd.DataFrame) -> pd.DataFrame:
+        """An array's columns are taken in order, so it must have as many as the fit."""
+        names = self.predictors
+        if unnamed.shape[1] != len(names):
+            raise DataError(
+                f"table has {unnamed.shape[1]} columns, unlike the one that was fitted."
+            )
+        return unnamed if self._layout.categories else unnamed.set_axis(names, axis="columns")
+
     def _heading(self) -> str:
-        if self._layout is None:
+        if not self._is_fitted:
             return f"{type(self).__name__}, not yet fitted"
         return f"{type(self).__name__}: {len(self.classes)} classes, {self.sizes.sum():,.0f} rows"
 
     def __repr__(self) -> str:
-        return self._heading() + ("" if self._layout is None else f"\n{self.summary()}")
+        return self._heading() + (f"\n{self.summary()}" if self._is_fitted else "")
 
     def _repr_html_(self) -> str:
-        table = "" if self._layout is None else self.summary().to_html(max_rows=40, border=0)
+        table = self.summary().to_html(max_rows=40, border=0) if self._is_fitted else ""
         return f"<p>{self._heading()}</p>{table}"
 
 
-def typical_variance(samples: list[Sample]) -> tuple[Any, Any]:
-    """The mean of all rows, and the (co)variance within classes, on which priors are centred.
+def in_common(samples: list[Sample]) -> tuple[Floats, Floats]:
+    """The mean of all rows, and the variance within classes, on which priors are centred.
 
     One imagined row with the overall variance keeps it positive when each class is constant.
     """
     whole = sum(samples[1:], samples[0])
     within = sum(sample.scatter for sample in samples)
     spare = whole.n - sum(sample.n > 0 for sample in samples)
-    return whole.mean, (within + whole.scatter / max(whole.n, 1)) / (spare + 1)
+    return whole.mean, (within + whole.scatter / np.maximum(whole.n, 1)) / (spare + 1)

@@ -1,10 +1,11 @@
 """Covariance matrices: their check, their factor and what is read from it."""
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack
 
 from conjura.arrays import Floats
 from conjura.errors import DataError
@@ -53,7 +54,13 @@ class Covariance:
 
     def whiten(self, columns: Floats) -> Floats:
         """L⁻¹ columns, whose squares sum to the quadratic form in the inverse matrix."""
-        return solve_triangular(self.factor, columns, lower=True, check_finite=False)
+        return self._whitener @ columns
+
+    @cached_property
+    def _whitener(self) -> Floats:
+        # On many points, a product with the inverse factor is several times faster than a solve.
+        inverse: Floats = lapack.dtrtri(self.factor, lower=True)[0]
+        return inverse
 
     def solve(self, columns: Floats) -> Floats:
         solved: Floats = lapack.dpotrs(self.factor, columns, lower=True)[0]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from conjura.arrays import Floats
+from conjura.arrays import Floats, Integers
 from conjura.errors import DataError, SettingsError, listing, suggest
 from conjura.probability import checks
 
@@ -69,10 +69,18 @@ def decide(
     `reject` is the cost of declining to decide: a row whose least risk is greater is left blank.
     """
     expected = risks(probabilities, loss)
-    values = expected.to_numpy()
-    best = values.argmin(axis=1)
-    decisions = pd.Series(expected.columns.take(best), expected.index, name="decision")
+    names, best = expected.columns, least_risk(expected.to_numpy(), reject)
     if reject is None:
-        return decisions
-    least = np.take_along_axis(values, best[:, None], axis=1)[:, 0]
-    return decisions.convert_dtypes().mask(least > checks.finite("reject", reject))
+        return pd.Series(names.take(best), expected.index, name="decision")
+    nullable = pd.Series(names).convert_dtypes().array
+    decisions = nullable.take(np.where(best < len(names), best, -1), allow_fill=True)
+    return pd.Series(decisions, expected.index, name="decision")
+
+
+def least_risk(expected: Floats, reject: float | None) -> Integers:
+    """The best column in each row of risks; one past the last where rejecting costs less."""
+    best: Integers = expected.argmin(axis=1)
+    if reject is not None:
+        least = np.take_along_axis(expected, best[:, None], axis=1)[:, 0]
+        best[least > checks.finite("reject", reject)] = expected.shape[1]
+    return best

@@ -30,9 +30,12 @@ def log_binomial(successes: Any, failures: Any, p: Any) -> Any:
     return log_poisson(successes, n * p) + log_poisson(failures, n * (1 - p)) - _log_poisson_peak(n)
 
 
-def log_gamma_density(x: Any, shape: Any, rate: Any) -> Any:
-    """For x above 0."""
-    return log_poisson(shape, rate * x) + np.log(shape / x)
+def log_negative_binomial(k: Any, exposure: Any, shape: Any, rate: Any) -> Any:
+    """A Poisson count under a gamma rate, by the same identity as `log_beta_binomial`."""
+    after = shape + k
+    theta = after / (rate + exposure)
+    prior_over_posterior = log_poisson(shape, rate * theta) - _log_poisson_peak(after)
+    return log_poisson(k, exposure * theta) + prior_over_posterior + np.log(shape / after)
 
 
 def log_beta_binomial(successes: Any, failures: Any, alpha: Any, beta: Any) -> Any:

@@ -1,14 +1,13 @@
 """A table's columns as the arrays that a classifier reads."""
 
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from conjura import limits
 from conjura.arrays import Floats, Integers
@@ -21,18 +20,46 @@ _LARGEST = 1e100  # squares of larger values, over small scales, would overflow
 
 @dataclass(frozen=True)
 class Features:
-    """Columns by name. A blank is NaN among measurements, and the code −1 among categories."""
+    """A blank is NaN among the measurements, and the code −1 among the categories."""
 
-    rows: int
-    measurements: dict[Hashable, Floats]
+    names: list[Hashable]
+    measurements: Floats
+    """One row for each of `names`, and one column for each row of the table."""
     categories: dict[Hashable, Integers]
-    levels: dict[Hashable, pd.Index]
+    levels: dict[Hashable, list[Hashable]]
+
+    @property
+    def rows(self) -> int:
+        return int(self.measurements.shape[1])
 
     def take(self, rows: Integers | slice) -> "Features":
-        size = len(range(self.rows)[rows] if isinstance(rows, slice) else rows)
-        measurements = {name: column[rows] for name, column in self.measurements.items()}
-        categories = {name: column[rows] for name, column in self.categories.items()}
-        return Features(size, measurements, categories, self.levels)
+        categories = {name: codes[rows] for name, codes in self.categories.items()}
+        return Features(self.names, self.gather(rows), categories, self.levels)
+
+    def gather(self, rows: Integers | slice) -> Floats:
+        """The measurements of some rows, read in whichever order they lie in memory."""
+        x = self.measurements
+        if isinstance(rows, slice):
+            return x[:, rows]
+        return x.T.take(rows, axis=0).T if x.flags.f_contiguous else x.take(rows, axis=1)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Rows to learn from. `codes` number the classes, and a row with −1 is left out."""
+
+    features: Features
+    codes: Integers
+    classes: pd.Index
+    counts: Floats | None
+    """How many times each row was seen; None for once."""
+
+    def members(self) -> list[tuple[Integers, Floats | None]]:
+        """The rows of each class, with their counts."""
+        order = np.argsort(self.codes.astype(np.int8), kind="stable")
+        ends = np.cumsum(np.bincount(self.codes + 1, minlength=len(self.classes) + 1))
+        parts = np.split(order, ends[:-1])[1:]
+        return [(rows, None if self.counts is None else self.counts[rows]) for rows in parts]
 
 
 def as_table(table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
@@ -40,88 +67,18 @@ def as_table(table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
         return table
     if np.ndim(table) != 2:
         raise DataError(f"table must have rows and columns, but has shape {np.shape(table)}.")
-    return pd.DataFrame(table, copy=False).infer_objects()  # type: ignore[arg-type]
+    return pd.DataFrame(table, copy=False)  # type: ignore[arg-type]
 
 
-def learn_features(table: pd.DataFrame, categorical: Iterable[Hashable]) -> Features:
-    """Numbers are measurements, unless named in `categorical`; all else is a category."""
-    names: list[Any] = list(table.columns)
-    forced: list[Any] = list(categorical)
-    require_columns(table, [*names, *forced])
-    if not names:
-        raise DataError("The table has no columns to predict from.")
-    table = table.infer_objects()
-    refuse_numbers_as_text(table, [name for name in names if name not in forced])
-    measurements, categories, levels = {}, {}, {}
-    for name in names:
-        column = table[name]
-        if name not in forced and column.dtype.kind in "mM":
-            raise DataError(
-                f"Column {name!r} holds times. Derive a number from it, or leave it out."
-            )
-        if name not in forced and is_numeric_dtype(column) and not is_bool_dtype(column):
-            measurements[name] = _measurement(name, column)
-        else:
-            categories[name], found = pd.factorize(column)
-            levels[name] = pd.Index(found.tolist())
-    return Features(len(table), measurements, categories, levels)
-
-
-def replay_features(table: pd.DataFrame, learnt: Features) -> Features:
-    """The same columns of new rows. A category that was never seen counts as a blank."""
-    names: list[Any] = [*learnt.measurements, *learnt.categories]
-    require_columns(table, names)
-    categories = {}
-    for name, levels in learnt.levels.items():
-        codes, found = pd.factorize(table[name])
-        place = {level: at for at, level in enumerate(levels.tolist())}
-        positions = np.array([*(place.get(level, -1) for level in found.tolist()), -1])
-        categories[name] = positions[codes]
-        if len(unseen := found[positions[:-1] < 0]):
-            message = (
-                f"Column {name!r} has {listing(unseen, 5)}, which the fit never saw; it knows "
-                f"{listing(levels, 5)}. Those cells count as blank."
-            )
-            warnings.warn(message, ConjuraWarning, stacklevel=4)
-    measurements = {name: _measurement(name, table[name]) for name in learnt.measurements}
-    return Features(len(table), measurements, categories, learnt.levels)
-
-
-def _measurement(name: Hashable, column: pd.Series) -> Floats:
-    plain = column.dtype == np.float64
-    return column.to_numpy() if plain else checks.as_floats(f"Column {name!r}", column)
-
-
-def is_moderate(values: Floats) -> bool:
-    """One quick pass that shows, nearly always, that nothing is blank, infinite or huge."""
-    with np.errstate(over="ignore"):
-        return bool(values @ values < _LARGEST)
-
-
-def require_moderate(names: Iterable[Hashable], rows: Floats) -> None:
-    """`rows` has one row for each column named."""
-    for name, values in zip(names, rows, strict=True):
-        for extreme in values[np.abs(values) > _LARGEST][:1]:
-            raise DataError(f"Column {name!r} has the value {extreme}. Mend it or mark it missing.")
-
-
-def stacked(features: Features) -> tuple[Floats, bool]:
-    """The measurements, one column to a row, and whether any is blank."""
-    block = np.array(list(features.measurements.values())).reshape(-1, features.rows)
-    if is_moderate(block.ravel()):
-        return block, False
-    require_moderate(features.measurements, block)
-    return block, bool(np.isnan(block).any())
-
-
-def split_labels(table: pd.DataFrame, labels: Any) -> tuple[pd.DataFrame, Integers, pd.Index]:
-    """The predictors, each row's class as a number, and the classes in order."""
-    if isinstance(labels, str):
-        require_columns(table, [labels])
-        labels = table[labels]
-    column = beside("labels", table, labels)
-    if column.name in table.columns and column.equals(table[column.name]):
-        table = table.drop(columns=[column.name])
+def read_labelled(
+    table: pd.DataFrame, labels: Any, weights: Any, categorical: Iterable[Hashable]
+) -> Labelled:
+    """`labels` and `weights` have an entry for each row, or name a column, which then predicts nothing."""
+    column, counts = _beside("labels", table, labels), None
+    spent = [column]
+    if weights is not None:
+        spent.append(_beside("weights", table, weights))
+        counts = checks.whole_numbers("weights", spent[-1])
     codes, found = pd.factorize(column, sort=True)
     if blanks := int((codes < 0).sum()):
         raise DataError(
@@ -136,20 +93,83 @@ def split_labels(table: pd.DataFrame, labels: Any) -> tuple[pd.DataFrame, Intege
             f"The labels have {len(found):,} different values; the limit is {limits.CLASSES:,} "
             "classes. To predict a measurement, use a regression."
         )
-    return table, codes, pd.Index(found.tolist())
+    if own := [one.name for one in spent if one.name in table and one.equals(table[one.name])]:
+        table = table.drop(columns=own)
+    return Labelled(_learn(table, list(categorical)), codes, pd.Index(found.tolist()), counts)
 
 
-def beside(name: str, table: pd.DataFrame, values: Any) -> pd.Series:
-    """`values` as a column with one entry for each row of the table, in the same order."""
+def _beside(name: str, table: pd.DataFrame, values: Any) -> pd.Series:
+    if isinstance(values, str):
+        require_columns(table, [values])
+        return table[values]
     if np.ndim(values) != 1 or len(values) != len(table):
         raise DataError(
             f"{name} must have {len(table):,} entries, but has shape {np.shape(values)}."
         )
     if not isinstance(values, pd.Series):
-        return pd.Series(values, index=table.index)
+        return pd.Series(values, index=table.index, copy=False)
     if not values.index.equals(table.index) and set(values.index) == set(table.index):
         raise DataError(
             f"{name} has the table's index in another order. To match rows by index pass "
             f"{name}.loc[table.index]; by position, {name}.to_numpy()."
         )
     return values.set_axis(table.index)
+
+
+def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
+    """Numbers are measurements, unless named in `categorical`; all else is a category."""
+    require_columns(table, [*table.columns, *categorical])
+    if table.columns.empty:
+        raise DataError("The table has no columns to predict from.")
+    table, names, categories, levels = table.infer_objects(), [], {}, {}
+    for name, dtype in table.dtypes.items():
+        if name not in categorical:
+            if dtype.kind in "iuf":
+                names.append(name)
+                continue
+            if dtype.kind in "mM":
+                raise DataError(
+                    f"Column {name!r} holds times. Derive a number from it, or drop it."
+                )
+            refuse_numbers_as_text(table, [name])  # type: ignore[list-item]
+        categories[name], found = pd.factorize(table[name])
+        levels[name] = found.tolist()
+    return Features(names, _measurements(table, names), categories, levels)
+
+
+def replay(table: pd.DataFrame, learnt: Features) -> Features:
+    """The same columns of new rows. A category that was never seen counts as a blank."""
+    require_columns(table, [*learnt.names, *learnt.categories])  # type: ignore[list-item]
+    categories = {}
+    for name, levels in learnt.levels.items():
+        codes, found = pd.factorize(table[name])
+        place = {level: at for at, level in enumerate(levels)}
+        positions = np.array([*(place.get(level, -1) for level in found.tolist()), -1])
+        categories[name] = positions[codes]
+        if len(unseen := found[positions[:-1] < 0]):
+            message = (
+                f"Column {name!r} has {listing(unseen, 5)}, which the fit never saw; it knows "
+                f"{listing(levels, 5)}. Those cells count as blank."
+            )
+            warnings.warn(message, ConjuraWarning, stacklevel=4)
+    return Features(learnt.names, _measurements(table, learnt.names), categories, learnt.levels)
+
+
+def _measurements(table: pd.DataFrame, names: list[Hashable]) -> Floats:
+    chosen = table if list(table.columns) == names else table[names]
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in chosen.dtypes):
+        return chosen.to_numpy(dtype=float).T
+    return np.array([checks.as_floats(f"Column {name!r}", chosen[name]) for name in names])
+
+
+def has_blanks(names: Sequence[Hashable], x: Floats) -> bool:
+    """Whether measurements hold a NaN; an infinite or huge one is an error."""
+    flat = x.ravel(order="K")
+    with np.errstate(over="ignore"):
+        if flat @ flat < _LARGEST:  # nearly always, this one quick pass settles it
+            return False
+    for row, column in np.argwhere(np.abs(x) > _LARGEST)[:1]:
+        raise DataError(
+            f"Column {names[row]!r} has the value {x[row, column]}. Mend it or mark it missing."
+        )
+    return bool(np.isnan(x).any())

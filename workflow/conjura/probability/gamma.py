@@ -9,7 +9,7 @@ from scipy import special, stats
 from conjura.errors import SettingsError, suggest
 from conjura.probability import likelihoods
 from conjura.probability.checks import amount, positive
-from conjura.probability.densities import log_gamma_density
+from conjura.probability.densities import log_negative_binomial
 from conjura.probability.distribution import Continuous, Distribution
 from conjura.probability.elicitation import positive_root, two_quantiles
 from conjura.probability.families import Lomax, NegativeBinomial, StudentT
@@ -80,10 +80,12 @@ class Gamma(Continuous, Prior["Gamma"]):
         return Gamma(self.shape + seen.events, self.rate + seen.exposure)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
-        after = self.posterior(likelihood)
-        theta = after.mean()
-        prior, posterior = (log_gamma_density(theta, at.shape, at.rate) for at in (self, after))
-        return float(likelihood.log(theta) + prior - posterior)
+        seen = likelihood.of_kind(Events, "gamma")
+        if not seen.exposure:  # waits that were all 0: the likelihood is a plain power of θ
+            moment = special.gammaln(self.shape + seen.events) - special.gammaln(self.shape)
+            return float(seen.offset + moment - special.xlogy(seen.events, self.rate))
+        count = log_negative_binomial(seen.events, seen.exposure, self.shape, self.rate)
+        return float(seen.offset + count)
 
     def predictive(
         self, exposure: float = 1, *, wait: bool = False, mean: float | None = None

@@ -77,7 +77,7 @@ class Gaussian(Joint, Learner):
 
     def logpdf(self, x: ArrayLike) -> Any:
         constant = self.dim * LOG_TWO_PI + self._spread.log_determinant()
-        return -(constant + self._squared_distance(x)) / 2
+        return -(constant + self.squared_distance(x)) / 2
 
     def pdf(self, x: ArrayLike) -> Any:
         return np.exp(self.logpdf(x))
@@ -94,9 +94,14 @@ class Gaussian(Joint, Learner):
     def precision(self) -> Floats:
         return self._spread.inverse()
 
+    def squared_distance(self, x: ArrayLike) -> Any:
+        """(x − μ)ᵀ Σ⁻¹ (x − μ) for one point, or for each row."""
+        gaps = self._points(x) - self.mean
+        white = self._spread.whiten(gaps.reshape(-1, self.dim).T)
+        return np.einsum("ij,ij->j", white, white).reshape(gaps.shape[:-1])[()]
+
     def mahalanobis(self, x: ArrayLike) -> Any:
-        """√((x − μ)ᵀ Σ⁻¹ (x − μ)) for one point, or for each row."""
-        return np.sqrt(self._squared_distance(x))
+        return np.sqrt(self.squared_distance(x))
 
     def principal_axes(self) -> tuple[Floats, Floats]:
         """The variances along the axes, largest first, and the axes as columns of unit length."""
@@ -216,11 +221,6 @@ class Gaussian(Joint, Learner):
         if points.shape[-1] not in (self.dim, *([1] if np.ndim(x) == 0 else [])):
             raise DataError(f"x must have {self.dim} coordinates, not {points.shape[-1]}.")
         return points
-
-    def _squared_distance(self, x: ArrayLike) -> Any:
-        gaps = self._points(x) - self.mean
-        white = self._spread.whiten(gaps.reshape(-1, self.dim).T)
-        return np.einsum("ij,ij->j", white, white).reshape(gaps.shape[:-1])[()]
 
     def _positions(self, coordinates: Iterable[Hashable]) -> list[int]:
         positions = []

@@ -1,15 +1,15 @@
 """The full Gaussian classifier, by its multivariate Student t predictives."""
 
-from dataclasses import replace
+from collections.abc import Hashable
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
 
 from conjura.arrays import Floats
 from conjura.errors import DataError, listing
 from conjura.probability import checks
-from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, Members, typical_variance
-from conjura.probability.features import Features, stacked
+from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, in_common
+from conjura.probability.features import Features, Labelled, has_blanks
 from conjura.probability.sample import Sample, summarise
 from conjura.probability.wishart import NormalWishart
 
@@ -24,48 +24,40 @@ class GaussianClassifier(Classifier):
     def __init__(self, *, worth: float = 2) -> None:
         self.worth = checks.positive("worth", worth)
 
-    def _learn(self, data: Features, members: Members) -> None:
-        if data.categories:
+    def _learn(self, data: Labelled) -> None:
+        features = data.features
+        if features.categories:
             raise DataError(
-                f"The Gaussian classifier takes numbers only, not {listing(data.categories)}. "
+                f"The Gaussian classifier takes numbers only, not {listing(features.categories)}. "
                 "Leave those out, or use naive Bayes."
             )
-        x = _complete(data).T
-        samples = [summarise(x[rows], counts) for rows, counts in members]
-        mean, covariance = typical_variance(samples)
-        varies = covariance.diagonal() > 0
-        self._used = [name for name, kept in zip(data.measurements, varies, strict=True) if kept]
-        if not self._used:
+        samples = [summarise(_complete(features.take(rows)).T, n) for rows, n in data.members()]
+        mean, covariance = in_common(samples)
+        used = self._used = np.flatnonzero(covariance.diagonal() > 0)
+        if not len(used):
             raise DataError("Every predictor is constant, so none says anything of the class.")
-        scale = np.diag(1 / (self.worth * covariance.diagonal()[varies]))
-        prior = NormalWishart(mean[varies], WORTH_OF_MEAN, len(scale) - 1 + self.worth, scale)
-        kept = (Sample(s.n, s.mean[varies], s.scatter[np.ix_(varies, varies)]) for s in samples)
+        scale = np.diag(1 / (self.worth * covariance.diagonal()[used]))
+        prior = NormalWishart(mean[used], WORTH_OF_MEAN, len(used) - 1 + self.worth, scale)
+        kept = (Sample(s.n, s.mean[used], s.scatter[np.ix_(used, used)]) for s in samples)
         self._predictives = [prior.given(sample).predictive() for sample in kept]
 
     def _log_likelihood(self, block: Features) -> Floats:
-        used = {name: block.measurements[name] for name in self._used}
-        x = _complete(replace(block, measurements=used)).T
+        x = np.ascontiguousarray(_complete(block)[self._used]).T
         return np.array([predictive.logpdf(x) for predictive in self._predictives])
 
-    def summary(self) -> pd.DataFrame:
-        centres = np.array([one.loc for one in self._predictives]).T
-        scales = np.sqrt([one.shape.diagonal() for one in self._predictives]).T
-        index = [(name, quantity) for name in self._used for quantity in ("centre", "scale")]
-        return pd.DataFrame(
-            [self.sizes, *np.hstack([centres, scales]).reshape(len(index), -1)],
-            pd.MultiIndex.from_tuples(
-                [("(class)", "rows"), *index], names=["predictor", "quantity"]
-            ),
-            self.classes,
-        )
+    def _describe(self) -> dict[tuple[Hashable, str], ArrayLike]:
+        rows: dict[tuple[Hashable, str], ArrayLike] = {}
+        for place, at in enumerate(self._used):
+            name = self._layout.names[at]
+            rows[name, "centre"] = [one.loc[place] for one in self._predictives]
+            rows[name, "scale"] = [one.shape[place, place] ** 0.5 for one in self._predictives]
+        return rows
 
 
-def _complete(data: Features) -> Floats:
-    x, has_blanks = stacked(data)
-    if has_blanks:
-        names = [
-            name for name, row in zip(data.measurements, x, strict=True) if np.isnan(row).any()
-        ]
+def _complete(block: Features) -> Floats:
+    x = block.measurements
+    if has_blanks(block.names, x):
+        names = [name for name, row in zip(block.names, x, strict=True) if np.isnan(row).any()]
         raise DataError(
             f"The Gaussian classifier cannot use the blanks in {listing(names)}. Drop those rows, "
             "impute them, or use naive Bayes, which leaves blanks out."

@@ -1,31 +1,37 @@
 """Naive Bayes over measurements, counts and categories, by their posterior predictives."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
 
 from conjura import limits
 from conjura.arrays import Floats, Integers
 from conjura.errors import SettingsError, suggest
 from conjura.probability import checks
-from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, Members, typical_variance
-from conjura.probability.families import NegativeBinomial, StudentT
-from conjura.probability.features import Features, is_moderate, require_moderate, stacked
-from conjura.probability.gamma import Gamma
-from conjura.probability.mixture import standard_log_pdf
-from conjura.probability.normal import NormalGamma
-from conjura.probability.sample import Sample, summarise
+from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, in_common
+from conjura.probability.densities import log_negative_binomial
+from conjura.probability.features import Features, Labelled, has_blanks
+from conjura.probability.sample import Sample, summarise_each
+
+_ROWS_FOR_POWER = 4_000
+_POWERS = 32
+_ROWS_AT_ONCE = 1 << 13
 
 
 class NaiveBayes(Classifier):
-    """Columns are independent within a class, and a blank cell is simply left out.
+    """P(class | x) ∝ P(class) Π p(x_j | class)^power. A blank cell is simply left out.
 
     A number has a Student t predictive; text, booleans and the columns in `categorical` have a
     Dirichlet one; the columns in `poisson` hold counts, and have a negative binomial one. Each
     prior is centred on what the classes have in common, and is `worth` that many rows.
+
+    Columns that are not independent tell the same thing twice, and make naive Bayes too sure.
+    So unless `power` is given (1 is the textbook rule), it is learnt as `fitted_power`.
     """
+
+    fitted_power: float
 
     def __init__(
         self,
@@ -33,45 +39,53 @@ class NaiveBayes(Classifier):
         categorical: Iterable[Hashable] = (),
         poisson: Iterable[Hashable] = (),
         worth: float = 2,
+        power: float | None = None,
     ) -> None:
         self.categorical, self.poisson = (
             [names] if isinstance(names, str) else list(names) for names in (categorical, poisson)
         )
         self.worth = checks.positive("worth", worth)
+        self.power = None if power is None else checks.positive("power", power)
 
-    def _learn(self, data: Features, members: Members) -> None:
-        for name in set(self.poisson) - data.measurements.keys():
-            hint = suggest(name, data.measurements)
-            raise SettingsError(f"poisson names {name!r}, which is no column of numbers. {hint}")
-        self._students: dict[Hashable, list[StudentT]] = {}
-        self._counts: dict[Hashable, list[NegativeBinomial]] = {}
-        for name, column in data.measurements.items():
-            samples = _by_class(name, column, members)
-            mean, variance = typical_variance(samples)
-            if name in self.poisson:
-                _require_counts(name, column)
-            if not variance:
-                continue  # a constant or blank column says nothing of the class
-            if name in self.poisson:
-                rates = (Gamma(self.worth * mean + s.n * s.mean, self.worth + s.n) for s in samples)
-                self._counts[name] = [rate.predictive() for rate in rates]  # type: ignore[misc]
-            else:
-                prior = NormalGamma(mean, WORTH_OF_MEAN, self.worth / 2, self.worth / 2 * variance)
-                self._students[name] = [prior.given(sample).predictive() for sample in samples]
-        self._log_shares = {
-            name: self._learn_category(name, codes, len(data.levels[name]), members)
-            for name, codes in data.categories.items()
+    def _learn(self, data: Labelled) -> None:
+        names, members = data.features.names, data.members()
+        for name in self.poisson:
+            if name not in names:
+                hint = suggest(name, names)
+                raise SettingsError(
+                    f"poisson names {name!r}, which is no column of numbers. {hint}"
+                )
+            _require_counts(name, data.features.measurements[names.index(name)])
+        samples = [_summarise(data.features, rows, counts) for rows, counts in members]
+        mean, variance = in_common(samples)
+        by_class = Sample(
+            *(
+                np.array(part)
+                for part in zip(*((s.n, s.mean, s.scatter) for s in samples), strict=True)
+            )
+        )
+        # A constant or blank column says nothing of the class.
+        counted, varies = np.array([name in self.poisson for name in names], bool), variance > 0
+        self._students = _Students(
+            np.flatnonzero(varies & ~counted),
+            Sample(WORTH_OF_MEAN, mean, self.worth * variance) + by_class,
+            self.worth + by_class.n,
+        )
+        shapes, rates = self.worth * mean + by_class.n * by_class.mean, self.worth + by_class.n
+        self._gammas = {
+            at: (shapes[:, [at]], rates[:, [at]]) for at in np.flatnonzero(varies & counted)
         }
-        parameters = np.array([[t.args for t in row] for row in self._students.values()])
-        df, self._centres, scales = parameters.reshape(-1, len(members), 3).T
-        self._powers, self._shrinks = -(df + 1) / 2, 1 / (scales * np.sqrt(df))
-        peaks = [float(standard_log_pdf(np.zeros(()), each)) for each in df.ravel()]
-        self._log_peaks = np.reshape(peaks, df.shape) - np.log(scales)
+        self._log_shares = {
+            name: self._learn_category(name, codes, members)
+            for name, codes in data.features.categories.items()
+        }
+        self.fitted_power = self.power or self._learn_power(data, members)
 
     def _learn_category(
-        self, name: Hashable, codes: Integers, levels: int, members: Members
+        self, name: Hashable, codes: Integers, members: list[tuple[Integers, Floats | None]]
     ) -> Floats:
         """(classes, levels + 1): the last column, for a blank, is 0."""
+        levels = len(self._layout.levels[name])
         limits.require_memory(4 * levels * len(members), f"Column {name!r}", "Is it an identifier?")
         counts = np.array([np.bincount(codes[at] + 1, n, levels + 1)[1:] for at, n in members])
         common = counts.sum(axis=0) + 1
@@ -81,59 +95,100 @@ class NaiveBayes(Classifier):
         logs = np.where(counts.any(axis=0), np.log(shares), 0)
         return np.column_stack([logs, np.zeros(len(members))])
 
+    def _learn_power(self, data: Labelled, members: list[tuple[Integers, Floats | None]]) -> float:
+        """The posterior mean given the labels, from a flat prior between 1 and 1 / columns.
+
+        At one end the columns are independent; at the other they are all copies of one.
+        """
+        columns = len(self._students.columns) + len(self._gammas) + len(self._log_shares)
+        if columns < 2:
+            return 1.0
+        rows = np.concatenate([at for at, _ in members])
+        rows = rows[:: len(rows) // _ROWS_FOR_POWER + 1]
+        logs = self._log_product(data.features.take(rows))
+        logs -= logs.max(axis=0)
+        counts = np.ones(len(rows)) if data.counts is None else data.counts[rows]
+        own = logs[data.codes[rows], np.arange(len(rows))] @ counts
+        powers = np.geomspace(1 / columns, 1, 2 * _POWERS + 1)[1::2]
+        totals = [np.log((self.sizes + 1) @ np.exp(power * logs)) @ counts for power in powers]
+        # The grid is even in the log, so each point stands for a stretch as long as its value.
+        return float(special.softmax(powers * own - totals + np.log(powers)) @ powers)
+
     def _log_likelihood(self, block: Features) -> Floats:
-        total = np.zeros((len(self.classes), block.rows))
-        if self._students:
-            used = {name: block.measurements[name] for name in self._students}
-            self._add_students(total, *stacked(replace(block, measurements=used)))
-        for name, predictives in self._counts.items():
-            values, places = np.unique(block.measurements[name], return_inverse=True)
-            _require_counts(name, values)
-            total += np.nan_to_num([one.logpmf(values) for one in predictives])[:, places]
+        logs = self._log_product(block)
+        logs *= self.fitted_power
+        return logs
+
+    def _log_product(self, block: Features) -> Floats:
+        total = self._students.log_density(block)
+        for at, (shape, rate) in self._gammas.items():
+            values, places = np.unique(block.measurements[at], return_inverse=True)
+            _require_counts(block.names[at], values)
+            total += np.nan_to_num(log_negative_binomial(values, 1, shape, rate))[:, places]
         for name, logs in self._log_shares.items():
             total += logs.take(block.categories[name], axis=1)
         return total
 
-    def _add_students(self, total: Floats, x: Floats, has_blanks: bool) -> None:
-        blank = np.isnan(x) if has_blanks else None
-        total += self._log_peaks.sum(axis=1)[:, None] if blank is None else self._log_peaks @ ~blank
-        z = np.empty_like(x)
-        for k, powers in enumerate(self._powers):
-            np.subtract(x, self._centres[k, :, None], out=z)
+    def _describe(self) -> dict[tuple[Hashable, str], ArrayLike]:
+        rows: dict[tuple[Hashable, str], ArrayLike] = {}
+        students, names = self._students, self._layout.names
+        for at, centres, scales in zip(
+            students.columns, students.centres.T, students.scales.T, strict=True
+        ):
+            rows |= {(names[at], "centre"): centres, (names[at], "scale"): scales}
+        for at, (shape, rate) in self._gammas.items():
+            rows[names[at], "mean"] = (shape / rate).ravel()
+        for name, levels in self._layout.levels.items():
+            shares = np.exp(self._log_shares[name].T)
+            rows |= {(name, f"P({level})"): shares[at] for at, level in enumerate(levels)}
+        return rows
+
+
+class _Students:
+    """The Student t predictive of each class (down) and measurement (across)."""
+
+    def __init__(self, columns: Integers, posterior: Sample, df: Floats) -> None:
+        self.columns, self.centres = columns, posterior.mean[:, columns]
+        self.scales = np.sqrt(posterior.predictive_scale(df)[:, columns])
+        df = df[:, columns]
+        self._exponents, self._shrinks = -(df + 1) / 2, 1 / (self.scales * np.sqrt(df))
+        self._log_peaks = np.log(self._shrinks) - special.betaln(df / 2, 0.5)
+        self._share_df = bool(len(columns) and (df == df[:, :1]).all())
+
+    def log_density(self, block: Features) -> Floats:
+        every = len(self.columns) == len(block.names)
+        x = np.ascontiguousarray(block.measurements if every else block.measurements[self.columns])
+        blanks = has_blanks([block.names[at] for at in self.columns.tolist()], x)
+        total, z = np.empty((len(self.centres), block.rows)), np.empty_like(x)
+        for k, row in enumerate(total):
+            np.subtract(x, self.centres[k, :, None], out=z)
             z *= self._shrinks[k, :, None]
             z *= z
-            if blank is not None:
-                np.fmax(z, 0, out=z)
             z += 1
-            total[k] += powers @ np.log(z, out=z)
-
-    def summary(self) -> pd.DataFrame:
-        rows: dict[tuple[Hashable, Hashable], object] = {("(class)", "rows"): self.sizes}
-        for name, students in self._students.items():
-            rows[name, "centre"] = [one.loc for one in students]
-            rows[name, "scale"] = [one.scale for one in students]
-        for name, predictives in self._counts.items():
-            rows[name, "mean"] = [one.mean() for one in predictives]
-        for name, levels in (self._layout.levels if self._layout else {}).items():
-            for level, logs in zip(levels, self._log_shares[name].T, strict=False):
-                if len(levels) == 1 or logs.any():
-                    rows[name, f"P({level})"] = np.exp(logs)
-        index = pd.MultiIndex.from_tuples(rows, names=["predictor", "quantity"])
-        return pd.DataFrame(list(rows.values()), index, self.classes)
+            if blanks:
+                np.fmax(z, 1, out=z)
+            if self._share_df:
+                # Logs are the whole cost, and one serves a row unless its product overflows.
+                with np.errstate(over="ignore"):
+                    np.multiply.reduce(z, axis=0, out=row)
+                if row.max() < np.inf:
+                    np.log(row, out=row)
+                    row *= self._exponents[k, 0]
+                    continue
+            row[:] = self._exponents[k] @ np.log(z, out=z)
+        total += self._log_peaks @ ~np.isnan(x) if blanks else self._log_peaks.sum(axis=1)[:, None]
+        return total
 
 
-def _by_class(name: Hashable, column: Floats, members: Members) -> list[Sample]:
-    samples = []
-    for rows, counts in members:
-        values = column[rows]
-        if not is_moderate(values):
-            require_moderate([name], values[None])
-            seen = ~np.isnan(values)
-            values, counts = values[seen], None if counts is None else counts[seen]
-        samples.append(summarise(values, counts))
-    return samples
+def _summarise(features: Features, rows: Integers, counts: Floats | None) -> Sample:
+    total = Sample(*np.zeros((3, len(features.names))))
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        x = np.ascontiguousarray(features.gather(rows[part]))
+        blanks = has_blanks(features.names, x)
+        total += summarise_each(x, None if counts is None else counts[part], blanks)
+    return total
 
 
 def _require_counts(name: Hashable, values: Floats) -> None:
-    known = np.where(np.isnan(values), 0, values)
-    checks.whole_numbers(f"Column {name!r}", known)
+    checks.whole_numbers(f"Column {name!r}", np.where(np.isnan(values), 0, values))

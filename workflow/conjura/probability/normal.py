@@ -79,8 +79,9 @@ class Normal(Symmetric, Prior["Normal | Reweighted"]):
     def posterior(self, likelihood: Likelihood) -> "Normal | Reweighted":
         if isinstance(likelihood, UnknownSd):
             return Reweighted(self, likelihood)
-        both = KnownSd(self._mean, self._sd**-2) * likelihood.of_kind(KnownSd, "normal")
-        return Normal(both.mean, both.precision**-0.5)
+        seen = likelihood.of_kind(KnownSd, "normal")
+        both = Sample(self._sd**-2, self._mean, 0) + Sample(seen.precision, seen.mean, 0)
+        return Normal(both.mean, both.n**-0.5)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
         if isinstance(likelihood, UnknownSd):
@@ -134,7 +135,7 @@ class NormalGamma(Learner):
         return self.given(by_keywords((of_values, of_summary), data))
 
     def given(self, sample: Sample) -> "NormalGamma":
-        both = Sample(self.worth, self.loc, 2 * self.rate) + sample
+        both = self._imagined() + sample
         return NormalGamma(
             float(both.mean), both.n, self.shape + sample.n / 2, float(both.scatter) / 2
         )
@@ -158,8 +159,11 @@ class NormalGamma(Learner):
 
     def predictive(self) -> StudentT:
         """The next observation."""
-        variance = self.rate / self.shape * (1 + 1 / self.worth)
-        return StudentT(2 * self.shape, self.loc, math.sqrt(variance))
+        scale = self._imagined().predictive_scale(2 * self.shape) ** 0.5
+        return StudentT(2 * self.shape, self.loc, scale)
+
+    def _imagined(self) -> Sample:
+        return Sample(self.worth, self.loc, 2 * self.rate)
 
     def mean(self) -> tuple[float, float]:
         """Of μ and of τ."""

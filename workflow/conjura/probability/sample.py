@@ -15,27 +15,32 @@ from conjura.probability.checks import amount, finite, numbers, whole_number
 class Sample:
     """The count, the mean and the scatter Σ (x − mean)(x − mean)ᵀ.
 
-    Mean and scatter are numbers, or a vector and a matrix. `a + b` pools two samples; a conjugate
-    prior is an imagined sample, so this is also the update.
+    Mean and scatter are numbers; a vector and a matrix; or arrays of one shape, for variables
+    that are taken one by one. `a + b` pools two samples. A conjugate prior is an imagined sample,
+    so this is also the update.
     """
 
-    n: float
+    n: Any
     mean: Any
     scatter: Any
 
     def __add__(self, other: "Sample") -> "Sample":
-        if not self.n or not other.n:
-            mean = other.mean if other.n else self.mean
-            return Sample(self.n + other.n, mean, self.scatter + other.scatter)
         n, gap = self.n + other.n, other.mean - self.mean
-        between = self.n * other.n / n * np.multiply.outer(gap, gap)
-        mean = (self.n * self.mean + other.n * other.mean) / n
-        return Sample(n, mean, self.scatter + other.scatter + between)
+        mine, theirs = (part.n / np.where(n > 0, n, 1) for part in (self, other))
+        # Moving from the larger sample loses no digits, and leaves equal means exactly equal.
+        mean = np.where(theirs > mine, other.mean - mine * gap, self.mean + theirs * gap)[()]
+        return Sample(n, mean, self.scatter + other.scatter + self.n * theirs * self._square(gap))
+
+    def _square(self, gap: Any) -> Any:
+        return np.outer(gap, gap) if np.ndim(self.scatter) > np.ndim(self.mean) else gap * gap
 
     def scatter_about(self, centre: float | Floats) -> Any:
         """Σ (x − centre)(x − centre)ᵀ."""
-        gap = self.mean - centre
-        return self.scatter + self.n * np.multiply.outer(gap, gap)
+        return self.scatter + self.n * self._square(self.mean - centre)
+
+    def predictive_scale(self, df: Any) -> Any:
+        """The squared scale of the Student t for the next observation, if this is the posterior."""
+        return self.scatter / df * (1 + 1 / self.n)
 
     def sized(self, size: int) -> "Sample":
         """This sample of vectors, if each has `size` coordinates."""
@@ -59,6 +64,18 @@ def summarise(x: Floats, counts: Floats | None = None) -> Sample:
     centred -= shift
     weighted = centred.T if counts is None else centred.T * counts
     return Sample(n, x[0] + shift, weighted @ centred)
+
+
+def summarise_each(x: Floats, counts: Floats | None, has_blanks: bool) -> Sample:
+    """A sample for each row of `x`, leaving out its NaNs; column i was seen `counts[i]` times."""
+    weights = np.ones(x.shape[1]) if counts is None else counts
+    seen = ~np.isnan(x) if has_blanks else None
+    n = np.full(len(x), weights.sum()) if seen is None else seen @ weights
+    origin = x[:, 0] if seen is None else np.nan_to_num(np.fmax.reduce(x, axis=1))
+    centred = x - origin[:, None] if seen is None else np.where(seen, x - origin[:, None], 0)
+    shift = centred @ weights / np.maximum(n, 1)
+    centred -= shift[:, None] if seen is None else seen * shift[:, None]
+    return Sample(n, origin + shift, np.square(centred, out=centred) @ weights)
 
 
 def of_values(values: ArrayLike) -> Sample:

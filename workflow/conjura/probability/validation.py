@@ -1,6 +1,7 @@
 """How well a classifier does on rows that it was not fitted to."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,14 +9,17 @@ from scipy import special
 
 from conjura.arrays import Floats, Integers
 from conjura.errors import DataError
-from conjura.limits import require_count, require_level
+from conjura.limits import FOLDS, require_count, require_level
 from conjura.probability.classifier import Classifier
-from conjura.probability.decisions import LossMatrix, decide, loss_matrix
-from conjura.probability.features import Features
+from conjura.probability.decisions import least_risk
+from conjura.probability.features import Labelled
 from conjura.seeds import stream
 
-MOST_FOLDS = 1_000
+REJECTED = "(rejected)"
 _BINS = 10
+
+Fold = tuple[Labelled, Integers, Floats]
+"""What to fit, the rows to predict, and how many times each of those counts."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +33,18 @@ class HeldOut:
     log_probabilities: Floats
     """(predictions, classes)."""
 
-    def take(self, chosen: Integers) -> "HeldOut":
+    def take(self, chosen: Integers | slice) -> "HeldOut":
         parts = (self.rows, self.truth, self.counts, self.log_probabilities)
         return HeldOut(self.classes, *(part[chosen] for part in parts))  # type: ignore[arg-type]
 
     def _average(self, values: Floats) -> float:
         return float(self.counts @ values / self.counts.sum())
 
-    def scores(self) -> dict[str, float]:
+    def scores(self, loss: pd.DataFrame, reject: float | None) -> dict[str, float]:
         """With the accuracy and log loss of knowing only how common each class is."""
         logs, each = self.log_probabilities, np.arange(len(self.truth))
         own, bins = logs[each, self.truth], self._bins()
+        costs = loss.to_numpy() if reject is None else np.c_[loss, np.full(len(loss), reject)]
         shares = np.bincount(self.truth, self.counts) / self.counts.sum()
         return {
             "rows": int(self.counts.sum()),
@@ -47,6 +52,7 @@ class HeldOut:
             "log_loss": -self._average(own),
             "brier": self._average(np.exp(2 * logs).sum(axis=1) - 2 * np.exp(own) + 1),
             "calibration_error": float(np.abs(bins[1] - bins[2]).sum() / bins[0].sum()),
+            "cost": self._average(costs[self.truth, self._decisions(loss, reject)]),
             "baseline_accuracy": float(shares.max()),
             "baseline_log_loss": float(special.entr(shares).sum()),
         }
@@ -72,50 +78,44 @@ class HeldOut:
         limits = {"lower": np.minimum(lower, share), "upper": np.maximum(upper, share)}
         return pd.DataFrame(columns | limits)
 
-    def confusion(
-        self, loss: LossMatrix | None = None, reject: float | None = None
-    ) -> pd.DataFrame:
+    def _decisions(self, loss: pd.DataFrame, reject: float | None) -> Integers:
+        return least_risk(np.exp(self.log_probabilities) @ loss.to_numpy(), reject)
+
+    def confusion(self, loss: pd.DataFrame, reject: float | None) -> pd.DataFrame:
         """Rows counted by true class (down) and decision (across)."""
-        matrix = loss_matrix(loss, self.classes)
-        names = [*matrix.columns, *(["(rejected)"] if reject is not None else [])]
-        numbered = pd.DataFrame(matrix.to_numpy())
-        decided = decide(np.exp(self.log_probabilities), numbered, reject)
-        codes = decided.fillna(matrix.shape[1]).to_numpy(dtype=np.intp)
-        cells = np.bincount(self.truth * len(names) + codes, self.counts, len(matrix) * len(names))
-        counts = cells.reshape(len(matrix), -1).astype(int)
-        return pd.DataFrame(counts, self.classes.rename("truth"), pd.Index(names, name="decision"))
+        names = [*loss.columns, *([] if reject is None else [REJECTED])]
+        cells = self.truth * len(names) + self._decisions(loss, reject)
+        counts = np.bincount(cells, self.counts, len(loss) * len(names)).reshape(len(loss), -1)
+        truths, decisions = self.classes.rename("truth"), pd.Index(names, name="decision")
+        return pd.DataFrame(counts.astype(int), truths, decisions)
 
 
-def cross_validate(
-    model: Classifier,
-    data: Features,
-    codes: Integers,
-    classes: pd.Index,
-    counts: Floats | None,
-    *,
-    folds: int,
-    seed: int,
-) -> HeldOut:
-    """Single rows are dealt to folds class by class; the copies of a counted row fall at random."""
-    generator = stream(seed, "folds")
-    total = len(codes) if counts is None else int(counts.sum())
-    if require_count("folds", folds, least=2, most=MOST_FOLDS) > total:
+def cross_validate(model: Classifier, data: Labelled, folds: int, seed: int) -> HeldOut:
+    total = len(data.codes) if data.counts is None else int(data.counts.sum())
+    if require_count("folds", folds, least=2, most=FOLDS) > total:
         raise DataError(f"folds is {folds}, but there are only {total} rows. Ask for fewer.")
-    if counts is None:
-        shuffled = generator.permutation(total)
-        dealt = shuffled[np.argsort(codes[shuffled].astype(np.int8), kind="stable")]
-    else:
-        undealt = counts.astype(np.int64)
+    split = _deal if data.counts is None else _scatter
     parts = []
+    for rest, rows, counts in split(data, folds, stream(seed, "folds")):
+        logs = model.trained(rest).posterior(data.features.take(rows), log=True)
+        parts.append((rows, data.codes[rows], counts, logs.T))
+    return HeldOut(data.classes, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _deal(data: Labelled, folds: int, generator: np.random.Generator) -> Iterator[Fold]:
+    """Rows are shuffled and dealt class by class, so each fold has its share of each."""
+    dealt = np.concatenate([generator.permutation(rows) for rows, _ in data.members()])
     for fold in range(folds):
-        if counts is None:
-            rows, kept, rest = np.sort(dealt[fold::folds]), codes.copy(), None
-            kept[rows], held = -1, np.ones(len(rows))
-        else:
-            drawn = generator.binomial(undealt, 1 / (folds - fold))
-            undealt -= drawn
-            rows, kept, rest = np.flatnonzero(drawn), codes, counts - drawn
-            held = drawn[rows].astype(float)
-        logs = model.trained(data, kept, classes, rest).posterior(data.take(rows), log=True)
-        parts.append((rows, codes[rows], held, logs.T))
-    return HeldOut(classes, *map(np.concatenate, zip(*parts, strict=True)))
+        rows, codes = np.sort(dealt[fold::folds]), data.codes.copy()
+        codes[rows] = -1
+        yield replace(data, codes=codes), rows, np.ones(len(rows))
+
+
+def _scatter(data: Labelled, folds: int, generator: np.random.Generator) -> Iterator[Fold]:
+    """The copies of a counted row fall at random: even shares would make all folds alike."""
+    counts = np.asarray(data.counts)
+    left = counts.astype(np.int64)
+    for fold in range(folds):
+        drawn = generator.binomial(left, 1 / (folds - fold))
+        left, rows = left - drawn, np.flatnonzero(drawn)
+        yield replace(data, counts=counts - drawn), rows, drawn[rows].astype(float)

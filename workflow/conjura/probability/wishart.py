@@ -1,6 +1,7 @@
 """Priors of a precision matrix, alone or with the mean vector, and their Student t predictive."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,15 @@ class MultivariateT(Joint):
         return stats.multivariate_t(self.loc, self.shape, self.df)
 
     def logpdf(self, x: ArrayLike) -> Any:
+        exponent = (self.df + len(self.loc)) / 2
+        return self._log_peak - exponent * np.log1p(self._core.squared_distance(x) / self.df)
+
+    @cached_property
+    def _log_peak(self) -> float:
+        """The Gaussian's, times Γ(df/2 + d/2) / (Γ(df/2) (df/2)^(d/2)), which tends to 1."""
         half, df = len(self.loc) / 2, self.df
-        # The Gaussian's peak times Γ(df/2 + half) / (Γ(df/2) (df/2)^half), which tends to 1.
         excess = math.lgamma(half) - special.betaln(df / 2, half) - half * math.log(df / 2)
-        falloff = (df / 2 + half) * np.log1p(self._core.mahalanobis(x) ** 2 / df)
-        return self._core.logpdf(self.loc) + excess - falloff
+        return float(self._core.logpdf(self.loc) + excess)
 
     def pdf(self, x: ArrayLike) -> Any:
         return np.exp(self.logpdf(x))

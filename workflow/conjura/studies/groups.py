@@ -8,7 +8,7 @@ import pandas as pd
 from conjura import limits
 from conjura.arrays import Integers
 from conjura.columns import require_columns
-from conjura.errors import DataError, LimitError
+from conjura.errors import DataError, LimitError, suggest
 
 
 def require_filled(table: pd.DataFrame, names: Iterable[str]) -> None:
@@ -29,6 +29,24 @@ def label(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value).removesuffix(" 00:00:00") if isinstance(value, pd.Timestamp) else str(value)
+
+
+def spelled(written: bool | float | str, labels: list[str], column: str) -> list[str]:
+    """The labels that a value in the config stands for."""
+    if isinstance(written, bool):
+        # YAML reads the bare words yes and no as true and false.
+        words = ("true", "yes", "on", "1") if written else ("false", "no", "off", "0")
+        found = [text for text in labels if text.casefold() in words]
+    else:
+        found = [text for text in labels if text == label(written)]
+        # A key that was such a word is text after a trip through JSON.
+        if not found and isinstance(written, str) and written in ("true", "false"):
+            return spelled(written == "true", labels, column)
+    if not found:
+        raise DataError(
+            f"Column {column!r} never holds {label(written)!r}. {suggest(written, labels)}"
+        )
+    return found
 
 
 def rows_by_group(table: pd.DataFrame, by: str | None) -> dict[str, Integers | slice]:

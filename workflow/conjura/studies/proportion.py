@@ -8,7 +8,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from conjura.arrays import Floats
 from conjura.config.proportion import ProportionStudy
-from conjura.errors import DataError, listing, suggest
+from conjura.errors import DataError, listing
 from conjura.probability import likelihoods
 from conjura.probability.beta import Beta
 from conjura.probability.likelihoods import Trials
@@ -18,11 +18,10 @@ from conjura.reporting.findings import Findings, Table
 from conjura.studies.estimation.findings import findings
 from conjura.studies.estimation.fits import build_prior
 from conjura.studies.estimation.observations import observe
-from conjura.studies.groups import label, require_filled
+from conjura.studies.groups import label, require_filled, spelled
 from conjura.studies.job import Job
 
 _SIZES = np.unique(np.geomspace(1, 10_000, 41).round())
-_WORDS = {True: ("true", "yes", "on"), False: ("false", "no", "off")}
 
 
 def fit(job: Job[ProportionStudy]) -> Findings:
@@ -62,17 +61,7 @@ def _outcomes(column: pd.Series, success: bool | float | str | None) -> Floats:
             f"Column {column.name!r} holds {listing(labels, 6)}, not just 0 and 1. "
             "Say which is a success with the key `success`."
         )
-    if isinstance(success, bool):
-        # YAML reads the bare words yes and no as true and false.
-        chosen = [text.casefold() in (*_WORDS[success], str(int(success))) for text in labels]
-    else:
-        chosen = [text == label(success) for text in labels]
-    if not any(chosen):
-        raise DataError(
-            f"Column {column.name!r} never holds {label(success)!r}. {suggest(success, labels)} "
-            "If there truly was no success, give successes: 0 and the number of trials."
-        )
-    return np.array(chosen, dtype=float)[codes]
+    return np.isin(labels, spelled(success, labels, str(column.name))).astype(float)[codes]
 
 
 def _errors(settings: ProportionStudy, truth: float) -> pd.DataFrame:
