@@ -7,9 +7,11 @@ from conjura.config.joint import JointStudy
 from conjura.config.mean import MeanStudy
 from conjura.config.proportion import ProportionStudy
 from conjura.config.rate import RateStudy
+from conjura.config.regression import RegressionStudy
 from conjura.config.study import Study
 
 KINDS: dict[str, type[Study]] = {
+    "regression": RegressionStudy,
     "proportion": ProportionStudy,
     "mean": MeanStudy,
     "rate": RateStudy,

@@ -11,6 +11,7 @@ from conjura.errors import SettingsError, suggest
 from conjura.regression.factor import Factor
 from conjura.regression.priors import JointNormal, Normal, Prior, Ridge, Zellner
 from conjura.regression.rank import independent_inverse
+from conjura.regression.syntax import spelling
 
 INTERCEPT = "Intercept"
 
@@ -49,11 +50,6 @@ def resolve(prior: Prior, factor: Factor, terms: Sequence[str], groups: Groups) 
     flat = np.array([not isinstance(one, Normal) for one in each], dtype=bool)
     moments = np.array([one.moments() for one in each if isinstance(one, Normal)]).reshape(-1, 2)
     return Belief(flat, moments[:, 0], moments[:, 1], prior.scaled or bool(flat.all()))
-
-
-def spelling(name: str) -> str:
-    """A term's name without what may differ between two ways of typing it."""
-    return "".join(name.split()).replace("`", "").replace('"', "'")
 
 
 def columns_by_name(terms: Sequence[str], groups: Groups) -> dict[str, Sequence[int]]:

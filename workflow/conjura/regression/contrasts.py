@@ -11,8 +11,9 @@ from formulaic.utils.constraints import LinearConstraints
 from conjura.arrays import Floats
 from conjura.errors import SettingsError, suggest
 from conjura.probability.intervals import equal_tail
-from conjura.regression.belief import columns_by_name, spelling
+from conjura.regression.belief import columns_by_name
 from conjura.regression.posterior import SIGMA, Posterior
+from conjura.regression.syntax import spelling
 
 Contrast = str | Mapping[str, float]
 """A statement, or a multiplier by term. Without `<` or `>`, it is compared with zero."""

@@ -17,7 +17,7 @@ from conjura.errors import DataError, LimitError, SettingsError, listing
 from conjura.regression import transforms
 from conjura.regression.belief import INTERCEPT
 from conjura.regression.formula import Coding, Term, codings, expand
-from conjura.regression.syntax import Atom, Syntax, check_formula
+from conjura.regression.syntax import Atom, Syntax, check_formula, function_of
 from conjura.regression.variables import Category, Numeric, Variable, learn
 
 Values = list[Any]
@@ -243,7 +243,7 @@ def learn_design(parsed: Parsed, table: pd.DataFrame) -> tuple[Design, Values, F
     """The design, and the values of its variables and its response in this table."""
     if not len(table):
         raise DataError("The table has no rows.")
-    if transforms.function_of(parsed.response.tree) in (*transforms.BASES, "C"):
+    if function_of(parsed.response.tree) in (*transforms.BASES, "C"):
         raise SettingsError(f"The response {parsed.response.name} must be one column of numbers.")
     outcome = Numeric(parsed.response)
     y = outcome.values(table)[:, 0]

@@ -136,7 +136,7 @@ class Model:
 def fit_model(
     formula: str, table: pd.DataFrame, prior: Prior, weights: Weights, missing: Missing
 ) -> tuple[Model, Rows]:
-    """Learn the design and reduce the rows. The posterior is found when first asked for."""
+    """Learn the design, reduce the rows and find the posterior."""
     if missing not in ("error", "drop"):
         raise SettingsError(f"missing must be 'error' or 'drop', not {missing!r}.")
     parsed, given = read_formula(formula, table, weight_columns(weights, table)), len(table)
@@ -154,7 +154,11 @@ def fit_model(
         dropped = given - len(table)
         return Model(design, prior, factor, extent, float(y.sum()), kept, missing, dropped), rows
 
-    return _on_complete_rows(prepare, table, [parsed.response, *parsed.atoms], weights, missing)
+    model, rows = _on_complete_rows(
+        prepare, table, [parsed.response, *parsed.atoms], weights, missing
+    )
+    _ = model.posterior  # so that a model with no answer fails here
+    return model, rows
 
 
 def _on_complete_rows(

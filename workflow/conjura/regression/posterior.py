@@ -112,6 +112,28 @@ class Posterior:
         z = centres + spreads * generator.standard_normal(centres.shape)
         return self.spectrum.origin + z @ self.spectrum.basis.T, sigma
 
+    def draw_prior(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
+        """Draws of β and σ from the prior, which must be proper."""
+        if improper := self.improper_parts():
+            raise ModelError(f"The prior on {listing(improper)} is improper, and has no draws.")
+        sigma = self.conditional.noise_prior.quantile(generator.random(count))
+        stretch = sigma if self.belief.scaled else _ONE
+        if isinstance(ridge := self.prior.coefficients, Ridge):
+            stretch = stretch * generator.lognormal(math.log(ridge.signal), ridge.log_sd, count)
+        u = stretch * generator.standard_normal((len(self.terms), count))
+        return self.belief.mean + self.belief.before(u).T, sigma
+
+    def prior_marginals(self) -> Mixture:
+        """The prior of each coefficient that is not flat, given σ if its sd is a multiple of σ.
+
+        σ is then at its posterior median, as is a ridge's τ at its prior one.
+        """
+        belief, given = self.belief, self.prior.coefficients
+        sds = belief.root if belief.root.ndim == 1 else np.linalg.norm(belief.root, axis=1)
+        stretch = self.sigma.quantile(0.5) if belief.scaled else 1.0
+        signal = given.signal if isinstance(given, Ridge) else 1.0
+        return Mixture(_ONE, belief.mean[:, None], signal * stretch * sds[:, None])
+
     def at_median_sigma(self) -> Components:
         """The Gaussian posterior given that σ is at its posterior median."""
         given, sigma = self.components, self.sigma.quantile([0.5])

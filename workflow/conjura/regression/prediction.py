@@ -1,8 +1,5 @@
 """Predictions for new rows, on the model's scale or back on the response's own."""
 
-import ast
-import math
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,47 +13,21 @@ from conjura.regression.design import require_finite
 from conjura.regression.model import Model
 from conjura.regression.posterior import Posterior
 from conjura.regression.rows import Weights, design_blocks, refuse_blanks, weights_of
-from conjura.regression.syntax import Atom
-from conjura.regression.transforms import function_of
+from conjura.regression.syntax import Atom, Logarithm
 
 COLUMNS = ["mean", "median", "lower", "upper", "mean_lower", "mean_upper"]
-_RATES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
 
-@dataclass(frozen=True)
-class Logarithm:
-    """A response u = log(y + shift) / rate."""
-
-    rate: float
-    shift: float
-
-    @classmethod
-    def of(cls, response: Atom) -> "Logarithm | None":
-        name = function_of(response.tree).removeprefix("np.")
-        if name not in _RATES:
-            return None
-        match response.tree:
-            case ast.Call(args=[ast.Name()]):
-                return cls(_RATES[name], float(name == "log1p"))
-            case ast.Call(
-                args=[
-                    ast.BinOp(ast.Name(), ast.Add(), ast.Constant(int(shift) | float(shift)))
-                    | ast.BinOp(ast.Constant(int(shift) | float(shift)), ast.Add(), ast.Name())
-                ]
-            ):
-                return cls(_RATES[name], shift + float(name == "log1p"))
-        return None
-
-    def undo(self, u: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            return np.exp(self.rate * u) - self.shift
+def _undo(log: Logarithm, u: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.exp(log.rate * u) - log.shift
 
 
 def require_logarithm(response: Atom) -> Logarithm:
     if logarithm := Logarithm.of(response):
         return logarithm
     raise SettingsError(
-        f"original_scale needs a logged response, such as log(y) or log(y + 1), not {response.name}."
+        f"original_scale needs a logged response, as log(y) or log(y + 1), not {response.name}."
     )
 
 
@@ -97,6 +68,6 @@ def _predict(
     # The exponential of a Student t has no mean, so σ is held at its posterior median.
     given, spectrum = posterior.at_median_sigma(), posterior.spectrum
     held = given.along(x @ spectrum.origin, x @ spectrum.basis, shares)
-    mean = log.undo(held.locations + log.rate * held.scales**2 / 2) @ held.weights
+    mean = _undo(log, held.locations + log.rate * held.scales**2 / 2) @ held.weights
     lift = log.rate * shares * given.noise[0] ** 2 / 2
-    return np.vstack([mean, log.undo(quantiles), log.undo(mean_limits + lift)])
+    return np.vstack([mean, _undo(log, quantiles), _undo(log, mean_limits + lift)])

@@ -82,16 +82,21 @@ class Residuals:
             self.posterior.spectrum.basis * (given.weights @ given.spreads / given.noise[0])
         )
 
+    @cached_property
+    def by_third(self) -> dict[str, Floats]:
+        """The scores of all rows, and of each third of the fitted values that has any."""
+        groups = thirds(self.left_out.fitted)[self.left_out.is_predicted]
+        parts = {name: self.scores[groups == place] for place, name in enumerate(THIRDS)}
+        return {"all": self.scores} | {name: part for name, part in parts.items() if len(part)}
+
     def coverage_by_third(self, level: float) -> pd.DataFrame:
-        """Rows and covered rows: in all, and by thirds of the fitted value."""
-        kept = self.left_out.is_predicted
-        covered, groups = self.left_out.is_covered(level)[kept], thirds(self.left_out.fitted)[kept]
-        counts, hits = np.bincount(groups, minlength=3), np.bincount(groups, covered, minlength=3)
-        table = pd.DataFrame(
-            {"rows": [counts.sum(), *counts], "covered": np.array([hits.sum(), *hits], dtype=int)},
-            pd.Index(["all", *THIRDS], name="fitted"),
-        )
-        return table[table["rows"] > 0].assign(coverage=lambda t: t["covered"] / t["rows"])
+        """How many rows there are, and how many lie in their interval."""
+        limit = special.ndtri((1 + level) / 2)
+        counts = [
+            (len(part), int((np.abs(part) <= limit).sum())) for part in self.by_third.values()
+        ]
+        table = pd.DataFrame(counts, pd.Index(self.by_third, name="fitted"), ["rows", "covered"])
+        return table.assign(coverage=table["covered"] / table["rows"])
 
     def coverage(self, level: float) -> Iterator[Verdict]:
         table, share = self.coverage_by_third(level), self.spare / len(self.rows)
@@ -201,7 +206,7 @@ class Residuals:
             if its_p * len(found) < ALARM and ratio > _SPREAD_RATIO:
                 finding = (
                     f"The spread is unequal: residuals are {ratio:.1f} times as large where {name} "
-                    f"is {wide} as where it is {narrow}. Give weights, or model the log of the response."
+                    f"is {wide} as where it is {narrow}. Give weights, or log the response."
                 )
                 return Verdict("spread", False, finding, p_value)
         return Verdict("spread", True, "The spread of the residuals is about even.", p_value)
@@ -261,8 +266,8 @@ class Residuals:
                 "serial_correlation", True, "Neighbouring rows look independent.", p_value
             )
         finding = (
-            f"There is serial correlation: each residual has correlation {correlation:.2f} with the "
-            "one before. If the rows are in time or in groups, the intervals are wrong: add the "
-            "trend or group as a term, or use a forecast. Sorting by the response also does this."
+            f"There is serial correlation: each residual has correlation {correlation:.2f} with "
+            "the one before. If the rows are in time or in groups, the intervals are wrong: add "
+            "the trend or group as a term, or forecast. Sorting by the response also does this."
         )
         return Verdict("serial_correlation", False, finding, p_value)

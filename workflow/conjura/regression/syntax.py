@@ -6,6 +6,7 @@ later given the operators and stand-in names alone: it never sees, or runs, a us
 
 import ast
 import copy
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from functools import lru_cache
 from conjura.errors import LimitError, SettingsError
 from conjura.expressions import (
     CLEANING_TRANSFORMS,
+    CONTRASTS,
     FORMULA_TRANSFORMS,
+    dotted_name,
     parse_expression,
     quote_name,
 )
@@ -28,6 +31,7 @@ _BRACKET = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|[(){}]""")
 _PRODUCTS = ("*", ":", "/", "%in%")
 _MOST_TERMS = 10 * DESIGN_COLUMNS  # counted before repeats are merged
 _DEEPEST = 30
+_RATES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,36 @@ class Atom:
                 rf"""Q\(\s*["']{re.escape(node.id)}["']""", code
             ):
                 node.id = f"Q({node.id!r})"
-        return cls(ast.unparse(shown), expression.tree, expression.columns)
+        columns = expression.columns
+        match expression.tree:
+            case ast.Call(ast.Name("C"), [_, ast.Name(contrast)]) if contrast in CONTRASTS:
+                columns = tuple(column for column in columns if column != contrast)
+        return cls(ast.unparse(shown), expression.tree, columns)
+
+
+@dataclass(frozen=True)
+class Logarithm:
+    """A response u = log(y + shift) / rate."""
+
+    rate: float
+    shift: float
+
+    @classmethod
+    def of(cls, response: Atom) -> "Logarithm | None":
+        name = function_of(response.tree).removeprefix("np.")
+        if name not in _RATES:
+            return None
+        match response.tree:
+            case ast.Call(args=[ast.Name()]):
+                return cls(_RATES[name], float(name == "log1p"))
+            case ast.Call(
+                args=[
+                    ast.BinOp(ast.Name(), ast.Add(), ast.Constant(int(shift) | float(shift)))
+                    | ast.BinOp(ast.Constant(int(shift) | float(shift)), ast.Add(), ast.Name())
+                ]
+            ):
+                return cls(_RATES[name], shift + float(name == "log1p"))
+        return None
 
 
 @dataclass(frozen=True)
@@ -82,6 +115,13 @@ class Syntax:
     def has_dot(self) -> bool:
         """Whether it uses `.`, which stands for every column that the response does not use."""
         return "." in self.right
+
+    def is_covered_by(self, names: Iterable[str]) -> bool:
+        """Whether the formula is a plain sum, each of whose terms is among `names`."""
+        signs = "".join(token for token in self.right if isinstance(token, str))
+        terms = {spelling(token.name) for token in self.right if isinstance(token, Atom)}
+        intercept = set() if "0" in signs or "-1" in signs else {"Intercept"}
+        return set(signs) <= set("+-01") and terms | intercept <= set(map(spelling, names))
 
     def with_dot(self, columns: Iterable[str]) -> "Syntax":
         """The formula with `.` written out."""
@@ -134,6 +174,16 @@ def weight_atom(weights: str) -> Atom:
     """Weights are a column's name, or an expression if they hold an operator or a bracket."""
     is_expression = re.search(r"[*/+(`]", weights)
     return Atom.of_code(weights) if is_expression else Atom.of_column(weights)
+
+
+def function_of(tree: ast.expr) -> str:
+    """The name of the outermost function, or nothing if the tree is not a call."""
+    return dotted_name(tree.func) if isinstance(tree, ast.Call) else ""
+
+
+def spelling(name: str) -> str:
+    """A term's name without what may differ between two ways of typing it."""
+    return "".join(name.split()).replace("`", "").replace('"', "'")
 
 
 def source_of(tree: ast.expr, columns: Iterable[str]) -> str:

@@ -16,7 +16,7 @@ from conjura.errors import DataError, SettingsError
 from conjura.evaluation import evaluate
 from conjura.expressions import CONTRASTS, dotted_name
 from conjura.limits import require_memory
-from conjura.regression.syntax import source_of
+from conjura.regression.syntax import function_of, source_of
 
 SPLINES = ("bs", "cr", "cs", "cc")
 BASES = (*SPLINES, "poly")
@@ -24,11 +24,6 @@ BASES = (*SPLINES, "poly")
 _SCALINGS = ("center", "scale", "standardize")
 
 State = dict[str, Any]
-
-
-def function_of(tree: ast.expr) -> str:
-    """The name of the outermost function, or nothing if the tree is not a call."""
-    return dotted_name(tree.func) if isinstance(tree, ast.Call) else ""
 
 
 def as_numbers(values: "pd.Series[Any]", name: str) -> Floats:

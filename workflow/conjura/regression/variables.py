@@ -16,8 +16,8 @@ from conjura.columns import refuse_numbers_as_text
 from conjura.errors import DataError, LimitError, SettingsError, listing
 from conjura.limits import DESIGN_COLUMNS
 from conjura.regression import transforms
-from conjura.regression.syntax import Atom
-from conjura.regression.transforms import State, function_of
+from conjura.regression.syntax import Atom, function_of
+from conjura.regression.transforms import State
 
 Level = str | int | float | bool
 

@@ -41,7 +41,7 @@ def limit_rules(lower: float, upper: float, label: str, colour: Colour) -> list[
     return [Rule("x", float(limit), label=label, colour=colour) for limit in (lower, upper)]
 
 
-def _leading_term(summary: pd.DataFrame, level: float) -> str:
+def leading_term(summary: pd.DataFrame, level: float) -> str:
     """A sentence on the term that is furthest from zero, in sds."""
     terms = summary.drop(index=[SIGMA, "Intercept"], errors="ignore")
     terms = terms if len(terms) else summary
@@ -64,7 +64,7 @@ def summary_chart(summary: pd.DataFrame, level: float, caption: str | None = Non
         f"Posterior mean and sd of each parameter, with the {percent(level)} equal-tail credible "
         f"interval{shortest}.{first_of(len(shown) - 1, len(summary) - 1)}"
     )
-    return Chart([Panel([TextTable(header, rows)])], caption, _leading_term(summary, level))
+    return Chart([Panel([TextTable(header, rows)])], caption, leading_term(summary, level))
 
 
 def density_chart(posterior: Posterior, level: float, titles: Sequence[str] | None = None) -> Chart:
@@ -82,7 +82,7 @@ def density_chart(posterior: Posterior, level: float, titles: Sequence[str] | No
         f"Posterior density of each coefficient. Dashed lines bound its {percent(level)} "
         f"equal-tail credible interval.{first_of(len(panels), len(posterior.terms))}"
     )
-    return Chart(panels, caption, _leading_term(summary, level))
+    return Chart(panels, caption, leading_term(summary, level))
 
 
 def coefficient_chart(summary: pd.DataFrame, level: float, unit: str = "") -> Chart:
@@ -102,7 +102,7 @@ def coefficient_chart(summary: pd.DataFrame, level: float, unit: str = "") -> Ch
     clear = int(((terms["lower"] > 0) | (terms["upper"] < 0)).sum())
     reading = f"Intervals that exclude zero: {clear:,} of {len(terms):,}."
     label = f"Change in {unit} per unit of the term" if unit else "Coefficient"
-    return Chart([Panel(marks, label)], caption, f"{reading} {_leading_term(summary, level)}")
+    return Chart([Panel(marks, label)], caption, f"{reading} {leading_term(summary, level)}")
 
 
 def predictive_chart(

@@ -1,0 +1,136 @@
+"""`conjura regress`: one table from a regression, with no project."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from conjura.cli.options import AS_FOUND, Format, ReadingOptions
+from conjura.cli.output import note, print_table, warn
+from conjura.errors import SettingsError
+
+TableName = Literal[
+    "posterior", "predictions", "contrasts", "comparison", "models", "checks", "scores"
+]
+_NEEDS = {
+    "predictions": "--predict",
+    "contrasts": "--contrast",
+    "comparison": "--compare",
+    "models": "--compare",
+}
+
+
+def regress(
+    file: str,
+    formula: str,
+    *,
+    predict: str | None = None,
+    prior: str | None = None,
+    weights: str | None = None,
+    missing: Literal["error", "drop"] = "error",
+    level: float = 0.95,
+    hdi: bool = False,
+    original_scale: bool = False,
+    contrast: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
+    compare: list[str] | None = None,
+    table: TableName | None = None,
+    save: str | None = None,
+    seed: int = 0,
+    format: Format = None,
+    reading: ReadingOptions = AS_FOUND,
+) -> None:
+    """Fit a Bayesian linear regression exactly, and print its posterior or its predictions.
+
+    The model is checked, and whatever is wrong with it is said on stderr.
+
+    For example:
+      conjura regress sales.csv "units ~ price + region"
+      conjura regress sales.csv "log(units) ~ price" --predict plan.csv --original-scale
+      conjura regress sales.csv "units ~ price" --prior "coefficients: {price: {between: [-3, 0]}}"
+      conjura regress sales.csv "units ~ price" --compare "units ~ bs(price, df=4)"
+
+    Parameters
+    ----------
+    file
+        A table: CSV, Excel, Parquet, Stata, SPSS or R data.
+    formula
+        The model, such as "y ~ x + C(group) + bs(age, df=4)".
+    predict
+        A file of rows to predict.
+    prior
+        ridge, zellner, or a prior in YAML as in a config. By default the reference prior.
+    weights
+        A column or an expression; a row's variance is sigma^2 / weight.
+    missing
+        What to do about rows with a blank in a column that is used.
+    level
+        The probability of each interval.
+    hdi
+        Add highest-density limits to the posterior.
+    original_scale
+        Predict a logged response in its own units.
+    contrast
+        A statement to give the probability of, such as "price < 0". Repeat it for more.
+    compare
+        Another formula to rank against this one. Repeat it for more.
+    table
+        The table to print; by default the one that the other options ask for.
+    save
+        Also write the fit to this file, for conjura.load.
+    seed
+        The seed of the draws behind R^2.
+    """
+    from conjura.closed import parse
+    from conjura.config.regression import RegressionStudy
+
+    settings = parse(
+        RegressionStudy,
+        {
+            "data": reading.source(file),
+            "formula": [formula, *compare] if compare else formula,
+            "prior": {} if prior is None else _from_yaml(prior),
+            "weights": weights,
+            "missing": missing,
+            "level": level,
+            "predict": predict and reading.source(predict),
+            "original_scale": original_scale,
+            "contrasts": contrast or [],
+            "seed": seed,
+        },
+    )
+    offered = settings.tables()
+    asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
+    if table is None and len(asked) > 1:
+        raise SettingsError(f"One table is printed. Choose with --table {' or '.join(asked)}.")
+    chosen = table or next(iter(asked), "posterior")
+    if chosen not in offered:
+        raise SettingsError(f"--table {chosen} needs {_NEEDS[chosen]}.")
+
+    from conjura.studies.regression_analysis import Analysis
+
+    data = reading.read(file, settings.columns())
+    analysis = Analysis(settings, data, reading.read(predict) if predict else None)
+    frame = analysis.posterior(hdi=hdi) if chosen == "posterior" else getattr(analysis, chosen)()
+    if save:
+        analysis.fit.save(save)
+    print_table(frame, format)
+    if chosen == "predictions":
+        note(
+            f"lower and upper bound a new observation with probability {100 * level:g}%; "
+            "mean_lower and mean_upper bound its mean."
+        )
+    for line in analysis.notes():
+        note(line)
+    for line in analysis.warnings():
+        warn(line)
+
+
+def _from_yaml(text: str) -> object:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise SettingsError(
+            f"prior: {text!r} is not YAML. Write it as "
+            '"{coefficients: {mean: 0, sd: 10}, sigma: {family: half_normal, scale: 10}}".'
+        ) from None
