@@ -58,7 +58,7 @@ class JointFit(Displayed):
         return joint_summary.parameter_draws(self._draws)
 
     def records(self, level: float = 0.95) -> pd.DataFrame:
-        """The table with each blank's posterior mean, and its limits in `<column>_lower`, `_upper`."""
+        """The table with each blank's posterior mean; its limits are in `x_lower`, `x_upper`."""
         return joint_summary.completed_records(self.table, self._draws, level)
 
     @property

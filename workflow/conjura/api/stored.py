@@ -15,6 +15,7 @@ VERSION = 1
 # Format: the module and the class whose `from_stored` reads it.
 _READERS = {
     "conjura.regression": ("conjura.api.fit", "Fit"),
+    "conjura.imputer": ("conjura.api.imputer", "Imputer"),
 }
 
 

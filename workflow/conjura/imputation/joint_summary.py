@@ -23,7 +23,7 @@ def _described(draws: Floats, level: float) -> dict[str, Floats]:
 
 
 def parameter_draws(draws: JointDraws) -> pd.DataFrame:
-    """One row per draw, chain after chain, and a column per parameter: `bmi ~ age`, `bmi ~ sigma`."""
+    """A row per draw, chain after chain, and a column per parameter, such as `bmi ~ age`."""
     names = [
         f"{name} ~ {term}"
         for name, design in draws.designs.items()

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats, Integers, Mask
+from conjura.arrays import Floats, Mask
 from conjura.evaluation import evaluate
 from conjura.expressions import check_expression
-from conjura.imputation.variables import Variable, filled
+from conjura.imputation.variables import Variable
 
 if TYPE_CHECKING:
     from conjura.regression.design import Design
@@ -142,17 +142,6 @@ class Layout:
             values[name] = np.where(np.isnan(known[name]), self.compute(name, values), known[name])
         return values
 
-    def fill_table(
-        self, table: pd.DataFrame, rows: Mapping[str, Integers], fills: Values
-    ) -> pd.DataFrame:
-        """A copy of `table` with `fills` in those `rows`, and all else as it was."""
-        table = table.copy(deep=False)
-        for place, name in enumerate(map(str, table.columns)):
-            if name in fills:
-                new = self.variables[name].decode(fills[name])
-                table.isetitem(place, filled(table.iloc[:, place], rows[name], new))
-        return table
-
     def follow(
         self, name: str, values: Values, blank: Mapping[str, Mask]
     ) -> Iterator[tuple[slice, Floats]]:
@@ -177,12 +166,6 @@ class Layout:
         if self.analysis and self.analysis.reads:
             z[:, self.term_slots] = self.analysis.terms(self.table(values, self.analysis.columns))
         return z
-
-    def names_of(self, columns: Integers) -> list[str]:
-        """The variables that own any of these columns of Z."""
-        used = np.zeros(self.width, bool)
-        used[columns] = True
-        return [name for name, slot in self.slots.items() if used[slot].any()]
 
     @property
     def response(self) -> int | str:

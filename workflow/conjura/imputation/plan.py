@@ -10,17 +10,19 @@ import pandas as pd
 
 from conjura.arrays import Floats
 from conjura.columns import require_columns
-from conjura.errors import DataError, ModelError, listing
+from conjura.errors import DataError, ModelError, SettingsError, listing
 from conjura.imputation.deduction import contradictable, deduce
 from conjura.imputation.layout import Analysis, Layout, Values
 from conjura.imputation.predictors import Chooser
 from conjura.imputation.settings import Imputing
 from conjura.imputation.variables import Variable, describe, why_unused
 from conjura.limits import require_memory
-from conjura.regression.syntax import check_formula
+from conjura.regression.syntax import check_formula, formula_columns
 
 if TYPE_CHECKING:
     from conjura.regression.design import Design
+
+FIRST_SWEEPS = 10
 
 
 def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
@@ -33,9 +35,10 @@ def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
 
 class Plan:
     def __init__(self, table: pd.DataFrame, settings: Imputing) -> None:
-        self.table, self.settings = table, settings
-        table = with_text_names(table)
-        self.rows = len(table)
+        require_columns(table, [])
+        self.table, self.settings = table.copy(deep=False), settings
+        table = with_text_names(self.table)
+        self.rows, self.sweeps = len(table), settings.iterations or FIRST_SWEEPS
         if not self.rows:
             raise DataError("The table has no rows.")
         self.unused = _unused(table, settings)
@@ -49,15 +52,13 @@ class Plan:
             )
         variables = {name: describe(name, table[name], settings) for name in names}
         self.layout = Layout(variables, settings.derived_in_order())
-        given = {name: variable.read(table[name]) for name, variable in variables.items()}
-        self.missing = {name: np.flatnonzero(np.isnan(values)) for name, values in given.items()}
-        """The rows where each variable is blank in the table."""
-        cells = 2 * self.rows * self.layout.width + settings.m * sum(
-            map(len, self.missing.values())
-        )
+        self.given = {name: variable.read(table[name]) for name, variable in variables.items()}
+        self.missing = {name: int(np.isnan(values).sum()) for name, values in self.given.items()}
+        cells = 2 * self.rows * self.layout.width + 2 * settings.m * sum(self.missing.values())
         require_memory(cells, "This imputation", "Lower m, or list some columns in `ignore`.")
 
-        self.known = deduce(self.layout, given)
+        self.known = deduce(self.layout, self.given)
+        """The given values, and those that derived columns settle."""
         self.observed = {n: np.flatnonzero(~np.isnan(values)) for n, values in self.known.items()}
         blanks = {name: np.flatnonzero(np.isnan(values)) for name, values in self.known.items()}
         drawn = [name for name in names if len(blanks[name]) and name not in settings.derived]
@@ -147,11 +148,25 @@ class Plan:
                 "of the observed values. Change the expression."
             )
 
-    def agrees_with(self, design: "Design") -> bool:
-        """Whether imputations from this plan keep the interactions and curves of `design`."""
-        columns = [*design.response.columns, *design.predictors]
-        if not any(len(self.missing.get(name, [])) for name in columns):
+    def agrees_with(self, formula: str) -> bool:
+        """Whether imputations from this plan keep the terms of `formula`."""
+        if formula == self.settings.formula:
             return True
+        named = formula_columns(formula)
+        require_columns(with_text_names(self.table), named)
+        columns = formula_columns(formula, self.given)
+        if any(name in self.unused and name not in self.settings.ignore for name in named):
+            return False
+        if not any(self.missing.get(name) for name in columns):
+            return True
+        if ignored := [name for name in named if name in self.settings.ignore]:
+            raise SettingsError(
+                f"The imputations ignored {listing(ignored)}, which would bias its effect towards "
+                "zero. Take it out of `ignore` and impute again."
+            )
+        if any(name in self.screened for name in columns):
+            return False
+        design = _learn(self.layout, formula, self._any_completion(), self.table.index)[0]
         wanted = _curved_terms(design, self.layout.variables)
         if not wanted and design.response.is_plain and not self.layout.derived.keys() & columns:
             return True
@@ -228,20 +243,26 @@ def _curved_terms(design: "Design", variables: dict[str, Variable]) -> set[froze
     return {frozenset(piece.term.split(":")) for piece, is_curved in pieces if is_curved}
 
 
-def _with_analysis(layout: Layout, formula: str, start: Values, index: pd.Index) -> Layout:
+def _learn(
+    layout: Layout, formula: str, start: Values, index: pd.Index
+) -> tuple["Design", pd.DataFrame]:
+    """The formula's design, and the table from which it was learned."""
     from conjura.regression.design import Design  # formulaic is slow to load
 
-    table, response = (
-        layout.table(start, list(start)).set_axis(index),
-        check_formula(formula).response,
-    )
-    variables, name = layout.variables, response.columns[0]
-    if response.is_plain:
-        table[name] = start[name]  # a design wants numbers, though this response may be levels
-    elif variables[name].method == "normal" and len(response.columns) == 1:
+    table = layout.table(start, formula_columns(formula, start)).set_axis(index)
+    if (response := check_formula(formula).response).is_plain:
+        # A design wants numbers, though this response may be levels.
+        table[response.columns[0]] = start[response.columns[0]]
+    return Design.learn(formula, table), table
+
+
+def _with_analysis(layout: Layout, formula: str, start: Values, index: pd.Index) -> Layout:
+    design, table = _learn(layout, formula, start, index)
+    variables, response = layout.variables, design.response
+    own = variables[response.columns[0]]
+    if not response.is_plain and own.method == "normal" and len(response.columns) == 1:
         # The transform has no known inverse to take a normal draw back through.
-        variables = variables | {name: replace(variables[name], method="pmm")}
-    design = Design.learn(formula, table)
+        variables = variables | {own.name: replace(own, method="pmm")}
     is_curved = np.repeat(_is_curved(design, variables), [len(p.names) for p in design.pieces])
     terms = design.matrix(table)[:, is_curved]
     if not response.is_plain:

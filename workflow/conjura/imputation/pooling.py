@@ -94,6 +94,17 @@ class Pooled:
         share = float(np.max(self.missing_share))
         return max(2, math.ceil(max(1 + (share / 0.05) ** 2 / 2, share / 0.1**2)))
 
+    def advice(self) -> list[str]:
+        """A sentence on m, if it is less than is advised."""
+        if (advised := self.advised_m()) <= self.m:
+            return []
+        moved = np.sqrt(np.max(self.missing_share) / self.m)
+        return [
+            f"Up to {np.max(self.fmi):.0%} of the information is missing, so with m = {self.m} "
+            f"another seed could move an estimate by {moved:.0%} "
+            f"of its sd. Use m = {advised} for stable estimates and intervals."
+        ]
+
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """One row per quantity: mean, sd, lower, upper, df and fmi."""
         lower, upper = self.interval(level)

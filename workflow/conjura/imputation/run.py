@@ -1,28 +1,26 @@
 """Run the chains until they agree, and read the completed tables from them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from conjura.arrays import Floats
 from conjura.errors import listing
 from conjura.imputation.chain import Progress, advance
 from conjura.imputation.convergence import rhat, rhat_limit
-from conjura.imputation.layout import Values
+from conjura.imputation.fills import Fills
 from conjura.imputation.plan import Plan
 
-FIRST_SWEEPS = 10
 MOST_SWEEPS = 80
 
 Report = Callable[[int, int], None]
 """Told how many chains are done, and of how many."""
 
 
-def _silent(_done: int, _total: int) -> None:
+def silent(_done: int, _total: int) -> None:
     pass
 
 
@@ -45,11 +43,15 @@ class Run:
         return rhat(self.traces[:, self.sweeps // 5 :])
 
     @cached_property
+    def limit(self) -> float:
+        """The R-hat above which a quantity has not settled."""
+        return rhat_limit(len(self.chains), self.sweeps - self.sweeps // 5, len(self.rhat))
+
+    @cached_property
     def unsettled(self) -> list[str]:
         """The columns whose chains disagree by more than chance explains."""
-        limit = rhat_limit(len(self.chains), self.sweeps - self.sweeps // 5, len(self.rhat))
         rhats = zip(self.plan.traced, self.rhat, strict=True)
-        return list(dict.fromkeys(name for (name, _), value in rhats if value > limit))
+        return list(dict.fromkeys(name for (name, _), value in rhats if value > self.limit))
 
     def warnings(self) -> list[str]:
         if not self.unsettled:
@@ -60,36 +62,19 @@ class Run:
             "nearly repeat each other out of `predictors`."
         ]
 
-    def values(self, number: int) -> Values:
-        """Every variable's values in one completed table."""
-        plan = self.plan
-        return plan.layout.complete(plan.known, self.chains[number].fills)
-
     @cached_property
-    def fills(self) -> dict[str, Floats]:
-        """Chains × blanks, for each column that had blanks."""
-        missing = {name: rows for name, rows in self.plan.missing.items() if len(rows)}
-        fills = {name: np.empty((len(self.chains), len(rows))) for name, rows in missing.items()}
-        for number in range(len(self.chains)):
-            values = self.values(number)
-            for name, rows in missing.items():
-                fills[name][number] = values[name].take(rows)
-        return fills
-
-    def completed(self, number: int, names: Iterable[str] | None = None) -> pd.DataFrame:
-        """One completed table; with `names`, only those columns are filled."""
-        wanted = self.fills.keys() & (self.fills if names is None else names)
-        fills = {name: self.fills[name][number] for name in wanted}
-        return self.plan.layout.fill_table(self.plan.table, self.plan.missing, fills)
+    def fills(self) -> Fills:
+        plan = self.plan
+        tables = (plan.layout.complete(plan.known, chain.fills) for chain in self.chains)
+        return Fills.gather(plan.table, plan.layout, plan.given, len(self.chains), tables)
 
 
-def first_sweeps(plan: Plan, numbers: range, report: Report = _silent) -> list[Progress]:
+def first_sweeps(plan: Plan, numbers: range, report: Report = silent) -> list[Progress]:
     """The chains so numbered, up to the first look at whether they agree."""
-    sweeps = plan.settings.iterations or FIRST_SWEEPS
-    return _advance_all(plan, sweeps, dict.fromkeys(numbers), report)
+    return _advance_all(plan, plan.sweeps, dict.fromkeys(numbers), report)
 
 
-def settle(plan: Plan, chains: list[Progress], report: Report = _silent) -> Run:
+def settle(plan: Plan, chains: list[Progress], report: Report = silent) -> Run:
     """Double the sweeps of all m chains until they agree, unless their number was given."""
     run = Run(plan, chains)
     while plan.settings.iterations is None and run.unsettled and run.sweeps < MOST_SWEEPS:
@@ -97,7 +82,7 @@ def settle(plan: Plan, chains: list[Progress], report: Report = _silent) -> Run:
     return run
 
 
-def run_chains(plan: Plan, report: Report = _silent) -> Run:
+def run_chains(plan: Plan, report: Report = silent) -> Run:
     return settle(plan, first_sweeps(plan, range(plan.settings.m), report), report)
 
 

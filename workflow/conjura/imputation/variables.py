@@ -40,6 +40,8 @@ class Variable:
     upper: float | None = None
     whole: bool = False
     """Whether its type holds whole numbers only."""
+    least: float = 0.0
+    most: float = 0.0
 
     @property
     def width(self) -> int:
@@ -53,6 +55,17 @@ class Variable:
             None if self.lower is None else math.ceil(self.lower) - 0.499999,
             None if self.upper is None else math.floor(self.upper) + 0.499999,
         )
+
+    def possible(self) -> tuple[float, float]:
+        """The least and greatest value that a draw can take."""
+        if self.method == "pmm":
+            return self.least, self.most
+        lower = -math.inf if self.lower is None else self.lower
+        return lower, math.inf if self.upper is None else self.upper
+
+    @property
+    def level_names(self) -> list[str]:
+        return [f"{one:.15g}" if isinstance(one, float) else str(one) for one in self.levels or []]
 
     def encode(self, values: Floats) -> Floats:
         """Rows × width predictors: the standardised number, or indicators of all levels but one."""
@@ -185,7 +198,8 @@ def _number(
     span = most - least or 1.0  # dividing by it first keeps the squares from overflowing
     scale = float((values / span).std() * span) if least < most else 1.0
     centre = float(values[np.abs(values - values.mean()).argmin()])
-    return Variable(name, method, None, centre, scale, lower, upper, is_integer_dtype(column))
+    whole = is_integer_dtype(column)
+    return Variable(name, method, None, centre, scale, lower, upper, whole, least, most)
 
 
 def holds_numbers(column: "pd.Series[Any]") -> bool:

@@ -1,0 +1,209 @@
+"""conjura impute"""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from conjura.cli.folder import Folder
+from conjura.cli.options import AS_FOUND, Format, ReadingOptions
+from conjura.cli.output import note, print_table, progress, warn
+from conjura.errors import SettingsError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from conjura.config.imputation import ImputationStudy
+
+Shown = Literal[
+    "posterior", "comparison", "tests", "predictions",
+    "columns", "patterns", "convergence", "recovery", "cells", "long",
+]  # fmt: skip
+_ByColumn = Annotated[list[str] | None, Parameter(group="By column (repeat for more)")]
+
+
+def impute(
+    file: str,
+    *,
+    m: Annotated[int, Parameter(name=["--m", "-m"])] = 20,
+    seed: int = 0,
+    formula: str | None = None,
+    out: str | None = None,
+    show: Shown | None = None,
+    iterations: int | None = None,
+    level: float = 0.95,
+    test: list[str] | None = None,
+    predict: str | None = None,
+    save: bool = False,
+    imputer: str | None = None,
+    method: _ByColumn = None,
+    predictors: _ByColumn = None,
+    bounds: _ByColumn = None,
+    derived: _ByColumn = None,
+    order: _ByColumn = None,
+    ignore: _ByColumn = None,
+    format: Format = None,
+    reading: ReadingOptions = AS_FOUND,
+) -> None:
+    """Fill the blanks of a table m times, and pool a regression over the completed tables.
+
+    Examples:
+      conjura impute survey.csv
+      conjura impute survey.csv --formula "chl ~ age * bmi" --show comparison
+      conjura impute survey.csv --m 40 --out imputed --save
+      conjura impute survey.csv --method bmi=normal --bounds bmi=10,80
+      conjura impute survey.csv --order health=poor,fair,good --ignore notes
+      conjura impute more.csv --imputer imputed/imputer.json --out more
+
+    Parameters
+    ----------
+    file
+        The table: CSV, Excel, Parquet and others.
+    m
+        The number of completed tables.
+    seed
+        The seed of every random draw.
+    formula
+        A regression to pool. The imputations keep its interactions and curves.
+    out
+        A folder for the completed tables, long.csv for R's mice, and the checks.
+    show
+        The table to print. By default posterior with --formula, or else columns with --out, or
+        else cells: each blank's mean or mode, with an interval.
+    iterations
+        Sweeps per chain. By default 10, and more if the chains have not settled.
+    level
+        The probability of each interval.
+    test
+        Terms to test jointly, such as "age + race".
+    predict
+        A file of new rows for which to pool predictions.
+    save
+        Also write imputer.json into --out.
+    imputer
+        Fill FILE from this saved imputer instead of fitting one.
+    method
+        pmm or normal for all numbers; or COLUMN=pmm, normal, logistic or ordinal.
+    predictors
+        COLUMN=A,B: impute it from these alone.
+    bounds
+        COLUMN=LEAST,MOST; either may be left out.
+    derived
+        COLUMN=EXPRESSION: compute its blanks from other columns.
+    order
+        COLUMN=LOW,MIDDLE,HIGH: its levels are ordered.
+    ignore
+        A column to carry through, neither used nor filled.
+    """
+    from conjura.closed import parse
+    from conjura.config.imputation import ImputationStudy
+    from conjura.data import cleaning
+    from conjura.reporting.tables import csv_text
+    from conjura.studies.imputation import Results
+    from conjura.studies.job import Job
+
+    if save and not out:
+        raise SettingsError("--save writes imputer.json into a folder. Give one with --out.")
+    fitting = {
+        "formula": formula,
+        "iterations": iterations,
+        "method": _methods(method),
+        "predictors": _lists("predictors", predictors),
+        "bounds": {n: [v or None for v in ends] for n, ends in _lists("bounds", bounds).items()},
+        "derived": _pairs("derived", derived),
+        "ignore": ignore,
+        "tests": [[term.strip() for term in terms.split(" + ")] for terms in test or []],
+        "predict": predict,
+        "write": ["completed", "long", "imputer"] if save else None,
+    }
+    fitting = {key: value for key, value in fitting.items() if value not in (None, [], {})}
+    given = {"data": reading.source(file), "m": m, "seed": seed, "level": level, **fitting}
+    settings = parse(ImputationStudy, given)
+    folder = Folder(out, [file, predict, imputer], r"completed_\d+\.csv") if out else None
+    table = cleaning.order(reading.read(file), dict(_lists("order", order)))[0]
+    if imputer:
+        if fitting or show not in (None, "cells", "long"):
+            raise SettingsError(
+                "A saved imputer is used as it was fitted. With --imputer, give only --seed, "
+                "--level, --out, and --show cells or long."
+            )
+        return print_table(_apply(imputer, table, settings, folder, show), format)
+
+    show = show or ("predictions" if predict else "tests" if test else None)
+    show = show or ("posterior" if formula else "columns" if out else "cells")
+    if show not in [*settings.tables(), "long"]:
+        needs = {"tests": "--formula", "predictions": "--predict"}.get(show, "--m of 2 or more")
+        raise SettingsError(f"--show {show} needs {needs}.")
+    names = [f"{name}.csv" for name in settings.tables()]
+    if folder:
+        folder.claim([*names, *settings.files()])
+    inputs = {"data": table} | ({"predict": reading.read(predict)} if predict else {})
+    with progress("Imputing") as report:
+        results = Results(Job(settings, inputs), report)
+    wanted = settings.tables() if folder else [show] if show != "long" else []
+    tables = {name: results.table(name).frame for name in wanted}
+    note(
+        f"{results.imputation.description} Each chain made {results.imputation.iterations} sweeps."
+    )
+    if folder:
+        folder.clear()
+        for name, frame in zip(names, tables.values(), strict=True):
+            folder.write(name, csv_text(frame))
+        for name in settings.files():
+            folder.write(name, results.file(name))
+        note(f"Wrote the completed tables, long.csv and the checks to {out}.")
+    elif show == "cells":
+        note("Add --out DIR for the completed tables, or --formula to pool a regression.")
+    for line in results.notes:
+        note(line)
+    for line in results.warnings:
+        warn(line)
+    return print_table(results.imputation.long() if show == "long" else tables[show], format)
+
+
+def _apply(
+    path: str,
+    table: "pd.DataFrame",
+    settings: "ImputationStudy",
+    folder: Folder | None,
+    show: str | None,
+) -> "pd.DataFrame":
+    """Fill the table from a saved imputer, and return what is to be printed."""
+    from conjura.api.imputer import Imputer
+    from conjura.api.stored import load
+    from conjura.reporting import imputation_tables
+    from conjura.reporting.tables import csv_text
+
+    if not isinstance(imputer := load(path), Imputer):
+        raise SettingsError(
+            f"{path} is a saved fit, not an imputer. Make one with --out and --save."
+        )
+    filled = imputer.apply(table, settings.seed)
+    note(filled.description)
+    if folder:
+        names = settings.model_copy(update={"m": filled.m}).completed_files()
+        folder.claim([*names, "long.csv"])
+        folder.clear()
+        for number, name in enumerate(names):
+            folder.write(name, csv_text(filled.complete(number)))
+        folder.write("long.csv", csv_text(filled.long()))
+    if show == "long":
+        return filled.long()
+    return imputation_tables.cells(filled.cells(settings.level), settings.level).frame
+
+
+def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    if malformed := [item for item in given or [] if "=" not in item]:
+        raise SettingsError(f"--{option} takes COLUMN=VALUE, not {malformed[0]!r}.")
+    pairs = (item.split("=", 1) for item in given or [])
+    return {name.strip(): value.strip() for name, value in pairs}
+
+
+def _lists(option: str, given: list[str] | None) -> dict[str, list[str]]:
+    pairs = _pairs(option, given).items()
+    return {name: [v.strip() for v in value.split(",")] if value else [] for name, value in pairs}
+
+
+def _methods(given: list[str] | None) -> str | dict[str, str]:
+    if given and len(given) == 1 and "=" not in given[0]:
+        return given[0]
+    return _pairs("method", given)
