@@ -26,7 +26,7 @@ BOUNDS = {"proportion": (0, 1), "rate": (0, math.inf), "mean": (-math.inf, math.
 
 
 class Belief(Closed):
-    """A proper prior. `{mean, sd}`, `between` and `quantiles` choose one of the conjugate family."""
+    """A proper prior. `{mean, sd}`, `between` and `quantiles` choose a conjugate one."""
 
     mean: float | None = None
     """The prior mean."""

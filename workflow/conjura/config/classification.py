@@ -67,8 +67,8 @@ class ClassificationStudy(Classifying, Study):
     def columns(self) -> dict[str, list[str]] | None:
         if self.predictors is None:
             return None
-        named = {"value": [self.value], "weights": [self.weights], "by": [self.by]}
-        used = {key: [name] for key, (name,) in named.items() if name is not None}
+        named = {"value": self.value, "weights": self.weights, "by": self.by}
+        used = {key: [name] for key, name in named.items() if name is not None}
         return used | {"predictors": self.predictors, "boundary": list(self.boundary or [])}
 
     def tables(self) -> list[str]:

@@ -29,7 +29,7 @@ class Tally(Closed):
 
 
 class ProportionStudy(Estimation):
-    """The chance of success, from counts or from a column of outcomes. The prior is flat by default."""
+    """The chance of success, from counts or a column of outcomes. The default prior is flat."""
 
     column_keys = ("value", "successes", "trials")
 

@@ -24,7 +24,7 @@ from conjura.probability.prior import Prior
 
 @dataclass(frozen=True)
 class Beta(Continuous, Prior["Beta"]):
-    """θ^(alpha − 1) (1 − θ)^(beta − 1). Takes `successes` and `trials`, or `outcomes` of 0 and 1."""
+    """θ^(alpha − 1) (1 − θ)^(beta − 1). Takes `successes` and `trials`, or 0/1 `outcomes`."""
 
     alpha: float
     beta: float
@@ -73,7 +73,7 @@ class Beta(Continuous, Prior["Beta"]):
         return 0.5 if self.alpha == self.beta == 1 else float(self.alpha > self.beta)
 
     def mean_squared_error(self, truth: float, trials: ArrayLike) -> Any:
-        """Of the posterior mean, over repeated samples of `trials` when the proportion is `truth`."""
+        """Of the posterior mean, over samples of `trials` if the proportion is `truth`."""
         n, pull = np.asarray(trials, dtype=float), self.alpha - self.worth() * truth
         return (n * truth * (1 - truth) + pull**2) / (n + self.worth()) ** 2
 
@@ -116,8 +116,8 @@ class BetaBinomial(DerivedCountable):
         return self.trials * (self.trials + proportion.worth()) * proportion.var()
 
     def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Any:
-        shapes = int(self.trials), self.alpha, self.beta
-        return stats.betabinom.rvs(*shapes, size=size, random_state=random_state)
+        generator = np.random.default_rng(random_state)
+        return generator.binomial(int(self.trials), generator.beta(self.alpha, self.beta, size))
 
     def _log_density(self, x: Floats) -> Floats:
         logs: Floats = log_beta_binomial(x, self.trials - x, self.alpha, self.beta)

@@ -1,6 +1,7 @@
 """What generative classifiers share: P(class | x) ∝ P(class) p(x | class), in log space."""
 
 import copy
+import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from conjura import limits
 from conjura.arrays import Floats
-from conjura.errors import DataError, ModelError
+from conjura.errors import ConjuraWarning, DataError, ModelError
 from conjura.probability.decisions import LossMatrix, decide
 from conjura.probability.features import Features, Labelled, as_table, read_labelled, replay
 from conjura.probability.sample import Sample
@@ -51,7 +52,8 @@ class Classifier:
         """A fitted copy."""
         fitted = copy.copy(self)
         fitted.classes, fitted._layout = data.classes, data.features.take(np.arange(0))
-        fitted.sizes = np.bincount(data.codes + 1, data.counts, len(data.classes) + 1)[1:] * 1.0
+        sizes = np.bincount(data.codes + 1, data.counts, len(data.classes) + 1)
+        fitted.sizes = sizes[1:].astype(float)
         fitted._learn(data)
         fitted._is_fitted = True
         return fitted
@@ -98,6 +100,11 @@ class Classifier:
         """The decision with the least risk for each row, as by `decide`."""
         return decide(self.predict_proba(table), loss, reject)
 
+    def unseen(self, table: pd.DataFrame) -> list[str]:
+        """A sentence on each column of new rows with a category that the fit never saw."""
+        self._require_fitted()
+        return replay(table, self._layout)[1]
+
     def summary(self) -> pd.DataFrame:
         """What was learnt of each predictor, with a column for each class."""
         self._require_fitted()
@@ -114,7 +121,10 @@ class Classifier:
         frame = as_table(table)
         if not isinstance(table, pd.DataFrame):
             frame = self._named(frame)
-        result = self.posterior(replay(frame, self._layout), log)
+        data, caveats = replay(frame, self._layout)
+        for caveat in caveats:
+            warnings.warn(caveat, ConjuraWarning, stacklevel=3)
+        result = self.posterior(data, log)
         return pd.DataFrame(result.T, frame.index, self.classes, copy=False)
 
     def _named(self, unnamed: pd.DataFrame) -> pd.DataFrame:

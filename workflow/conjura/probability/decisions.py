@@ -50,7 +50,8 @@ def risks(probabilities: pd.DataFrame | ArrayLike, loss: LossMatrix | None = Non
     values: Floats = checks.amounts("probabilities", probabilities, 2)
     for row in np.flatnonzero(np.abs(values @ np.ones(values.shape[1]) - 1) > 1e-6)[:1]:
         raise DataError(f"probabilities must sum to 1, but row {row} has {values[row].sum():.8g}.")
-    index, classes = None, pd.Index(range(values.shape[1]))
+    classes: pd.Index[Any] = pd.Index(range(values.shape[1]))
+    index = None
     if isinstance(probabilities, pd.DataFrame):
         index, classes = probabilities.index, probabilities.columns
     elif isinstance(probabilities, pd.Series):

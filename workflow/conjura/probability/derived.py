@@ -43,7 +43,7 @@ class _Derived(Distribution):
         def flat(function: Any) -> Any:
             return lambda _, x: function(np.ravel(x).astype(float)).reshape(np.shape(x))
 
-        def moments(_: object, moments: str = "mv") -> tuple[float | None, ...]:
+        def moments(_: object, moments: str = "mv") -> tuple[Any, ...]:
             if not {"s", "k"} & set(moments):
                 return self.mean(), self.var(), None, None
             points, weights = self.nodes()

@@ -44,8 +44,9 @@ class Dirichlet(Joint, Learner):
             )
 
     def __repr__(self) -> str:
-        named = dict(zip(self.categories, self.alpha.tolist(), strict=True))
-        return f"Dirichlet({self.alpha.tolist() if isinstance(self.categories, pd.RangeIndex) else named})"
+        if isinstance(self.categories, pd.RangeIndex):
+            return f"Dirichlet({self.alpha.tolist()})"
+        return f"Dirichlet({dict(zip(self.categories, self.alpha.tolist(), strict=True))})"
 
     def frozen(self) -> Any:
         return stats.dirichlet(self.alpha)
@@ -85,7 +86,7 @@ class Dirichlet(Joint, Learner):
         """The counts in further trials."""
         return DirichletMultinomial(trials, self)
 
-    def _positions(self, names: Iterable[Hashable]) -> Any:
+    def _positions(self, names: Any) -> Any:
         wanted = pd.Index(names)
         positions = self.categories.get_indexer(wanted)
         for unknown in wanted[positions < 0][:1].tolist():
@@ -98,7 +99,10 @@ class Dirichlet(Joint, Learner):
         if isinstance(counts, Mapping | pd.Series):
             named = pd.Series(counts)
             amounts = checks.whole_numbers("counts", named)
-            return np.bincount(self._positions(named.index), amounts, len(self.alpha)) * 1.0, 0.0
+            totals = np.bincount(self._positions(named.index), amounts, len(self.alpha)).astype(
+                float
+            )
+            return totals, 0.0
         if isinstance(counts, pd.DataFrame) and set(counts.columns) == set(self.categories):
             counts = counts[self.categories]
         rows = checks.whole_numbers("counts", counts, 2)

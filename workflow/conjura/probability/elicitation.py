@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from scipy.optimize import brentq
 
@@ -30,7 +31,7 @@ def two_quantiles(
     return p, x, q, y
 
 
-def positive_root(function: Callable[[float], float]) -> float:
+def positive_root(function: Callable[[float], Any]) -> float:
     """The root of a monotone function of a positive number, sought outwards from 1."""
     at_one = function(1)
     for reach in range(1, 20):

@@ -1,6 +1,5 @@
 """A table's columns as the arrays that a classifier reads."""
 
-import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from conjura import limits
 from conjura.arrays import Floats, Integers
 from conjura.columns import refuse_numbers_as_text, require_columns
-from conjura.errors import ConjuraWarning, DataError, LimitError, listing
+from conjura.errors import DataError, LimitError, listing
 from conjura.probability import checks
 
 _LARGEST = 1e100  # squares of larger values, over small scales, would overflow
@@ -73,7 +72,7 @@ def as_table(table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
 def read_labelled(
     table: pd.DataFrame, labels: Any, weights: Any, categorical: Iterable[Hashable]
 ) -> Labelled:
-    """`labels` and `weights` have an entry for each row, or name a column, which then predicts nothing."""
+    """`labels` and `weights` have an entry for each row, or name a column to set aside."""
     column, counts = _beside("labels", table, labels), None
     spent = [column]
     if weights is not None:
@@ -137,22 +136,22 @@ def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
     return Features(names, _measurements(table, names), categories, levels)
 
 
-def replay(table: pd.DataFrame, learnt: Features) -> Features:
-    """The same columns of new rows. A category that was never seen counts as a blank."""
+def replay(table: pd.DataFrame, learnt: Features) -> tuple[Features, list[str]]:
+    """The same columns of new rows, and a sentence on each that has an unknown category."""
     require_columns(table, [*learnt.names, *learnt.categories])  # type: ignore[list-item]
-    categories = {}
+    categories, caveats = {}, []
     for name, levels in learnt.levels.items():
         codes, found = pd.factorize(table[name])
         place = {level: at for at, level in enumerate(levels)}
         positions = np.array([*(place.get(level, -1) for level in found.tolist()), -1])
         categories[name] = positions[codes]
         if len(unseen := found[positions[:-1] < 0]):
-            message = (
+            caveats.append(
                 f"Column {name!r} has {listing(unseen, 5)}, which the fit never saw; it knows "
                 f"{listing(levels, 5)}. Those cells count as blank."
             )
-            warnings.warn(message, ConjuraWarning, stacklevel=4)
-    return Features(learnt.names, _measurements(table, learnt.names), categories, learnt.levels)
+    measurements = _measurements(table, learnt.names)
+    return Features(learnt.names, measurements, categories, learnt.levels), caveats
 
 
 def _measurements(table: pd.DataFrame, names: list[Hashable]) -> Floats:

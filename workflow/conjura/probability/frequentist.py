@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from conjura.errors import DataError
 from conjura.limits import require_level
@@ -121,7 +121,7 @@ def of_sample_pair(first: Sample, second: Sample, level: float) -> Estimate:
     if not bottom:
         raise DataError("The second sample's values are all equal, so the ratio has no value.")
     ratio, degrees, tail = top / bottom, (first.n - 1, second.n - 1), (1 - level) / 2
-    lower, upper = (ratio / float(q) for q in stats.f.ppf([1 - tail, tail], *degrees))
+    lower, upper = (ratio / float(special.fdtri(*degrees, q)) for q in (1 - tail, tail))
     p = 2 * float(min(special.fdtr(*degrees, ratio), special.fdtrc(*degrees, ratio)))
     return Estimate(ratio, math.nan, lower, upper, "F", p)
 

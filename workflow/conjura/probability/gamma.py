@@ -46,7 +46,9 @@ class Gamma(Continuous, Prior["Gamma"]):
     def from_quantiles(cls, quantiles: Mapping[float, float]) -> "Gamma":
         """`{0.05: 1, 0.95: 4}` has 5% of its probability below 1 and 95% below 4."""
         p, x, q, y = two_quantiles(quantiles, 0)
-        shape = positive_root(lambda a: special.gammainc(a, special.gammaincinv(a, p) * y / x) - q)
+        shape = positive_root(
+            lambda a: special.gammainc(a, float(special.gammaincinv(a, p)) * y / x) - q
+        )
         return cls(shape, float(special.gammaincinv(shape, p)) / x)
 
     @property
@@ -90,7 +92,7 @@ class Gamma(Continuous, Prior["Gamma"]):
     def predictive(
         self, exposure: float = 1, *, wait: bool = False, mean: float | None = None
     ) -> NegativeBinomial | Lomax | StudentT:
-        """The count in a further `exposure`; or the next `wait`; or a value about a known `mean`."""
+        """The count in a further `exposure`, the next `wait`, or a value about a known `mean`."""
         if (exposure != 1) + wait + (mean is not None) > 1:
             raise SettingsError("Give only one of exposure, wait and mean.")
         if mean is not None:

@@ -89,7 +89,7 @@ class Gaussian(Joint, Learner):
         return np.sqrt(self.cov.diagonal())
 
     def correlation(self) -> Floats:
-        return self.cov / np.outer(self.std(), self.std())
+        return self.cov / self.std() / self.std()[:, None]
 
     def precision(self) -> Floats:
         return self._spread.inverse()
@@ -214,7 +214,7 @@ class Gaussian(Joint, Learner):
             require_columns(x, self.names)  # type: ignore[arg-type]
             x = x[self.names]
         elif self.names and isinstance(x, pd.Series) and set(x.index) == set(self.names):
-            x = x[self.names]
+            x = x.reindex(self.names)
         points = as_floats("x", x)
         if points.ndim == 0 or (self.dim == 1 and points.ndim == 1 and len(points) > 1):
             points = points[..., None]

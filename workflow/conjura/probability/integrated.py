@@ -41,8 +41,8 @@ class Integrated(DerivedContinuous):
         self.log_total = self._top + self._log_area
         self._masses: Floats = areas / areas.sum()
         panels = self._masses.sum(axis=1)
-        self._below = np.r_[0, np.cumsum(panels)]
-        self._above = np.r_[np.cumsum(panels[::-1])[::-1], 0]
+        self._below: Floats = np.r_[0, np.cumsum(panels)]
+        self._above: Floats = np.r_[np.cumsum(panels[::-1])[::-1], 0]
 
     def log_kernel(self, x: Floats) -> Floats:
         raise NotImplementedError

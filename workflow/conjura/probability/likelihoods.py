@@ -147,7 +147,7 @@ class UnknownSd(Likelihood):
         return float(self.sample.mean)
 
     def size(self) -> float:
-        return self.sample.n
+        return float(self.sample.n)
 
     def _log_of_statistics(self, theta: Any) -> Any:
         n, scatter = self.sample.n, self.require_spread().scatter

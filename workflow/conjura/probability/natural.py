@@ -1,4 +1,4 @@
-"""Each family in exponential form: log p(x) = natural · statistics(x) − log_partition + log_base(x)."""
+"""Each family in exponential form: natural parameters and sufficient statistics."""
 
 import math
 from collections.abc import Callable
@@ -22,7 +22,9 @@ from conjura.probability.wishart import NormalWishart, Wishart
 
 @dataclass(frozen=True)
 class ExponentialForm:
-    """`statistics` and `log_base` take what the density takes, for one observation or many.
+    """log p(x) = natural · statistics(x) − log_partition + log_base(x).
+
+    `statistics` and `log_base` take what the density takes, for one observation or many.
 
     Statistics lie along the last axis, with matrices flattened; their sum over a sample is
     sufficient for it.
@@ -95,7 +97,9 @@ def _exponential(of: Exponential) -> ExponentialForm:
 @exponential_form.register
 def _beta(of: Beta) -> ExponentialForm:
     statistics = _scalars(np.log, lambda x: np.log1p(-x))
-    return ExponentialForm(np.subtract(of.args, 1), statistics, special.betaln(of.alpha, of.beta))
+    return ExponentialForm(
+        np.subtract(of.args, 1), statistics, float(special.betaln(of.alpha, of.beta))
+    )
 
 
 @exponential_form.register

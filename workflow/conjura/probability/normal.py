@@ -144,7 +144,8 @@ class NormalGamma(Learner):
         return self.log_marginal(by_keywords((of_values, of_summary), data))
 
     def log_marginal(self, sample: Sample) -> float:
-        return self.given(sample).log_partition() - self.log_partition() - sample.n / 2 * LOG_TWO_PI
+        gaussians = float(sample.n) / 2 * LOG_TWO_PI
+        return self.given(sample).log_partition() - self.log_partition() - gaussians
 
     def log_partition(self) -> float:
         """The log of the integral of the density's kernel."""

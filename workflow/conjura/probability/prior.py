@@ -43,7 +43,7 @@ class Prior(Learner, Generic[Posterior]):
 
 
 def log_bayes_factor(first: Learner | float, second: Learner | float, **data: Any) -> float:
-    """log p(data | first) − log p(data | second). A number is the hypothesis of exactly that value."""
+    """log p(data | first) − log p(data | second). A number is a point hypothesis."""
 
     def log_evidence(hypothesis: Learner | float) -> float:
         if isinstance(hypothesis, Learner):

@@ -67,7 +67,7 @@ class HeldOut:
         return np.array([np.bincount(bins, self.counts * each, _BINS) for each in amounts])
 
     def calibration(self, level: float = 0.95) -> pd.DataFrame:
-        """Predicted beside observed shares: of the second of two classes, or of the most probable."""
+        """Predicted and observed shares of the second of two classes, or of the most probable."""
         bins, tail = self._bins(), (1 - require_level(level)) / 2
         rows, predicted, seen = bins[:, bins[0] > 0]
         lower, upper = (

@@ -30,7 +30,7 @@ class MultivariateT(Joint):
         return f"MultivariateT(loc={self.loc.tolist()}, shape={self.shape.tolist()}, df={self.df})"
 
     def frozen(self) -> Any:
-        return stats.multivariate_t(self.loc, self.shape, self.df)
+        return stats.multivariate_t(self.loc, self.shape, self.df)  # type: ignore[arg-type]
 
     def logpdf(self, x: ArrayLike) -> Any:
         exponent = (self.df + len(self.loc)) / 2
@@ -162,7 +162,7 @@ class NormalWishart(Learner):
 
     def log_evidence(self, **data: Any) -> float:
         sample = by_keywords((of_rows, of_scatter), data)
-        gaussians = sample.n * len(self.loc) / 2 * LOG_TWO_PI
+        gaussians = float(sample.n) * len(self.loc) / 2 * LOG_TWO_PI
         return self.given(sample).log_partition() - self.log_partition() - gaussians
 
     def log_partition(self) -> float:

@@ -36,12 +36,13 @@ def curve(one: Distribution, limits: tuple[float, float], place: int, label: str
         points, weights = one.nodes()
         shown = (limits[0] <= points) & (points <= limits[1])
         return Stems(points[shown], weights[shown], label=label, colour=place)
-    own = np.linspace(*np.clip(span([one]), *limits), 200)
+    limits = _within(limits, one.support())
+    own = np.linspace(*_within(span([one]), limits), num=200)
     corners = np.clip(getattr(one, "knots", []), *limits)
-    x = np.unique(np.r_[np.linspace(*limits, 300), own, corners])
+    x = np.unique(np.r_[np.linspace(*limits, num=300), own, corners])
     y = one.pdf(x)
     # A density may be infinite at the end of its range; the axis follows the rest of it.
-    ceiling = 1.5 * one.pdf(np.r_[one.ppf(np.linspace(0.05, 0.95, 19))]).max()
+    ceiling = 1.5 * one.pdf(one.ppf(np.linspace(0.05, 0.95, 19))).max()
     if not np.isfinite(one.pdf(one.mode())):
         y = np.where(y > ceiling, np.nan, y)
     return Line(x, y, stroke=STROKES[place % len(STROKES)], label=label, colour=place)
@@ -165,7 +166,7 @@ def error_chart(errors: pd.DataFrame, caption: str) -> Chart:
             Panel(relative, "Trials", "Error over maximum likelihood's", x_log=True),
         ],
         f"{caption} On the right, a prior helps where its curve is below 1.",
-        f"The error relative to maximum likelihood's, at 10 and at 1,000 trials: {'; '.join(each)}.",
+        f"The error over maximum likelihood's, at 10 and at 1,000 trials: {'; '.join(each)}.",
     )
 
 
@@ -190,9 +191,9 @@ def conditional_chart(
     slices = [curve(overall, limits, 0, "Overall"), curve(given, limits, 1, f"Given {condition}")]
     return Chart(
         [Panel(scatter, *labels[:2]), _panel(slices, labels[1], "Fitted", limits)],  # type: ignore[arg-type]
-        "Left: the data, and ellipses that hold the stated share of the fitted Gaussian. Right: its "
-        "slice along the dashed line, which is Gaussian again, beside the marginal.",
-        f"With a correlation of {joint.correlation()[0, 1]:.2f}, knowing that {condition} moves the "
-        f"mean from {number(overall.mean(), 3)} to {number(given.mean(), 3)}, and narrows the sd "
+        "Left: the data, and ellipses that hold the stated share of the fitted Gaussian. Right: "
+        "its slice along the dashed line, which is Gaussian again, beside the marginal.",
+        f"With a correlation of {joint.correlation()[0, 1]:.2f}, knowing that {condition} moves "
+        f"the mean from {number(overall.mean(), 3)} to {number(given.mean(), 3)}, and the sd "
         f"from {number(overall.std(), 3)} to {number(given.std(), 3)}.",
     )

@@ -25,7 +25,7 @@ def confusion_chart(confusion: pd.DataFrame, label: str) -> Chart:
     if (counts * is_mistake).any():
         reading = (
             f"The commonest mistake takes class {truths[row]} for {decisions[column]}: "
-            f"{count(counts[row, column], 'row')}, or {percent(shares[row, column])} of that class."
+            f"{count(int(counts[row, column]), 'row')}, or {percent(shares[row, column])} of that class."
         )
     caption = "Held-out rows by true class and decision, shaded by their share of the true class."
     return Chart([Panel([mark], "Decision", f"{label}: true class")], caption, reading)
@@ -93,7 +93,7 @@ def boundary_chart(
         Points(x, y, label=f"{labels[2]}: {name}" if len(points) <= _MOST_NAMED else None, colour=k)
         for k, (name, (x, y)) in enumerate(points.items())
     ]
-    caption = "The rows by class, and where a classifier fitted to these two columns changes its decision."
+    caption = "The rows by class, and the boundary of a classifier fitted to these two columns."
     is_costly = not np.array_equal(plain, costly)
     marks.append(
         _joined(

@@ -55,20 +55,27 @@ def fit(job: Job[ClassificationStudy]) -> Findings:
             "its mean count, or the chance of each category.",
         ),
     }
-    if settings.predict:
-        tables["predictions"] = _predictions(result, job.inputs["predict"])
     overall = scores.iloc[0]
+    doubts = _doubts(result, overall, bins)
+    if settings.predict:
+        doubts += result.model.unseen(job.inputs["predict"])
+        tables["predictions"] = _predictions(result, job.inputs["predict"])
     return Findings(
-        answer=(
-            f"On rows that it had not seen, the classifier's most probable class was right for "
-            f"{percent(overall['accuracy'])} of {count(overall['rows'], 'row')}, against "
-            f"{percent(overall['baseline_accuracy'])} for always naming the commonest. Its log loss "
-            f"is {number(overall['log_loss'], 3)}, against {number(overall['baseline_log_loss'], 3)}."
-        ),
+        answer=_answer(overall),
         tables=tables,
         charts=charts,
-        warnings=_doubts(result, overall, bins),
+        warnings=doubts,
         notes=_notes(result, job.data),
+    )
+
+
+def _answer(overall: pd.Series) -> str:
+    losses = [number(overall[key], 3) for key in ("log_loss", "baseline_log_loss")]
+    return (
+        "On rows that it had not seen, the classifier's most probable class was right for "
+        f"{percent(overall['accuracy'])} of {count(overall['rows'], 'row')}, against "
+        f"{percent(overall['baseline_accuracy'])} for always naming the commonest. "
+        f"Its log loss is {losses[0]}, against {losses[1]}."
     )
 
 
@@ -83,7 +90,7 @@ def _classify(job: Job[ClassificationStudy]) -> Classification:
         for truth, costs in settings.loss.items()
     }
     table = job.data.copy(deep=False)
-    table[settings.value] = pd.Categorical.from_codes(codes, pd.Index(names))  # type: ignore[arg-type]
+    table[settings.value] = pd.Categorical.from_codes(codes, pd.Index(names))
     return Classification(table, settings, loss, settings.level, settings.seed)
 
 

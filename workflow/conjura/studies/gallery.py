@@ -48,7 +48,7 @@ def _shelves() -> dict[str, tuple[str, Families]]:
         "observations": ("Distributions of one observation, given its parameter.", observations),
         "priors": ("Conjugate priors: after data, each is again of its own family.", priors),
         "predictives": (
-            "Predictives: the distribution of an observation averaged over its prior, and so wider.",
+            "Predictives: an observation averaged over the prior, and so more widely spread.",
             predictives,
         ),
     }
@@ -90,8 +90,8 @@ def fit(job: Job[GalleryStudy]) -> Findings:
     columns = ["family", "parameters", "mean", "sd", "mode", "lower", "upper"]
     return Findings(
         answer=(
-            "Each kind of observation has a conjugate prior, whose posterior needs only sums of the "
-            "data, and a predictive distribution that carries what is still unknown."
+            "Each kind of observation has a conjugate prior, whose posterior needs only sums of "
+            "the data, and a predictive distribution that carries what is still unknown."
         ),
         tables={
             "moments": Table(

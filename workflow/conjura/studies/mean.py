@@ -52,7 +52,8 @@ def _with_conditional(job: Job[MeanStudy], found: Findings) -> Findings:
     )
     caption = (
         f"One value of {settings.value} under the maximum-likelihood Gaussian of both columns, "
-        f"overall and given {other}, with {percent(settings.level)} limits. The fit is taken as known."
+        f"overall and given {other}, with {percent(settings.level)} limits. "
+        "The fit is taken as known."
     )
     labels = [settings.labels.get(name, name) for name in pair.columns]
     chart = conditional_chart(

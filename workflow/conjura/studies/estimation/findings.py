@@ -108,7 +108,8 @@ def _comparisons(settings: Estimation, fits: list[Fit], groups: int) -> Table:
         f"Groups compared, {which}: the chance that the group's {settings.kind} exceeds the "
         f"other's, their difference with its {percent(settings.level)} credible interval, and the "
         "frequentist interval and p-value.",
-        f"{under} chance that {high!r} has a higher {settings.kind} than {low!r} is {chance(sure)}.",
+        f"{under} chance that {high!r} has a higher {settings.kind} than {low!r} "
+        f"is {chance(sure)}.",
     )
 
 
@@ -196,7 +197,7 @@ def _conflicts(settings: Estimation, fits: list[Fit], classical: pd.DataFrame) -
     if not surprised:
         return []
     return [
-        f"Prior and data disagree in {count(len(surprised), 'case')} ({listing(surprised, 6)}): the "
-        "prior gave almost no probability to values near the maximum-likelihood estimate. "
+        f"Prior and data disagree in {count(len(surprised), 'case')} ({listing(surprised, 6)}): "
+        "the prior gave almost no probability to values near the maximum-likelihood estimate. "
         "Check the prior and its units."
     ]

@@ -44,7 +44,7 @@ def classical(settings: Estimation, observed: dict[str, Likelihood]) -> pd.DataF
     """A group with too little data for an estimate keeps its row, blank."""
     rows = []
     for group, seen in observed.items():
-        row = asdict(frequentist.Estimate(*[math.nan] * 4, method="none"))  # type: ignore[arg-type]
+        row = asdict(frequentist.Estimate(math.nan, math.nan, math.nan, math.nan, "none"))
         with suppress(DataError, ModelError):
             row = asdict(frequentist.of_likelihood(seen, settings.level, settings.threshold))
             if isinstance(seen, UnknownSd):
