@@ -7,6 +7,7 @@ from conjura.errors import LimitError, SettingsError
 DESIGN_COLUMNS = 5_000
 HORIZON = 10_000
 LAG = 20_000
+PATHS = 100_000
 DRAWS = 10_000_000
 IMPUTATIONS = 1_000
 SWEEPS = 10_000

@@ -12,6 +12,7 @@ from conjura.errors import ConjuraError
 # Name: the function as "module:name", and its line in `conjura --help`.
 COMMANDS: dict[str, tuple[str, str]] = {
     "regress": ("conjura.cli.regress:regress", "Fit a Bayesian linear regression to a file."),
+    "forecast": ("conjura.cli.forecast:forecast", "Forecast one series or many, with intervals."),
     "impute": ("conjura.cli.impute:impute", "Fill the blanks of a table, and pool a regression."),
     "init": ("conjura.cli.init:init", "Start a project, from a sample or from your own file."),
     "run": ("conjura.cli.run:run", "Run the workflow on the project in this folder."),

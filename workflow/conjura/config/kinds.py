@@ -1,6 +1,7 @@
 """The kinds of study. To add one, register its settings here and write `studies/<kind>.py`."""
 
 from conjura.config.classification import ClassificationStudy
+from conjura.config.forecast import ForecastStudy
 from conjura.config.gallery import GalleryStudy
 from conjura.config.imputation import ImputationStudy
 from conjura.config.joint import JointStudy
@@ -12,6 +13,7 @@ from conjura.config.study import Study
 
 KINDS: dict[str, type[Study]] = {
     "regression": RegressionStudy,
+    "forecast": ForecastStudy,
     "proportion": ProportionStudy,
     "mean": MeanStudy,
     "rate": RateStudy,

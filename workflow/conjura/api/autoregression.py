@@ -1,0 +1,84 @@
+"""One series' explicit autoregression."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from conjura import limits
+from conjura.api.display import Displayed
+from conjura.api.outlook import Outlook
+from conjura.forecasting import explicit
+from conjura.forecasting.facts import facts
+from conjura.forecasting.rows import as_table, extended
+from conjura.forecasting.series import split
+from conjura.forecasting.settings import Forecasting
+from conjura.regression.posterior import SIGMA
+from conjura.reporting import forecast_words, posterior_charts
+from conjura.reporting.chart import Chart
+from conjura.reporting.digits import count, percent
+from conjura.seeds import stream
+
+
+class Autoregression(Displayed):
+    """The posterior of an autoregression. `conjura.autoregress` makes one."""
+
+    def __init__(self, table: pd.DataFrame, settings: Forecasting, seed: int) -> None:
+        self.settings, self.seed = settings, seed
+        self._collection = split(table, settings)
+        self._fitted = explicit.fit(self._collection.only(), settings, seed)
+        found = facts(self._collection, [self._fitted], settings)
+        self.warnings = forecast_words.warnings(found, settings)
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """Mean, sd, lower and upper for `Intercept`, `lag1`, …, any other terms, and `sigma`."""
+        return self._fitted.posterior.summary(level)
+
+    def forecast(
+        self, horizon: int, level: float = 0.95, future: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """The time, mean, median, lower and upper of each step. `future` holds the regressors."""
+        return self.outlook(horizon, level, future).table
+
+    def outlook(
+        self, horizon: int, level: float = 0.95, future: pd.DataFrame | None = None
+    ) -> Outlook:
+        """The forecast with its paths, quantiles, totals and chances."""
+        collection = self._collection
+        if future is not None:
+            table = extended(collection.table, future, self.settings, has_values=False)
+            collection = split(table, self.settings)
+        return Outlook(collection, self.settings, horizon, level, self.seed).checked()
+
+    def stationarity(self) -> float:
+        """The posterior probability that the series, once differenced, is stationary."""
+        return self._fitted.stationarity
+
+    def lag_order(self) -> pd.DataFrame:
+        """The posterior probability of each order, from no lags up to all of them."""
+        return self._fitted.lag_order()
+
+    def draws(self, n: int, seed: int = 0) -> pd.DataFrame:
+        """Independent draws from the posterior, with a column for each term and sigma."""
+        n, posterior = limits.require_count("n", n, most=limits.DRAWS), self._fitted.posterior
+        coefficients, sigma = posterior.draw(n, stream(seed, "draws"))
+        return pd.DataFrame(coefficients, columns=posterior.terms).assign(**{SIGMA: sigma})
+
+    def update(self, more: Any) -> "Autoregression":
+        """The fit after these new values or rows, as if they had been there all along."""
+        more = as_table(more, self.settings.value)
+        table = extended(self._collection.table, more, self.settings, has_values=True)
+        return Autoregression(table, self.settings, self.seed)
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        heading = (
+            f"Autoregression of {self.settings.value} on {count(self._fitted.factor.rows, 'row')}, "
+            f"with 95% intervals; stationary with probability {percent(self.stationarity())}"
+        )
+        return "\n".join([heading, *(f"Warning: {w}" for w in self.warnings)]), self.summary()
+
+    def _charts(self) -> dict[str, Callable[[], Chart]]:
+        return {
+            "posterior": lambda: posterior_charts.density_chart(self._fitted.posterior, 0.95),
+            "coefficients": lambda: posterior_charts.coefficient_chart(self.summary(), 0.95),
+        }

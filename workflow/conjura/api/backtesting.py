@@ -1,0 +1,146 @@
+"""A backtest of the model beside its baselines."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from conjura import limits
+from conjura.api.display import Displayed
+from conjura.arrays import Floats
+from conjura.baselines import forecasting as baselines
+from conjura.errors import ConjuraError, SettingsError, suggest
+from conjura.forecasting.backtest import LEVELS, Method, Tested, choose_origins, run
+from conjura.forecasting.panel import Progress, quietly, rolling
+from conjura.forecasting.series import Collection, Series
+from conjura.forecasting.settings import Backtesting, Forecasting
+from conjura.reporting import forecast_charts as charts
+from conjura.reporting import forecast_words as words
+from conjura.reporting.chart import Chart
+from conjura.reporting.digits import count
+from conjura.reporting.forecast_words import MODEL
+
+SCORES = ["mase", "rmse", "crps", "coverage"]
+
+
+class Backtest(Displayed):
+    """Past forecasts and their scores. `conjura.backtest` makes one.
+
+    MASE is of the median and RMSE of the mean. Every forecast of every series counts once.
+    """
+
+    def __init__(
+        self,
+        collection: Collection,
+        settings: Forecasting,
+        horizon: int,
+        starts: Backtesting,
+        level: float = 0.95,
+        progress: Progress = quietly,
+    ) -> None:
+        self.horizon = limits.require_count("horizon", horizon, most=limits.HORIZON)
+        self.level, self.settings = limits.require_level(level), settings
+        self._series_count = total = len(collection.members)
+        chosen = np.linspace(0, total - 1, min(starts.series or total, total)).round().astype(int)
+        self.collection = collection = collection.subset(chosen)
+        methods: dict[str, Method] = {MODEL: rolling(settings), "naive": baselines.naive}
+        if any(isinstance(one, Series) and one.periods for one in collection.members):
+            methods["seasonal naive"] = baselines.seasonal_naive
+        methods["AutoReg"] = baselines.autoreg
+        self._methods = list(methods)
+        self._tested: dict[int, Tested] = {}
+        errors = {}
+        for place, series in enumerate(collection.members):
+            try:
+                if not isinstance(series, Series):
+                    raise series
+                origins = choose_origins(series, self.horizon, starts)
+                self._tested[place] = run(series, origins, self.horizon, level, methods)
+            except ConjuraError as error:
+                errors[collection.names[place]] = error
+            progress(place + 1, len(chosen))
+        if not self._tested:
+            collection.give_up(next(iter(errors.values())))
+        self.failures = {name: str(error) for name, error in errors.items()}
+        """Why each series that could not be tested could not."""
+
+    def summary(self) -> pd.DataFrame:
+        """By method: mase, rmse, crps, the coverage of its intervals, and how many forecasts."""
+        sums, counts = self._sums.sum(axis=-1)
+        return _scores(sums, counts, pd.Index(self._methods, name="method"))
+
+    def by_horizon(self) -> pd.DataFrame:
+        """The same, with a row for each method and number of steps ahead."""
+        sums, counts = self._sums.swapaxes(-1, -2).reshape(2, -1, len(SCORES))
+        levels = [self._methods, range(1, self.horizon + 1)]
+        index = pd.MultiIndex.from_product(levels, names=["method", "horizon"])
+        return _scores(sums, counts, index).reset_index()
+
+    def calibration(self) -> pd.DataFrame:
+        """By method, the share of values that fell in central intervals of each probability."""
+        tested = self._tested.values()
+        known = sum(int(np.isfinite(one.actual).sum()) for one in tested)
+        inside = [sum(one.trials[name].inside for one in tested) for name in self._methods]
+        index = pd.MultiIndex.from_product([self._methods, LEVELS], names=["method", "level"])
+        return pd.DataFrame({"coverage": np.ravel(inside) / known}, index).reset_index()
+
+    def forecasts(self, method: str = MODEL) -> pd.DataFrame:
+        """Every past forecast of one method: time, horizon, actual, mean, median, lower, upper."""
+        if method not in self._methods:
+            raise SettingsError(f"There is no method {method!r}. {suggest(method, self._methods)}")
+        tested, steps = list(self._tested.values()), np.arange(self.horizon)
+        stamps = [one.series.clock.at((one.origins[:, None] + steps).ravel()) for one in tested]
+        actual = np.vstack([one.actual for one in tested])
+        columns = {"horizon": np.tile(steps + 1, len(actual)), "actual": actual.ravel()}
+        for name in ("mean", "median", "lower", "upper"):
+            columns[name] = np.vstack([getattr(one.trials[method], name) for one in tested]).ravel()
+        owners = np.repeat(list(self._tested), [one.actual.size for one in tested])
+        return self.collection.frame(owners, columns, np.concatenate(stamps))
+
+    @property
+    def verdict(self) -> str:
+        """How the model did, and which baselines beat it, if any."""
+        summary = self.summary()
+        return " ".join([words.standing(summary, self.level), *words.winners(summary)])
+
+    @property
+    def scope(self) -> str:
+        """What was tested."""
+        origins = count(sum(len(one.origins) for one in self._tested.values()), "origin")
+        among = f" in {len(self._tested):,} of {self._series_count:,} series" * bool(
+            self.settings.by
+        )
+        known = " It takes the regressors' values as known ahead." * bool(self.settings.regressors)
+        return f"The backtest forecast {count(self.horizon, 'step')} from {origins}{among}.{known}"
+
+    def figures(self, labels: Mapping[str, str]) -> dict[str, Callable[[], Chart]]:
+        axes, scores = charts.Axes.of(self.collection, self.settings, labels), self.by_horizon()
+        first = next(iter(self._tested.values()))
+        return {
+            "backtest": lambda: charts.backtest_chart(
+                axes, first, scores, self.level, self.verdict
+            ),
+            "calibration": lambda: charts.calibration_chart(self.calibration(), scores, self.level),
+        }
+
+    @cached_property
+    def _sums(self) -> Floats:
+        """(2, methods, scores, horizon): the sums of the losses, and how many there are."""
+        sums = np.zeros((2, len(self._methods), len(SCORES), self.horizon))
+        for tested in self._tested.values():
+            for place, method in enumerate(self._methods):
+                losses = np.array([*map(tested.losses(method).get, SCORES)])
+                sums[:, place] += np.nansum(losses, axis=1), (~np.isnan(losses)).sum(axis=1)
+        return sums
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"{self.scope}\n{self.verdict}", self.summary()
+
+    def _charts(self) -> dict[str, Callable[[], Chart]]:
+        return self.figures({})
+
+
+def _scores(sums: Floats, counts: Floats, index: pd.Index) -> pd.DataFrame:
+    scores = pd.DataFrame(sums / np.where(counts, counts, np.nan), index, SCORES)
+    return scores.assign(rmse=np.sqrt(scores["rmse"]), forecasts=counts[:, -1].astype(int))

@@ -1,0 +1,160 @@
+"""The public functions of forecasting."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from conjura.api.outlook import Outlook
+from conjura.closed import parse
+from conjura.errors import ConjuraWarning, SettingsError, listing
+from conjura.forecasting.panel import Progress, quietly
+from conjura.forecasting.rows import as_table, extended
+from conjura.forecasting.series import split
+from conjura.forecasting.settings import Backtesting, Forecasting
+
+if TYPE_CHECKING:
+    from conjura.api.autoregression import Autoregression
+    from conjura.api.backtesting import Backtest
+
+Columns = str | Sequence[str] | None
+Periods = float | Sequence[float] | None
+Lags = int | Sequence[int] | None
+
+
+def forecast(
+    table: Any,
+    value: str | None = None,
+    horizon: int | None = None,
+    time: Columns = None,
+    by: Columns = None,
+    period: Periods = None,
+    seed: int = 0,
+    **options: Any,
+) -> pd.DataFrame:
+    """Forecast each series: a table of the `by` and time columns, mean, median, lower and upper.
+
+    `period` offers seasons, in steps; they are inferred when `time` holds dates. The other
+    options are those of `outlook`, which also gives paths, quantiles, totals and chances.
+
+    A series that cannot be forecast is left out, with a ConjuraWarning; `attrs["failures"]` gives
+    each one's reason. Other warnings are in `attrs["warnings"]`.
+    """
+    made = _outlook(table, value, horizon, time=time, by=by, period=period, seed=seed, **options)
+    _warn(made.failures, made.warnings, "have no forecast")
+    made.table.attrs = {"failures": made.failures, "warnings": made.warnings}
+    return made.table
+
+
+def outlook(
+    table: Any,
+    value: str | None = None,
+    horizon: int | None = None,
+    time: Columns = None,
+    by: Columns = None,
+    period: Periods = None,
+    seed: int = 0,
+    **options: Any,
+) -> Outlook:
+    """As `forecast`, but the result has `.table`, `.paths`, `.total`, `.chance`, `.plot` and more.
+
+    Options: `level`; `bounds=(lower, upper)`; `gaps`, one of "missing", "zero" and "ignore";
+    `regressors`, with their coming values in `future`; `progress`, a function of (done, total);
+    and `lags`, for an explicit model with the options of `autoregress`.
+    """
+    made = _outlook(table, value, horizon, time=time, by=by, period=period, seed=seed, **options)
+    _warn(made.failures, [], "have no forecast")
+    return made
+
+
+def autoregress(
+    series: Any, lags: Lags = 3, *, value: str | None = None, seed: int = 0, **options: Any
+) -> "Autoregression":
+    """Fit a Bayesian autoregression to a pandas Series, an array, or the column `value` of a table.
+
+    `lags` is an order or a list of lags. Options: `difference`, `trend`, `seasonal`, `fourier`,
+    `period`, `regressors`, `prior`, `bounds`, `time` and `gaps`. Dates in the index are the time.
+    """
+    from conjura.api.autoregression import Autoregression
+
+    table, settings = _given(series, value, {"lags": lags, **options})
+    if settings.by or settings.lags is None:
+        raise SettingsError("autoregress fits given lags to one series. Use forecast instead.")
+    fitted = Autoregression(table, settings, seed)
+    _warn({}, fitted.warnings)
+    return fitted
+
+
+def backtest(
+    table: Any,
+    value: str | None = None,
+    horizon: int | None = None,
+    origins: int | None = None,
+    time: Columns = None,
+    lags: Lags = None,
+    *,
+    stride: int | None = None,
+    level: float = 0.95,
+    progress: Progress = quietly,
+    **options: Any,
+) -> "Backtest":
+    """Forecast from each of the last `origins` starts, `stride` steps apart, beside baselines.
+
+    The last start is one horizon before the end. The model is automatic unless `lags` is given,
+    and takes the options of `outlook`.
+    """
+    from conjura.api.backtesting import Backtest
+
+    options.pop("seed", None)  # a backtest draws nothing
+    table, settings = _given(table, value, {"time": time, "lags": lags, **options})
+    starts = parse(Backtesting, {"origins": origins, "stride": stride})
+    tested = Backtest(split(table, settings), settings, _required(horizon), starts, level, progress)
+    _warn(tested.failures, [], "could not be tested")
+    return tested
+
+
+def _outlook(
+    table: Any,
+    value: str | None,
+    horizon: int | None,
+    *,
+    seed: int,
+    level: float = 0.95,
+    future: pd.DataFrame | None = None,
+    progress: Progress = quietly,
+    **options: Any,
+) -> Outlook:
+    table, settings = _given(table, value, options)
+    if future is not None:
+        table = extended(table, future, settings, has_values=False)
+    collection = split(table, settings)
+    return Outlook(collection, settings, _required(horizon), level, seed, progress).checked()
+
+
+def _given(
+    given: Any, value: str | None, options: dict[str, Any]
+) -> tuple[pd.DataFrame, Forecasting]:
+    if value is None and not isinstance(given, pd.DataFrame):
+        value = str(getattr(given, "name", None) or "value")
+    elif value is None and given.shape[1] == 1:
+        value = given.columns[0]
+    settings = parse(Forecasting, options if value is None else {"value": value, **options})
+    table = as_table(given, settings.value)
+    is_text = all(isinstance(name, str) for name in table.columns)
+    return table if is_text else table.rename(columns=str), settings
+
+
+def _required(horizon: int | None) -> int:
+    if horizon is None:
+        raise SettingsError("Give a horizon: the number of steps to forecast.")
+    return horizon
+
+
+def _warn(failures: dict[str, str], doubts: Iterable[str], fate: str = "") -> None:
+    messages = list(doubts)
+    if failures:
+        name, reason = next(iter(failures.items()))
+        messages.append(f"These series {fate}: {listing(failures)}. For {name!r}: {reason}")
+    for message in messages:
+        warnings.warn(message, ConjuraWarning, stacklevel=3)

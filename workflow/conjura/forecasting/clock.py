@@ -1,0 +1,232 @@
+"""The regular grid that the times of a series lie on: its step, its holes and its seasons."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+
+from conjura.arrays import Integers
+from conjura.errors import DataError
+from conjura.forecasting.times import INSTANT, Stamps, Times
+
+_SECOND = 1_000_000
+_HOUR, _DAY = 3600 * _SECOND, 86_400 * _SECOND
+_WEEK, _YEAR = 7 * _DAY, 365.25 * _DAY
+_UNITS = {"week": _WEEK, "day": _DAY, "hour": _HOUR, "minute": 60 * _SECOND, "second": _SECOND}
+_EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
+_SLACK = 0.3  # of a step: how far a time may lie from its place on the grid
+_MOST_STEPS_A_ROW = 50
+_LONGEST_SEASON = 20_000
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Places on a grid, counted from the first time."""
+
+    stamps: Stamps
+    places: Integers
+    """The place of each stamp."""
+    regular: Callable[[Integers], Stamps]
+    """The time that the grid gives to any place."""
+    step: str
+    seasons: tuple[float, ...] = ()
+    """The lengths, in steps, of the day, week and year, where they suit the step."""
+    moved: int = 0
+    """How many steps between times were rounded to fit the grid."""
+
+    def at(self, places: Integers) -> Stamps:
+        """The time at each place, past or future."""
+        row = np.minimum(np.searchsorted(self.places, places), len(self.places) - 1)
+        return np.where(self.places[row] == places, self.stamps[row], self.regular(places))
+
+    def after(self, start: int) -> "Clock":
+        """The same grid, counted from a later place."""
+        kept, regular = self.places >= start, self.regular
+        stamps, places = self.stamps[kept], self.places[kept] - start
+        return replace(self, stamps=stamps, places=places, regular=lambda at: regular(at + start))
+
+
+def infer_clock(stamps: Stamps, times: Times, *, by_row: bool) -> Clock:
+    """The grid of sorted stamps. With `by_row` each is one step after the last, hole or not."""
+    repeated = np.unique(stamps[1:][stamps[1:] == stamps[:-1]])
+    if len(repeated):
+        more = f", as do {len(repeated) - 1:,} other times" if len(repeated) > 1 else ""
+        raise DataError(
+            f"The time {times.text(repeated[0])} occurs more than once{more}. If the table holds "
+            "several series, name their column in `by`; if another column completes the time, "
+            "such as an hour or a year, list both in `time`; if the clocks went back, give the "
+            "times their offset; or else keep one row for each time."
+        )
+    if len(stamps) < 2:
+        raise DataError("There is only one row, and a forecast needs at least 2 values.")
+    try:
+        is_dated = stamps.dtype.kind == "M"
+        clock = _dated(stamps, times.zone) if is_dated else _evenly(stamps, strict=True)
+    except _OffGridError as error:
+        if not by_row:
+            earlier, later = map(times.text, stamps[error.row : error.row + 2])
+            raise DataError(
+                f"The times are not evenly spaced: the gap from {earlier} to {later} is no whole "
+                "number of the usual step. Mend the times, or set gaps to `ignore` to take each "
+                "row as one step."
+            ) from None
+        clock = _evenly(stamps, strict=False)
+    skipped = int(clock.places[-1]) + 1 - len(stamps)
+    if by_row:
+        regular, rows = clock.regular, np.arange(len(stamps))
+        return replace(clock, places=rows, regular=lambda at: regular(at + skipped), moved=0)
+    if skipped > _MOST_STEPS_A_ROW * len(stamps):
+        row = int(np.diff(clock.places).argmax())
+        raise DataError(
+            f"The {len(stamps):,} times leave {skipped:,} holes in steps of {clock.step}; the "
+            f"widest runs from {times.text(stamps[row])} to {times.text(stamps[row + 1])}. Mend "
+            "the times, or set gaps to `ignore` to take each row as one step."
+        )
+    return clock
+
+
+class _OffGridError(Exception):
+    def __init__(self, row: int) -> None:
+        self.row = row
+
+
+def _evenly(stamps: Stamps, *, strict: bool) -> Clock:
+    """Equal steps: the shortest gap if it is common and divides the rest, or else the median."""
+    is_dated = stamps.dtype.kind == "M"
+    ticks = stamps.view(np.int64) if is_dated else stamps
+    gaps = np.diff(ticks)
+    step = gaps.min()
+    is_fine = (gaps % step == 0).all() and 10 * (gaps == step).sum() >= len(gaps)
+    if not is_fine:
+        step = np.sort(gaps)[(len(gaps) - 1) // 2]
+        if is_dated:  # readings that come a little early or late are still meant to be round
+            unit = next((size for size in _UNITS.values() if step >= 0.95 * size), 1)
+            nearest = unit * round(step / unit)
+            step = nearest if abs(nearest - step) < 0.05 * step else step
+    counts = np.maximum(np.rint(gaps / step), 1)
+    misfit = np.abs(gaps / step - counts)
+    if strict and misfit.max() > _SLACK:
+        raise _OffGridError(int(misfit.argmax()))
+    places = np.append(0, np.cumsum(counts)).astype(np.intp)
+    if ticks.dtype.kind == "f":
+        step = (ticks[-1] - ticks[0]) / places[-1]
+    starts = np.sort((ticks - places * step)[-5:])
+    start = starts[len(starts) // 2] if strict else ticks[-1] - places[-1] * step
+
+    def regular(at: Integers) -> Stamps:
+        return np.asarray(start + at * step).astype(stamps.dtype)
+
+    moved = int((misfit > 0.02).sum())
+    if is_dated:
+        seasons = _seasons(_HOUR / step if step < 60 * _SECOND else 0, *_cycles(step))
+        return Clock(stamps, places, regular, _duration(step), seasons, moved)
+    # Decimal years, such as 1990.25, say their own season.
+    in_year = round(1 / step) if ticks.dtype.kind == "f" and 1000 < ticks[0] < 3000 else 0
+    seasons = (float(in_year),) if in_year in (4, 12) else ()
+    return Clock(stamps, places, regular, f"{step:g}", seasons, moved)
+
+
+def _cycles(step: float) -> list[float]:
+    return [_DAY / step, _WEEK / step, _YEAR / step]
+
+
+def _seasons(*lengths: float) -> tuple[float, ...]:
+    return tuple(float(length) for length in lengths if 2 <= length <= _LONGEST_SEASON)
+
+
+def _duration(step: int) -> str:
+    name, size = next((unit for unit in _UNITS.items() if step % unit[1] == 0), ("second", _SECOND))
+    return f"{step / size:g} {name}{'' if step == size else 's'}"
+
+
+def _dated(stamps: Stamps, zone: tzinfo | None) -> Clock:
+    if zone is None:
+        return _by_calendar(stamps)
+    wall = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy(INSTANT)
+    gaps, wall_gaps = np.diff(stamps.view(np.int64)), np.diff(wall.view(np.int64))
+    # Hours run on through a change of the clocks; days, shifts and opening hours follow the wall.
+    step = gaps.min()
+    runs_on = step < _DAY / 2 and not (gaps % step).any() and (gaps == step).mean() > 0.97
+    if runs_on or wall_gaps.min() <= 0:
+        return _evenly(stamps, strict=True)
+    local = _by_calendar(wall)
+    if local.step == _duration(step) and step <= _HOUR:
+        return _evenly(stamps, strict=True)
+
+    def regular(at: Integers) -> Stamps:
+        zoned = pd.DatetimeIndex(local.regular(at)).tz_localize(
+            zone, ambiguous=np.ones(len(at), bool), nonexistent="shift_forward"
+        )
+        return zoned.tz_convert(None).to_numpy(INSTANT)
+
+    return replace(local, stamps=stamps, regular=regular)
+
+
+def _by_calendar(stamps: Stamps) -> Clock:
+    gaps = np.diff(stamps.view(np.int64))
+    in_weeks = len(gaps) > 2 and (gaps == gaps[0]).all() and gaps[0] % _WEEK == 0
+    months = stamps.astype("datetime64[M]")
+    if gaps.min() >= 25 * _DAY and not in_weeks and np.diff(months).min().astype(int) > 0:
+        return _monthly(stamps, months)
+    return _opening_times(stamps) or _evenly(stamps, strict=True)
+
+
+def _monthly(stamps: Stamps, months: Stamps) -> Clock:
+    counted = _evenly(months.astype(np.int64), strict=True)
+    days = stamps.astype("datetime64[D]")
+    day_numbers, time_of_day = days - months.astype("datetime64[D]"), stamps[-1] - days[-1]
+
+    def last(months: Stamps) -> Stamps:
+        return np.asarray((months + 1).astype("datetime64[D]") - 1)
+
+    usual = np.sort(day_numbers)[len(days) // 2]
+    rules: list[Callable[[Stamps], Stamps]] = [
+        last,
+        lambda months: np.minimum(months.astype("datetime64[D]") + usual, last(months)),
+        lambda months: np.busday_offset(last(months), 0, roll="backward"),
+        lambda months: np.busday_offset(months.astype("datetime64[D]"), 0, roll="forward"),
+    ]
+    day_in = max(rules, key=lambda rule: int((rule(months) == days).sum()))
+    size = int(counted.step)
+    names = {1: "1 month", 3: "1 quarter", 12: "1 year"}
+    return Clock(
+        stamps,
+        counted.places,
+        lambda at: day_in(counted.regular(at).astype("datetime64[M]")) + time_of_day,
+        names.get(size, f"{size} months"),
+        _seasons(12 / size),
+        counted.moved,
+    )
+
+
+def _opening_times(stamps: Stamps) -> Clock | None:
+    """Business days or opening hours: a grid without the days and hours that never occur."""
+    ticks = stamps.view(np.int64) + _EPOCH_WEEKDAY * _DAY
+    gaps = np.diff(ticks)
+    step = int(gaps.min())
+    if _DAY % step or (gaps % step).any() or (gaps == step).all():
+        return None
+    days, in_day = np.divmod(ticks, _DAY)
+    span = int(days[-1] - days[0]) + 1
+    weekdays, hours = np.unique(days % 7), np.unique(in_day)
+    skips_weekend = weekdays.max() < 5 and days[-1] // 7 > days[0] // 7 and len(stamps) > 5
+    if span < 21:
+        weekdays = np.arange(5 if skips_weekend else 7)
+    if span < 3:
+        hours = np.arange(in_day[0] % step, _DAY, step)
+    slots = (weekdays[:, None] * _DAY + hours).ravel()
+    counted = ticks // _WEEK * len(slots) + np.searchsorted(slots, ticks % _WEEK)
+    places = (counted - counted[0]).astype(np.intp)
+    if len(slots) == _WEEK // step or len(stamps) < 0.7 * places[-1]:
+        return None
+
+    def regular(at: Integers) -> Stamps:
+        weeks, slot = np.divmod(at + counted[0], len(slots))
+        return np.asarray(weeks * _WEEK + slots[slot] - _EPOCH_WEEKDAY * _DAY).astype(INSTANT)
+
+    in_week = len(slots) if len(weekdays) > 1 else 0
+    name = "1 business day" if step == _DAY else f"{_duration(step)} of opening time"
+    seasons = _seasons(len(hours), in_week, len(slots) * _YEAR / _WEEK)
+    return Clock(stamps, places, regular, name, seasons)

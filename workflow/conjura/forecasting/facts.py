@@ -1,0 +1,73 @@
+"""What was found and done in each series, as one row of a table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from conjura.errors import ConjuraError
+from conjura.forecasting.blend import Blend
+from conjura.forecasting.candidates import TRAITS
+from conjura.forecasting.explicit import Fitted, Simulation
+from conjura.forecasting.predictive import Predictive
+from conjura.forecasting.series import Collection, Series
+from conjura.forecasting.settings import Forecasting
+
+Outcome = Predictive | Fitted | ConjuraError
+
+_COLUMNS = {
+    "n_values": "Int64",
+    "n_holes": "Int64",
+    "n_blanks": "Int64",
+    "n_uneven": "Int64",
+    "time_step": "str",
+    "periods_offered": "str",
+    "is_constant": "boolean",
+    "lower_bound": "float64",
+}
+_EXPLICIT = {"n_rows": "Int64", "p_stationary": "float64"}
+
+
+def facts(
+    collection: Collection, results: Sequence[Outcome], settings: Forecasting
+) -> pd.DataFrame:
+    """The keys, the state of the data, what the model found, and any reason for failure."""
+    types = _COLUMNS | (dict.fromkeys(TRAITS, "float64") if settings.lags is None else _EXPLICIT)
+    types["failure"] = "str"
+    rows = [
+        _of_data(one) | _of_model(result)
+        for one, result in zip(collection.members, results, strict=True)
+    ]
+    columns = {
+        name: pd.array([row.get(name) for row in rows], kind) for name, kind in types.items()
+    }
+    return collection.frame(np.arange(len(rows)), columns)
+
+
+def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
+    if not isinstance(series, Series):
+        return {}
+    rows = series.values[series.clock.places[series.clock.places < len(series.values)]]
+    known, floor = series.observed(), series.bounds()[0]
+    blanks = int(np.isnan(rows).sum())
+    return {
+        "n_values": len(rows) - blanks,
+        "n_holes": len(series.values) - len(rows),
+        "n_blanks": blanks,
+        "n_uneven": series.clock.moved,
+        "time_step": series.clock.step,
+        "periods_offered": ", ".join(f"{round(period, 2):g}" for period in series.periods) or None,
+        "is_constant": known.min() == known.max(),
+        "lower_bound": floor if np.isfinite(floor) else None,
+    }
+
+
+def _of_model(result: Outcome) -> dict[str, Any]:
+    if isinstance(result, Blend):
+        return dict(zip(TRAITS, result.traits, strict=True))
+    if isinstance(result, Simulation):
+        return _of_model(result.fitted)
+    if isinstance(result, Fitted):
+        return {"n_rows": result.factor.rows, "p_stationary": result.stationarity}
+    return {"failure": str(result)}
