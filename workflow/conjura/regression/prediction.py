@@ -1,6 +1,5 @@
 """Predictions for new rows, on the model's scale or back on the response's own."""
 
-
 import numpy as np
 import pandas as pd
 

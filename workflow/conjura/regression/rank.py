@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import solve_triangular
 
 from conjura.arrays import Floats
 from conjura.errors import ModelError, listing
@@ -34,7 +34,8 @@ def independent_inverse(r: Floats, terms: Sequence[str], rows: int) -> Floats:
     unit = r / norms
     is_apart = np.abs(unit.diagonal()) > DEPENDENT
     if is_apart.all():
-        inverse: Floats = lapack.dtrtri(unit)[0]
+        # Back substitution, unlike LAPACK's inverse, keeps x · R⁻¹ accurate at a far origin.
+        inverse: Floats = solve_triangular(unit, np.eye(len(unit)), check_finite=False)
         # Row j of the inverse has length 1 / (distance of column j from all the others).
         with np.errstate(over="ignore"):
             involved = ~(np.linalg.norm(inverse, axis=1) < 1 / DEPENDENT)

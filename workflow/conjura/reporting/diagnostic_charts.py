@@ -32,7 +32,7 @@ def residual_chart(residuals: Residuals, response: str, level: float) -> Chart:
         Points(normal[shown], ordered[shown]),
     ]
     panels = [
-        Panel(marks, f"Fitted {response}", "Leave-one-out residual (sd)"),
+        Panel(marks, f"{response}, fitted", "Leave-one-out residual (sd)"),
         Panel(quantiles, "Normal quantile", "Leave-one-out residual (sd)"),
     ]
     caption = (

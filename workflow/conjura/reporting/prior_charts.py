@@ -49,7 +49,7 @@ def prior_posterior_chart(posterior: Posterior, titles: Sequence[str]) -> Chart:
         after = marginals[at]
         x = np.union1d(span(prior), span(after))
         marks = [_to_peak(density(prior, x, "Prior", 1)), _to_peak(density(after, x, "Posterior"))]
-        panels.append(Panel(marks, titles[at], "Density, relative to its peak"))
+        panels.append(Panel(marks, titles[at], "Relative density"))
         (low, high), (new_low, new_high) = prior.interval(), after.interval()
         ratios.append(float((new_high - new_low) / (high - low)) if high > low else 0.0)
     remarks = _remarks(posterior, len(panels), len(priors))
@@ -62,7 +62,7 @@ def prior_posterior_chart(posterior: Posterior, titles: Sequence[str]) -> Chart:
             _to_peak(Line(x, before, filled=True, label="Prior", colour=1)),
             _to_peak(Line(x, sigma.pdf(x), filled=True, label="Posterior")),
         ]
-        panels.append(Panel(marks, "σ", "Density, relative to its peak"))
+        panels.append(Panel(marks, "σ", "Relative density"))
     if not panels:
         raise ModelError("No parameter has a proper prior to draw against its posterior.")
     caption = f"Each proper prior and its posterior, both scaled to a peak of 1.{remarks}"
@@ -94,7 +94,7 @@ def prior_predictive_chart(simulated: Floats, observed: Floats, label: str, leve
     left, right = min(low, observed.min()), max(high, observed.max())
     panel = Panel(marks, label, "Share of rows at or below", x_limits=(left, right))
     caption = (
-        f"Prior predictive check: the distribution of the response in {_CURVES} data sets simulated "
+        f"Prior predictive check: the response's distribution in {_CURVES} data sets simulated "
         "from the prior at the observed predictors, and the observed one."
     )
     reading = (

@@ -59,7 +59,8 @@ def data_chart(each: list[Along], response: str) -> Chart:
             continue
         groups = along.observed.groupby(level=0, observed=True)
         quartiles = (
-            groups.quantile(p)[along.predictions.index].to_numpy() for p in (0.5, 0.25, 0.75)
+            groups.quantile(p).reindex(along.predictions.index).to_numpy()
+            for p in (0.5, 0.25, 0.75)
         )
         panels.append(Panel([Intervals(along.names, *quartiles)], response, along.label))
     y = each[0].observed
@@ -115,7 +116,7 @@ def lines_chart(
     widths = along.column("mean_upper") - along.column("mean_lower")
     reading = f"The interval of the mean is {number(widths.min(), 3)} wide at its narrowest"
     if ols is not None:
-        marks.append(Line(along.x, ols, "dashed", "thin", label="OLS line", colour="black"))
+        marks.append(Line(along.x, ols, "dashed", label="OLS line", colour="red"))
         caption += ", and the least-squares (OLS) line"
         gap = np.abs(ols - along.column("mean")).max()
         reading += f", and the posterior mean is within {number(gap, 2)} of the OLS line"

@@ -153,6 +153,6 @@ def _checks(analysis: Analysis) -> Table:
 
 def _scores(analysis: Analysis) -> Table:
     frame = analysis.scores()
-    caption = "Bayesian R² with its posterior sd, and how well each row is predicted from the others (loo)."
+    caption = "Bayesian R² with its sd, and how well rows are predicted from the others (loo)."
     share = frame.set_index("score")["value"]["r_squared"]
     return Table(frame, caption, f"The model accounts for {percent(share)} of the variance.")
