@@ -1,9 +1,10 @@
 """Decide what one column holds. What cannot be decided stays text, with a doubt."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -15,14 +16,22 @@ from conjura.columns import IDENTIFIER, Doubt
 from conjura.config.data import Reading, codes_for
 from conjura.data import missing
 from conjura.data.dates import read_dates, read_formatted
-from conjura.data.grid import Parsed, Unclear, how_to_set
+from conjura.data.grid import Parsed, Unclear, how_to_set, is_text, matches
 from conjura.data.labels import read_booleans, unclear_code, unclear_spelling
-from conjura.data.numbers import Marks, matches, read_numbers
+from conjura.data.numbers import Marks, read_numbers
 from conjura.errors import listing
 
 _EXACT = 2**53
 _SAMPLE = 200
 _IDENTIFIER = f"^({IDENTIFIER})$"
+_POINT = re.compile(r"(?m)\.(\d\d?|\d{4,})$|^-?0\.")
+_VALUE_LIKE = (
+    r"(?i)^\W*\d|^(mon|tue|wed|thu|fri|sat|sun|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
+    r"[a-z]*\W.*\d|^(q|us\$|r\$) ?\d"
+)
+_PADDING = " \t\r\n\0"
+_COMBINING = "[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
+_SERIAL_DAYS = (30_000, 55_000)  # 1982 to 2050
 _NAMES_A_DATE = re.compile(r"(?i)date|day|ngày|datum|fecha")
 
 
@@ -41,26 +50,32 @@ class ColumnReader:
         """`locate` turns a row's position into words such as "line 12"."""
         self.name, self.marks, self.locate = name, marks, locate
         self.na, self.keep = codes_for(reading.na, name), codes_for(reading.keep, name)
+        self.blanks = {"", *self.na, *missing.MARKS.difference(self.keep)}
         self.is_text = name in reading.text
         formats = reading.date_format
         self.date_format = formats.get(name) if isinstance(formats, dict) else formats
         self.is_date = isinstance(formats, dict) and name in formats
 
     def read(self, cells: pa.ChunkedArray) -> Column:
-        if not is_text(cells):
-            is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-            if is_number and not (self.is_text or self._may_be_dates(cells)):
+        kind = cells.type
+        if pa.types.is_decimal(kind) or pa.types.is_null(kind):
+            return self.read(cells.cast(pa.float64()))
+        if pa.types.is_dictionary(kind):
+            labels = _to_pandas(cells)
+            coded = [label for label in labels.categories if str(label) in self.na]
+            return Column(labels.remove_categories(coded) if coded else labels)
+        if not (is_text(cells) or _is_numeric(cells) or pa.types.is_time(kind)):
+            return Column(_to_pandas(cells))
+        if not (self.is_text or self._may_be_dates(cells)):
+            if _is_numeric(cells):
                 return self._numbers(cells)
-            if not (is_number or self.is_text):
-                return Column(_to_pandas(cells))
-        cells = cells.cast(pa.string())
-        if self.na:
-            cells = _blank(cells, self.na)
-        if not self.is_text and not self._may_be_dates(cells):
-            plain = self._plain(cells)
+            text = cells if is_text(cells) else cells.cast(pa.string())
+            plain = self._plain(_blank(text, self.na) if self.na else text)
             if plain is not None:
                 return self._typed(plain)
-        return self._by_distinct_cells(cells)
+            if self._is_free_text(text):
+                return Column(_to_pandas(_blank(_tidy(text), self.blanks)))
+        return self._by_distinct_cells(cells.cast(pa.string()))
 
     def _may_be_dates(self, cells: pa.ChunkedArray) -> bool:
         """Whether digits alone, such as 20240131, are to be tried as dates."""
@@ -70,26 +85,30 @@ class ColumnReader:
 
     def _plain(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """Numbers or ISO dates that need no thought, at the cost of one cast."""
-        marks = list(missing.MARKS.difference(self.keep))
-        sample = cells[:_SAMPLE]
-        clear_sample = _blank(sample, marks)
-        kinds = [pa.int64()]
-        if self.marks.are_plain or (
-            "." in self.marks.seen and not self.marks.given and _proves_point(sample)
-        ):
-            kinds.append(pa.float64())
-        if not self.date_format:
-            kinds.append(pa.timestamp("us"))
+        sample = cells[:_SAMPLE].to_pylist()
+        present = "\n".join(cell for cell in sample if cell and cell not in self.blanks)
+        if re.search(r"[^-+\d.eE\n:T ]", present):
+            return None
+        if re.match(r"\d{4}-\d\d-\d\d", present):
+            kinds = [] if self.date_format else [pa.timestamp("us")]
+        elif "." in present:
+            is_point = self.marks.are_plain or (not self.marks.given and _POINT.search(present))
+            kinds = [pa.float64()] if is_point else []
+        else:
+            kinds = [pa.int64(), pa.float64()] if self.marks.are_plain else [pa.int64()]
+        is_full = self.blanks.isdisjoint(sample)
         for kind in kinds:
-            if _cast(clear_sample, kind) is None:
-                continue
-            values = _cast(cells, kind) if clear_sample.null_count == sample.null_count else None
+            values = _cast(cells, kind) if is_full else None
             if values is None:
-                cells = _blank(cells, marks)
-                values = _cast(cells, kind)
+                values = _cast(_blank(cells, self.blanks), kind)
             if values is not None:
-                return None if _may_be_identifiers(cells, values) else values
+                return None if "." not in present and _may_be_identifiers(cells, values) else values
         return None
+
+    def _is_free_text(self, cells: pa.ChunkedArray) -> bool:
+        """Names and remarks, which are too many to be worth counting."""
+        sample = pc.unique(cells[: 5 * _SAMPLE])
+        return len(sample) > _SAMPLE and not self.is_date and not matches(sample, _VALUE_LIKE).any()
 
     def _by_distinct_cells(self, cells: pa.ChunkedArray) -> Column:
         distinct, which = _distinct(cells)
@@ -129,16 +148,16 @@ class ColumnReader:
         form = self.date_format or ("%Y%m%d" if self._may_be_dates(words) else None)
         if form and (dates := read_formatted(words, counts, self.name, form, insist=self.is_date)):
             return dates
-        sample = words[:: len(words) // _SAMPLE + 1]
-        if len(words) > _SAMPLE and not matches(sample, r"^\W*\pL{0,9}\W*\d").any():
-            return None
+        if not matches(words, r"[\d０-９]").any():
+            return read_booleans(words)
         if matches(words, _IDENTIFIER).any() and matches(words, r"^\w+$").all():
             return None
-        dates = read_booleans(words) or read_dates(words, counts, self.name)
-        return dates or read_numbers(words, counts, self.name, self.marks)
+        return read_dates(words, counts, self.name) or read_numbers(
+            words, counts, self.name, self.marks
+        )
 
     def _typed(self, values: pa.ChunkedArray, note: str | None = None) -> Column:
-        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+        if _is_numeric(values):
             return self._numbers(values, note)
         return Column(_to_pandas(values), note=note)
 
@@ -147,12 +166,17 @@ class ColumnReader:
             numbers = cells.to_numpy(zero_copy_only=False)
             precision = numbers.dtype if numbers.dtype.kind == "f" else float
             cells = pc.if_else(np.isin(numbers, np.array(codes, precision)), None, cells)
-        values = _to_pandas(cells)
-        numbers = values.to_numpy(na_value=np.nan) if values.dtype == "Int64" else values.to_numpy()
-        far = missing.far_codes(numbers, missing.numeric_codes(self.keep))
+        if _too_long_for_floats(cells):
+            return Column(pd.Int64Dtype().__from_arrow__(cells), note=note)
+        values = cells.to_numpy(zero_copy_only=False)
+        values = values if values.flags.writeable else values.copy()
+        if self.name.casefold() == "date" and _are_serial_days(values):
+            days = pd.to_datetime(values, unit="D", origin="1899-12-30").round("s").as_unit("us")
+            return Column(days.array, note="numbers read as a spreadsheet's dates")
+        far = missing.far_codes(values, missing.numeric_codes(self.keep))
         if not far:
             return Column(values, note=note)
-        is_code = numbers == far[0]
+        is_code = values == far[0]
         shown = missing.written(far[0])
         setting = how_to_set("na", [int(code) if code % 1 == 0 else code for code in far])
         times = f" ({is_code.sum():,} times in all)" if is_code.sum() > 1 else ""
@@ -167,16 +191,16 @@ class ColumnReader:
         return f"Column {self.name!r} has {cell[:80]!r} on {self.locate(row)}"
 
 
-def is_text(cells: pa.ChunkedArray) -> bool:
-    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+def _is_numeric(cells: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
 
 
 def _among(cells: pa.Array, values: list[str]) -> Any:
     return np.asarray(pc.is_in(cells, pa.array(values, pa.string())))
 
 
-def _blank(cells: pa.ChunkedArray, marks: list[str]) -> pa.ChunkedArray:
-    return pc.if_else(pc.is_in(cells, pa.array(marks, pa.string())), None, cells)
+def _blank(cells: pa.ChunkedArray, marks: Collection[str]) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(cells, pa.array(list(marks), pa.string())), None, cells)
 
 
 def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
@@ -186,25 +210,22 @@ def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
         return None
 
 
-def _proves_point(sample: pa.ChunkedArray) -> bool:
-    return bool(matches(sample, r"\.(\d\d?|\d{4,})$|^-?0\.").any())
+def _are_serial_days(values: Any) -> bool:
+    days = values[~np.isnan(values)]
+    return len(days) > 0 and bool(_SERIAL_DAYS[0] < days.min() <= days.max() < _SERIAL_DAYS[1])
 
 
 def _are_compact_dates(sample: pa.ChunkedArray) -> bool:
-    days = sample.drop_null().cast(pa.string())
+    days = _blank(sample.cast(pa.string()), [""]).drop_null()
     pattern = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
     return len(days) > 0 and bool(matches(days, pattern).all())
 
 
 def _may_be_identifiers(cells: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
     if pa.types.is_integer(values.type):
-        is_padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 2))
-        return bool(pc.any(is_padded).as_py())
-    return (
-        pa.types.is_floating(values.type)
-        and bool(matches(cells[:_SAMPLE].drop_null(), r"^\d+$").all())
-        and bool(matches(cells, _IDENTIFIER).any())
-    )
+        from_zero = cells.filter(pc.starts_with(cells, "0"))
+        return bool(pc.any(pc.greater(pc.binary_length(from_zero), 2)).as_py())
+    return pa.types.is_floating(values.type) and bool(matches(cells, _IDENTIFIER).any())
 
 
 def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
@@ -215,21 +236,22 @@ def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
 
 def _tidy(cells: pa.Array) -> pa.Array:
     """Cells that look the same are made the same."""
-    if not pc.all(pc.string_is_ascii(cells)).as_py():
-        cells = pc.replace_substring_regex(cells, "[\u00a0\u202f]", " ")
-        cells = pa.array(cells.to_pandas().astype(object).str.normalize("NFC"), pa.string())
-    return pc.utf8_trim(cells, " \t\r\n\0\u200b\ufeff\u3000")
+    if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        return pc.ascii_trim(cells, _PADDING)
+    cells = pc.replace_substring_regex(cells, "[\u00a0\u202f]", " ")
+    if matches(cells, _COMBINING).any():
+        cells = pa.array([cell and normalize("NFC", cell) for cell in cells.to_pylist()])
+    return pc.utf8_trim(cells, f"{_PADDING}\u200b\ufeff\u3000")
 
 
-def _to_pandas(cells: pa.ChunkedArray) -> "pd.Series[Any]":
-    """Blanks turn integers into floats, unless digits would be lost."""
-    nullable: dict[pa.DataType, object] = {}
+def _to_pandas(cells: pa.ChunkedArray) -> Any:
     if cells.null_count and pa.types.is_boolean(cells.type):
-        nullable[cells.type] = pd.BooleanDtype()
-    elif cells.null_count and cells.type == pa.int64():
-        if max(abs(end.as_py() or 0) for end in pc.min_max(cells).values()) > _EXACT:
-            nullable[cells.type] = pd.Int64Dtype()
-    series: pd.Series[Any] = cells.to_pandas(
-        types_mapper=nullable.get if nullable else None, date_as_object=False
-    )
-    return series
+        return pd.BooleanDtype().__from_arrow__(cells)
+    return cells.to_pandas(date_as_object=False).array
+
+
+def _too_long_for_floats(cells: pa.ChunkedArray) -> bool:
+    """Blanks turn integers into floats, which must not cost digits."""
+    if not (cells.null_count and cells.type == pa.int64()):
+        return False
+    return any(abs(end.as_py() or 0) > _EXACT for end in pc.min_max(cells).values())

@@ -5,30 +5,41 @@ import codecs
 import gzip
 import io
 import lzma
+import mmap
 import re
 import zlib
+from itertools import islice
 from pathlib import Path
+
+import pyarrow as pa
 
 from conjura.data.grid import how_to_set
 from conjura.errors import DataError, suggest
 from conjura.limits import require_memory
 
+Bytes = bytes | mmap.mmap
+
 _PACKINGS = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_START = 200
 _BLOCK = 1 << 26
+_WORTH_MAPPING = 1 << 22
 _COPIES = 4  # the bytes, their cells as text, the typed columns and room to convert one
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> Bytes:
     try:
-        _require_room(path.stat().st_size)
-        data = path.read_bytes()
+        _require_room(size := path.stat().st_size)
+        with path.open("rb") as file:
+            is_large = size > _WORTH_MAPPING
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
     except FileNotFoundError:
         nearby = [file.name for file in path.parent.glob("*.*")]
         hint = suggest(path.name, nearby)
         raise DataError(f"there is no such file.{f' {hint}' * hint.startswith('Did')}") from None
     except (OSError, ValueError) as error:
         raise DataError(f"{getattr(error, 'strerror', error)}. Check the path.") from None
-    unpack = next((way for start, way in _PACKINGS.items() if data.startswith(start)), None)
+    unpack = next((way for start, way in _PACKINGS.items() if data[:8].startswith(start)), None)
     if unpack is None:
         return data
     blocks: list[bytes] = []
@@ -46,45 +57,41 @@ def _require_room(size: int) -> None:
     require_memory(_COPIES * size // 8, "Reading the file", "Save fewer rows or columns.")
 
 
-def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+def as_utf8(data: Bytes, encoding: str | None) -> tuple[Bytes, list[str]]:
     """The text in UTF-8 without a byte order mark, and a note if its encoding was a guess."""
-    if encoding is None and b"\0" not in data[:200] and (data.isascii() or _is_utf8(data)):
-        return data.removeprefix(codecs.BOM_UTF8), []
+    if encoding is None and b"\0" not in data[:20] and _is_utf8(data):
+        return data[3:] if data[:3] == codecs.BOM_UTF8 else data, []
     chosen = encoding or _guess_encoding(data)
     try:
-        text = data.decode(chosen).removeprefix("\ufeff")
+        text = str(data, chosen).removeprefix("\ufeff")
     except LookupError:
         raise DataError(f"{chosen!r} is not an encoding. Try cp1252, cp1258 or utf-16.") from None
     except UnicodeError as error:
-        raise DataError(
-            f"{error}. Name its encoding: {how_to_set('encoding', 'cp1252')}."
-        ) from None
+        remedy = how_to_set("encoding", "latin-1")
+        raise DataError(f"{error}. If it is text, name its encoding, such as {remedy}.") from None
     return text.encode(), [] if encoding else [f"read as {chosen}"]
 
 
-def _is_utf8(data: bytes) -> bool:
+def _is_utf8(data: Bytes) -> bool:
+    ends = pa.array([0, len(data)], pa.int64()).buffers()[1]
     try:
-        data.decode()
-    except UnicodeDecodeError:
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)
+    except pa.ArrowInvalid:
         return False
     return True
 
 
-def _guess_encoding(data: bytes) -> str:
+def _guess_encoding(data: Bytes) -> str:
     from charset_normalizer import from_bytes
 
-    # Digits say nothing of an encoding, and would drown the few words that do.
-    words = re.findall(rb"[A-Za-z ]{0,20}[\x80-\xff][ -+@-\xff]{0,40}", data[: 1 << 24])
-    is_wide = b"\0" in data[:200] or not words
-    guesses = from_bytes(data[:4096] if is_wide else b" ".join(list(dict.fromkeys(words))[:500]))
-    best = guesses.best()
-    if best is None and is_wide:
-        raise DataError(
-            "it is neither text nor a format that is known here. Save it as CSV, xlsx or Parquet."
-        )
-    western = re.compile(rb"[\x80-\xff]{3}")
-    if best is None or not (
-        is_wide or 3 * sum(bool(western.search(word)) for word in words) > len(words)
-    ):
-        return "cp1252"
-    return best.encoding
+    if b"\0" in data[:_START]:
+        guess = from_bytes(data[:4096], cp_isolation=_WIDE).best()
+        if guess is None or not re.search("[\r\n]", str(guess)):
+            raise DataError("it is not a table in a known format. Save it as CSV, xlsx or Parquet.")
+        return guess.encoding
+    # Digits say nothing of an encoding. Nor do a few accents among Latin letters, for which a
+    # guess is wrong more often than the Windows default is.
+    words = [found[0] for found in islice(re.finditer(rb"[\x80-\xff][A-\xff]*", data), 500)]
+    is_latin = 3 * sum(bool(re.search(rb"[\x80-\xff]{3}", word)) for word in words) <= len(words)
+    guess = None if is_latin else from_bytes(b" ".join(words)).best()
+    return guess.encoding if guess else "cp1252"

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conjura.arrays import Integers, Mask
-from conjura.data.grid import Parsed, Unclear, how_to_set
-from conjura.data.numbers import matches, stray
+from conjura.data.grid import Parsed, Unclear, how_to_set, matches
+from conjura.data.numbers import stray
 from conjura.errors import SettingsError
 
 _CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AaPp]\.?[Mm]\.?)?"
@@ -37,13 +37,21 @@ _FORMATS = (
     *("%d %m %y", "%m %d %y", "%d %b %y", "%b %d %y", "%y %m %d"),
     *("%Y %m", "%m %Y", "%b %Y", "%Y %b", "%b %y"),
 )
-_MAY_BE_DATE = r"(?i)^([a-z]{2,9}[.,]? ?[-/]?){0,2}\d+([-/., ]+[a-z]*|[a-z]+[ ,]*[a-z]*[ ,]*)\d|^\d+[-/. ][a-z]{3}|^[a-z]{3,9}[-/., ]+\d"
+# Three fields, or two that cannot be a decimal number, or the name of a month or quarter.
+_MAY_BE_DATE = (
+    r"(?i)^([a-z]{3,9}\W+)?\d{1,4}(([-/.] ?\d\d?[-/.] ?\d{1,4})($|[T ,.])|[-/]\d+$|\W?[qmw]\d)"
+    r"|^q\d|(^|[^a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d"
+    r"|^\d{4}\W[a-z]{3,9}$"
+)
 _TWO_FIELDS = r"^(\d\d?[-/](0[1-9]|1[0-2])|(0[1-9]|1[0-2])[-/]\d\d)$"
 _LAST_SHORT_YEAR = 2039
 
 
 def read_dates(cells: pa.Array, counts: Integers, name: str) -> Parsed | Unclear | None:
     """Distinct `cells` as dates or times of day; None if they are mostly neither."""
+    sample = cells[:: len(cells) // 200 + 1]
+    if not matches(sample, f"{_MAY_BE_DATE}|^{_CLOCK}$").any():
+        return None
     if matches(cells, _TWO_FIELDS).all() and matches(cells, r"\b0\d").any():
         example = "%y/%m" if "/" in cells[0].as_py() else "%y-%m"
         problem = "which may be a year and a month, or a month and a day"
@@ -195,7 +203,8 @@ def _clocks(cells: pa.Array) -> Any:
     coded = cells.dictionary_encode()
     fields = pc.extract_regex(
         pc.utf8_lower(coded.dictionary),
-        r"^(?P<h>\d\d?)[:.](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]?)[.m]*$",
+        r"^(?P<h>\d\d?)[:.](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))?"
+        r" ?(?P<half>[ap]?)[.m]*$",
     ).flatten()
     hour, minute, second = (
         np.asarray(pc.utf8_lpad(pc.replace_substring(field, ",", "."), 1, "0").cast(pa.float64()))

@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +14,10 @@ import pyarrow.csv
 
 from conjura.arrays import Integers
 from conjura.config.data import Reading
-from conjura.data.grid import Grid, how_to_set
-from conjura.data.layout import HEAD_ROWS, TAIL_ROWS, Row, filled, find_footer, find_header
+from conjura.data.contents import Bytes
+from conjura.data.grid import Grid, empty_rows, how_to_set, matches
+from conjura.data.layout import HEAD_ROWS, TAIL_ROWS, Row, find_footer, find_header, tidy_names
+from conjura.data.numbers import marks_in
 from conjura.errors import DataError
 
 _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside cells
@@ -23,36 +25,45 @@ _NONE = "\x1f"
 _SAMPLE_BYTES = 1 << 18
 
 
-def read_delimited(data: bytes, reading: Reading) -> Grid:
+def read_delimited(data: Bytes, reading: Reading) -> Grid:
     """The cells of UTF-8 text."""
-    if b"\r" in data and re.search(rb"\r(?!\n)", data[:_SAMPLE_BYTES]):
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    head = _first_lines(data, HEAD_ROWS + (reading.header or 0))
+    if re.search(rb"\r[^\n]", data[:_SAMPLE_BYTES]):
+        data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    head = _first_lines(data, reading.header or 0)
     separator = "\t" if reading.separator == "tab" else reading.separator or _find_separator(head)
     if separator == " ":
         data = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", data)
-        head = _first_lines(data, len(head))
+        head = _first_lines(data, reading.header or 0)
     records = list(_records(head, separator))
     header = find_header([row for _, row in records], reading.header)
     skipped = records[header.end - 1][0] if header.end else 0
-    start = sum(len(line.encode()) for line in head[:skipped])
-    end, footer_notes = _end_of_table(data, start, separator, len(header.names))
-
     width = len(header.names)
-    is_padded = separator == " " or any(f'{separator} "' in line for line in head)
-    found = None if is_padded else _by_arrow(data, start, end, separator, width)
-    columns, lines = found or _by_rows(data[start:end], separator, width, skipped, reading.pad)
+    start = sum(len(line.encode()) for line in head[:skipped])
+    end, footer_notes = _end_of_table(data, start, separator, width)
+
+    body = pa.py_buffer(data)[start:end]
+    found, decimal = None, None
+    if separator != " " and not any(f'{separator} "' in line for line in head):
+        has_quotes = data.find(b'"', start, end) >= 0
+        sample = [row for _, row in records[header.end :] if len(row) == width]
+        decimal, floats = _float_columns(sample, tidy_names(header.names), reading)
+        if floats:
+            found = _by_arrow(body, separator, width, has_quotes, decimal, floats)
+        found = found or _by_arrow(body, separator, width, has_quotes)
+    columns, lines = found or _by_rows(body, separator, width, skipped, reading.pad)
     notes = header.notes + footer_notes
-    return Grid(header.names, columns, skipped + lines, separator=separator, notes=notes)
+    return Grid(header.names, columns, skipped + lines, "line", separator, decimal, notes=notes)
 
 
-def _first_lines(data: bytes, most: int) -> list[str]:
-    lines, size = [], 0
-    for line in islice(io.BytesIO(data), most):
-        lines.append(line.decode())
-        size += len(line)
-        if size > _SAMPLE_BYTES and len(lines) > 30:
-            break
+def _first_lines(data: Bytes, at_least: int) -> list[str]:
+    lines: list[str] = []
+    start = 0
+    while start < len(data) and len(lines) < at_least + (
+        20 if start > _SAMPLE_BYTES else HEAD_ROWS
+    ):
+        end = data.find(b"\n", start) + 1 or len(data)
+        lines.append(data[start:end].decode())
+        start = end
     return lines
 
 
@@ -106,7 +117,7 @@ def _find_separator(head: list[str]) -> str:
     )
 
 
-def _end_of_table(data: bytes, start: int, separator: str, width: int) -> tuple[int, list[str]]:
+def _end_of_table(data: Bytes, start: int, separator: str, width: int) -> tuple[int, list[str]]:
     """Where the footer begins."""
     end, notes = len(data), []
     while end > start:
@@ -115,7 +126,10 @@ def _end_of_table(data: bytes, start: int, separator: str, width: int) -> tuple[
         # Lines inside a quoted cell are not rows, so nothing above an odd quote is looked at.
         odd = [at for at, line in enumerate(lines) if line.count(b'"') % 2]
         lines = lines[odd[-1] + 1 :] if odd else lines
-        rows = [row for _, row in _records([line.decode() for line in lines], separator)]
+        texts = [line.decode().replace("\r", " ") for line in lines]
+        rows = [row for _, row in _records(texts, separator)]
+        if len(rows) != len(lines):
+            break
         count, found = find_footer(rows, width)
         end -= sum(map(len, lines[len(lines) - count :]))
         notes = found + notes
@@ -124,58 +138,101 @@ def _end_of_table(data: bytes, start: int, separator: str, width: int) -> tuple[
     return end, notes
 
 
+def _float_columns(
+    sample: list[Row], names: list[str], reading: Reading
+) -> tuple[str | None, list[int]]:
+    """The decimal mark of the first rows, and the columns that hold plain numbers with it.
+
+    Converting those while the text is cut saves a copy of most of a large file.
+    """
+    marks = marks_in(pa.array(list(islice(chain.from_iterable(sample), 1_000)), pa.string()))
+    if len(marks) != 1 or reading.decimal not in (None, *marks):
+        return None, []
+    (mark,) = marks
+    plain = re.compile(rf"(?:(?:-?\d*+\{mark}?\d*+(?:[eE][-+]?\d+)?|NA)\n)++")
+    named = [*reading.text, *(reading.date_format if isinstance(reading.date_format, dict) else [])]
+    columns = ("\n".join([*cells, ""]) for cells in zip(*sample[:30], strict=True))
+    return mark, [
+        place
+        for place, cells in enumerate(columns)
+        if mark in cells and plain.fullmatch(cells) and names[place] not in named
+    ]
+
+
 def _by_arrow(
-    data: bytes, start: int, end: int, separator: str, width: int
+    body: pa.Buffer,
+    separator: str,
+    width: int,
+    has_quotes: bool,
+    decimal: str | None = None,
+    floats: Collection[int] = (),
 ) -> tuple[list[pa.ChunkedArray], Integers] | None:
     """The columns and each row's line; None if any row is out of the ordinary."""
     names = [str(place) for place in range(width)]
-    has_quotes = data.find(b'"', start, end) >= 0
-    if has_quotes and data.count(b'"', max(start, data.rfind(b"\n", start, end - 1)), end) % 2:
-        return None
+    types = dict.fromkeys(names, pa.string()) | {names[place]: pa.float64() for place in floats}
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:end]),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 22, width << 14)),
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 20, width << 13)),
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+                delimiter=separator,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes and not floats,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
+                column_types=types,
+                decimal_point=decimal or ".",
+                null_values=["", "NA"],  # in floats only
                 check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
         return None
+    if floats and empty_rows(table.columns) is not None:
+        return None  # a row of NA is not an empty row, and only its text can tell
     lines = np.arange(1, table.num_rows + 1)
-    if has_quotes and data.count(b"\n", start, end - 1) >= table.num_rows:
-        # An unclosed quote swallows whole rows, which Arrow takes for one long cell.
-        swallowed = rf"\n(?:[^\n]*?{re.escape(separator)}){{{min(width - 1, 20)}}}"
-        for cells in table.columns:
-            breaks = pc.count_substring(cells, "\n").fill_null(0).to_numpy()
-            if breaks.any() and pc.any(pc.match_substring_regex(cells, swallowed)).as_py():
-                return None
-            lines += breaks.cumsum() - breaks
+    if not has_quotes:
+        return table.columns, lines
+    last_line = bytes(body[max(0, len(body) - _SAMPLE_BYTES) :]).rstrip().rpartition(b"\n")[2]
+    if last_line.count(b'"') % 2:
+        return None
+    if _line_ends(body) < table.num_rows:
+        return table.columns, lines
+    if floats:
+        return None
+    # An unclosed quote swallows whole rows, which Arrow takes for one long cell.
+    swallowed = rf"\n(?:[^\n]*?{re.escape(separator)}){{{min(width - 1, 20)}}}"
+    for cells in table.columns:
+        breaks = pc.count_substring(cells, "\n").to_numpy()
+        if breaks.any() and matches(cells, swallowed).any():
+            return None
+        lines += breaks.cumsum() - breaks
     return table.columns, lines
 
 
+def _line_ends(body: pa.Buffer) -> int:
+    signs = np.frombuffer(body, np.uint8)[:-1]
+    blocks = (signs[at : at + _SAMPLE_BYTES] for at in range(0, len(signs), _SAMPLE_BYTES))
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
 def _by_rows(
-    body: bytes, separator: str, width: int, before: int, pad: bool
+    body: pa.Buffer, separator: str, width: int, before: int, pad: bool
 ) -> tuple[list[pa.ChunkedArray], Integers]:
     rows, lines, line = [], [], 1
-    text = io.StringIO(body.decode(), newline="")
+    text = io.StringIO(str(body, "utf-8"), newline="")
     for last_line, row in _records(text, separator, strict=True, before=before):
         if len(row) == width or not (row and row[0].startswith("#")):
             rows.append(row if len(row) == width else _fitted(row, width, before + line, pad))
             lines.append(line)
         line = last_line + 1
-    columns = [pa.array([row[at] or None for row in rows], pa.string()) for at in range(width)]
+    columns = [pa.array([row[at] for row in rows], pa.string()) for at in range(width)]
     return [pa.chunked_array([cells]) for cells in columns], np.array(lines, np.intp)
 
 
 def _fitted(row: Row, width: int, line: int, pad: bool) -> Row:
-    if not filled(row[width:]) and (len(row) > width or pad or not filled(row)):
+    if not "".join(row[width:]).strip() and (len(row) > width or pad or not "".join(row).strip()):
         return (row + [""] * width)[:width]
     remedy = (
         "Put quotation marks around any cell that holds the separator. If the header is on "

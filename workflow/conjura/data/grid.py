@@ -5,9 +5,11 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from conjura.arrays import Integers
+from conjura.arrays import Integers, Mask
 from conjura.columns import Doubt
 
 
@@ -20,6 +22,8 @@ class Grid:
     """Where each row is in the file, counting from 1."""
     unit: str = "line"
     separator: str | None = None
+    decimal: str | None = None
+    """The decimal mark of the columns that were converted while the text was cut."""
     is_typed: bool = False
     """Whether a program wrote the file in a format with types, and so left no empty rows."""
     notes: list[str] = field(default_factory=list)
@@ -49,6 +53,31 @@ class Unclear:
         if isinstance(self.cause, str):
             return Doubt(message=message, pattern=self.cause)
         return Doubt(message=message, strays=self.cause)
+
+
+def is_text(cells: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def matches(cells: pa.Array, pattern: str) -> Mask:
+    """Which cells hold a match of the regular expression; a null holds none."""
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), bool)
+
+
+def empty_rows(columns: list[pa.ChunkedArray]) -> Mask | None:
+    """The rows with nothing but spaces in any of the columns; None if there are none."""
+    is_empty = None
+    for cells in sorted(columns, key=is_text):
+        if is_text(cells):
+            here = pc.equal(pc.ascii_trim_whitespace(cells), "").fill_null(True)
+        elif cells.null_count:
+            here = cells.is_null()
+        else:
+            return None
+        is_empty = here if is_empty is None else pc.and_(is_empty, here)
+        if not pc.any(is_empty).as_py():
+            return None
+    return np.asarray(is_empty, bool)
 
 
 def how_to_set(key: str, value: str | int | list[str] | list[float]) -> str:

@@ -6,8 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conjura.arrays import Integers
-from conjura.data.grid import Parsed, Unclear, how_to_set
-from conjura.data.numbers import matches
+from conjura.data.grid import Parsed, Unclear, how_to_set, matches
 
 _MOST_CATEGORIES = 200
 

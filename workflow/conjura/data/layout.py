@@ -11,8 +11,9 @@ from conjura.errors import DataError
 
 Row = list[str]
 
-HEAD_ROWS = 300
-TAIL_ROWS = 50
+HEAD_ROWS = 120
+TAIL_ROWS = 30
+_COLUMNS_TO_JUDGE_BY = 40
 TOTALS_NOTE = "left out the last row of totals"
 
 _VALUE = re.compile(
@@ -36,17 +37,18 @@ class Header:
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return len(row) - row.count("")
 
 
 def find_header(rows: list[Row], given: int | None) -> Header:
     """The column names among a file's first rows; `given` counts from 1, and 0 means none."""
-    rows = [[cell.strip() for cell in row] for row in rows]
+    rows = [list(map(str.strip, row)) for row in rows]
     if not any(map(any, rows)):
         raise DataError("it is empty.")
     if given is not None and (given > len(rows) or (given and not any(rows[given - 1]))):
         raise DataError(f"header is {given}, but that line holds nothing.")
     body = [row for row in rows if any(row)]
+    body = [row for row in body if not row[0].startswith("# ")] or body
     body = body[len(body) // 3 :]
     width = Counter(map(len, body)).most_common(1)[0][0]
     valued = _value_columns(body, width)
@@ -70,12 +72,12 @@ def _is_word(cell: str) -> bool:
 
 def _value_columns(body: list[Row], width: int) -> list[int]:
     """The places of the columns that hold mostly numbers or dates."""
-    rows = [row for row in body if len(row) == width]
-    columns = zip(*rows[:: len(rows) // 15 + 1], strict=True)
+    rows = [row[:_COLUMNS_TO_JUDGE_BY] for row in body if len(row) == width and any(row)]
+    columns = zip(*rows[:: len(rows) // 8 + 1], strict=True)
     return [
         place
         for place, cells in enumerate(columns)
-        if sum(bool(_VALUE.fullmatch(cell.strip())) for cell in cells) > sum(map(_is_word, cells))
+        if sum(1 if _VALUE.fullmatch(cell) else -_is_word(cell) for cell in cells) > 0
     ]
 
 
@@ -107,7 +109,7 @@ def _guess(rows: list[Row], body: list[Row], width: int, valued: list[int]) -> i
             break
     # Group names above the header repeat or leave gaps, and so do units below it.
     candidates = list(takewhile(names_values, full[:4])) or full[:1]
-    return max(candidates, key=lambda at: len(set(rows[at][1:]) - {""}))
+    return max(candidates, key=lambda at: len(set(rows[at]) - {""}) + (not rows[at][0]))
 
 
 def _is_data(row: Row, below: list[Row], valued: list[int]) -> bool:
@@ -119,7 +121,7 @@ def _is_data(row: Row, below: list[Row], valued: list[int]) -> bool:
         return False
     return all(
         place in valued or any(other[place : place + 1] == [cell] for other in below)
-        for place, cell in enumerate(row)
+        for place, cell in enumerate(row[:_COLUMNS_TO_JUDGE_BY])
     )
 
 
@@ -135,7 +137,7 @@ def _has_row_labels(body: list[Row]) -> bool:
 
 def find_footer(tail: list[Row], width: int) -> tuple[int, list[str]]:
     """How many of the last rows are not data, and notes on them."""
-    tail = [[cell.strip() for cell in row] for row in tail]
+    tail = [list(map(str.strip, row)) for row in tail]
     valued = _value_columns(tail, width)
     end, notes = len(tail), []
     while end:

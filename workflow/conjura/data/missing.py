@@ -30,7 +30,7 @@ def numeric_codes(codes: Collection[str]) -> list[float]:
     numbers = []
     for code in codes:
         with suppress(ValueError):
-            numbers.append(float(code))
+            numbers.append(float(re.sub(r",(?=\d\d?$)", ".", code)))
     return numbers
 
 

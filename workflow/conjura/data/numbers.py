@@ -8,14 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conjura.arrays import Integers, Mask
-from conjura.data.grid import Parsed, Unclear, how_to_set
+from conjura.data.grid import Parsed, Unclear, how_to_set, matches
 
 _CURRENCY = r"(?:US\$|R\$|[$€£¥₫₹₩])"
 _UNIT = rf"{_CURRENCY}|%|°[CF]?|đ|[kmμ]?g|[kcm]?m|m?[lL]|lbs?|m?s|min|h| [^\d\s]\S{{0,11}}"
 _PARTS = (
     rf"^(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY}?) ?(?P<minus>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
-    rf"(?: ?(?P<scale>[kKMB]))?(?P<unit> ?(?:{_UNIT}))?$"
+    rf"(?P<scale>[kKMB]?)(?P<unit> ?(?:{_UNIT}))?$"
 )
 _SCALES = {"": "", "k": "e3", "K": "e3", "M": "e6", "B": "e9"}
 _NEARLY_NUMBER = r"^[<>≤≥~≈?=]* ?[-+]?[.,]?\d[\d.,]*( ?[*?+%†])?$"
@@ -30,11 +30,6 @@ def _grammar(mark: str) -> str:
 
 
 _GRAMMAR = {mark: _grammar(mark) for mark in _OTHER}
-
-
-def matches(cells: pa.Array, pattern: str) -> Mask:
-    found: Mask = np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))
-    return found
 
 
 @dataclass(frozen=True)
@@ -73,17 +68,18 @@ def read_numbers(
     """Distinct `cells` as numbers; None if they are not mostly numbers."""
     parts = _split(cells)
     fits = {mark: matches(parts["digits"], _GRAMMAR[mark]) for mark in marks.given or ".,"}
+    if (is_scaled := matches(parts["scale"], ".")).any():  # 1e3K is no number
+        fits = {mark: fit & ~(is_scaled & matches(cells, "(?i)[ef]")) for mark, fit in fits.items()}
     is_number = np.logical_or.reduce(list(fits.values()))
-    has_word = matches(parts["unit"], r"\pL") | matches(parts["scale"], ".")
     units = pc.binary_join_element_wise(parts["currency"], parts["unit"], "")
-    if not _mostly(is_number | matches(cells, _NEARLY_NUMBER), counts):
+    if not (is_number.all() or _mostly(is_number | matches(cells, _NEARLY_NUMBER), counts)):
         return None
-    if has_word.all() and _are_labels(parts, units):
+    if _are_labels(parts, units):
         return None
 
     mark = max(fits, key=lambda mark: counts[fits[mark]].sum())
     unit = _commonest(units, counts * is_number)
-    is_bare_zero = matches(cells, r"^0+$")
+    is_bare_zero = np.asarray(pc.equal(cells, "0"))
     good = fits[mark] & (np.asarray(pc.equal(units, unit).fill_null(False)) | is_bare_zero)
     if not good.all():
         return stray(cells, counts, good, name, "a number like the others")
@@ -98,13 +94,20 @@ def read_numbers(
 
 def _split(cells: pa.Array) -> dict[str, pa.Array]:
     """Each cell's sign, digits, scale and unit; null where it has no such form."""
-    if not pc.all(pc.string_is_ascii(cells)).as_py():
-        cells = pc.utf8_normalize(cells, "NFKC")
+    # Capturing groups is slow, so cells that are nothing but digits are spared it.
+    is_dressed = pa.array(~matches(cells, r"^-?[.,]?\d([\d.,]*\d)?$"))
+    dressed = cells.filter(is_dressed)
+    if not pc.all(pc.string_is_ascii(dressed), min_count=0).as_py():
+        dressed = pc.utf8_normalize(dressed, "NFKC")
         for sign, plain in (("[−–]", "-"), ("’", "'"), ("∞", "inf")):
-            cells = pc.replace_substring_regex(cells, sign, plain)
-    cells = pc.replace_substring_regex(cells, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")
-    found = pc.extract_regex(cells, _PARTS)
-    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+            dressed = pc.replace_substring_regex(dressed, sign, plain)
+    dressed = pc.replace_substring_regex(dressed, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")
+    found = pc.extract_regex(dressed, _PARTS)
+    nothing = pa.repeat("", len(cells))
+    parts = {
+        name: pc.replace_with_mask(cells if name == "digits" else nothing, is_dressed, part)
+        for name, part in zip(found.type.names, found.flatten(), strict=True)
+    }
     return parts | {"unit": pc.utf8_trim_whitespace(parts["unit"])}
 
 
@@ -115,10 +118,10 @@ def _mostly(chosen: Mask, counts: Integers) -> bool:
 
 def _are_labels(parts: dict[str, pa.Array], units: pa.Array) -> bool:
     """Whole numbers with several words ("12 High", "3 Mill") or one letter ("1B") name things."""
-    if matches(parts["digits"], "[.,]").any():
-        return False
-    scales = pc.unique(parts["scale"]).to_pylist()
-    return len(pc.unique(units)) > 3 or scales == ["B"]
+    words = pc.unique(units).drop_null().to_pylist()
+    scales = pc.unique(parts["scale"]).drop_null().to_pylist()
+    is_worded = scales == ["B"] or (len(words) > 3 and "" not in words)
+    return is_worded and not matches(parts["digits"], "[.,]").any()
 
 
 def _commonest(values: pa.Array, counts: Integers) -> str:
@@ -166,14 +169,15 @@ def _convert(parts: dict[str, pa.Array], mark: str) -> pa.Array:
     digits = parts["digits"]
     for sign, plain in ((_OTHER[mark], ""), ("'", ""), (" ", ""), (",", ".")):
         digits = pc.replace_substring(digits, sign, plain)
-    is_negative = matches(parts["sign"], "-") | matches(parts["minus"], "-")
-    powers = pa.array(_SCALES.values()).take(pc.index_in(parts["scale"], pa.array(_SCALES.keys())))
-    powers = pc.if_else(matches(digits, "[a-zA-Z]"), "", powers)
-    text = pc.binary_join_element_wise(pc.if_else(is_negative, "-", ""), digits, powers, "")
+    sign = pc.binary_join_element_wise(parts["sign"], parts["minus"], "")
+    sign = pc.if_else(pc.match_substring(sign, "-"), "-", "")
+    scale = pc.index_in(parts["scale"], pa.array(list(_SCALES)))
+    power = pa.array(list(_SCALES.values())).take(scale)
+    text = pc.binary_join_element_wise(sign, digits, power, "")
     return text.cast(pa.int64() if matches(text, r"^-?\d{1,18}$").all() else pa.float64())
 
 
 def _note(unit: str, scales: pa.Array) -> str | None:
-    if matches(scales, ".").any():
+    if pc.any(pc.not_equal(scales, "")).as_py():
         return "K, M and B read as thousands, millions and billions"
     return f"read as numbers in {unit}" if unit else None

@@ -1,24 +1,22 @@
 """The one reader, behind `read_table`, the commands and the workflow."""
 
 import os
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from conjura.arrays import Mask
 from conjura.columns import set_doubts
 from conjura.config.data import Reading
-from conjura.data.column import Column, ColumnReader, is_text
+from conjura.data.column import Column, ColumnReader
 from conjura.data.contents import as_utf8, read_bytes
 from conjura.data.delimited import read_delimited
-from conjura.data.grid import Grid
+from conjura.data.grid import Grid, empty_rows, is_text
 from conjura.data.layout import tidy_names
 from conjura.data.numbers import Marks, marks_in
 from conjura.data.typed_files import read_typed
@@ -32,7 +30,8 @@ _TYPED_BY_START = {
 }
 _TYPED_BY_SUFFIX = {".parquet": "Parquet", ".dta": "Stata", ".rda": "R", ".rdata": "R", ".rds": "R"}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_SAMPLE_CELLS = 20_000
+_NOT_A_TABLE = re.compile(rb'(?i)\s*(<!doctype|<html|<\?xml|%pdf|\[\s*[{\[]|\{\s*")')
+_SAMPLE_CELLS = 5_000
 _ROWS_WORTH_THREADS = 20_000
 
 
@@ -49,20 +48,16 @@ def read_file(path: str | os.PathLike[str], reading: Reading) -> tuple[pd.DataFr
 
 def _grid(path: Path, reading: Reading) -> Grid:
     data = read_bytes(path)
-    kind = next((kind for start, kind in _TYPED_BY_START.items() if data.startswith(start)), None)
+    first = data[:200]
+    kind = next((kind for start, kind in _TYPED_BY_START.items() if first.startswith(start)), None)
     if kind := kind or _TYPED_BY_SUFFIX.get(path.suffix.lower()):
         return read_typed(kind, data, reading.sheet)
-    if data.startswith(_WORKBOOK_STARTS):
+    if first.startswith(_WORKBOOK_STARTS):
         from conjura.data.workbook import read_workbook
 
-        return read_workbook(data, reading)
+        return read_workbook(data[:], reading)
     text, notes = as_utf8(data, reading.encoding)
-    if (
-        text[:200]
-        .lstrip()
-        .lower()
-        .startswith((b"<!doctype", b"<html", b"<?xml", b"%pdf", b"[{", b'{"', b"[\n", b"{\n"))
-    ):
+    if _NOT_A_TABLE.match(text[:200]):
         raise DataError("it is a web page, PDF, XML or JSON. Save the table as CSV or xlsx.")
     grid = read_delimited(text, reading)
     return replace(grid, notes=notes + grid.notes)
@@ -73,23 +68,18 @@ def _without_gaps(grid: Grid) -> Grid:
 
     In a single column an empty row is a missing value, and so it is in a typed file.
     """
-    kept = [at for at, name in enumerate(grid.names) if name or not _empty(grid.columns[at]).all()]
+
+    def is_void(cells: pa.ChunkedArray) -> bool:
+        is_empty = empty_rows([cells])
+        return is_empty is not None and bool(is_empty.all())
+
+    kept = [at for at, name in enumerate(grid.names) if name or not is_void(grid.columns[at])]
     names = tidy_names([grid.names[at] for at in kept])
     grid = replace(grid, names=names, columns=[grid.columns[at] for at in kept])
-    if len(kept) < 2 or grid.is_typed:
+    if len(kept) < 2 or grid.is_typed or (is_empty := empty_rows(grid.columns)) is None:
         return grid
-    is_empty = np.ones(len(grid.lines), bool)
-    for cells in grid.columns:
-        is_empty &= _empty(cells)
-        if not is_empty.any():
-            return grid
     columns = [cells.filter(~is_empty) for cells in grid.columns]
     return replace(grid, columns=columns, lines=grid.lines[~is_empty])
-
-
-def _empty(cells: pa.ChunkedArray) -> Mask:
-    is_empty = pc.ascii_is_space(cells).fill_null(True) if is_text(cells) else cells.is_null()
-    return np.asarray(is_empty, bool)
 
 
 def to_table(grid: Grid, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
@@ -133,7 +123,7 @@ def _decimal_marks(grid: Grid) -> frozenset[str]:
     texts = [cells for cells in grid.columns if is_text(cells)]
     rows = _SAMPLE_CELLS // (len(texts) + 1) + 1
     sample = [chunk.cast(pa.string()) for cells in texts for chunk in cells[:rows].chunks]
-    return marks_in(pa.chunked_array(sample, pa.string()).combine_chunks())
+    return marks_in(pa.chunked_array(sample, pa.string())).union(grid.decimal or "")
 
 
 def _unique(names: list[str]) -> list[str]:

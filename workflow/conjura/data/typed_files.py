@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from conjura.data.contents import Bytes
 from conjura.data.grid import Grid
 from conjura.errors import ConjuraError, DataError, listing, suggest
 from conjura.limits import require_memory
 
 
-def read_typed(kind: str, data: bytes, sheet: str | None) -> Grid:
+def read_typed(kind: str, data: Bytes, sheet: str | None) -> Grid:
     try:
         return _READERS[kind](data, sheet)
     except (ConjuraError, MemoryError):
@@ -46,7 +47,7 @@ def _cells(column: "pd.Series[Any]") -> Any:
     return cells if isinstance(cells, pa.ChunkedArray) else [cells]
 
 
-def _parquet(data: bytes, _sheet: str | None) -> Grid:
+def _parquet(data: Bytes, _sheet: str | None) -> Grid:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
@@ -61,7 +62,7 @@ def _parquet(data: bytes, _sheet: str | None) -> Grid:
     return Grid(names, table.columns, np.arange(1, table.num_rows + 1), "row", is_typed=True)
 
 
-def _stata(data: bytes, _sheet: str | None) -> Grid:
+def _stata(data: Bytes, _sheet: str | None) -> Grid:
     import pyreadstat
 
     _, about = pyreadstat.read_dta(io.BytesIO(data), metadataonly=True)
@@ -69,7 +70,7 @@ def _stata(data: bytes, _sheet: str | None) -> Grid:
     return grid_of(_labelled(table, about.variable_value_labels))
 
 
-def _spss(data: bytes, _sheet: str | None) -> Grid:
+def _spss(data: Bytes, _sheet: str | None) -> Grid:
     import pyreadstat
 
     table, about = pyreadstat.read_sav(io.BytesIO(data), dates_as_pandas_datetime=True)
@@ -91,7 +92,7 @@ def _code_order(code: float | str) -> tuple[bool, float | str]:
     return isinstance(code, str), code
 
 
-def _r(data: bytes, sheet: str | None) -> Grid:
+def _r(data: Bytes, sheet: str | None) -> Grid:
     import rdata
 
     def stamps(unit: str) -> Callable[[Any, Any], Any]:
@@ -100,8 +101,8 @@ def _r(data: bytes, sheet: str | None) -> Grid:
     classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": stamps("D"), "POSIXct": stamps("s")}
     # Tibbles and data tables are data frames, which rdata would otherwise warn of.
     classes |= dict.fromkeys(["tbl_df", "spec_tbl_df", "data.table"], classes["data.frame"])
-    is_single = not data.startswith(b"RD")
-    parsed = rdata.parser.parse_data(data, extension=".rds" if is_single else ".rda")
+    is_single = data[:2] != b"RD"
+    parsed = rdata.parser.parse_data(data[:], extension=".rds" if is_single else ".rda")
     found = rdata.conversion.convert(parsed, classes, default_encoding="utf-8")
     objects = found if isinstance(found, dict) else {"table": found}
     tables = {str(name): item for name, item in objects.items() if isinstance(item, pd.DataFrame)}
