@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: all test lint bench
+.PHONY: all test lint bench schema
 
 all: .venv/run.stamp
 	$(BIN)/snakemake $(ARGS)
 
 test: .venv/test.stamp
-	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check .
@@ -18,6 +18,9 @@ lint: .venv/test.stamp
 
 bench: .venv/bench.stamp
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+schema: .venv/run.stamp
+	rm -rf .venv/new && $(BIN)/conjura init .venv/new && mv .venv/new/config/schema.json config/
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -11,7 +11,7 @@ from conjura.pipeline.configure import recorded_project
 def pack(archive: Path = Path("project.zip"), *, with_data: bool = False) -> None:
     """Pack the config and the verified results into an archive fit to deposit.
 
-    Examples:
+    For example:
       conjura pack study.zip
       conjura pack study.zip --with-data
 

@@ -11,7 +11,7 @@ from conjura.pipeline.launch import snakemake_command
 def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
     """Run the installed workflow on the project in this folder.
 
-    Examples:
+    For example:
       conjura run
       conjura run --dry-run
       conjura run results/studies/demand/coefficients.pdf

@@ -15,7 +15,7 @@ from conjura.provenance.chain import chain
 def trace(file: Path, *, format: Literal["tree", "json"] = "tree") -> int:
     """Print the chain from a figure or table back to the addresses of its data.
 
-    Examples:
+    For example:
       conjura trace results/thesis/figure-3.4.png
       conjura trace results/studies/demand/posterior.csv --format json
 

@@ -14,7 +14,7 @@ def verify(*, rebuild: bool = False, tolerance: float = TOLERANCE) -> int:
 
     Names each edited, missing, stale, unrecorded or left-over file, and then exits with status 1.
 
-    Examples:
+    For example:
       conjura verify
       conjura verify --rebuild
 

@@ -66,6 +66,8 @@ class Published(Closed):
     row: str = Field(pattern=r"^([^=;]+=[^;]*(;|$))*$")
     """Cells that pick the row, as `column=value;column=value`."""
     column: str
+    offset: float = 0
+    """Added to our value, where the source coded the data differently."""
 
 
 def read_thesis(path: str, studies: Mapping[str, Study]) -> tuple[Thesis, list[Published]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import conjura
 from conjura.addresses import public_address, public_path
 from conjura.config.data import Source
+from conjura.data.examples import example_address, example_credit
 from conjura.files import write_file
 from conjura.hashes import file_hash
 from conjura.pipeline import layout
@@ -17,8 +18,6 @@ from conjura.pipeline.workers import Workers
 from conjura.provenance import manifest as records
 from conjura.provenance.code import code_hash, versions
 from conjura.provenance.manifest import ConfigOrigin, Manifest, Origin, Record
-
-_EXAMPLES = "https://www.statsmodels.org/stable/datasets/generated/{}.html"
 
 
 class Builder:
@@ -75,14 +74,13 @@ class Builder:
     def _machine(self) -> str:
         return str(self._workers.call("conjura.provenance.machine", "machine"))
 
-    def _origin(self, source: Source) -> tuple[str, Origin]:
+    @staticmethod
+    def _origin(source: Source) -> tuple[str, Origin]:
         if source.example:
-            credit = source.credit or self._workers.call(
-                "conjura.data.examples", "example_credit", name=source.example
-            )
-            address = _EXAMPLES.format(source.example)
-            return f"statsmodels:{source.example}", Origin(
-                sha256=None, address=address, credit=credit
+            name = source.example
+            credit = source.credit or example_credit(name)
+            return f"statsmodels:{name}", Origin(
+                sha256=None, address=example_address(name), credit=credit
             )
         path, address = str(source.file()), source.url and public_address(source.url)
         return public_path(path), Origin(

@@ -48,7 +48,7 @@ def require_manifest() -> Manifest:
     manifest = read_manifest()
     if not manifest.outputs:
         raise DataError(
-            f"There is no {MANIFEST} here. Go to the project's folder, or build it with `conjura run`."
+            f"There is no {MANIFEST} here. Go to the project's folder, or run `conjura run` first."
         )
     return manifest
 

@@ -81,7 +81,7 @@ class Run:
         with _ending_on_error():
             if self.plan.thesis is None:
                 raise SettingsError(
-                    "This config has no thesis. `conjura init DIR --thesis` makes a project that has."
+                    "This config has no thesis. `conjura init DIR --thesis` makes one that has."
                 )
         return [*self.plan.thesis_targets(), layout.AGREEMENT]
 
@@ -100,8 +100,10 @@ class Run:
             if step.rule != "clean":
                 return step.inputs
             # Data count by content alone. The job names a missing file, so other studies go on.
-            known = self.plan.downloads
-            return [ancient(path) for path in step.inputs if path in known or Path(path).is_file()]
+            there = (
+                path for path in step.inputs if path in self.plan.downloads or Path(path).is_file()
+            )
+            return [ancient(path) for path in there if "{" not in path]  # braces mean a wildcard
 
         return of
 

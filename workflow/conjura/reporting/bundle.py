@@ -1,4 +1,4 @@
-"""A zip file that carries results from one job to the next. Its bytes depend on its content alone."""
+"""A zip file that carries results between jobs. Its bytes depend on its content alone."""
 
 import io
 import zipfile

@@ -2,25 +2,24 @@
 
 import io
 import textwrap
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+from PIL import Image
 
 from conjura.reporting.chart import Bars, Chart, Heatmap, Intervals, Line, Panel, Stems, TextTable
 from conjura.reporting.marks import draw_mark, shorten
 from conjura.reporting.style import DPI, RC, WIDTH
 
-# matplotlib's settings and font objects are global, so two threads would spoil each other's work.
-_LOCK = threading.RLock()
+_STYLE = ["default", RC]  # "default" sets a user's matplotlibrc aside
 # Without these, a file would carry the time at which it was made.
 _NO_DATES: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
@@ -34,17 +33,14 @@ class NotebookFigure(Figure):
         return buffer.getvalue()
 
 
-@contextmanager
-def _house_style() -> Iterator[None]:
-    with _LOCK, matplotlib.style.context(["default", RC]):
-        yield
-
-
 def image(chart: Chart, extension: str) -> bytes:
     """The chart as a PNG, PDF or SVG file, whose bytes depend on the chart alone."""
     buffer = io.BytesIO()
-    with _house_style():
-        draw(chart).savefig(buffer, format=extension, metadata=_NO_DATES.get(extension))
+    with matplotlib.style.context(_STYLE):
+        if extension == "png":
+            _save_png(draw(chart), buffer)
+        else:
+            draw(chart).savefig(buffer, format=extension, metadata=_NO_DATES[extension])
     return buffer.getvalue()
 
 
@@ -54,8 +50,8 @@ def draw(chart: Chart) -> Figure:
     columns = min(count, chart.columns or (2 if count in (2, 4) else 3))
     rows = -(-count // columns)
     height = rows * max(_height(panel, columns, rows) for panel in chart.panels)
-    with _house_style():
-        figure = NotebookFigure(figsize=(WIDTH, height), dpi=DPI, layout="constrained")
+    with matplotlib.style.context(_STYLE):
+        figure = NotebookFigure(figsize=(WIDTH, height), dpi=DPI)
         FigureCanvasAgg(figure)
         grid = figure.add_gridspec(rows, columns)
         handles: dict[str, Artist] = {}
@@ -67,8 +63,10 @@ def draw(chart: Chart) -> Figure:
                 if mark.label and handle:
                     handles.setdefault(shorten(mark.label, 80), handle)
             _frame(axes, panel, columns, height / rows)
-        if handles:
-            _add_legend(figure, handles)
+        footer = _add_legend(figure, handles) if handles else 0
+        # Done once, here: a layout engine would measure every label three times over.
+        layout = TightLayoutEngine(pad=0.6, h_pad=1.4, w_pad=1.4, rect=(0, footer, 1, 1))
+        layout.execute(figure)
     return figure
 
 
@@ -132,10 +130,26 @@ def _wrap(text: str, width: int) -> str:
     return textwrap.fill(text, width, max_lines=3, placeholder="…")
 
 
-def _add_legend(figure: Figure, handles: dict[str, Artist]) -> None:
+def _add_legend(figure: Figure, handles: dict[str, Artist]) -> float:
+    """Make the figure taller by the legend, and return the share of its height that this takes."""
     lengths = [len(label) + 8 for label in handles]
     per_row = len(lengths) if sum(lengths) <= 104 else max(1, 104 // max(lengths))
     rows = -(-len(lengths) // per_row)
-    figure.set_figheight(figure.get_figheight() + 0.1 + 0.2 * rows)
+    inches = 0.1 + 0.2 * rows
+    figure.set_figheight(round(figure.get_figheight() + inches, 2))
     columns = -(-len(lengths) // rows)
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
+    figure.legend(handles.values(), handles, loc="lower center", ncols=columns, borderaxespad=0.2)
+    return inches / figure.get_figheight()
+
+
+def _save_png(figure: Figure, file: io.BytesIO) -> None:
+    """With a palette, which is quicker to write and a third of the size: a report holds many."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    indexed = picture.quantize(method=Image.Quantize.FASTOCTREE)
+    # An entry is the mean of the colours that it stands for, so paper would come out off-white.
+    palette = np.reshape(indexed.getpalette() or [], (-1, 3))
+    palette[palette.min(axis=1) > 250] = 255
+    indexed.putpalette(palette.ravel().tolist())
+    indexed.save(file, "png", dpi=(DPI, DPI))

@@ -77,7 +77,7 @@ def _line(mark: chart.Line, axes: Axes, _: chart.Panel) -> Artist:
         x, y = _envelope(x, y)
     if mark.filled:
         area = axes.fill_between(x, y, color=colour, alpha=0.15, linewidth=0)
-        area.sticky_edges.y.append(0)  # type: ignore[union-attr]
+        area.sticky_edges.y.append(0)
     marker = "o" if mark.markers or len(x) == 1 else None
     style = {"linewidth": width, "alpha": opacity, "linestyle": mark.stroke, "marker": marker}
     return axes.plot(x, y, color=colour, markersize=4, **style)[0]  # type: ignore[arg-type]

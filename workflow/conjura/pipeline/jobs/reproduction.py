@@ -44,4 +44,4 @@ def _cell(table: pd.DataFrame, value: dict[str, Any]) -> float:
         raise SettingsError(
             f"{where}: {value['row']!r} picks {len(cells)} rows, and must pick one."
         )
-    return float(pd.to_numeric(cells, errors="coerce").iloc[0])
+    return float(pd.to_numeric(cells, errors="coerce").iloc[0] + value["offset"])
