@@ -75,14 +75,19 @@ rule figure:
         project.build(output, log)
 
 
-rule saved_fit:
-    """A fit that `conjura.load` opens."""
+ruleorder: file > table
+
+
+rule file:
+    """Any other file of a study: a saved fit, a completed table."""
     input:
-        project.inputs(layout.SAVED),
+        project.inputs(layout.FILE),
     output:
-        layout.SAVED,
+        layout.FILE,
     log:
-        "logs/studies/{study}/{name}.json.log",
+        "logs/studies/{study}/{file}.log",
+    wildcard_constraints:
+        file=project.files,
     localrule: True
     threads: 1
     resources:

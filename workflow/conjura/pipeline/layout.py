@@ -12,7 +12,7 @@ FINDINGS = WORK + "/{study}/findings.zip"
 TABLE = "results/studies/{study}/{name}.{table_format}"
 FIGURE = "results/studies/{study}/{name}.{figure_format}"
 CLEANING = "cleaning"  # the table of cleaning steps, which every study with data has
-SAVED = "results/studies/{study}/{name}.json"
+FILE = "results/studies/{study}/{file}"
 
 THESIS_ITEM = "results/thesis/{number}.{format}"
 REPRODUCTION = "results/thesis/reproduction.csv"
@@ -35,5 +35,5 @@ def figure(study: str, name: str, extension: str = "png") -> str:
     return FIGURE.format(study=study, name=name, figure_format=extension)
 
 
-def saved(study: str, file: str) -> str:
-    return SAVED.format(study=study, name=file.removesuffix(".json"))
+def file(study: str, name: str) -> str:
+    return FILE.format(study=study, file=name)

@@ -62,7 +62,7 @@ class Plan:
         return [
             *(layout.table(name, table, form) for table in self.tables(name) for form in tables),
             *(layout.figure(name, figure, form) for figure in study.figures() for form in figures),
-            *(layout.saved(name, file) for file in study.files()),
+            *(layout.file(name, file) for file in study.files()),
         ]
 
     def thesis_targets(self, without: Collection[str] | Omissions = ()) -> list[str]:
@@ -89,7 +89,7 @@ class Plan:
                 *(path for name in names for path in self.study_targets(name)),
                 *self.thesis_targets(omissions),
             )
-            if path.endswith((".png", ".csv", ".json"))
+            if path.endswith((".png", ".csv")) and self.steps[path].rule != "file"
         ]
         contents = {
             "title": self.project.title,
@@ -108,7 +108,8 @@ class Plan:
 
     def _heading(self, name: str) -> dict[str, Any]:
         study, fit = self.project.studies[name], self.steps[layout.FINDINGS.format(study=name)]
-        return {"title": study.title or name, "part": study.part, "settings": fit.settings}
+        heading = {"title": study.title or name, "part": study.part}
+        return heading | {"files": study.files(), "settings": fit.settings}
 
     def _formats(self, is_figure: bool) -> list[str]:
         figures, tables = (
@@ -176,7 +177,7 @@ class Plan:
                 output = layout.figure(name, figure, form)
                 yield step("figure", output, [bundle], bundle=bundle, name=figure, form=form)
         for file in study.files():
-            yield step("saved_fit", layout.saved(name, file), [bundle], bundle=bundle, name=file)
+            yield step("file", layout.file(name, file), [bundle], bundle=bundle, name=file)
 
     def _thesis_steps(self) -> Iterator[Step]:
         if self.thesis is None:

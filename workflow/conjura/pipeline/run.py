@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -58,7 +58,12 @@ class Run:
     @property
     def downloads(self) -> str:
         """A pattern for the files that have an address; others in data/raw are the user's own."""
-        return "|".join(re.escape(Path(path).name) for path in self.plan.downloads) or "(?!)"
+        return _any_name(self.plan.downloads)
+
+    @property
+    def files(self) -> str:
+        """A pattern for the studies' files that are neither tables nor figures."""
+        return _any_name(path for path, step in self.plan.steps.items() if step.rule == "file")
 
     def everything(self, _wildcards: object) -> list[str]:
         """The targets of a plain run, with any other format that was built once and is there."""
@@ -269,6 +274,10 @@ def memory(times_input: int) -> Callable[..., int]:
         return int((1000 + times_input * input.size_mb) * 2 ** (attempt - 1))
 
     return megabytes
+
+
+def _any_name(paths: Iterable[str]) -> str:
+    return "|".join(sorted({re.escape(Path(path).name) for path in paths})) or "(?!)"
 
 
 def _take_lock() -> FileLock:

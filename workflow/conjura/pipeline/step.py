@@ -17,7 +17,7 @@ JOBS: dict[str, tuple[str, tuple[str, ...]]] = {
     "shard": ("study", _FITS),
     "fit": ("study", _FITS),
     "table": ("table", _TABLES),
-    "saved_fit": ("copy", ()),
+    "file": ("copy", ()),
     "figure": ("figure", ("numpy", "matplotlib", "pillow")),
     "thesis_item": ("copy", ()),
     "reproduction": ("reproduction", _TABLES),

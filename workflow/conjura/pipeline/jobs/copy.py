@@ -5,7 +5,7 @@ from pathlib import Path
 from conjura.reporting.bundle import member
 
 
-def saved_fit(bundle: str, name: str) -> bytes:
+def file(bundle: str, name: str) -> bytes:
     return member(bundle, f"files/{name}")
 
 

@@ -111,6 +111,7 @@ class _Gatherer:
             name=name,
             title=heading["title"],
             outline=outline,
+            files=heading["files"],
             settings=yaml.dump(
                 heading["settings"],
                 Dumper=yaml.CSafeDumper,

@@ -6,6 +6,7 @@ import struct
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from conjura.errors import listing
 from conjura.reporting.digits import count
 from conjura.reporting.report.graph import lay_out
 from conjura.reporting.report.parts import Report
@@ -23,6 +24,7 @@ def render(report: Report) -> str:
         "base64": lambda content: base64.b64encode(content).decode(),
         "pixels": lambda png: struct.unpack(">II", png[16:24]),
         "shell": shlex.quote,
+        "listing": listing,
         "counted": count,
     }
     page = environment.get_template("page.html")

@@ -29,6 +29,7 @@ class StudySection:
     title: str
     outline: Outline
     settings: str
+    files: list[str]
     exhibits: list[Exhibit]
     elsewhere: list[Exhibit]
     """Those of its figures and tables that stand in a chapter of the thesis."""
