@@ -127,9 +127,20 @@ def test_exceeding_at_a_billion_and_with_ties():
     assert p.Discrete([1, 2]).exceeds(p.Discrete([1, 2])) == 0.25
 
 
-def test_the_difference_of_two_uniforms_is_triangular():
-    limits = p.Difference(p.Beta(1, 1), p.Beta(1, 1)).interval()
-    assert limits == pytest.approx(stats.triang(0.5, -1, 2).interval(0.95), abs=2e-4)
+@pytest.mark.parametrize(
+    ("one", "expected"),
+    [
+        (p.Beta(1, 1), stats.triang(0.5, -1, 2)),
+        (p.StudentT(1), stats.cauchy(0, 2)),
+        (p.Exponential(1), stats.laplace()),
+    ],
+)
+def test_differences_with_edges_and_heavy_tails(one, expected):
+    assert p.Difference(one, one).interval() == pytest.approx(expected.interval(0.95), rel=1e-5)
+
+
+def test_two_groups_that_never_fail_are_even():
+    assert p.Beta(50, 0.05).exceeds(p.Beta(50, 0.05)) == pytest.approx(0.5)
 
 
 def test_bayes_factors():

@@ -248,6 +248,7 @@ def test_a_numerical_posterior_can_be_pickled():
         (lambda: Gamma(2, 1).update(counts=[3, None]), "counts must have no missing"),
         (lambda: Gamma(2, 1).update(counts=["three"]), "counts must hold numbers"),
         (lambda: Gamma(2, 1).update(counts=[3], exposure=0), "must be 0 where exposure is 0"),
+        (lambda: Gamma(2, 1).update(waits=np.array([2], "m8[D]")), "not times"),
         (lambda: Gamma(2, 1).update(waits=[-2]), "waits cannot be negative"),
         (lambda: Normal(0, 1).update(values=X, sd=0), "sd must be above 0"),
         (lambda: Flat().update(values=[3, 3]), "fewer than two different values"),

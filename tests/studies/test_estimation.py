@@ -137,6 +137,12 @@ def test_counts_of_zero_and_of_a_billion():
     assert frame(study(kind="rate", counts=0, exposure=2), "posterior")["mean"].item() == 0.25
 
 
+def test_a_tie_counts_for_neither_group():
+    same = {"successes": 0, "trials": 0}
+    found = study(kind="proportion", groups={"a": same, "b": same}, prior={"values": [0.1, 0.2]})
+    assert found.answer.endswith("is 25%.")
+
+
 def test_many_groups_are_compared_with_the_first():
     groups = {f"g{k}": {"counts": k} for k in range(45)}
     found = study(kind="rate", groups=groups)

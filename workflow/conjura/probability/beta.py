@@ -16,7 +16,7 @@ from conjura.probability import likelihoods
 from conjura.probability.checks import finite, positive, whole_number
 from conjura.probability.densities import log_beta_binomial
 from conjura.probability.derived import DerivedCountable
-from conjura.probability.distribution import Continuous
+from conjura.probability.distribution import Continuous, Distribution
 from conjura.probability.elicitation import positive_root, two_quantiles
 from conjura.probability.likelihoods import Likelihood, Trials
 from conjura.probability.prior import Prior
@@ -33,8 +33,7 @@ class Beta(Continuous, Prior["Beta"]):
     forms = likelihoods.OF_A_PROPORTION
 
     def __post_init__(self) -> None:
-        positive("alpha", self.alpha)
-        positive("beta", self.beta)
+        vars(self).update(alpha=positive("alpha", self.alpha), beta=positive("beta", self.beta))
 
     @classmethod
     def from_moments(cls, mean: float, sd: float) -> "Beta":
@@ -76,6 +75,12 @@ class Beta(Continuous, Prior["Beta"]):
         """Of the posterior mean, over samples of `trials` if the proportion is `truth`."""
         n, pull = np.asarray(trials, dtype=float), self.alpha - self.worth() * truth
         return (n * truth * (1 - truth) + pull**2) / (n + self.worth()) ** 2
+
+    def exceeds(self, other: Distribution, by: float = 0) -> float:
+        if isinstance(other, Beta) and self.mean() + other.mean() > 1.5:
+            # Floats are dense near 0 and sparse near 1, so compare the chances of failure.
+            return Beta(other.beta, other.alpha).exceeds(Beta(self.beta, self.alpha), by)
+        return super().exceeds(other, by)
 
     def posterior(self, likelihood: Likelihood) -> "Beta":
         seen = likelihood.of_kind(Trials, "beta")

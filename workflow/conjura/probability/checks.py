@@ -42,6 +42,8 @@ def require(name: str, values: Floats, holds: Mask | np.bool_, rule: str) -> Non
 
 def as_floats(name: str, values: ArrayLike) -> Floats:
     """Any array of numbers, with NaN for each kind of missing value."""
+    if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
+        raise DataError(f"{name} must hold numbers, not times. Convert them to days, say.")
     try:
         if isinstance(values, pd.Series | pd.DataFrame):
             return values.to_numpy(dtype=float, na_value=np.nan)

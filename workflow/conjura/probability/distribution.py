@@ -100,7 +100,8 @@ class Distribution:
         self, level: float = 0.95, *, confidence: float | None = None
     ) -> tuple[float, float]:
         """The equal-tail interval. `confidence` is scipy's name for `level`."""
-        lower, upper = intervals.equal_tail(self.ppf, level if confidence is None else confidence)
+        tails = intervals.equal_tail(np.asarray, level if confidence is None else confidence)
+        lower, upper = self.ppf(tails)  # one call, since scipy's cost is nearly all overhead
         return float(lower), float(upper)
 
     def highest_density(self, level: float = 0.95) -> tuple[float, float]:
@@ -135,7 +136,7 @@ class Continuous(Distribution):
         if not isinstance(other, Continuous):
             points, weights = other.nodes()
             return float(weights @ self.sf(points + by))
-        return min(float(Gap(self, other).sf(np.array([by], dtype=float))[0]), 1)
+        return float(Gap(self, other).sf(np.array([by], dtype=float))[0])
 
     def parts(self) -> list[tuple[float, "Continuous"]]:
         """The components with their weights; only a mixture has more than one."""
@@ -148,33 +149,49 @@ class Continuous(Distribution):
 
 
 class Gap:
-    """X − Y for independent X and Y, at a vector of values.
-
-    Each function is an average over the narrower of the two, across which the other is smooth.
-    """
+    """X − Y for independent X and Y, at a vector of values."""
 
     def __init__(self, first: Continuous, second: Continuous) -> None:
-        self._terms = []
-        for (p, x), (q, y) in itertools.product(first.parts(), second.parts()):
-            wide, narrow, sign = (y, x, -1) if x.spread() < y.spread() else (x, y, 1)
-            points, weights = narrow.nodes()
-            self._terms.append((wide, sign, points, p * q * weights))
+        pairs = itertools.product(first.parts(), second.parts())
+        self._terms = [(p * q, _PartGap(x, y)) for (p, x), (q, y) in pairs]
 
-    def _average(self, d: Floats, if_first_is_wide: str, otherwise: str) -> Floats:
-        total = np.zeros_like(d)
-        for wide, sign, points, weights in self._terms:
-            function = getattr(wide, if_first_is_wide if sign > 0 else otherwise)
-            total += function(points + sign * d[:, None]) @ weights
-        return total
+    def _total(self, d: Floats, method: str, mirrored: str) -> Floats:
+        parts = (weight * gap.average(d, method, mirrored) for weight, gap in self._terms)
+        return sum(parts, np.zeros_like(d))
 
     def pdf(self, d: Floats) -> Floats:
-        return self._average(d, "pdf", "pdf")
+        return self._total(d, "pdf", "pdf")
 
     def cdf(self, d: Floats) -> Floats:
-        return self._average(d, "cdf", "sf")
+        return np.minimum(self._total(d, "cdf", "sf"), 1)
 
     def sf(self, d: Floats) -> Floats:
-        return self._average(d, "sf", "cdf")
+        return np.minimum(self._total(d, "sf", "cdf"), 1)
+
+
+class _PartGap:
+    """Averages over the narrower of two distributions, across which the other is nearly smooth."""
+
+    _HALVINGS = (1, 3, 6)
+
+    def __init__(self, first: Continuous, second: Continuous) -> None:
+        self._is_mirrored = first.spread() < second.spread()
+        self._wide, self._narrow = (second, first) if self._is_mirrored else (first, second)
+        self._points: dict[int, Floats] = {}
+
+    def average(self, d: Floats, method: str, mirrored: str) -> Floats:
+        function = getattr(self._wide, mirrored if self._is_mirrored else method)
+        shifts = (-d if self._is_mirrored else d)[:, None]
+        for halvings in self._HALVINGS:
+            probabilities, weights = quadrature.over_probabilities(halvings)
+            if halvings not in self._points:
+                self._points[halvings] = self._narrow.ppf(probabilities)
+            values = function(self._points[halvings] + shifts)
+            fine: Floats = values @ weights
+            # Heavy tails and the end of a support need more points than a bell does.
+            if np.allclose(2 * values[:, ::2] @ weights[::2], fine, rtol=1e-6, atol=1e-12):
+                break
+        return fine
 
 
 class Countable(Distribution):

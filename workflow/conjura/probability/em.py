@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from conjura.arrays import Floats, Integers, Mask
 from conjura.errors import DataError, ModelError, listing
@@ -26,6 +27,21 @@ class _Gaps:
     """The number of observations with each pattern."""
 
 
+@dataclass(frozen=True)
+class _Condensed:
+    """Each pattern's rows, replaced by the triangular factor of [1 x], which has their moments.
+
+    A step then costs the number of patterns, however many rows there are.
+    """
+
+    ones: Floats
+    rows: Floats
+    gaps: list[_Gaps]
+    n: int
+    together: Floats
+    """For each pair of columns, the number of observations that have both."""
+
+
 def maximum_likelihood(x: Floats, names: Sequence[Hashable]) -> tuple[Floats, Floats]:
     """The mean and the covariance (divisor n) of the rows of `x`, whose NaNs are missing at random.
 
@@ -33,68 +49,79 @@ def maximum_likelihood(x: Floats, names: Sequence[Hashable]) -> tuple[Floats, Fl
     covariance P_mm⁻¹ (the E step); the moments of the rows so completed are the next estimate.
     """
     missing = np.isnan(x)
-    _require_estimable(x, missing, names)
-    centre, scale = np.nanmean(x, axis=0), np.nanstd(x, axis=0)
-    seen = ~missing.all(axis=1)
-    standard = np.where(missing, 0, (x - centre) / scale)[seen]
-    ones, rows, gaps = _condense(standard, missing[seen])
-    mean, covariance = np.zeros(len(names)), np.eye(len(names))
+    if missing.all():
+        raise DataError("The table has no values.")
+    # Measured from a value of its own, a column keeps its digits, and a constant one is all zeros.
+    origin = x[missing.argmin(axis=0), range(len(names))]
+    for at in np.flatnonzero(np.isinf(x))[:1] % len(names):
+        raise DataError(f"Column {names[at]!r} has an infinite value. Mend it or mark it missing.")
+    condensed = _condense(x, missing, origin)
+    ones, rows, gaps, n = condensed.ones, condensed.rows, condensed.gaps, condensed.n
+    _require_estimable(condensed, names)
+    seen = condensed.together.diagonal()
+    mean = ones @ rows / seen
+    scale = np.sqrt((rows**2).sum(axis=0) / seen - mean**2)
+    rows, mean, covariance = rows / scale, mean / scale, np.eye(len(names))
     precision = covariance
     for _ in range(MOST_ITERATIONS):
         shift, moments = _expected_moments(rows - np.outer(ones, mean), ones, gaps, precision)
-        shift, previous = shift / len(standard), covariance
-        mean, covariance = mean + shift, moments / len(standard) - np.outer(shift, shift)
+        shift, previous = shift / n, covariance
+        mean, covariance = mean + shift, moments / n - np.outer(shift, shift)
         precision = _precision(covariance, names)
         change = max(np.abs(shift).max(), np.abs(covariance - previous).max())
         # Judged against the smallest conditional variance too, or a collapse would pass for rest.
         inflation = precision.diagonal().max()
         if not gaps or change < min(_TOLERANCE * inflation, 1e-4 / inflation):
-            return centre + scale * mean, covariance * np.outer(scale, scale)
+            return origin + scale * mean, covariance * np.outer(scale, scale)
     raise ModelError(
         f"EM did not settle in {MOST_ITERATIONS:,} steps: too much is missing for the data to fix "
         "the covariance. Leave out the columns with the fewest values."
     )
 
 
-def _require_estimable(x: Floats, missing: Mask, names: Sequence[Hashable]) -> None:
-    for name, column, absent in zip(names, x.T, missing.T, strict=True):
-        present = column[~absent]
-        if np.isinf(present).any():
-            raise DataError(f"Column {name!r} has an infinite value. Mend it or mark it missing.")
-        if not len(present) or present.min() == present.max():
-            raise DataError(f"Column {name!r} has fewer than two different values. Leave it out.")
-    observed = (~missing).astype(np.float32)
-    for i, j in np.argwhere(observed.T @ observed == 0)[:1]:
+def _require_estimable(data: _Condensed, names: Sequence[Hashable]) -> None:
+    for at in np.flatnonzero(~data.rows.any(axis=0))[:1]:
+        raise DataError(f"Column {names[at]!r} has fewer than two different values. Leave it out.")
+    for i, j in np.argwhere(data.together == 0)[:1]:
         raise DataError(
             f"Columns {names[i]!r} and {names[j]!r} are never observed in the same row, so the "
             "data say nothing of their covariance. Leave one out."
         )
 
 
-def _condense(x: Floats, missing: Mask) -> tuple[Floats, Floats, list[_Gaps]]:
-    """Replace the rows of a pattern by the triangular factor of [1 x], which has their moments.
-
-    A step then costs the number of patterns, however many rows there are.
-    """
-    packed = np.packbits(missing, axis=1)
+def _condense(x: Floats, missing: Mask, origin: Floats) -> _Condensed:
+    packed = np.packbits(np.ascontiguousarray(missing), axis=1)
     order = np.lexsort(packed.T)
     packed = packed[order]
     starts = np.flatnonzero(np.r_[True, (packed[1:] != packed[:-1]).any(axis=1)])
-    sizes = np.diff(starts, append=len(x))
-    patterns, pattern_of_row = missing[order[starts]], np.repeat(np.arange(len(starts)), sizes)
-    rows = np.column_stack([np.ones(len(x)), x[order]])
-    width = rows.shape[1]
-    for start, size in zip(starts[sizes > width], sizes[sizes > width], strict=True):
-        rows[start : start + width] = np.linalg.qr(rows[start : start + size], mode="r")
-    kept = np.arange(len(x)) - starts[pattern_of_row] < width
-    rows, pattern_of_row = rows[kept], pattern_of_row[kept]
+    sizes, patterns = np.diff(starts, append=len(x)), missing[order[starts]]
+    if patterns[-1].all():  # wholly blank rows, which sort last, say nothing
+        starts, sizes, patterns = starts[:-1], sizes[:-1], patterns[:-1]
+    width = x.shape[1] + 1
+    kept = np.minimum(sizes, width)
+    firsts, pattern_of_row = np.cumsum(kept) - kept, np.repeat(np.arange(len(sizes)), kept)
+    rows = np.ones((kept.sum(), width))
+    sources = order[np.arange(len(rows)) + (starts - firsts)[pattern_of_row]]
+    rows[:, 1:] = np.where(missing[sources], 0, x[sources] - origin)
+    for at in np.flatnonzero(sizes > width):
+        block = np.ones((sizes[at], width), order="F")
+        block[:, 1:] = x.take(order[starts[at] : starts[at] + sizes[at]], axis=0) - origin
+        block[:, 1:][:, patterns[at]] = 0
+        rows[firsts[at] : firsts[at] + width] = np.triu(
+            lapack.dgeqrf(block, overwrite_a=True)[0][:width]
+        )
     lacking, gaps = patterns.sum(axis=1), []
     for number in np.unique(lacking[lacking > 0]):
         chosen = lacking == number
-        at = np.flatnonzero(chosen[pattern_of_row])
+        own = np.flatnonzero(chosen[pattern_of_row])
         columns = np.nonzero(patterns[chosen])[1].reshape(-1, number)
-        gaps.append(_Gaps(at, (np.cumsum(chosen) - 1)[pattern_of_row[at]], columns, sizes[chosen]))
-    return rows[:, 0], rows[:, 1:], gaps
+        gaps.append(
+            _Gaps(own, (np.cumsum(chosen) - 1)[pattern_of_row[own]], columns, sizes[chosen])
+        )
+    observed = (~patterns).astype(float)
+    return _Condensed(
+        rows[:, 0], rows[:, 1:], gaps, int(sizes.sum()), observed.T * sizes @ observed
+    )
 
 
 def _expected_moments(

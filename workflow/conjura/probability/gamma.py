@@ -34,8 +34,7 @@ class Gamma(Continuous, Prior["Gamma"]):
     forms = likelihoods.OF_A_RATE
 
     def __post_init__(self) -> None:
-        positive("shape", self.shape)
-        positive("rate", self.rate)
+        vars(self).update(shape=positive("shape", self.shape), rate=positive("rate", self.rate))
 
     @classmethod
     def from_moments(cls, mean: float, sd: float) -> "Gamma":

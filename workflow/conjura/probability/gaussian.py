@@ -89,7 +89,8 @@ class Gaussian(Joint, Learner):
         return np.sqrt(self.cov.diagonal())
 
     def correlation(self) -> Floats:
-        return self.cov / self.std() / self.std()[:, None]
+        scaled: Floats = self.cov / np.outer(self.std(), self.std())
+        return scaled
 
     def precision(self) -> Floats:
         return self._spread.inverse()

@@ -121,9 +121,8 @@ class NormalGamma(Learner):
     rate: float
 
     def __post_init__(self) -> None:
-        finite("loc", self.loc)
-        positive("worth", self.worth)
-        self.marginal_precision()
+        checked = {name: positive(name, getattr(self, name)) for name in ("worth", "shape", "rate")}
+        vars(self).update(checked, loc=finite("loc", self.loc))
 
     @classmethod
     def fit(cls, **data: Any) -> "NormalGamma":

@@ -35,7 +35,7 @@ class Prior(Learner, Generic[Posterior]):
         raise NotImplementedError
 
     def update(self, **data: Any) -> Posterior:
-        """The posterior, which can be updated in its turn."""
+        """The posterior. That of a proper prior can be updated in its turn."""
         return self.posterior(by_keywords(self.forms, data))
 
     def log_evidence(self, **data: Any) -> float:

@@ -27,9 +27,12 @@ def refined(edges: Floats, anchors: ArrayLike) -> Floats:
 
 
 @cache
-def over_probabilities() -> tuple[Floats, Floats]:
-    """A rule on (0, 1) for functions of a quantile, which are singular at both ends (tanh-sinh)."""
-    t = np.arange(-100, 101) / 32
+def over_probabilities(halvings: int = 1) -> tuple[Floats, Floats]:
+    """A rule on (0, 1) for functions of a quantile, which are singular at both ends (tanh-sinh).
+
+    Every second point makes the rule with one halving fewer.
+    """
+    t = np.arange(-50 << halvings, (50 << halvings) + 1) / (16 << halvings)
     probabilities = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
     weights = np.cosh(t) / np.cosh(np.pi / 2 * np.sinh(t)) ** 2
     return probabilities, weights / weights.sum()

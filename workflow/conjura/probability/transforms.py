@@ -44,10 +44,10 @@ class Difference(DerivedContinuous):
             return np.log(self._gap.pdf(x))
 
     def _cdf(self, x: Floats) -> Floats:
-        return np.minimum(self._gap.cdf(x), 1)
+        return self._gap.cdf(x)
 
     def _sf(self, x: Floats) -> Floats:
-        return np.minimum(self._gap.sf(x), 1)
+        return self._gap.sf(x)
 
     def _bracket(self, q: Floats) -> tuple[Floats, Floats]:
         below, above = q / 2, (1 - q) / 2

@@ -25,7 +25,8 @@ def confusion_chart(confusion: pd.DataFrame, label: str) -> Chart:
     if (counts * is_mistake).any():
         reading = (
             f"The commonest mistake takes class {truths[row]} for {decisions[column]}: "
-            f"{count(int(counts[row, column]), 'row')}, or {percent(shares[row, column])} of that class."
+            f"{count(int(counts[row, column]), 'row')}, or {percent(shares[row, column])} "
+            "of that class."
         )
     caption = "Held-out rows by true class and decision, shaded by their share of the true class."
     return Chart([Panel([mark], "Decision", f"{label}: true class")], caption, reading)

@@ -33,7 +33,7 @@ def findings(
         answer=f"From {basis}, {_answer(settings, estimates, made)}",
         tables={name: made[name] for name in Estimation.tables(settings)},
         charts=_charts(settings, fits, estimates, classical, quantity),
-        warnings=_conflicts(settings, fits, classical),
+        warnings=_conflicts(settings, fits, classical) + _many_groups(len(observed)),
         notes=[] if settings.beliefs() else [f"The prior is {_words(settings)}."],
     )
 
@@ -97,19 +97,20 @@ def _tables(
 
 def _comparisons(settings: Estimation, fits: list[Fit], groups: int) -> Table:
     frame = tables.comparisons(settings, fits)
-    clearest = frame.iloc[int((frame["chance_greater"] - 0.5).abs().argmax())]
+    clearest = frame.iloc[int(frame[["chance_greater", "chance_less"]].max(axis=1).argmax())]
     high, low, sure = clearest["group"], clearest["other"], clearest["chance_greater"]
-    if sure < 0.5:
-        high, low, sure = low, high, 1 - sure
+    if clearest["chance_less"] > sure:
+        high, low, sure = low, high, clearest["chance_less"]
     under = f"Under the prior {clearest['prior']!r}, the" if settings.priors else "The"
+    among = f", the clearest of {len(frame):,} comparisons" if len(frame) > 1 else ""
     which = "each pair" if groups <= tables.MOST_GROUPS_IN_PAIRS else "each against the first"
     return Table(
         frame,
-        f"Groups compared, {which}: the chance that the group's {settings.kind} exceeds the "
-        f"other's, their difference with its {percent(settings.level)} credible interval, and the "
-        "frequentist interval and p-value.",
+        f"Groups compared, {which}: the chance that the group's {settings.kind} is greater or "
+        f"less than the other's, their difference with its {percent(settings.level)} credible "
+        "interval, and the frequentist interval and p-value.",
         f"{under} chance that {high!r} has a higher {settings.kind} than {low!r} "
-        f"is {chance(sure)}.",
+        f"is {chance(sure)}{among}.",
     )
 
 
@@ -200,4 +201,13 @@ def _conflicts(settings: Estimation, fits: list[Fit], classical: pd.DataFrame) -
         f"Prior and data disagree in {count(len(surprised), 'case')} ({listing(surprised, 6)}): "
         "the prior gave almost no probability to values near the maximum-likelihood estimate. "
         "Check the prior and its units."
+    ]
+
+
+def _many_groups(groups: int) -> list[str]:
+    if groups <= tables.MOST_GROUPS_IN_PAIRS:
+        return []
+    return [
+        f"Each of the {groups:,} groups is estimated alone, so a few will stand out by chance. "
+        "A prior as narrow as the groups' true spread guards against that."
     ]

@@ -75,8 +75,10 @@ def comparisons(settings: Estimation, fits: list[Fit]) -> pd.DataFrame:
 def _bayesian_gap(one: Any, other: Any, level: float) -> Row:
     gap = Difference(one, other) if isinstance(one, Continuous) else one.minus(other)
     lower, upper = gap.interval(level)
-    chance = one.exceeds(other)
-    return {"chance_greater": chance, "difference": gap.mean(), "lower": lower, "upper": upper}
+    greater = one.exceeds(other)
+    less = 1 - greater if isinstance(one, Continuous) else other.exceeds(one)  # values can tie
+    chances = {"chance_greater": greater, "chance_less": less}
+    return chances | {"difference": gap.mean(), "lower": lower, "upper": upper}
 
 
 def _classical_gap(one: Likelihood, other: Likelihood, level: float) -> Row:
