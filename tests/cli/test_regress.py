@@ -64,8 +64,8 @@ def test_formulas_are_ranked(capsys):
     [
         (["y ~ xx"], "Did you mean 'x'"),
         (["y ~ x", "--prior", "{a: ["], "not YAML"),
-        (["y ~ x", "--table", "predictions"], "needs --predict"),
-        (["y ~ x", "--predict", "new.csv", "--contrast", "x"], "Choose with --table"),
+        (["y ~ x", "--show", "predictions"], "needs --predict"),
+        (["y ~ x", "--predict", "new.csv", "--contrast", "x"], "Choose with --show"),
         (["y ~ x", "--level", "95"], "level"),
     ],
 )
@@ -78,6 +78,6 @@ def test_a_mistake_gets_a_message(capsys, arguments, words):
 def test_no_slow_library_is_imported():
     code = (
         "import sys; from conjura.cli.main import main; main(['regress', 'five.csv', 'y ~ x']);"
-        "assert not {'scipy.stats', 'statsmodels', 'matplotlib', 'snakemake'} & set(sys.modules)"
+        "assert not {'scipy.stats', 'statsmodels', 'matplotlib', 'formulaic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

@@ -36,10 +36,11 @@ def test_a_batch_is_its_members():
     np.testing.assert_allclose(batch.highest_density(), [[lower, 5], [upper, 5]], atol=1e-5)
 
 
-@pytest.mark.parametrize("df", [5_000, 1e6])
+@pytest.mark.parametrize("df", [100, 1e6])
 def test_the_quick_t_distribution_function_is_accurate(df):
     z = np.linspace(-8, 8, 33)
-    np.testing.assert_allclose(standard_cdf(z, df), stats.t.cdf(z, df), rtol=1e-10)
+    np.testing.assert_allclose(standard_cdf(z, df), stats.t.cdf(z, df), rtol=1e-8)
+    np.testing.assert_allclose(standard_cdf(z, df), stats.t.cdf(z, df), rtol=0, atol=1e-12)
 
 
 def test_the_shortest_interval_of_a_falling_density_starts_at_its_edge():

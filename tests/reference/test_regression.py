@@ -1,4 +1,4 @@
-"""The regression engine against NIST, posteriordb and the thesis's independently computed values."""
+"""The regression engine against NIST, posteriordb and values computed for the thesis."""
 
 import json
 

@@ -32,7 +32,7 @@ def regress(
     original_scale: bool = False,
     contrast: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
     compare: list[str] | None = None,
-    table: TableName | None = None,
+    show: TableName | None = None,
     save: str | None = None,
     seed: int = 0,
     format: Format = None,
@@ -72,7 +72,7 @@ def regress(
         A statement to give the probability of, such as "price < 0". Repeat it for more.
     compare
         Another formula to rank against this one. Repeat it for more.
-    table
+    show
         The table to print; by default the one that the other options ask for.
     save
         Also write the fit to this file, for conjura.load.
@@ -87,7 +87,7 @@ def regress(
         {
             "data": reading.source(file),
             "formula": [formula, *compare] if compare else formula,
-            "prior": {} if prior is None else _from_yaml(prior),
+            "prior": {} if prior is None else prior_from_yaml(prior),
             "weights": weights,
             "missing": missing,
             "level": level,
@@ -99,11 +99,11 @@ def regress(
     )
     offered = settings.tables()
     asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
-    if table is None and len(asked) > 1:
-        raise SettingsError(f"One table is printed. Choose with --table {' or '.join(asked)}.")
-    chosen = table or next(iter(asked), "posterior")
+    if show is None and len(asked) > 1:
+        raise SettingsError(f"One table is printed. Choose with --show {' or '.join(asked)}.")
+    chosen = show or next(iter(asked), "posterior")
     if chosen not in offered:
-        raise SettingsError(f"--table {chosen} needs {_NEEDS[chosen]}.")
+        raise SettingsError(f"--show {chosen} needs {_NEEDS[chosen]}.")
 
     from conjura.studies.regression_analysis import Analysis
 
@@ -124,7 +124,7 @@ def regress(
         warn(line)
 
 
-def _from_yaml(text: str) -> object:
+def prior_from_yaml(text: str) -> object:
     import yaml
 
     try:

@@ -11,7 +11,7 @@ from conjura.arrays import Floats, Integers
 from conjura.probability.intervals import equal_tail, highest_density, invert
 
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
-_NEARLY_NORMAL = 5_000
+_NEARLY_NORMAL = 100
 
 
 def standard_log_pdf(z: Floats, df: float) -> Floats:
@@ -28,11 +28,10 @@ def standard_cdf(z: Floats, df: float) -> Floats:
         return special.ndtr(z)
     if df < _NEARLY_NORMAL:
         return special.stdtr(df, z)
-    # Hill's (1970) expansion to a normal deviate: as accurate here, and several times quicker.
-    square = (df - 0.5) * np.log1p(z * z / df)
-    return special.ndtr(
-        np.copysign(np.sqrt(square) * (1 + (square + 3) / (48 * (df - 0.5) ** 2)), z)
-    )
+    # Hill's (1970) expansion to a normal deviate: good to 1e-12 here, and far quicker.
+    y, b = np.minimum((df - 0.5) * np.log1p(z * z / df), 1e4), 48 * (df - 0.5) ** 2
+    rest = (((0.4 * y + 3.3) * y + 24) * y + 85.5) / (0.8 * y * y + 100 + b)
+    return special.ndtr(np.copysign(np.sqrt(y) * (1 + (y + 3 - rest) / b), z))
 
 
 def standard_quantile(probability: ArrayLike, df: float) -> Floats:

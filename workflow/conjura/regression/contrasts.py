@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from formulaic.errors import FormulaicError
-from formulaic.utils.constraints import LinearConstraints
 
 from conjura.arrays import Floats
 from conjura.errors import SettingsError, suggest
@@ -46,6 +44,9 @@ def summarise(posterior: Posterior, contrast: Contrast, level: float) -> "pd.Ser
 
 
 def _read(contrast: Contrast, names: Sequence[str]) -> tuple[Floats, float, bool]:
+    from formulaic.errors import FormulaicError
+    from formulaic.utils.constraints import LinearConstraints
+
     if isinstance(contrast, Mapping):
         contrast = "+".join(f"({factor:.17g})*{name}" for name, factor in contrast.items())
     text = _with_stand_ins(str(contrast), names)

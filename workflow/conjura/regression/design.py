@@ -131,8 +131,10 @@ class Design:
         return [atom.columns[0] for atom in atoms if atom.is_plain]
 
     def numeric_predictors(self, table: pd.DataFrame) -> list[str]:
+        """The other predictors that hold numbers."""
+        plain = {one.atom.columns[0] for one in self.variables if one.atom.is_plain}
         others = (name for name in self.predictors if name not in self.categories)
-        return [name for name in others if transforms.holds_numbers(table[name])]
+        return [name for name in others if name in plain or transforms.holds_numbers(table[name])]
 
     @property
     def response(self) -> Atom:

@@ -1,11 +1,12 @@
-"""The algebra of terms, which is formulaic's: what `a * b - 1` means, and how to code it."""
+"""The algebra of terms, which is formulaic's: what `a * b - 1` means, and how to code it.
+
+A plain sum of variables needs no algebra, and is spared the tenth of a second that the import takes.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 import pandas as pd
-from formulaic import Formula
-from formulaic.errors import FormulaicError
 
 from conjura.errors import SettingsError
 from conjura.regression.syntax import Atom, Syntax
@@ -21,14 +22,19 @@ def expand(syntax: Syntax) -> tuple[list[Atom], tuple[Term, ...]]:
     atoms = {token.name: token for token in syntax.right if isinstance(token, Atom)}
     numbers = {name: number for number, name in enumerate(atoms)}
     skeleton = (f"v{numbers[t.name]}" if isinstance(t, Atom) else t for t in syntax.right)
-    terms = _terms(" ".join(skeleton))
     listed = list(atoms.values())
+    if {token for token in syntax.right if isinstance(token, str)} <= {"+", "(", ")"}:
+        return listed, ((), *((number,) for number in numbers.values()))
+    terms = _terms(" ".join(skeleton))
     kept = {old: new for new, old in enumerate(dict.fromkeys(v for term in terms for v in term))}
     return [listed[old] for old in kept], tuple(tuple(kept[v] for v in term) for term in terms)
 
 
 @lru_cache(maxsize=256)
 def _terms(skeleton: str) -> tuple[Term, ...]:
+    from formulaic import Formula
+    from formulaic.errors import FormulaicError
+
     try:
         terms = list(Formula(skeleton))
     except (FormulaicError, TypeError):
@@ -44,9 +50,10 @@ def codings(terms: tuple[Term, ...], spanning: tuple[bool, ...]) -> Sequence[Seq
 
     A variable is `spanning` if its columns add up to the intercept, as a category's do.
     """
-    is_plain = [not any(spanning[v] for v in term) for term in terms]
-    if all(is_plain):
-        return [[tuple((v, False) for v in term)] for term in terms]
+    if all(not spanning[v] or (len(term) == 1 and () in terms) for term in terms for v in term):
+        return [[tuple((v, spanning[v]) for v in term)] for term in terms]
+    from formulaic import Formula
+
     stand_ins = pd.DataFrame(
         {
             f"v{number}": pd.Categorical(["a", "b"]) if spans else [0.0, 1.0]

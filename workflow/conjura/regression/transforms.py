@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.errors import FormulaicError
-from formulaic.transforms import TRANSFORMS
 from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from conjura.arrays import Floats
@@ -56,6 +54,8 @@ def _keywords(call: ast.Call) -> dict[str, Any]:
 
 
 def _setting(node: ast.expr) -> Any:
+    from formulaic.transforms import TRANSFORMS
+
     name = function_of(node) or dotted_name(node)
     try:
         if name not in CONTRASTS:
@@ -86,6 +86,9 @@ def series_of(tree: ast.expr, table: pd.DataFrame, states: State) -> "pd.Series[
 
 def transform(call: ast.expr, table: pd.DataFrame, states: State) -> Any:
     """Apply one of formulaic's transforms, which learns its state if `states` has none for it."""
+    from formulaic.errors import FormulaicError
+    from formulaic.transforms import TRANSFORMS
+
     assert isinstance(call, ast.Call)
     name, text = function_of(call), ast.unparse(call)
     values = as_numbers(series_of(call.args[0], table, states), ast.unparse(call.args[0]))

@@ -3,12 +3,10 @@
 import ast
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms.contrasts import Contrasts, CustomContrasts, TreatmentContrasts
-from formulaic.utils.cast import as_columns
 from pandas.api.types import is_float_dtype
 
 from conjura.arrays import Floats, Integers
@@ -56,8 +54,9 @@ class Category:
     is_spanning = True
 
     def names(self, reduced: bool) -> list[str]:
-        form = self._contrast.get_factor_format(self.levels, reduced)
-        return [form.format(name=self.atom.name, field=part) for part in self._fields(reduced)]
+        if reduced and self._contrast:
+            return self._contrast.names
+        return [f"{self.atom.name}[{'T.' * reduced}{level}]" for level in self.levels[reduced:]]
 
     def values(self, table: pd.DataFrame) -> Integers:
         """Each row's place among the levels, or -1 for a blank."""
@@ -76,42 +75,37 @@ class Category:
         return known[codes]
 
     def encode(self, values: Integers, reduced: bool) -> Floats:
-        if reduced and not isinstance(self._contrast, TreatmentContrasts):
-            columns = self._coding[values]
+        if reduced and self._contrast:
+            columns = self._contrast.matrix[values]
         else:
-            columns = (self._kept[reduced][:, None] == values).T.astype(float)
+            columns = (np.arange(reduced, len(self.levels))[:, None] == values).T.astype(float)
         columns[values < 0] = np.nan
         return columns
 
     @cached_property
-    def _contrast(self) -> Contrasts:
-        contrast = _category_settings(self.atom).get("contrasts") or TreatmentContrasts()
-        return contrast if isinstance(contrast, Contrasts) else CustomContrasts(contrast)
+    def _contrast(self) -> "_Contrast | None":
+        """The coding that the formula names; by default the first level is the baseline."""
+        given = _category_settings(self.atom).get("contrasts")
+        if given is None or len(self.levels) < 2:
+            return None
+        from formulaic.transforms.contrasts import Contrasts, CustomContrasts
 
-    @cached_property
-    def _coding(self) -> Floats:
-        if len(self.levels) < 2:
-            return np.empty((1, 0))
-        return np.asarray(self._contrast.get_coding_matrix(self.levels, True), dtype=float)
-
-    @cached_property
-    def _kept(self) -> dict[bool, Integers]:
-        """The levels that have a column of their own, without and with a baseline."""
-        fields = set(self._fields(True))
-        reduced = np.flatnonzero([level in fields for level in self.levels])
-        return {False: np.arange(len(self.levels)), True: reduced}
-
-    def _fields(self, reduced: bool) -> list[Any]:
-        if not reduced:
-            return list(self.levels)
         try:
-            if not isinstance(self._contrast, TreatmentContrasts) and not self._coding.size:
-                return []
-            return list(self._contrast.get_coding_column_names(self.levels, True))
-        except (TypeError, ValueError):
+            contrast = given if isinstance(given, Contrasts) else CustomContrasts(given)
+            form = contrast.get_factor_format(self.levels, True)
+            coding = contrast.get_coding_matrix(self.levels, True)
+        except (LookupError, TypeError, ValueError):
             raise SettingsError(
                 f"The contrast in {self.atom.name} does not suit the levels {listing(self.levels)}."
             ) from None
+        names = [form.format(name=self.atom.name, field=part) for part in coding.columns]
+        return _Contrast(names, np.asarray(coding, dtype=float))
+
+
+class _Contrast(NamedTuple):
+    names: list[str]
+    matrix: Floats
+    """A row for each level."""
 
 
 Variable = Numeric | Category
@@ -143,6 +137,8 @@ def learn(atom: Atom, table: pd.DataFrame) -> tuple[Variable, Any]:
 
 
 def _basis(atom: Atom, table: pd.DataFrame, states: State) -> dict[Any, Floats]:
+    from formulaic.utils.cast import as_columns
+
     return dict(as_columns(transforms.transform(atom.tree, table, states)))
 
 
