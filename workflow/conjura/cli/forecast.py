@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from conjura.cli.options import AS_FOUND, Format, ReadingOptions
 from conjura.cli.output import note, print_table, progress, warn
-from conjura.cli.regress import _from_yaml as prior_from_yaml
+from conjura.cli.regress import prior_from_yaml as priorprior_from_yaml
 from conjura.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ def forecast(
         "trend": trend,
         "seasonal": seasonal,
         "fourier": _whole_numbers("fourier", fourier),
-        "prior": prior and prior_from_yaml(prior),
+        "prior": prior and priorprior_from_yaml(prior),
     }
     settings = parse(ForecastStudy, {key: one for key, one in given.items() if one is not None})
     wishes = {"chance": settings.has_threshold(), "paths": paths, "total": window}
