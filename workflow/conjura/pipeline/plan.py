@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from conjura.addresses import public_path
 from conjura.config.data import Source, resolve
 from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS, Project
 from conjura.config.study import Study
@@ -46,6 +47,12 @@ class Plan:
         """Each file of data that a study reads, local or downloaded."""
         files = (origin.file() for study in self.sources for origin in self.origins(study))
         return list(dict.fromkeys(filter(None, files)))
+
+    def publishable(self, message: str) -> str:
+        """A message without the absolute paths of the data, which may hold a user's name."""
+        for path in self.data_files():
+            message = message.replace(path, public_path(path))
+        return message
 
     def own_files(self) -> list[str]:
         """The files of settings that the config refers to."""
@@ -96,6 +103,7 @@ class Plan:
             "studies": {name: self._heading(name) for name in names},
             "unreachable": dict(omissions.unreachable),
             "reproduced": layout.REPRODUCTION in shown,
+            "checked": sorted({value.study for value in self.published}),
             "failed": dict(omissions.failed),
             "thesis": self.thesis and self.thesis.model_dump(mode="json", exclude={"published"}),
         }

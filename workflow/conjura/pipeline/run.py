@@ -241,7 +241,7 @@ class Run:
         audit, unreachable = Audit(self.plan, read_manifest()), self._omissions.unreachable
         items = [self.plan.steps[path] for path in self.plan.thesis_targets()]
         failed = {
-            name: self._failures.get(name, "It did not finish: see logs/.")
+            name: self.plan.publishable(self._failures.get(name, "It did not finish: see logs/."))
             for name in self.plan.project.studies
             if name not in unreachable
             if any(map(audit.fault, self.plan.study_targets(name)))

@@ -40,11 +40,8 @@ class _Gatherer:
 
     def report(self) -> parts.Report:
         reproduction = self._reproduction() if self.contents["reproduced"] else None
-        introduced: set[str] = set()
         chapters = [
-            parts.ThesisChapter(
-                chapter.title, [self._section(s, introduced) for s in chapter.sections]
-            )
+            parts.ThesisChapter(chapter.title, list(map(self._section, chapter.sections)))
             for chapter in (self.thesis.chapters if self.thesis else [])
         ]
         return parts.Report(
@@ -62,21 +59,23 @@ class _Gatherer:
     def _parts(self) -> list[parts.Part]:
         grouped: dict[str, list[parts.StudySection]] = {}
         for name, study in self.studies.items():
-            default = _THESIS_PART if study.elsewhere else "Studies"
+            default = (
+                _THESIS_PART if study.elsewhere or name in self.contents["checked"] else "Studies"
+            )
             grouped.setdefault(self.contents["studies"][name]["part"] or default, []).append(study)
         return [
             parts.Part(title, studies, title == _THESIS_PART or len(studies) > _MOST_OPEN_STUDIES)
             for title, studies in sorted(grouped.items(), key=lambda part: part[0] == _THESIS_PART)
         ]
 
-    def _section(self, section: Section, introduced: set[str]) -> parts.ThesisSection:
+    def _section(self, section: Section) -> parts.ThesisSection:
         present = [item for item in section.items if item.number in self.numbered]
-        new = list(dict.fromkeys(item.study for item in present if item.study not in introduced))
-        introduced.update(new)
+        # A study's answer stands once, in the section that has its last item.
+        last = {item.study: item for item in self.items}
         return parts.ThesisSection(
             section.title,
             section.text,
-            [self.studies[name] for name in new],
+            [self.studies[item.study] for item in present if last[item.study] is item],
             [self.numbered[item.number] for item in present],
             [_label(item.number) for item in section.items if item not in present],
         )
