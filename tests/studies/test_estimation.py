@@ -137,6 +137,11 @@ def test_counts_of_zero_and_of_a_billion():
     assert frame(study(kind="rate", counts=0, exposure=2), "posterior")["mean"].item() == 0.25
 
 
+def test_an_exponent_that_yaml_left_as_text_is_a_number():
+    found = study(kind="rate", counts="1e9", exposure="2.5e3")
+    assert frame(found, "frequentist")["estimate"].item() == 4e5
+
+
 def test_a_tie_counts_for_neither_group():
     same = {"successes": 0, "trials": 0}
     found = study(kind="proportion", groups={"a": same, "b": same}, prior={"values": [0.1, 0.2]})
@@ -174,6 +179,7 @@ def test_warnings():
         (None, {"successes": 1, "trials": 3, "prior": {"mean": 0.2, "sd": 1}}, "below 0.4"),
         (None, {"successes": 1, "trials": 3, "priors": {"A": {"knots": [0, 2]}}}, "priors.A"),
         (None, {"successes": 1, "trials": 3, "prior": {"shape": 1, "rate": 1}}, "for a rate"),
+        (None, {"kind": "mean", "n": 0, "mean": 1, "sd": 1}, "With no data"),
         (None, {"kind": "mean", "n": 3, "mean": 1}, "sample_sd"),
         (TABLE, {"kind": "mean", "value": "cured"}, "'cured' must hold numbers"),
         (TABLE, {"kind": "mean", "value": "weight", "by": "events"}, "For '2'.*two different"),

@@ -22,7 +22,7 @@ def fit(job: Job[MeanStudy]) -> Findings:
         form = likelihoods.known_sd_total if settings.sd else likelihoods.unknown_sd_total
         given = settings.model_dump(include={"n", "mean", "sd", "sample_sd"})
         observed = observe(job, form, given)
-        n, quantity = settings.n or sum(group.n for group in settings.groups.values()), "Mean"
+        n, quantity = (settings.n or 0) + sum(group.n for group in settings.groups.values()), "Mean"
     else:
         of_values = likelihoods.known_sd if settings.sd else likelihoods.unknown_sd
         observed = observe(job, of_values, {"values": settings.value, "sd": settings.sd})
