@@ -13,6 +13,7 @@ from .api.pooled import pool_fits as pool_fits
 from .api.reading import read_table as read_table
 from .api.stored import load as load
 from .errors import ConjuraError as ConjuraError
+from .errors import ConjuraWarning as ConjuraWarning
 from .imputation.pooling import pool as pool
 from .regression.priors import Prior as Prior
 
