@@ -116,7 +116,7 @@ class Gaussian(Joint, Learner):
             raise SettingsError(f"An ellipse needs 2 coordinates, not {self.dim}. Take a marginal.")
         radius = math.sqrt(special.chdtri(2, 1 - require_level(level)))
         angle = np.linspace(0, 2 * np.pi, points)
-        circle = radius * np.column_stack([np.cos(angle), np.sin(angle)])
+        circle: Floats = radius * np.column_stack([np.cos(angle), np.sin(angle)])
         return self.mean + circle @ self._spread.factor.T
 
     def marginal(self, coordinates: Sequence[Hashable] | int | str) -> "Gaussian":
