@@ -137,7 +137,7 @@ def _call(name: str, first: Any, *others: Any) -> Any:
     if name in DATE_PARTS:
         if not _holds_dates(first):
             raise TypeError(f"{_describe(first)} does not hold dates")
-        return first.dt.dayofweek + 1 if name == "weekday" else getattr(first.dt, name)
+        return first.dt.day_of_week + 1 if name == "weekday" else getattr(first.dt, name)
     if name == "where":
         test = _condition(first)
         chosen, other = (pd.Series(side, index=test.index) for side in others)

@@ -247,7 +247,7 @@ def _tidy(cells: pa.Array) -> pa.Array:
 def _to_pandas(cells: pa.ChunkedArray) -> Any:
     if cells.null_count and pa.types.is_boolean(cells.type):
         return pd.BooleanDtype().__from_arrow__(cells)
-    return cells.to_pandas(date_as_object=False).array
+    return cells.to_pandas(date_as_object=False).array.copy()  # Arrow's memory is read-only
 
 
 def _too_long_for_floats(cells: pa.ChunkedArray) -> bool:

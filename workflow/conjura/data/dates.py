@@ -157,6 +157,8 @@ def _readings(days: "pd.Series[str]") -> "dict[str, pd.Series[pd.Timestamp]]":
 
 
 def _tidy(days: "pd.Series[str]") -> "pd.Series[str]":
+    if not days.str.contains("[a-zA-Z]").any():
+        return days.str.replace("[-/., ]+", " ", regex=True).str.strip()
     days = days.astype(object).str.lower()
     for pattern, replacement in _TIDYING:
         days = days.str.replace(pattern, replacement, regex=True)

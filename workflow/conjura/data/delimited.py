@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 import numpy as np
@@ -23,6 +23,8 @@ from conjura.errors import DataError
 _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside cells
 _NONE = "\x1f"
 _SAMPLE_BYTES = 1 << 18
+_LARGE_BYTES = 1 << 23
+_INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA|)\n)++")
 
 
 def read_delimited(data: Bytes, reading: Reading) -> Grid:
@@ -46,16 +48,20 @@ def read_delimited(data: Bytes, reading: Reading) -> Grid:
     if separator != " " and not any(f'{separator} "' in line for line in head):
         has_quotes = data.find(b'"', start, end) >= 0
         sample = [row for _, row in records[header.end :] if len(row) == width]
-        decimal, floats = _float_columns(sample, tidy_names(header.names), reading)
-        if floats:
-            found = _by_arrow(body, separator, width, has_quotes, decimal, floats)
-        found = found or _by_arrow(body, separator, width, has_quotes)
+        is_large = len(body) > _LARGE_BYTES
+        decimal, numbers = _number_columns(
+            sample, tidy_names(header.names), reading, is_large=is_large
+        )
+        if numbers:
+            found = _by_arrow(body, separator, width, has_quotes, decimal, numbers)
+        found = found or _by_arrow(body, separator, width, has_quotes, None, {})
     columns, lines = found or _by_rows(body, separator, width, skipped, reading.pad)
     notes = header.notes + footer_notes
     return Grid(header.names, columns, skipped + lines, "line", separator, decimal, notes=notes)
 
 
 def _first_lines(data: Bytes, at_least: int) -> list[str]:
+    """Enough lines to find the header in, however many comments come first."""
     lines: list[str] = []
     start = 0
     while start < len(data) and len(lines) < at_least + (
@@ -63,6 +69,7 @@ def _first_lines(data: Bytes, at_least: int) -> list[str]:
     ):
         end = data.find(b"\n", start) + 1 or len(data)
         lines.append(data[start:end].decode())
+        at_least += lines[-1].startswith("#") and start < _SAMPLE_BYTES
         start = end
     return lines
 
@@ -107,14 +114,14 @@ def _find_separator(head: list[str]) -> str:
 
     if agreement(best := max(_SEPARATORS, key=agreement)):
         return best
-    has_numbers = all(re.search(r"(^|\s)[-+.]?\d", line) for line in lines[1:])
-    return (
-        " "
-        if has_numbers
-        and len({len(line.split()) for line in lines}) == 1
-        and " " in lines[0].strip()
-        else _NONE
-    )
+    return " " if _is_aligned(lines) else _NONE
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether spaces part the cells. R quotes its header, and gives its row labels no name."""
+    names, widths = len(lines[0].split()), {len(line.split()) for line in lines[1:]}
+    fits = widths == {names} or (widths == {names + 1} and '" "' in lines[0])
+    return names > 1 and fits and all(re.search(r"(^|\s)[-+.]?\d", line) for line in lines[1:])
 
 
 def _end_of_table(data: Bytes, start: int, separator: str, width: int) -> tuple[int, list[str]]:
@@ -138,25 +145,30 @@ def _end_of_table(data: Bytes, start: int, separator: str, width: int) -> tuple[
     return end, notes
 
 
-def _float_columns(
-    sample: list[Row], names: list[str], reading: Reading
-) -> tuple[str | None, list[int]]:
-    """The decimal mark of the first rows, and the columns that hold plain numbers with it.
+def _number_columns(
+    sample: list[Row], names: list[str], reading: Reading, *, is_large: bool
+) -> tuple[str | None, dict[int, pa.DataType]]:
+    """The decimal mark of the first rows, and the types of the columns that hold plain numbers.
 
     Converting those while the text is cut saves a copy of most of a large file.
     """
     marks = marks_in(pa.array(list(islice(chain.from_iterable(sample), 1_000)), pa.string()))
-    if len(marks) != 1 or reading.decimal not in (None, *marks):
-        return None, []
-    (mark,) = marks
-    plain = re.compile(rf"(?:(?:-?\d*+\{mark}?\d*+(?:[eE][-+]?\d+)?|NA)\n)++")
+    mark = next(iter(marks)) if len(marks) == 1 and reading.decimal in (None, *marks) else None
+    floats = re.compile(rf"(?:(?:-?\d*+[{mark}]?\d*+(?:[eE][-+]?\d+)?|NA)\n)++")
     named = [*reading.text, *(reading.date_format if isinstance(reading.date_format, dict) else [])]
-    columns = ("\n".join([*cells, ""]) for cells in zip(*sample[:30], strict=True))
-    return mark, [
-        place
-        for place, cells in enumerate(columns)
-        if mark in cells and plain.fullmatch(cells) and names[place] not in named
-    ]
+    types = {}
+    for place, cells in enumerate(zip(*sample[:30], strict=True)):
+        text = "\n".join([*cells, ""])
+        if names[place] in named:
+            continue
+        if mark and mark in text and floats.fullmatch(text):
+            types[place] = pa.float64()
+        elif is_large and _INTEGERS.fullmatch(text):
+            # Codes of one width may have leading zeros further down, which must not be lost.
+            widths = {len(cell) for cell in cells if cell}
+            if len(widths) > 1 or widths in ({1}, {2}):
+                types[place] = pa.int64()
+    return mark, types
 
 
 def _by_arrow(
@@ -164,12 +176,12 @@ def _by_arrow(
     separator: str,
     width: int,
     has_quotes: bool,
-    decimal: str | None = None,
-    floats: Collection[int] = (),
+    decimal: str | None,
+    numbers: dict[int, pa.DataType],
 ) -> tuple[list[pa.ChunkedArray], Integers] | None:
     """The columns and each row's line; None if any row is out of the ordinary."""
     names = [str(place) for place in range(width)]
-    types = dict.fromkeys(names, pa.string()) | {names[place]: pa.float64() for place in floats}
+    types = {name: numbers.get(place, pa.string()) for place, name in enumerate(names)}
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
@@ -177,19 +189,19 @@ def _by_arrow(
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 quote_char=has_quotes and '"',
-                newlines_in_values=has_quotes and not floats,
+                newlines_in_values=has_quotes and not numbers,
                 ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
                 decimal_point=decimal or ".",
-                null_values=["", "NA"],  # in floats only
+                null_values=["", "NA"],  # in numbers only
                 check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
         return None
-    if floats and empty_rows(table.columns) is not None:
+    if numbers and empty_rows(table.columns) is not None:
         return None  # a row of NA is not an empty row, and only its text can tell
     lines = np.arange(1, table.num_rows + 1)
     if not has_quotes:
@@ -199,7 +211,7 @@ def _by_arrow(
         return None
     if _line_ends(body) < table.num_rows:
         return table.columns, lines
-    if floats:
+    if numbers:
         return None
     # An unclosed quote swallows whole rows, which Arrow takes for one long cell.
     swallowed = rf"\n(?:[^\n]*?{re.escape(separator)}){{{min(width - 1, 20)}}}"

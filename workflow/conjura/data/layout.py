@@ -101,11 +101,11 @@ def _guess(rows: list[Row], body: list[Row], width: int, valued: list[int]) -> i
     if plain and (names_values(plain[0]) or not valued):
         full = plain
     # Details of an export may be as wide as the table, but an empty row sets them apart.
-    for earlier, at in enumerate(full[:20]):
-        is_set_apart = earlier > 0 and not any(rows[at - 1]) and len(full) > earlier + 1
-        if is_set_apart and valued and _words_over_values(rows[at], valued) == len(valued):
-            if not (names_values(full[0]) and earlier > 1 and len(rows[full[0]]) > 2):
-                full = full[earlier:]
+    for earlier, at in enumerate(full[1:-1][:20], 1):
+        if not _words_over_values(rows[full[earlier - 1]], valued) and earlier > 1:
+            break
+        if not any(rows[at - 1]) and 0 < len(valued) == _words_over_values(rows[at], valued):
+            full = full[earlier:]
             break
     # Group names above the header repeat or leave gaps, and so do units below it.
     candidates = list(takewhile(names_values, full[:4])) or full[:1]

@@ -95,10 +95,15 @@ def _code_order(code: float | str) -> tuple[bool, float | str]:
 def _r(data: Bytes, sheet: str | None) -> Grid:
     import rdata
 
-    def stamps(unit: str) -> Callable[[Any, Any], Any]:
-        return lambda values, _: pd.to_datetime(np.ma.filled(values * 1.0, np.nan), unit=unit)
+    def stamps(seconds: int) -> Callable[[Any, Any], Any]:
+        def convert(values: Any, _attributes: Any) -> Any:
+            with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN
+                micros = np.ma.filled(values * (1e6 * seconds), np.nan).round()
+            return pd.to_datetime(micros, unit="us")
 
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": stamps("D"), "POSIXct": stamps("s")}
+        return convert
+
+    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": stamps(86_400), "POSIXct": stamps(1)}
     # Tibbles and data tables are data frames, which rdata would otherwise warn of.
     classes |= dict.fromkeys(["tbl_df", "spec_tbl_df", "data.table"], classes["data.frame"])
     is_single = data[:2] != b"RD"

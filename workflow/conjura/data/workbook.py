@@ -67,12 +67,12 @@ def _sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[list[list[Any]],
         if wanted not in names and wanted not in by_number:
             raise DataError(f"it has no sheet {wanted!r}. {suggest(wanted, names)}")
         name = wanted if wanted in names else by_number[wanted]
-        return book.get_sheet_by_name(name).to_python(skip_empty_area=False), []
+        return _rows(book, name), []
     chosen: list[list[Any]] = []
     name = ""
     for sheet in sheets:
         if sheet.visible == SheetVisibleEnum.Visible:
-            rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            rows = _rows(book, sheet.name)
             has_numbers = (
                 sum(any(type(cell) in (int, float) for cell in row) for row in rows[:50]) > 1
             )
@@ -82,6 +82,10 @@ def _sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[list[list[Any]],
                 break
     note = f"read sheet {name!r} of {listing(names)}; the setting `sheet` chooses another"
     return chosen, [note] if len(names) > 1 else []
+
+
+def _rows(book: CalamineWorkbook, name: str) -> list[list[Any]]:
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _as_text(rows: Sequence[Sequence[object]]) -> list[list[str]]:
