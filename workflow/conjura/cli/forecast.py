@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from conjura.cli.options import AS_FOUND, Format, ReadingOptions
 from conjura.cli.output import note, print_table, progress, warn
-from conjura.cli.regress import prior_from_yaml as priorprior_from_yaml
+from conjura.cli.regress import prior_from_yaml
 from conjura.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -160,14 +160,14 @@ def forecast(
         "trend": trend,
         "seasonal": seasonal,
         "fourier": _whole_numbers("fourier", fourier),
-        "prior": prior and priorprior_from_yaml(prior),
+        "prior": prior and prior_from_yaml(prior),
     }
     settings = parse(ForecastStudy, {key: one for key, one in given.items() if one is not None})
     wishes = {"chance": settings.has_threshold(), "paths": paths, "total": window}
     asked = [name for name, wish in wishes.items() if wish]
     if show is None and len(asked) > 1:
         raise SettingsError(f"One table is printed. Choose with --show {' or '.join(asked)}.")
-    shown = show or next(iter(asked), "forecast")
+    shown: str = show or [*asked, "forecast"][0]
     if shown not in settings.tables():
         raise SettingsError(f"--show {shown} needs {_NEEDS[shown]}.")
 
