@@ -151,7 +151,7 @@ class Imputation(Completions):
         return summaries.columns(self._run)
 
     def traces(self) -> pd.DataFrame:
-        """The mean and sd of each column's fills, by chain and sweep."""
+        """The mean and sd of each column's fills, and its residual sd, by chain and sweep."""
         return summaries.traces(self._run)
 
     def convergence(self) -> pd.DataFrame:

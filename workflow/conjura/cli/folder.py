@@ -39,8 +39,8 @@ class Folder:
                 raise SettingsError(f"That would replace the input {path}. Use another --out.")
         if others := sorted(path.name for path in in_the_way - ours):
             raise SettingsError(
-                f"{self.path} holds {listing(others, 5)}, which this command did not write or which "
-                "changed since. Move them, or use another --out."
+                f"{self.path} holds {listing(others, 5)}, which this command did not write or "
+                "which changed since. Move them, or use another --out."
             )
         self.earlier = sorted(ours)
 

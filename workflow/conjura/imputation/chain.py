@@ -53,7 +53,8 @@ class Chain(State):
         self.plan, self.rng, self.gram = plan, rng, self.z.T @ self.z
         plan.require_finite(self.gram)
         self.modes: dict[tuple[str, bytes], Floats] = {}
-        self.outcome_sigma = 0.0
+        self.sigma = 0.0
+        """That of the latest regression."""
 
     def begin(self) -> None:
         """Fill each column from those filled before it.
@@ -76,10 +77,12 @@ class Chain(State):
             rows = self.plan.blanks[name]
             block = self.z.take(rows, axis=0)
             new = self.redraw(name, rows, block, self.step(name, block), self.rng)
-            mean = new.sum() / len(new)
-            deviations = (new - mean) / (scale := self.layout.variables[name].scale)
-            traced += [mean, scale * math.sqrt(deviations @ deviations / len(new))]
-        return [*traced, self.outcome_sigma][: len(self.plan.traced)]
+            variable, mean = self.layout.variables[name], new.sum() / len(new)
+            deviations = (new - mean) / variable.scale
+            traced += [mean, variable.scale * math.sqrt(deviations @ deviations / len(new))]
+            if variable.levels is None:
+                traced.append(round(self.sigma, 4))  # an exact fit's is only rounding error
+        return traced
 
     def step(self, name: str, block: Floats) -> Step:
         """Draw the parameters of one column's model; `block` is Z where the column is blank."""
@@ -113,7 +116,6 @@ class Chain(State):
         if isinstance(response, str):
             return self._softmax(response, plan.outcome_predictors, plan.observed[response], block)
         draw = self._regress(response, plan.outcome_predictors, block)
-        self.outcome_sigma = draw.sigma * plan.outcome_scale
         return Normal(draw.drawn, draw.sigma)
 
     def _softmax(
@@ -139,6 +141,7 @@ class Chain(State):
         draw = draw_linear(self._gram(np.append(predictors, target), block), self.rng)
         fitted, drawn = np.zeros((2, self.layout.width))
         fitted[predictors], drawn[predictors] = draw.fitted, draw.drawn
+        self.sigma = draw.sigma
         return LinearDraw(fitted, drawn, draw.sigma)
 
     def _gram(self, columns: Integers, block: Floats | None) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from conjura.arrays import Floats
+from conjura.arrays import Floats, Mask
 
 SETTLED_RHAT = 1.1
 
@@ -30,16 +30,27 @@ def rhat(draws: Floats) -> Floats:
         return np.where(total > 0, np.sqrt(total / within), 1.0)
 
 
-def rhat_limit(chains: int, iterations: int, quantities: int) -> float:
-    """The R-hat that exceeds 1.1 by more than chance explains, at 5% over all quantities.
+def is_unsettled(draws: Floats) -> Mask:
+    """Whether R-hat is over 1.1 for a reason that chance does not explain, at 5% over all.
 
-    With halves of length n, R-hat² = (n - 1 + F) / n for the F ratio of a one-way analysis of
-    variance. Chains of ten sweeps give a noisy F, which a fixed limit would mistake for drift.
+    Chains of ten sweeps give a noisy R-hat, so the reason must be significant. One is that the
+    halves differ: with length n, R-hat² = (n - 1 + F) / n for the F ratio of their means. The
+    other is that the chains all move the same way, by a paired t test of their halves.
     """
-    length, halves = max(iterations // 2, 2), 2 * chains
-    allowed = length * SETTLED_RHAT**2 - (length - 1)
-    chance = special.fdtri(halves - 1, halves * (length - 1), 1 - 0.05 / max(quantities, 1))
-    return float(np.sqrt((length - 1 + allowed * chance) / length))
+    (chains, iterations, quantities), observed = draws.shape, rhat(draws)
+    length, chance = iterations // 2, 0.05 / max(quantities, 1)
+    if length < 2:
+        return np.zeros(quantities, bool)
+    ratio, allowed = (length * value**2 - (length - 1) for value in (observed, SETTLED_RHAT))
+    differ: Mask = (
+        special.fdtrc(2 * chains - 1, 2 * chains * (length - 1), ratio / allowed) < chance
+    )
+    if chains == 1:
+        return differ
+    before, after = np.split(_halves(draws).mean(axis=1), 2)
+    noise = (after - before).std(axis=0, ddof=1) / np.sqrt(chains)
+    drift = np.abs((after - before).mean(axis=0)) > -special.stdtrit(chains - 1, chance / 2) * noise
+    return differ | (drift & (observed > SETTLED_RHAT))
 
 
 def effective_size(draws: Floats) -> Floats:

@@ -9,7 +9,7 @@ from scipy import special
 
 from conjura.arrays import Floats, Integers
 from conjura.errors import DataError
-from conjura.imputation.layout import Layout, Values
+from conjura.imputation.layout import Values
 from conjura.imputation.variables import Variable, filled
 from conjura.limits import require_level, require_memory
 
@@ -28,7 +28,12 @@ class Fills:
 
     @classmethod
     def gather(
-        cls, table: pd.DataFrame, layout: Layout, given: Values, m: int, tables: Iterable[Values]
+        cls,
+        table: pd.DataFrame,
+        variables: dict[str, Variable],
+        given: Values,
+        m: int,
+        tables: Iterable[Values],
     ) -> "Fills":
         """From the `given` values, with their blanks, and those of each completed table."""
         rows = {name: np.flatnonzero(np.isnan(values)) for name, values in given.items()}
@@ -37,7 +42,7 @@ class Fills:
         for number, values in enumerate(tables):
             for name, blank in rows.items():
                 draws[name][number] = values[name].take(blank)
-        return cls(table, layout.variables, m, rows, draws)
+        return cls(table, variables, m, rows, draws)
 
     def completed(self, number: int, only: Iterable[str] | None = None) -> pd.DataFrame:
         """One completed table; with `only`, the other columns keep their blanks."""

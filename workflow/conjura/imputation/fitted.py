@@ -43,13 +43,16 @@ class Fitted:
         return cls(plan.layout, min(max(run.sweeps, 2 * FIRST_SWEEPS), MOST_SWEEPS), chains)
 
     def apply(self, table: pd.DataFrame, seed: int) -> Fills:
-        named, variables = with_text_names(table), self.layout.variables
-        require_columns(named, variables)
+        named, table, variables = with_text_names(table), table.copy(deep=False), {}
+        require_columns(named, self.layout.variables)
+        for name, variable in self.layout.variables.items():
+            variables[name], column = variable.suited(named[name])
+            table.isetitem(list(named.columns).index(name), column)  # type: ignore[arg-type]
         given = {name: variable.read(named[name]) for name, variable in variables.items()}
         known, m = deduce(self.layout, given), len(self.chains)
         with one_thread():
             tables = (self._complete(known, len(table), number, seed) for number in range(m))
-            return Fills.gather(table.copy(deep=False), self.layout, given, m, tables)
+            return Fills.gather(table, variables, given, m, tables)
 
     def _complete(self, known: Values, size: int, number: int, seed: int) -> Values:
         steps, rng = self.chains[number], stream(seed, "new rows", number)
@@ -65,7 +68,7 @@ class Fitted:
     def to_stored(self) -> dict[str, Any]:
         layout, analysis = self.layout, self.layout.analysis
         return {
-            "variables": [_plain(variable) for variable in layout.variables.values()],
+            "variables": [_stored_variable(variable) for variable in layout.variables.values()],
             "derived": layout.derived,
             "analysis": analysis and _plain(analysis) | {"design": analysis.design.to_stored()},
             "sweeps": self.sweeps,
@@ -104,6 +107,14 @@ def _thinned(step: Step) -> Step:
 def _plain(instance: Any) -> dict[str, Any]:
     values = {field.name: getattr(instance, field.name) for field in fields(instance)}
     return {key: v.tolist() if isinstance(v, np.ndarray) else v for key, v in values.items()}
+
+
+def _stored_variable(variable: Variable) -> dict[str, Any]:
+    """Levels that JSON has no type for, such as intervals, are kept as text."""
+    levels = [
+        one if isinstance(one, str | int | float) else str(one) for one in variable.levels or []
+    ]
+    return _plain(variable) | {"levels": levels or None}
 
 
 def _model(stored: Mapping[str, Any], width: int) -> Any:

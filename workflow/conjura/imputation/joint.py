@@ -62,7 +62,8 @@ class _Regression:
             for name in unknown
             if name in design.predictors
         }
-        self.base = design.matrix(start.assign(**dict.fromkeys(self.involves, 1.0)), check=False)
+        ones = {name: 1.0 for name in self.involves if name not in design.categories}
+        self.base = design.matrix(start.assign(**ones), check=False)
         x = design.matrix(start)
         state = {name: start[name].to_numpy()[None] for name in self.involves}
         if not np.allclose(self.matrix(state, np.arange(len(x))), x, rtol=1e-9, atol=0):

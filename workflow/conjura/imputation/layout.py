@@ -163,7 +163,7 @@ class Layout:
             part = slice(start, start + _BLOCK_ROWS)
             for name, variable in self.variables.items():
                 z[part, self.slots[name]] = variable.encode(values[name][part])
-        if self.analysis and self.analysis.reads:
+        if self.analysis and self.analysis.reads and rows:
             z[:, self.term_slots] = self.analysis.terms(self.table(values, self.analysis.columns))
         return z
 

@@ -24,7 +24,9 @@ def missing_patterns(table: pd.DataFrame) -> pd.DataFrame:
     """
     blank = table.isna()
     blank = blank.loc[:, blank.any().to_numpy()]
-    packed = np.packbits(np.column_stack([blank, np.zeros(len(blank), bool)]), axis=1)
+    packed = np.packbits(
+        np.column_stack([blank.to_numpy(bool), np.zeros(len(blank), bool)]), axis=1
+    )
     keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
     _, first, rows = np.unique(keys, return_index=True, return_counts=True)
     order = np.argsort(-rows, kind="stable")

@@ -124,22 +124,18 @@ class Plan:
         return round(2 * math.sqrt(self.rows))
 
     @cached_property
-    def outcome_scale(self) -> float:
-        """The unit of the response's column of Z."""
-        analysis = self.layout.analysis
-        assert analysis
-        if analysis.design.response.is_plain:
-            return self.layout.variables[analysis.design.response.columns[0]].scale
-        return analysis.scale[-1]
-
-    @cached_property
     def traced(self) -> list[tuple[str, str]]:
-        """The column and statistic of each quantity that a sweep records."""
-        traced = [(name, statistic) for name in self.order for statistic in ("mean", "sd")]
-        analysis = self.layout.analysis
-        if analysis and self.weighed.keys() & self.order and isinstance(self.layout.response, int):
-            traced.append((analysis.design.response.name, "residual sd"))
-        return traced
+        """The column and statistic of each quantity that a sweep records.
+
+        The residual sd, as a share of the whole sd, shows whether the columns' relations have
+        settled, which their means and sds do not. For a weighed column it is the outcome's.
+        """
+        return [
+            (name, statistic)
+            for name in self.order
+            for statistic in ("mean", "sd", "residual sd")
+            if statistic != "residual sd" or self.layout.variables[name].levels is None
+        ]
 
     def require_finite(self, gram: Floats) -> None:
         if not np.isfinite(gram.diagonal()).all():

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from conjura.arrays import Floats
+from conjura.arrays import Floats, Mask
 from conjura.errors import listing
 from conjura.imputation.chain import Progress, advance
-from conjura.imputation.convergence import rhat, rhat_limit
+from conjura.imputation.convergence import is_unsettled, rhat
 from conjura.imputation.fills import Fills
 from conjura.imputation.plan import Plan
 
@@ -40,18 +41,22 @@ class Run:
 
     @cached_property
     def rhat(self) -> Floats:
-        return rhat(self.traces[:, self.sweeps // 5 :])
+        return rhat(self._kept)
 
     @cached_property
-    def limit(self) -> float:
-        """The R-hat above which a quantity has not settled."""
-        return rhat_limit(len(self.chains), self.sweeps - self.sweeps // 5, len(self.rhat))
+    def is_unsettled(self) -> Mask:
+        return is_unsettled(self._kept)
 
-    @cached_property
+    @property
+    def _kept(self) -> Floats:
+        return self.traces[:, self.sweeps // 5 :]
+
+    @property
     def unsettled(self) -> list[str]:
         """The columns whose chains disagree by more than chance explains."""
-        rhats = zip(self.plan.traced, self.rhat, strict=True)
-        return list(dict.fromkeys(name for (name, _), value in rhats if value > self.limit))
+        return list(
+            dict.fromkeys(name for name, _ in compress(self.plan.traced, self.is_unsettled))
+        )
 
     def warnings(self) -> list[str]:
         if not self.unsettled:
@@ -66,7 +71,7 @@ class Run:
     def fills(self) -> Fills:
         plan = self.plan
         tables = (plan.layout.complete(plan.known, chain.fills) for chain in self.chains)
-        return Fills.gather(plan.table, plan.layout, plan.given, len(self.chains), tables)
+        return Fills.gather(plan.table, plan.layout.variables, plan.given, len(self.chains), tables)
 
 
 def first_sweeps(plan: Plan, numbers: range, report: Report = silent) -> list[Progress]:

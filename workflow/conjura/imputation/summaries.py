@@ -12,7 +12,7 @@ from conjura.imputation.variables import Variable
 
 def convergence(run: Run) -> pd.DataFrame:
     table = pd.DataFrame(run.plan.traced, columns=["column", "statistic"], dtype="str")
-    return table.assign(rhat=run.rhat, settled=~(run.rhat > run.limit))
+    return table.assign(rhat=run.rhat, settled=~run.is_unsettled)
 
 
 def traces(run: Run) -> pd.DataFrame:

@@ -2,13 +2,14 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_integer_dtype
+from pandas.api.types import infer_dtype
 
 from conjura.arrays import Floats, Integers
 from conjura.columns import refuse_numbers_as_text, require_columns
@@ -65,7 +66,23 @@ class Variable:
 
     @property
     def level_names(self) -> list[str]:
-        return [f"{one:.15g}" if isinstance(one, float) else str(one) for one in self.levels or []]
+        return [_written(level) for level in self.levels or []]
+
+    def suited(self, column: "pd.Series[Any]") -> tuple["Variable", "pd.Series[Any]"]:
+        """For another table: the levels as that table holds them, and a column that can take fills.
+
+        One file's 1 is another's "1", and a column with few or no values may have any type.
+        """
+        if self.levels is None:
+            is_narrow = not column.count() or (infer_dtype(column) == "integer" and not self.whole)
+            wider = pd.Series(floats(self.name, column), column.index) if is_narrow else column
+            return self, wider
+        is_category = isinstance(column.dtype, pd.CategoricalDtype)
+        found = column.cat.categories if is_category else column.dropna().unique()
+        own = {_written(level): level for level in found.tolist()}
+        variable = replace(self, levels=[own.get(_written(one), one) for one in self.levels])
+        is_alike = len(found) and len({isinstance(one, str) for one in variable.levels or []}) == 1
+        return variable, column if is_category or is_alike else column.astype(object)
 
     def encode(self, values: Floats) -> Floats:
         """Rows × width predictors: the standardised number, or indicators of all levels but one."""
@@ -100,12 +117,23 @@ class Variable:
         return self._labels.infer_objects().array
 
 
+def _written(level: object) -> str:
+    return f"{level:.15g}" if isinstance(level, float) else str(level)
+
+
 def filled(column: "pd.Series[Any]", rows: Integers, fills: Any) -> "pd.Series[Any]":
     """A copy of `column`, of the same type, with `fills` at the positions `rows`."""
     array = column.array.copy()
     if isinstance(array, pd.Categorical):
-        lacking = pd.Index(pd.unique(fills)).difference(array.categories)
-        array = array.add_categories(lacking) if len(lacking) else array
+        lacking = [level for level in pd.unique(fills) if level not in array.categories]
+        array = array.add_categories(lacking) if lacking else array
+    elif isinstance(array, pd.arrays.SparseArray):
+        return filled(column.sparse.to_dense(), rows, fills).astype(array.dtype)
+    elif (kind := infer_dtype(column, skipna=True)) == "decimal":
+        places = getattr(getattr(array.dtype, "pyarrow_dtype", None), "scale", 15)
+        fills = [Decimal(repr(round(float(value), places))) for value in fills]
+    elif kind == "integer" and column.dtype == object:
+        fills = [int(value) for value in fills]
     array[rows] = pd.array(fills, dtype=array.dtype)
     return pd.Series(array, index=column.index, name=column.name, dtype=array.dtype, copy=False)
 
@@ -198,7 +226,7 @@ def _number(
     span = most - least or 1.0  # dividing by it first keeps the squares from overflowing
     scale = float((values / span).std() * span) if least < most else 1.0
     centre = float(values[np.abs(values - values.mean()).argmin()])
-    whole = is_integer_dtype(column)
+    whole = infer_dtype(column, skipna=True) == "integer"
     return Variable(name, method, None, centre, scale, lower, upper, whole, least, most)
 
 

@@ -31,8 +31,9 @@ def traces_chart(traces: Floats, convergence: pd.DataFrame) -> Chart:
         title = column if np.isnan(rhat) else f"{column}: R-hat {rhat:.2f}"
         panels.append(Panel(marks, "Sweep", statistic.capitalize(), title))
     caption = (
-        "Mean and sd of each column's fills after each sweep; for categories, of the level's "
-        "number. Chains that have settled cross each other freely and show no trend."
+        "After each sweep, the mean and sd of each column's fills (for categories, of the level's "
+        "number), and its model's residual sd as a share of the whole. "
+        "Chains that have settled cross each other freely and show no trend."
     )
     if len(panels) < len(convergence):
         caption += f" The {len(panels)} of {len(convergence):,} with the largest R-hat are shown."

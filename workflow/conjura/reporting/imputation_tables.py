@@ -100,7 +100,8 @@ def convergence(table: pd.DataFrame, sweeps: int) -> Table:
     largest = table["rhat"].max()
     return Table(
         table,
-        "Split R-hat of the mean and sd of each column's fills. A trace has settled unless its "
+        "Split R-hat of the mean and sd of each column's fills, and of its model's residual sd. "
+        "A trace has settled unless its "
         "R-hat exceeds 1.1 by more than chance explains in chains of this length.",
         "" if pd.isna(largest) else f"After {sweeps} sweeps the largest R-hat is {largest:.2f}.",
     )

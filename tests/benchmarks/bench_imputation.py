@@ -1,0 +1,172 @@
+"""Imputation, m = 5 with 10 sweeps. Slow peers run one chain, and their time is multiplied."""
+
+import shutil
+import subprocess
+from functools import partial
+from pathlib import Path
+
+from tests.benchmarks.case import SHARED, Case, NotInstalledError, Peer
+
+M, SWEEPS = 5, 10
+ADULTS_FORMULA = "systolic_bp ~ bmi + age + gender"
+
+
+def numbers(rows, columns=10):
+    import numpy as np
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(rows, columns)) + rng.normal(size=(rows, 1))
+    x[rng.random(x.shape) < 0.2] = np.nan
+    return pd.DataFrame(x).add_prefix("x")
+
+
+def real(name):
+    import pandas as pd
+
+    path = SHARED / "cases/incomplete" / f"{name}.csv"
+    if not path.exists():
+        raise NotInstalledError
+    return pd.read_csv(path)
+
+
+def ours(make, method=None, formula=None):
+    import conjura as cj
+
+    table = make()
+    if formula:
+        return lambda: cj.impute(table, M, SWEEPS, method, formula).regress().summary()
+    return lambda: cj.impute(table, M, SWEEPS, method).completed
+
+
+def our_command(make):
+    make().to_csv("data.csv", index=False)
+    options = ["--m", str(M), "--iterations", str(SWEEPS), "--formula", ADULTS_FORMULA]
+    command = ["conjura", "impute", "data.csv", *options]
+    return lambda: subprocess.run(command, check=True, capture_output=True)
+
+
+def scikit_learn(make):
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+
+    table = make()
+    imputer = IterativeImputer(sample_posterior=True, max_iter=SWEEPS, random_state=0)
+    return lambda: imputer.fit_transform(table)
+
+
+def statsmodels_mice(make):
+    from statsmodels.imputation.mice import MICEData
+
+    table = make()
+    return lambda: MICEData(table).update_all(SWEEPS)
+
+
+def r_session():
+    if not shutil.which("R") or subprocess.run(["Rscript", "-e", "library(mice)"]).returncode:
+        raise NotInstalledError
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    session = subprocess.Popen(["R", "--no-echo", "--no-save"], text=True, **pipes)
+
+    def run(code):
+        print(f'{code}; cat("done\\n")', file=session.stdin, flush=True)
+        assert session.stdout.readline() == "done\n"
+
+    return run
+
+
+READ = 'library(mice); d <- read.csv("data.csv", na.strings = "", stringsAsFactors = TRUE)'
+
+
+def mice(make, m=1):
+    """In a running R, so that neither its start nor the reading is timed."""
+    make().to_csv("data.csv", index=False)
+    run = r_session()
+    run(READ)
+    return lambda: run(f"i <- mice(d, m = {m}, maxit = {SWEEPS}, printFlag = FALSE)")
+
+
+def mice_command(make):
+    r_session()
+    make().to_csv("data.csv", index=False)
+    Path("job.R").write_text(
+        f"{READ}\ni <- mice(d, m = {M}, maxit = {SWEEPS}, printFlag = FALSE)\n"
+        f"summary(pool(with(i, lm({ADULTS_FORMULA}))))\n"
+    )
+    return lambda: subprocess.run(["Rscript", "job.R"], check=True, capture_output=True)
+
+
+def one_chain(peer, make, target=2):
+    return Peer(partial(peer, make), target, scale=M)
+
+
+def linear(method):
+    """Ten times our own time on a tenth of the rows, which we should be within twice of."""
+    return Peer(partial(ours, partial(numbers, 100_000), method), target=0.5, scale=10)
+
+
+small, usual, large = (partial(numbers, rows) for rows in (500, 20_000, 200_000))
+million, wide = partial(numbers, 1_000_000), partial(numbers, 1000, 60)
+nhanes2, adults = partial(real, "nhanes2"), partial(real, "nhanes_2011_12_adults")
+
+CASES = [
+    Case(
+        "impute, normal",
+        "500 × 10",
+        partial(ours, small, "normal"),
+        {"scikit-learn": one_chain(scikit_learn, small)},
+    ),
+    Case(
+        "impute, normal",
+        "20,000 × 10",
+        partial(ours, usual, "normal"),
+        {"scikit-learn": one_chain(scikit_learn, usual, 15)},
+    ),
+    Case(
+        "impute, matching",
+        "20,000 × 10",
+        partial(ours, usual),
+        {
+            "scikit-learn": one_chain(scikit_learn, usual, 5),
+            "mice": one_chain(mice, usual, 10),
+            "statsmodels": one_chain(statsmodels_mice, usual, 10),
+        },
+    ),
+    Case(
+        "impute, matching",
+        "200,000 × 10",
+        partial(ours, large),
+        {"scikit-learn": one_chain(scikit_learn, large)},
+    ),
+    Case(
+        "impute, matching",
+        "1,000 × 60",
+        partial(ours, wide),
+        {"scikit-learn": one_chain(scikit_learn, wide)},
+    ),
+    Case(
+        "impute, matching",
+        "1,000,000 × 10",
+        partial(ours, million),
+        {"10 × ours on 100,000": linear("pmm")},
+    ),
+    Case(
+        "impute, mixed", "25 × 4", partial(ours, nhanes2), {"mice": Peer(partial(mice, nhanes2, M))}
+    ),
+    Case(
+        "impute, mixed", "5,560 × 10", partial(ours, adults), {"mice": one_chain(mice, adults, 5)}
+    ),
+    Case(
+        "impute for an interaction, and pool",
+        "5,560 × 10",
+        partial(ours, adults, None, "systolic_bp ~ bmi * age + gender"),
+        {"mice, without the interaction": one_chain(mice, adults)},
+    ),
+    Case(
+        "impute and pool",
+        "5,560 × 10",
+        partial(our_command, adults),
+        {"Rscript, mice": Peer(partial(mice_command, adults))},
+        "command",
+    ),
+]

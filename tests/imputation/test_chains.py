@@ -1,0 +1,174 @@
+"""What the fills must be, through `conjura.impute`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from threadpoolctl import threadpool_limits
+
+import conjura as cj
+from conjura.errors import ConjuraWarning
+from tests.benchmarks.accuracy_imputation import CURVES, MIXED, MIXED_TRUTH, curved, mixed
+
+
+def fills(imputation, name):
+    blank = imputation.table[name].isna().to_numpy()
+    return np.array([table[name].to_numpy()[blank] for table in imputation.completed])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("blanks", [[np.nan] * 3, [None] * 3, pd.array([None] * 3, "str")])
+def test_wholly_blank_column(blanks):
+    with pytest.raises(cj.ConjuraError, match="'b' is wholly blank"):
+        cj.impute(pd.DataFrame({"a": [1, 2, 3], "b": blanks}))
+
+
+@pytest.mark.parametrize(("method", "near"), [("pmm", 16), ("normal", 6)])
+def test_near_collinear_columns(rng, method, near):
+    x = np.arange(1.0, 101)
+    table = pd.DataFrame({"x": x, "y": 2 * x + rng.normal(size=100)})
+    table.loc[3::10, "x"] = table.loc[6::10, "y"] = np.nan
+    for completed in cj.impute(table, method=method).completed:
+        assert (completed["y"] - 2 * completed["x"]).abs().max(skipna=False) < near
+        pd.testing.assert_frame_equal(completed.where(table.notna()), table)
+
+
+@pytest.mark.parametrize("method", [None, "normal"])
+def test_perfect_prediction(method):
+    y = np.repeat([0, np.nan, 0, 1, np.nan], 100)
+    table = pd.DataFrame({"x": np.repeat([0, 1], [200, 300]), "y": y})
+    drawn = fills(cj.impute(table, m=40, iterations=3, method=method), "y")
+    assert set(drawn.ravel()) == {0, 1}
+    assert drawn[:, :100].mean(axis=1).max() <= 0.06
+    assert drawn[:, 100:].mean() == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_perfect_prediction_of_three_levels(ordered):
+    x = np.tile([0.0, 1, 2], 100)
+    level = pd.Categorical.from_codes(x.astype(int), ["a", "b", "c"], ordered=ordered)
+    table = pd.DataFrame({"x": x, "level": pd.Series(level).mask(np.arange(300) >= 210)})
+    right = fills(cj.impute(table, m=10), "level") == np.array(level)[210:]
+    assert right.mean(axis=1).min() > 0.9
+
+
+def test_bounds_truncate_and_do_not_clip():
+    table = pd.DataFrame({"x": [0.1, 0.2, 0.4, 3, np.nan]})
+    drawn = fills(cj.impute(table, 300, 1, "normal", bounds={"x": (0, None)}), "x")
+    assert drawn.min() > 0
+    assert len(np.unique(drawn)) == 300
+
+
+def test_normal_draws_of_integers_stay_whole_and_in_bounds():
+    table = pd.DataFrame({"n": pd.array([0, 1, 5, 2, 0, *[None] * 9], "UInt8")})
+    drawn = fills(cj.impute(table, 30, 1, "normal", bounds={"n": (0, 5)}), "n")
+    assert set(drawn.ravel()) == set(range(6))
+
+
+def test_seeds(rng):
+    table = pd.DataFrame(rng.normal(size=(3000, 30))).mask(rng.random((3000, 30)) < 0.2)
+    before = np.random.get_state()[1].copy()  # noqa: NPY002
+
+    def run(seed, threads):
+        with threadpool_limits(threads):
+            return fills(cj.impute(table, 5, 2, "normal", seed=seed), 0)
+
+    first = run(1, 1)
+    assert (first == run(1, 4)).all()
+    assert len({one.tobytes() for one in [*first, *run(2, 1)]}) == 10
+    assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
+
+
+def test_mixed_columns_missing_at_random(rng):
+    fit = cj.impute(mixed(rng, 8000), m=3, iterations=5).regress(MIXED)
+    summary, cases = fit.summary().drop("sigma"), fit.complete_cases().drop("sigma")
+    assert ((summary["mean"] - MIXED_TRUTH).abs() < 3 * summary["sd"]).all()
+    assert ((cases["mean"] - MIXED_TRUTH).abs() > 3 * cases["sd"]).any()
+
+
+@pytest.mark.parametrize("method", ["pmm", "normal"])
+@pytest.mark.parametrize("formula", CURVES[:3])
+def test_curved_terms_are_not_flattened(rng, formula, method):
+    table = curved(formula, rng, 6000)
+    told = cj.impute(table, 2, 8, method, formula).regress().summary()["mean"].iloc[-2]
+    blind = cj.regress(formula, cj.impute(table, 1, 8, method).complete(0)).summary()["mean"]
+    assert told == pytest.approx(1, abs=0.1)
+    assert blind.iloc[-2] < told - 0.1
+
+
+def test_interaction_of_complete_columns_survives_a_missing_response(rng):
+    x, z = rng.normal(size=(2, 2000))
+    y = np.where(rng.random(2000) < 0.4, np.nan, x * z + rng.normal(size=2000))
+    imputation = cj.impute(pd.DataFrame({"x": x, "z": z, "y": y}), m=3)
+    with pytest.warns(ConjuraWarning, match="Imputed again"):
+        fit = imputation.regress("y ~ x * z")
+    assert fit.summary().loc["x:z", "mean"] == pytest.approx(1, abs=0.1)
+    assert "Imputed again" in fit.notes[0]
+
+
+def test_logged_response_and_predictor(rng):
+    x = np.exp(rng.normal(size=3000))
+    table = pd.DataFrame({"x": x, "y": x**2 * np.exp(rng.normal(size=3000))})
+    table = table.mask(rng.random(table.shape) < 0.25)
+    summary = cj.impute(table, 3, formula="log(y) ~ log(x)").regress().summary()
+    assert summary["mean"].tolist() == pytest.approx([0, 2, 1], abs=0.08)
+
+
+def test_interaction_in_a_logistic_analysis(rng):
+    import statsmodels.formula.api as smf
+
+    x, z = rng.normal(size=(2, 6000))
+    ill = (x * z + rng.logistic(size=6000) > 0).astype(int)
+    table = pd.DataFrame({"ill": ill, "x": np.where(rng.random(6000) < 0.4, np.nan, x), "z": z})
+    with pytest.warns(ConjuraWarning, match="Imputed again"):
+        fit = cj.impute(table, 2, 8).pool(lambda t: smf.logit("ill ~ x * z", t).fit(disp=0))
+    assert fit.summary().loc["x:z", "mean"] == pytest.approx(1, abs=0.15)
+
+
+def test_derived_columns_agree_with_their_sources(rng):
+    height, weight = rng.normal(1.7, 0.1, 200), rng.normal(75, 10, 200)
+    truth = pd.DataFrame({"height": height, "weight": weight, "bmi": weight / height**2})
+    truth["obese"] = pd.array(truth["bmi"] > 30, "boolean")
+    table = truth.mask(rng.random(truth.shape) < 0.15)
+    table.loc[table["height"].isna() & table["weight"].isna(), "bmi"] = np.nan
+    table.loc[table["bmi"].isna(), "obese"] = None
+    derived = {"obese": "bmi > 30", "bmi": "weight / height**2"}
+    for completed in cj.impute(table, m=3, derived=derived).completed:
+        assert completed.notna().all(axis=None)
+        assert np.allclose(completed["bmi"], completed["weight"] / completed["height"] ** 2)
+        assert (completed["obese"] == (completed["bmi"] > 30)).all()
+
+
+def test_derived_value_that_cannot_be_honoured_is_reported():
+    table = pd.DataFrame({"a": [1, 2, 4, None], "b": [3, 1, 7, None], "sum": [4, 3, 11, 9]})
+    with pytest.warns(ConjuraWarning, match="'sum' is known in 1 of"):
+        cj.impute(table, derived={"sum": "a + b"})
+
+
+def test_predictors_by_column(rng):
+    x = rng.normal(size=400)
+    table = pd.DataFrame(
+        {"x": x, "noise": rng.normal(size=400), "y": np.r_[x[:200], [np.nan] * 200]}
+    )
+
+    def correlation(names):
+        drawn = fills(cj.impute(table, 2, predictors={"y": names}), "y")[0]
+        return np.corrcoef(drawn, x[200:])[0, 1]
+
+    assert correlation(["x"]) > 0.95
+    assert abs(correlation(["noise"])) < 0.25
+    assert abs(correlation([])) < 0.25
+
+
+@pytest.mark.filterwarnings("ignore:After 80 sweeps")
+def test_chains_run_longer_until_they_settle(rng):
+    x = rng.normal(size=1500)
+    table = pd.DataFrame({"x": x, "y": x + 0.5 * rng.normal(size=1500)})
+    table.loc[60:779, "x"] = table.loc[780:, "y"] = np.nan
+    with pytest.warns(ConjuraWarning, match="have not settled"):
+        assert cj.impute(table, iterations=10, method="normal").iterations == 10
+    assert cj.impute(table, method="normal").iterations > 10
+    assert cj.impute(table.iloc[:100], method="normal").iterations == 10

@@ -1,0 +1,171 @@
+"""Awkward tables go in, and come back the same but for their blanks."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import conjura as cj
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def assert_only_filled(table, completed, unused=()):
+    assert completed.dtypes.equals(table.dtypes)
+    pd.testing.assert_index_equal(completed.index, table.index)
+    pd.testing.assert_index_equal(completed.columns, table.columns)
+    for name in table.columns:
+        known = table[name].notna().to_numpy()
+        pd.testing.assert_series_equal(completed[name][known], table[name][known], check_exact=True)
+        assert completed[name].isna().sum() == ((~known).sum() if name in unused else 0)
+        assert set(completed[name].dropna()) == set(table[name].dropna())
+
+
+@pytest.fixture
+def awkward():
+    rng, n = np.random.default_rng(0), 60
+    number, word = rng.integers(0, 9, n), rng.choice(["Hà Nội", "a $b", 'say "x"'], n)
+    flags = number > 4
+    columns = {
+        "float32": pd.array(number / 3, "float32"),
+        "Float64": pd.array(rng.normal(size=n), "Float64"),
+        "Int8": pd.array(number, "Int8"),
+        "arrow": pd.array(rng.integers(0, 50, n), "int64[pyarrow]"),
+        "arrow text": pd.array(word, "string[pyarrow]"),
+        "arrow flag": pd.array(flags, "bool[pyarrow]"),
+        "text": pd.array(word[::-1], "str"),
+        "boolean": pd.array(flags[::-1], "boolean"),
+        "category": pd.Categorical(number % 3, [2, 1, 0, 7]),
+        "ordered": pd.Categorical(word, ["a $b", 'say "x"', "Hà Nội"], ordered=True),
+        "bands": pd.cut(rng.normal(size=n), 3),
+        "objects": pd.Series(flags, dtype=object),
+        "mixed": pd.Series([1, "two", 3.5] * 20, dtype=object),
+        "decimal": pd.Series([Decimal(int(k)) / 10 for k in number]),
+        "sparse": pd.arrays.SparseArray(number * 1.0),
+        "constant": np.full(n, 0.1),
+        "one level": ["only"] * n,
+        7: rng.normal(size=n) * 1e200,
+        "patient_id": np.arange(n) + 1000.0,
+        "name": [f"person {k}" for k in range(n)],
+        "day": pd.date_range("2020-01-01", periods=n, tz="UTC"),
+        "written day": ["2020-01-01", "2020-02-01"] * 30,
+    }
+    table = pd.DataFrame(columns)
+    table = table.apply(lambda column: column.mask(rng.random(n) < 0.15))
+    return table.set_axis(pd.MultiIndex.from_arrays([number, word]))
+
+
+UNUSED = ["patient_id", "name", "day", "written day"]
+
+
+def test_types_index_and_known_cells_come_back(awkward):
+    before = awkward.copy()
+    imputation = cj.impute(awkward, m=2, iterations=2)
+    assert list(imputation.unused) == UNUSED
+    for completed in imputation.completed:
+        assert_only_filled(awkward, completed, UNUSED)
+    pd.testing.assert_frame_equal(awkward, before)
+    long = imputation.long()
+    second = long[long[".imp"] == 2].iloc[:, 2:].set_axis(awkward.index)
+    pd.testing.assert_frame_equal(second, imputation.completed[1])
+    assert len(imputation.cells()) == awkward.drop(columns=UNUSED).isna().to_numpy().sum()
+    assert all(repr(name) in " ".join(imputation.notes) for name in UNUSED)
+
+
+def test_saved_imputer_takes_the_same_table(awkward, tmp_path):
+    cj.impute(awkward, m=1, iterations=1).save(tmp_path / "imputer.json")
+    completed = cj.load(tmp_path / "imputer.json").apply(awkward).completed[0]
+    assert_only_filled(awkward, completed, UNUSED)
+
+
+def test_diagnostics_take_the_same_table(awkward):
+    imputation = cj.impute(awkward.drop(columns=7), m=2, iterations=1)
+    assert imputation.recovery().notna()["error"].all()
+    assert imputation.summary().loc["ordered", "method"] == "ordinal"
+    assert imputation.means().summary().loc["constant", "mean"] == 0.1
+
+
+def test_later_edits_do_not_reach_the_imputation():
+    table = pd.DataFrame({"a": [1, 2, 4, None], "b": [3.0, 1, 7, 2]})
+    imputation = cj.impute(table, m=2)
+    table.loc[0, "b"] = imputation.completed[0].loc[1, "b"] = 99
+    assert imputation.completed[1]["b"].tolist() == [3, 1, 7, 2]
+
+
+def test_more_columns_than_rows():
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame(rng.normal(size=(30, 1)) + 0.3 * rng.normal(size=(30, 60)))
+    table = truth.mask(rng.random(truth.shape) < 0.1)
+    imputation = cj.impute(table, m=2, iterations=3)
+    assert_only_filled(table, imputation.completed[0])
+    assert (imputation.completed[0] - truth)[table.isna()].stack().std() < 0.7
+    assert "too many columns" in imputation.notes[0]
+
+
+def test_many_levels():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 40, 2000)
+    table = pd.DataFrame(rng.normal(size=(40, 8))[codes] + 0.1 * rng.normal(size=(2000, 8)))
+    truth = pd.Series([f"county {code}" for code in codes])
+    completed = cj.impute(table.assign(county=truth[:1500]), m=1, iterations=1).completed[0]
+    assert (completed["county"] == truth)[1500:].mean() > 0.97
+
+
+@pytest.mark.filterwarnings("ignore::conjura.errors.ConjuraWarning")
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([None, 0.0, 1.0, -2.5, 1e9]),
+            st.sampled_from([None, "a", "b", "c"]),
+            st.sampled_from([None, 3.0, 4.0]),
+        ),
+        max_size=8,
+    )
+)
+def test_any_small_table_is_filled(rows):
+    table = pd.DataFrame([(1.0, "a", 3.0), *rows], columns=["x", "g", "z"])
+    assert_only_filled(table, cj.impute(table, m=2, iterations=2).completed[1])
+
+
+def test_column_in_doubt_is_an_error_unless_ignored(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("a,b,c\n" + "".join(f"{k},{k % 9 or -999},{k % 7 or ''}\n" for k in range(30)))
+    table = cj.read_table(path)
+    with pytest.raises(cj.ConjuraError, match="'b'"):
+        cj.impute(table)
+    assert cj.impute(table, m=1, ignore=["b"]).completed[0]["c"].notna().all()
+
+
+TABLE = pd.DataFrame({"x": [1, 2, 4, None, 8], "g": ["a", "b", "c", "a", None], "y": range(5)})
+
+
+@pytest.mark.parametrize(
+    ("table", "settings", "message"),
+    [
+        (TABLE.to_numpy(), {}, "DataFrame"),
+        (TABLE.head(0), {}, "no rows"),
+        (TABLE.set_axis(["x", "x", "y"], axis=1), {}, "More than one column"),
+        (TABLE.assign(y=np.inf), {}, "'y' is infinite"),
+        (pd.DataFrame({"x": [*map(str, range(30)), "n/a"]}), {}, "numbers as text"),
+        (TABLE, {"m": 0}, "m: "),
+        (TABLE, {"m": 10**6}, "m: "),
+        (TABLE, {"seed": -1}, "seed"),
+        (TABLE, {"method": "norm"}, "'pmm' or 'normal'"),
+        (TABLE, {"method": {"xx": "pmm"}}, "Did you mean 'x'"),
+        (TABLE, {"method": {"g": "normal"}}, "'g' does not hold numbers"),
+        (TABLE, {"method": {"g": "ordinal"}}, "no order"),
+        (TABLE, {"bounds": {"x": (2, None)}}, "outside its bounds"),
+        (TABLE, {"bounds": {"x": (9, 0)}}, "lower, then a higher"),
+        (TABLE, {"ignore": ["z"]}, "no column 'z'"),
+        (TABLE, {"ignore": ["x"], "formula": "y ~ x"}, "both name 'x'"),
+        (TABLE, {"derived": {"x": "y", "y": "x"}}, "from itself"),
+        (TABLE, {"derived": {"x": "open('f')"}}, "not an allowed function"),
+        (TABLE, {"formula": "y ~ log(x - 1)"}, "finite"),
+    ],
+)
+def test_bad_input(table, settings, message):
+    with pytest.raises(cj.ConjuraError, match=message):
+        cj.impute(table, **settings)
