@@ -23,6 +23,7 @@ TABLE = pd.DataFrame(
     [
         ("np.log(`Body temp`) + Q('a.b') * 2 * np.pi", ["Body temp", "a.b"]),
         ("C(g, contr.treatment(base='`x`'), levels=['a', 'b'])", ["g"]),
+        ("C(Diff, Sum)", ["Diff"]),
         ("bs(x, df=5, degree=2)", ["x"]),
         ("I((x > 1) & (µ < -2))", ["x", "µ"]),
     ],

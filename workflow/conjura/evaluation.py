@@ -147,5 +147,5 @@ def _call(name: str, first: Any, *others: Any) -> Any:
             chosen, other = chosen.astype(object), other.astype(object)
         return chosen.where(test.fillna(False), other).mask(test.isna()).infer_objects()
     if name == "round":
-        return np.round(_number(first), *map(int, others))
+        return np.round(_number(first), int(others[0]) if others else 0)
     return getattr(np, name)(*map(_number, (first, *others)))

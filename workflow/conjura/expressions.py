@@ -228,8 +228,14 @@ class _Checker(ast.NodeTransformer):
         if plain not in MATHS and name not in self.transforms:
             known = [*MATHS, *sorted(self.transforms)]
             raise _RefusalError(f"{name} is not an allowed function. {suggest(plain, known)}")
-        kinds = [self.kind_of(argument) for argument in node.args]
-        named = {item.arg or "_": self.kind_of(item.value) for item in node.keywords}
+
+        def kind_of(argument: ast.expr) -> _Kind:
+            is_option = name == "C" and argument not in node.args[:1]
+            is_contrast = is_option and dotted_name(argument) in CONTRASTS
+            return "setting" if is_contrast else self.kind_of(argument)
+
+        kinds = [kind_of(argument) for argument in node.args]
+        named = {item.arg or "_": kind_of(item.value) for item in node.keywords}
         if plain in MATHS:
             if named or len(kinds) not in MATHS[plain]:
                 counts = " or ".join(map(str, MATHS[plain]))

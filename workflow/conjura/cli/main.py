@@ -1,5 +1,7 @@
 """The `conjura` command. A command's module is imported only when that command is asked for."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -48,7 +50,11 @@ def build_app(chosen: str | None) -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status, which is the command's value if it has one."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Imports make many objects and no garbage; searching them takes a tenth of a short run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         status = build_app(arguments[0] if arguments else None)(arguments)
         sys.stdout.flush()

@@ -220,7 +220,7 @@ def resolve(
             f"For a file of that name, write ./{name}."
         )
     base = resolve(datasets[name], datasets, (*_within, name))
-    changes = {"steps": [*base.steps, *steps]}
+    changes: dict[str, object] = {"steps": [*base.steps, *steps]}
     for key in (*Reading.model_fields, "credit"):
         if (given := getattr(data, key)) != Source.model_fields[key].default:
             changes[key] = _added_to(getattr(base, key), given, key, name)

@@ -81,7 +81,7 @@ def rename(table: pd.DataFrame, names: dict[str, str]) -> Cleaned:
     if len(twice := renamed.columns[renamed.columns.duplicated()]):
         raise DataError(f"Two columns would be named {twice[0]!r}. Choose another name.")
     doubts = table.attrs.get(DOUBTS, {})
-    set_doubts(renamed, {names.get(old, old): doubts[old] for old in table if old in doubts})
+    set_doubts(renamed, {names.get(old, old): doubts[old] for old in doubts if old in table})
     return renamed, ", ".join(f"{old} to {new}" for old, new in names.items())
 
 

@@ -167,7 +167,7 @@ class ColumnReader:
             precision = numbers.dtype if numbers.dtype.kind == "f" else float
             cells = pc.if_else(np.isin(numbers, np.array(codes, precision)), None, cells)
         if _too_long_for_floats(cells):
-            return Column(pd.Int64Dtype().__from_arrow__(cells), note=note)
+            return Column(_to_pandas(cells, pd.Int64Dtype()), note=note)
         values = cells.to_numpy(zero_copy_only=False)
         values = values if values.flags.writeable else values.copy()
         if self.name.casefold() == "date" and _are_serial_days(values):
@@ -244,10 +244,12 @@ def _tidy(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, f"{_PADDING}\u200b\ufeff\u3000")
 
 
-def _to_pandas(cells: pa.ChunkedArray) -> Any:
+def _to_pandas(cells: pa.ChunkedArray, nullable: object = None) -> Any:
     if cells.null_count and pa.types.is_boolean(cells.type):
-        return pd.BooleanDtype().__from_arrow__(cells)
-    return cells.to_pandas(date_as_object=False).array.copy()  # Arrow's memory is read-only
+        nullable = pd.BooleanDtype()
+    mapper = {cells.type: nullable}.get if nullable else None
+    series = cells.to_pandas(date_as_object=False, types_mapper=mapper)
+    return series.array.copy()  # Arrow's memory is read-only
 
 
 def _too_long_for_floats(cells: pa.ChunkedArray) -> bool:

@@ -8,8 +8,10 @@ import lzma
 import mmap
 import re
 import zlib
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -19,7 +21,11 @@ from conjura.limits import require_memory
 
 Bytes = bytes | mmap.mmap
 
-_PACKINGS = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
+_PACKINGS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _START = 200
 _BLOCK = 1 << 26

@@ -39,7 +39,10 @@ def read_delimited(data: Bytes, reading: Reading) -> Grid:
     records = list(_records(head, separator))
     header = find_header([row for _, row in records], reading.header)
     skipped = records[header.end - 1][0] if header.end else 0
-    width = len(header.names)
+    names = header.names
+    if _has_row_labels(head[skipped - 1 :], [row for _, row in records[header.end :]], len(names)):
+        names = ["row", *names]
+    width = len(names)
     start = sum(len(line.encode()) for line in head[:skipped])
     end, footer_notes = _end_of_table(data, start, separator, width)
 
@@ -49,15 +52,13 @@ def read_delimited(data: Bytes, reading: Reading) -> Grid:
         has_quotes = data.find(b'"', start, end) >= 0
         sample = [row for _, row in records[header.end :] if len(row) == width]
         is_large = len(body) > _LARGE_BYTES
-        decimal, numbers = _number_columns(
-            sample, tidy_names(header.names), reading, is_large=is_large
-        )
+        decimal, numbers = _number_columns(sample, tidy_names(names), reading, is_large=is_large)
         if numbers:
             found = _by_arrow(body, separator, width, has_quotes, decimal, numbers)
         found = found or _by_arrow(body, separator, width, has_quotes, None, {})
     columns, lines = found or _by_rows(body, separator, width, skipped, reading.pad)
     notes = header.notes + footer_notes
-    return Grid(header.names, columns, skipped + lines, "line", separator, decimal, notes=notes)
+    return Grid(names, columns, skipped + lines, "line", separator, decimal, notes=notes)
 
 
 def _first_lines(data: Bytes, at_least: int) -> list[str]:
@@ -124,9 +125,17 @@ def _is_aligned(lines: list[str]) -> bool:
     return names > 1 and fits and all(re.search(r"(^|\s)[-+.]?\d", line) for line in lines[1:])
 
 
+def _has_row_labels(lines: list[str], rows: list[Row], width: int) -> bool:
+    """R's write.table starts each row with a quoted label, for which the header has no name."""
+    is_quoted = all(line.startswith('"') for line in lines[:3])
+    is_longer = all(len(row) == width + 1 for row in rows) and any(row[-1] for row in rows)
+    return is_quoted and is_longer and len({row[0] for row in rows}) == len(rows)
+
+
 def _end_of_table(data: Bytes, start: int, separator: str, width: int) -> tuple[int, list[str]]:
     """Where the footer begins."""
-    end, notes = len(data), []
+    end = len(data)
+    notes: list[str] = []
     while end > start:
         cut = max(start, end - _SAMPLE_BYTES)
         lines = list(io.BytesIO(data[cut:end]))[cut > start :][-TAIL_ROWS:]

@@ -119,7 +119,7 @@ def _series(table: pd.DataFrame, having: dict[str, list[str]]) -> Settings | Non
             continue
         found: Settings = {"time": time[0] if len(time) == 1 else time}
         steps = keys[time[0]].drop_duplicates().sort_values().diff().dropna()
-        days = steps / pd.Timedelta(days=1) if time[0] in dates else 365 * steps
+        days = steps.dt.total_seconds() / 86_400 if time[0] in dates else 365 * steps
         if (days > 4 * days.median()).mean() > 0.1 or (days < 0.8 * days.median()).mean() > 0.1:
             continue  # events, rather than a series
         step = days.median() / keys[time[1]].nunique() if len(time) > 1 else days.median()

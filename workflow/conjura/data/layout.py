@@ -61,8 +61,6 @@ def find_header(rows: list[Row], given: int | None) -> Header:
     names = rows[at]
     if at + 2 < len(rows) and _holds_units(rows[at + 1], valued):
         return Header(names, at + 2, [*notes, f"left out the units on line {at + 2}"])
-    if len(names) == width - 1 and valued and 0 not in valued and _has_row_labels(body):
-        names = ["row", *names]  # as R's write.table leaves it
     return Header(names, at + 1, notes)
 
 
@@ -129,10 +127,6 @@ def _holds_units(row: Row, valued: list[int]) -> bool:
     cells = [row[place] for place in valued if place < len(row) and row[place] not in ("", "-")]
     units = [cell for cell in cells if _UNIT.fullmatch(cell)]
     return all(map(_is_word, cells)) and 2 * len(units) > len(cells)
-
-
-def _has_row_labels(body: list[Row]) -> bool:
-    return len({row[0] for row in body}) == len(body) and any(row[-1] for row in body)
 
 
 def find_footer(tail: list[Row], width: int) -> tuple[int, list[str]]:

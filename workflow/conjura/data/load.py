@@ -58,7 +58,7 @@ def _clean(source: Source) -> tuple[pd.DataFrame, list[tuple[str, str, int, int]
             if step.join:
                 assert isinstance(step.join.data, Source)
                 other, its_log = _clean(step.join.data)
-                log += [(f"joined table: {name}", *rest) for name, *rest in its_log]
+                log += [(f"joined table: {line[0]}", *line[1:]) for line in its_log]
                 cleaned, detail = cleaning.join(table, other, step.join)
                 detail = f"{_label(step.join.data)} {detail}"
             else:
