@@ -81,7 +81,7 @@ class Backtest(Displayed):
         """By method, the share of values that fell in central intervals of each probability."""
         tested = self._tested.values()
         known = sum(int(np.isfinite(one.actual).sum()) for one in tested)
-        inside = [sum(one.trials[name].inside for one in tested) for name in self._methods]
+        inside = [np.sum([one.trials[name].inside for one in tested], 0) for name in self._methods]
         index = pd.MultiIndex.from_product([self._methods, LEVELS], names=["method", "level"])
         return pd.DataFrame({"coverage": np.ravel(inside) / known}, index).reset_index()
 

@@ -185,7 +185,7 @@ class Outlook(Displayed):
 
     @property
     def _probabilities(self) -> Floats:
-        return np.array([1, 1 - self.level, 1 + self.level]) / 2
+        return np.divide([1, 1 - self.level, 1 + self.level], 2)
 
     def _paths(self, n: int) -> Iterator[Floats]:
         for series, one in self._made.values():

@@ -1,5 +1,7 @@
 """What a forecast has to beat: the last value, the last season, and statsmodels' AutoReg."""
 
+import warnings
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -57,6 +59,7 @@ def usual_lags(length: int) -> int:
 
 def fit_autoreg(series: Series, lags: int | None = None) -> tuple[Floats, float]:
     """AutoReg's intercept and slopes, and its noise variance. It needs blanks interpolated."""
+    from statsmodels.tools.sm_exceptions import ModelWarning
     from statsmodels.tsa.ar_model import AutoReg
 
     values = fill_blanks(series.values[int(np.isnan(series.values).argmin()) :], series.periods)
@@ -66,7 +69,9 @@ def fit_autoreg(series: Series, lags: int | None = None) -> tuple[Floats, float]
             f"AutoReg with {lags:,} lags needs {2 * lags + 2:,} values, and has {len(values):,}. "
             "Give it fewer lags."
         )
-    fitted = AutoReg(values, lags, trend="c").fit()
+    # A constant or exactly repeating series has many sets of coefficients, which forecast alike.
+    with warnings.catch_warnings(action="ignore", category=ModelWarning):
+        fitted = AutoReg(values, lags, trend="c").fit()
     return np.asarray(fitted.params), float(fitted.sigma2)
 
 

@@ -8,21 +8,29 @@ import numpy as np
 
 from conjura import limits
 from conjura.arrays import Floats, Integers
+from conjura.forecasting import spread
 from conjura.forecasting.averaging import Averaging, Batch, Kept
 from conjura.forecasting.blanks import fill_blanks
 from conjura.forecasting.blend import Blend, censored_to_match, from_scale, to_scale
-from conjura.forecasting.candidates import POWERS, TRAITS, Catalogue, catalogue_for, usable_periods
+from conjura.forecasting.candidates import (
+    POWERS,
+    SCALE_LOG_PRIORS,
+    TRAITS,
+    Catalogue,
+    catalogue_for,
+    is_whole,
+    usable_periods,
+)
 from conjura.forecasting.predictive import Predictions
 from conjura.forecasting.series import Series
 
-_HALF_LIFE = 40  # steps, and so many of the longest season:
-_HALF_LIFE_SEASONS = 4
+_HALF_LIFE = 30  # steps, and so many of the longest season:
+_HALF_LIFE_SEASONS = 2
+_HALF_LIFE_WAVES = 6  # a season that only waves can follow is fixed, and needs more cycles
 _HALF_LIVES_KEPT = 10
 _MOST_STEPS = 4_000  # or three of the longest season
 _ZERO_SHIFT = 0.1  # of the mean: a root is infinitely steep at zero
 _SPARSE = 0.2  # the share of zeros from which a series is intermittent
-_DISAGREEMENT = 0.5  # the share of a candidate's squared distance from the rest that widens it
-_MOST_DF = 30  # shocks have heavier tails than a normal, however long the series
 _BATCH_CELLS = 1 << 20
 
 
@@ -90,7 +98,8 @@ def rolling_automatic(
 
 
 def _half_life(periods: tuple[float, ...]) -> float:
-    return _HALF_LIFE + _HALF_LIFE_SEASONS * max(periods, default=1)
+    longest = max(periods, default=1)
+    return _HALF_LIFE + longest * (_HALF_LIFE_SEASONS if is_whole(longest) else _HALF_LIFE_WAVES)
 
 
 def _forecast(group: list[Prepared], catalogue: Catalogue) -> Iterator[Blend]:
@@ -107,30 +116,27 @@ def _forecast(group: list[Prepared], catalogue: Catalogue) -> Iterator[Blend]:
     shift = np.where(takes_roots & (least < 1e-6 * unit), _ZERO_SHIFT, 0)
     relative = values / unit[:, None] + shift[:, None]
     positive = np.where(takes_roots[:, None], relative, 1)
-    scaled = np.stack([to_scale(relative, power) for power in POWERS], axis=1)
+    scaled = np.stack([relative, *(to_scale(positive, power) for power in POWERS[1:])], axis=1)
     middle = scaled.mean(axis=-1, keepdims=True)
     batch = Batch(
         scaled - middle,
         (np.array(POWERS)[:, None] - 1) * np.log(positive)[:, None],
-        (np.array(POWERS) == 1) | takes_roots[:, None],
+        np.where((np.array(POWERS) == 1) | takes_roots[:, None], SCALE_LOG_PRIORS, -np.inf),
         weights,
         np.array([_standardised(one.regressors, values.shape[1]) for one in group]),
-        is_sparse,
     )
     kept = Averaging(batch, catalogue, group[0].steps_ahead).forecast()
-    by_scale, centres, spreads, lasting = _pooled(kept, middle[..., 0])
+    correction = spread.correction(kept, catalogue.shortest_season(), is_sparse)
+    by_scale, centres, spreads, lasting = _pooled(kept, middle[..., 0], correction)
+    dfs = np.where(is_sparse, np.inf, spread.degrees_of_freedom(kept))
     response = (kept.weight[..., None] * kept.response).sum(axis=1)
     kinds = (kept.weight[..., None] * catalogue.traits[kept.candidate]).sum(axis=1)
     for i, one in enumerate(group):
-        df = 1 / (1 / kept.rows[i] + 1 / _MOST_DF)
         if is_sparse[i]:
-            (centres[i, 0], spreads[i, 0]), df = (
-                censored_to_match(centres[i, 0], spreads[i, 0]),
-                np.inf,
-            )
+            centres[i, 0], spreads[i, 0] = censored_to_match(centres[i, 0], spreads[i, 0])
         traits = np.append(by_scale[i], kinds[i])
         yield Blend(
-            by_scale[i], centres[i], spreads[i], df, unit[i], shift[i], one.bounds,
+            by_scale[i], centres[i], spreads[i], dfs[i], unit[i], shift[i], one.bounds,
             response[i], lasting[i], traits, one.lead,
         )  # fmt: skip
 
@@ -155,7 +161,9 @@ def _standardised(regressors: Floats, steps: int) -> Floats:
     )
 
 
-def _pooled(kept: Kept, middle: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _pooled(
+    kept: Kept, middle: Floats, correction: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
     """Each scale's weight, centre and spread; and the share of variance that lasts."""
     shares = (kept.scale[:, None] == np.arange(len(POWERS))[:, None]) * kept.weight[:, None]
     weights = shares.sum(axis=-1)
@@ -167,7 +175,8 @@ def _pooled(kept: Kept, middle: Floats) -> tuple[Floats, Floats, Floats, Floats]
         median += weights[:, scale, None] * from_scale(centres[:, scale], power)
     agreed = np.stack([to_scale(median, power) for power in POWERS], axis=1)
     apart = centre - np.take_along_axis(agreed, kept.scale[..., None], 1)
-    lasting = kept.from_fit + _DISAGREEMENT * apart**2
-    variance = kept.from_shocks + lasting
+    lasting = kept.from_fit + apart**2
+    shocks = kept.noise[..., None] * np.cumsum(kept.response**2, axis=-1)
+    variance = correction[:, None] * shocks + lasting
     share = (kept.weight[..., None] * lasting / variance).sum(axis=1).clip(max=1)
-    return weights, centres, shares @ np.sqrt(variance), share
+    return weights, centres, shares @ np.sqrt(spread.squared_scale(variance)), share

@@ -8,15 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conjura.arrays import Floats, Integers, Mask
-from conjura.forecasting.candidates import POWERS, Catalogue
+from conjura.arrays import Floats, Integers
+from conjura.forecasting.candidates import Catalogue
 from conjura.forecasting.recursion import unroll
 
 _KEPT = 32
 _TEMPERING = 0.25  # at 50 rows: no candidate is true, so the evidence overstates their differences
-_TEMPERING_DECAY = 0.3
-_RECENT_HALF_LIFE = 4  # steps, and one of the longest filtered season
-_RECENT_SHARE = 0.8
+_TEMPERING_DECAY = 0.5
 _REGRESSOR_SD = 3.0  # the noise sds by which one sd of a filtered regressor may move the series
 _CACHE_CELLS = 1 << 17
 _TINY = 1e-28
@@ -28,14 +26,12 @@ class Batch:
     """(series, scales, steps): centred, with stand-ins for blanks."""
     log_slopes: Floats
     """(series, scales, steps): the log Jacobian of each scale."""
-    allowed: Mask
-    """(series, scales)."""
+    log_prior: Floats
+    """(series, scales): minus infinity for a scale that does not suit the series."""
     weights: Floats
     """(series, steps): less for older steps, and zero where a stand-in would be scored."""
     regressors: Floats
     """(series, regressors, steps + horizon), centred."""
-    is_steady: Mask
-    """(series,): whether to take the noise from the whole history, not from recent steps."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +43,15 @@ class Kept:
     weight: Floats
     centre: Floats
     response: Floats
-    from_shocks: Floats
-    """The variance that is due to shocks to come."""
+    """How far a unit shock moves each later step."""
+    noise: Floats
+    """The variance of a shock."""
     from_fit: Floats
     """The variance that is due to the coefficients."""
-    rows: Floats
-    """(series,): the effective number of rows."""
+    residuals: Floats
+    """(series, kept, rows), at the steps that all candidates can predict."""
+    row_weights: Floats
+    """(series, rows)."""
 
 
 class Averaging:
@@ -91,22 +90,22 @@ class Averaging:
         row_weights = self.batch.weights[:, None] * is_fitted
         used = row_weights.sum(axis=-1)
         factor, _ = self._factor(gram[own, scale, chosen] + early, catalogue.sds[candidate], used)
-        inverse = np.linalg.inv(factor[..., :-1, :-1])
+        inverse = np.linalg.inv(factor[..., :-1, :-1]).astype(float, copy=False)
         coefficients = (factor[..., -1:, :-1] @ inverse)[..., 0, :]
         noise = factor[..., -1, -1] ** 2 / used
 
         residuals, changes = self._run(series, inputs, coefficients, inverse)
         changes = catalogue.filters.undo(self.filtered, chosen, changes)
-        response, recent = changes[..., 1, :], self._recent_factor(residuals, row_weights)
         return Kept(
             candidate,
             scale,
             weight / weight.sum(axis=1, keepdims=True),
             centre=changes[..., 0, :] + self.batch.scaled[own, scale, -1:],
-            response=response,
-            from_shocks=(noise * recent)[..., None] * np.cumsum(response**2, axis=-1),
+            response=changes[..., 1, :],
+            noise=noise,
             from_fit=noise[..., None] * np.square(changes[..., 2:, :]).sum(axis=-2),
-            rows=rows,
+            residuals=residuals[..., compared],
+            row_weights=self.batch.weights[:, compared],
         )
 
     def _grams(self, series: Floats, inputs: Floats, steps: slice) -> Floats:
@@ -146,7 +145,7 @@ class Averaging:
         precision[..., -lags:] = sds[..., fixed:] ** -2 * squares[..., -1:]
         diagonal += 1e-11 * diagonal + _TINY  # so that an exact fit still has a factor
         diagonal[..., :-1] += precision
-        return np.linalg.cholesky(gram), precision
+        return np.linalg.cholesky(gram).astype(float, copy=False), precision
 
     def _evidence(self, gram: Floats, rows: Floats) -> Floats:
         """(series, scales × candidates): each one's tempered log evidence plus its log prior."""
@@ -164,8 +163,8 @@ class Averaging:
         evidence = np.dstack(groups) + batch.log_slopes[..., self.start :] @ weights
         evidence -= start_up[:, None, catalogue.filter_of, 0] / 2
         evidence *= _TEMPERING * (rows / 50) ** -_TEMPERING_DECAY
-        evidence = np.where(batch.allowed[..., None], evidence + catalogue.log_prior, -np.inf)
-        return evidence.reshape(-1, len(POWERS) * len(catalogue.filter_of))
+        evidence += catalogue.log_prior + batch.log_prior[..., None]
+        return np.asarray(evidence.reshape(len(evidence), -1))
 
     def _run(
         self, series: Floats, inputs: Floats, coefficients: Floats, inverse: Floats
@@ -199,12 +198,3 @@ class Averaging:
         )
         changes[..., 0, :] = np.moveaxis(ahead, 0, -1) - series[..., steps:]
         return residuals, changes
-
-    def _recent_factor(self, residuals: Floats, weights: Floats) -> Floats:
-        """The factor on the noise variance for how calm or rough the last steps were."""
-        half_life = _RECENT_HALF_LIFE + max(self.catalogue.filters.lags)
-        is_scored = weights > 0
-        recent = is_scored * 0.5 ** ((np.cumsum(is_scored[..., ::-1], -1)[..., ::-1]) / half_life)
-        squares = residuals**2 + _TINY
-        usual, lately = ((squares * w).sum(-1) / w.sum(-1) for w in (weights, recent))
-        return np.where(self.batch.is_steady[:, None], 1, (lately / usual) ** _RECENT_SHARE)

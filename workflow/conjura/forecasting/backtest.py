@@ -76,7 +76,7 @@ def choose_origins(series: Series, horizon: int, settings: Backtesting) -> Integ
             f"The series has room for {len(origins):,} origins with a horizon of {horizon:,}, not "
             f"{count:,}: it has {len(known):,} values. Ask for fewer origins, or a shorter horizon."
         )
-    return origins
+    return np.asarray(origins)
 
 
 def run(

@@ -1,4 +1,4 @@
-"""The automatic forecast of one series: an average of quantiles over three scales."""
+"""The automatic forecast of one series: an average of quantiles over its scales."""
 
 from dataclasses import dataclass
 
@@ -11,17 +11,24 @@ from conjura.forecasting.candidates import POWERS
 from conjura.forecasting.predictive import Predictions
 from conjura.probability.mixture import standard_quantile
 
+_LEAST = 1e-100
 _NODES = np.linspace(-4, 4, 41)
 _NODE_WEIGHTS = special.softmax(-(_NODES**2) / 2)
 
 
 def to_scale(relative: Floats, power: float) -> Floats:
-    """u^p / p, whose slope is u^(p - 1)."""
+    """u^p / p, or log u for p = 0. Its slope is u^(p - 1)."""
+    if power == 0:
+        return np.log(np.maximum(relative, _LEAST))
     return relative if power == 1 else np.maximum(relative, 0) ** power / power
 
 
-def from_scale(x: Floats, power: float) -> Floats:
-    return x if power == 1 else np.maximum(x * power, 0) ** (1 / power)
+def from_scale(centre: Floats, power: float, away: Floats | float = 0) -> Floats:
+    """The value at `centre + away`. Far above a log's centre it rises in a line, not ever faster."""
+    if power == 0:
+        growth = np.exp(np.minimum(away, 1)) * np.maximum(away, 1)
+        return np.asarray(np.exp(np.minimum(centre, -np.log(_LEAST))) * growth)
+    return centre + away if power == 1 else np.maximum((centre + away) * power, 0) ** (1 / power)
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Blend:
         for weight, centre, spread, power in parts:
             if weight:
                 total += weight * from_scale(
-                    centre[self.lead :] + spread[self.lead :] * scores, power
+                    centre[self.lead :], power, spread[self.lead :] * scores
                 )
         return np.asarray((self.unit * (total - self.shift)).clip(*self.bounds))
 

@@ -17,7 +17,9 @@ from conjura.forecasting.filters import Filters
 Stage = tuple[float, float]
 """(a, b) of (1 - a Bᵐ) / (1 - b Bᵐ)."""
 
-POWERS = (1.0, 0.5, 0.2)
+POWERS = (1.0, 0.5, 0.25, 0.0)
+"""The scales. Zero is the logarithm, whose forecasts run away most easily, so it must earn more."""
+SCALE_LOG_PRIORS = (0.0, 0.0, 0.0, -2.0)
 
 _NOTHING: Stage = (0, 0)
 _RETURNING = (_NOTHING, (0.8, 0), (0.9, 0.5), (0.95, 0.3), (0.97, 0.7))
@@ -25,7 +27,7 @@ _WANDERING = ((1, 0), (1, 0.4), (1, 0.7), (1, 0.9))
 _TRENDS = ((0.9, 0.7), (1, 0.9))
 _SEASONS = ((1, 0.3), (1, 0.6), (1, 0.85), (1, 1))
 _SECOND_SEASONS = ((1, 0.6), (1, 1))
-_TREND_LOG_PRIOR = -1.0
+_LOG_PRIORS = (0.7, 0.0, -1.0)  # of a level that returns, one that wanders, and a changing trend
 _LEAST_FOR_TREND = 6
 
 # Prior sds. Those of lags are plain numbers; the others are multiples of the noise sd.
@@ -33,7 +35,7 @@ _LAG_SD = 0.15
 _FIRST_LAG_SD = 0.5  # where no filter has taken out the level
 _SEASONAL_LAG_SD = 0.1
 _LONG_SEASONAL_LAG_SD = 0.25
-_DRIFT_SD = 0.15
+_DRIFT_SD = 0.1
 _OTHER_DRIFT_SDS = {True: (1.0,), False: ()}
 _WAVE_SDS = (0.3, 2.0)
 _ABSENT = 1e-8
@@ -46,7 +48,8 @@ _MOST_ROUNDED = 60  # 52.18 weeks are near enough 52 for a filter; 365.25 days a
 TRAITS = {
     "on_raw_scale": "the values as they are",
     "on_root_scale": "their square roots",
-    "on_log_like_scale": "their fifth roots, much like logarithms",
+    "on_fourth_root_scale": "their fourth roots",
+    "on_log_scale": "their logarithms",
     "returning_level": "a level that returns to a line",
     "wandering_level": "a level that wanders",
     "changing_trend": "a trend that changes",
@@ -55,7 +58,7 @@ TRAITS = {
     "fixed_season": "a fixed season",
     "changing_season": "a season that changes",
 }
-"""Three scales, three kinds of level and four of season. Each candidate has one of each."""
+"""Four scales, three kinds of level and four of season. Each candidate has one of each."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,10 @@ class Catalogue:
     traits: Floats
     """(candidates, kinds of level and of season), as in `TRAITS`."""
 
+    def shortest_season(self) -> int:
+        """Of those that can be filtered out; 1 if there is none."""
+        return min(self.filters.lags[2:], default=1)
+
     def shared_columns(self, steps: int) -> Floats:
         """The waves and the constant, which are the same for every filter."""
         turns = np.outer(np.append(self.frequencies, 0), np.arange(steps)) % 1
@@ -86,13 +93,19 @@ def usable_periods(periods: tuple[float, ...], steps: int) -> tuple[float, ...]:
     return tuple(period for period in periods if steps >= 1.2 * period)
 
 
+def is_whole(period: float) -> bool:
+    """Whether a season is near enough a whole number of steps to be filtered out."""
+    return period == round(period) or (
+        period <= _MOST_ROUNDED and abs(round(period) / period - 1) < 0.005
+    )
+
+
 def catalogue_for(periods: tuple[float, ...], steps: int) -> Catalogue:
     """The candidates for a series of this length. Up to two seasons can be filtered out."""
     filtered: list[int] = []
     for period in periods:
         lag = round(period)
-        is_whole = lag == period or (lag <= _MOST_ROUNDED and abs(lag - period) < 0.005 * period)
-        if is_whole and len(filtered) < 2 and steps >= 1.5 * (sum(filtered) + lag) + 2:
+        if is_whole(period) and len(filtered) < 2 and steps >= 1.5 * (sum(filtered) + lag) + 2:
             filtered.append(lag)
     return _catalogue(periods, tuple(filtered), steps >= _LEAST_FOR_TREND)
 
@@ -128,7 +141,7 @@ def _catalogue(periods: tuple[float, ...], filtered: tuple[int, ...], trends: bo
                 line = drift_sd * (1 - level[1]) * (unit_roots < 2)
                 sds = [*wave_sd * wave_sds[number], unit_roots == 0, line, *own_lags]
                 traits = np.isin(np.arange(7), kinds)
-                rows.append((number, wave_sd, sds, _TREND_LOG_PRIOR * has_trend, traits))
+                rows.append((number, wave_sd, sds, _LOG_PRIORS[kinds[0]], traits))
     filter_of, waved, all_sds, log_prior, all_traits = map(np.array, zip(*rows, strict=True))
     return Catalogue(
         filters,

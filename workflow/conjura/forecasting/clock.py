@@ -110,22 +110,29 @@ def _evenly(stamps: Stamps, *, strict: bool) -> Clock:
     if strict and misfit.max() > _SLACK:
         raise _OffGridError(int(misfit.argmax()))
     places = np.append(0, np.cumsum(counts)).astype(np.intp)
-    if ticks.dtype.kind == "f":
-        step = (ticks[-1] - ticks[0]) / places[-1]
-    starts = np.sort((ticks - places * step)[-5:])
-    start = starts[len(starts) // 2] if strict else ticks[-1] - places[-1] * step
+    moved, mean_step = int((misfit > 0.02).sum()), (ticks[-1] - ticks[0]) / places[-1]
+    in_year = round(1 / mean_step) if ticks.dtype.kind == "f" and 1000 < ticks[0] < 3000 else 0
+    if in_year in (4, 12):  # decimal years, such as 1990.25, say their own season
+        step = 1 / in_year
+    elif ticks.dtype.kind == "f" or abs(mean_step - step) * places[-1] > _SLACK * step:
+        step = mean_step  # as for twice a month: no one gap adds up to the whole span
+    grain = 0 if ticks.dtype.kind == "f" else np.gcd.reduce(gaps)
+    # The latest time may itself be off the grid, as when a holiday moves a weekly reading.
+    lates = np.sort((ticks - ticks[-1] - (places - places[-1]) * step)[-5:])
+    late = lates[len(lates) // 2] if strict else 0
 
     def regular(at: Integers) -> Stamps:
-        return np.asarray(start + at * step).astype(stamps.dtype)
+        since = late + (at - places[-1]) * step
+        if grain:
+            since = np.rint(since / grain).astype(np.int64) * grain
+        return np.asarray(ticks[-1] + since).astype(stamps.dtype)
 
-    moved = int((misfit > 0.02).sum())
     if is_dated:
         seasons = _seasons(_HOUR / step if step < 60 * _SECOND else 0, *_cycles(step))
         return Clock(stamps, places, regular, _duration(step), seasons, moved)
-    # Decimal years, such as 1990.25, say their own season.
-    in_year = round(1 / step) if ticks.dtype.kind == "f" and 1000 < ticks[0] < 3000 else 0
-    seasons = (float(in_year),) if in_year in (4, 12) else ()
-    return Clock(stamps, places, regular, f"{step:g}", seasons, moved)
+    return Clock(
+        stamps, places, regular, f"{step:g}", _seasons(in_year * (in_year in (4, 12))), moved
+    )
 
 
 def _cycles(step: float) -> list[float]:
@@ -136,8 +143,9 @@ def _seasons(*lengths: float) -> tuple[float, ...]:
     return tuple(float(length) for length in lengths if 2 <= length <= _LONGEST_SEASON)
 
 
-def _duration(step: int) -> str:
-    name, size = next((unit for unit in _UNITS.items() if step % unit[1] == 0), ("second", _SECOND))
+def _duration(step: float) -> str:
+    fitting = (unit for unit in _UNITS.items() if step % unit[1] == 0 or step > 10 * unit[1])
+    name, size = next(fitting, ("second", _SECOND))
     return f"{step / size:g} {name}{'' if step == size else 's'}"
 
 
@@ -189,7 +197,7 @@ def _monthly(stamps: Stamps, months: Stamps) -> Clock:
         lambda months: np.busday_offset(months.astype("datetime64[D]"), 0, roll="forward"),
     ]
     day_in = max(rules, key=lambda rule: int((rule(months) == days).sum()))
-    size = int(counted.step)
+    size = round(float(counted.step))
     names = {1: "1 month", 3: "1 quarter", 12: "1 year"}
     return Clock(
         stamps,

@@ -19,7 +19,7 @@ from conjura.regression.posterior import Posterior
 
 def waves(period: float, pairs: int, steps: Integers) -> dict[str, Floats]:
     """Cosines and sines of the first harmonics, as far as steps can tell them apart."""
-    columns = {}
+    columns: dict[str, Floats] = {}
     for harmonic in range(1, min(pairs, int(period // 2)) + 1):
         angle = 2 * np.pi * (harmonic * steps % period) / period
         columns[f"cos{harmonic}_{period:g}"] = np.cos(angle)
@@ -135,7 +135,7 @@ class Equation:
 
     def _calendar(self, steps: Integers) -> dict[str, Floats]:
         settings, periods = self.settings, self.series.periods
-        columns = {"trend": steps + 1.0} if settings.trend else {}
+        columns: dict[str, Floats] = {"trend": (steps + 1).astype(float)} if settings.trend else {}
         if (settings.seasonal or settings.fourier) and not periods:
             raise SettingsError(
                 "seasonal and fourier need a season: give period, or dates in time."
@@ -146,7 +146,9 @@ class Equation:
                     f"seasonal needs a short period of whole steps, not {periods[0]:g}. Use fourier."
                 )
             phase = steps % int(periods[0])
-            columns |= {f"season{k + 1}": 1.0 * (phase == k) for k in range(1, int(periods[0]))}
+            columns |= {
+                f"season{k + 1}": (phase == k).astype(float) for k in range(1, int(periods[0]))
+            }
         pairs = settings.fourier
         if isinstance(pairs, int):
             pairs = [pairs * (period == periods[-1]) for period in periods]

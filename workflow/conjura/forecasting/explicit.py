@@ -15,7 +15,7 @@ from conjura.forecasting.predictive import Predictions
 from conjura.forecasting.recursion import is_stationary, unroll
 from conjura.forecasting.series import Series
 from conjura.forecasting.settings import Forecasting, LagDecay
-from conjura.regression.factor import Factor
+from conjura.regression.factor import Factor, triangle
 from conjura.regression.posterior import Posterior, solve
 from conjura.regression.priors import Normal, Prior
 from conjura.seeds import stream
@@ -58,7 +58,7 @@ class Fitted:
         """
         lags, columns = self.equation.lags, self.equation.lag_columns
         others = np.setdiff1d(np.arange(len(self.equation.terms)), columns)
-        r = np.linalg.qr(self.factor.r[:, [*others, *columns, -1]], mode="r")
+        r = triangle(self.factor.r[:, [*others, *columns, -1]])
         left = np.cumsum(r[len(others) :, -1][::-1] ** 2)[::-1]
         g, free, kept = self.factor.rows, self.factor.rows - len(others), np.arange(len(left))
         share = left / left[0] if left[0] else np.ones_like(left)

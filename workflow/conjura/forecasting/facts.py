@@ -40,7 +40,7 @@ def facts(
         for one, result in zip(collection.members, results, strict=True)
     ]
     columns = {
-        name: pd.array([row.get(name) for row in rows], kind) for name, kind in types.items()
+        name: pd.Series([row.get(name) for row in rows], dtype=kind) for name, kind in types.items()
     }
     return collection.frame(np.arange(len(rows)), columns)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from conjura.arrays import Floats, Integers, Mask
 
-_FAR = 1e150  # an explosive path stops here, so that it never becomes NaN
+_FAR = 1e140  # an explosive path stops here, so that it never becomes NaN
 
 
 def changes_over(values: Floats, lag: int) -> Floats:
@@ -27,8 +27,7 @@ def unroll(lags: Integers, slopes: Floats, inputs: Floats, past: Floats | None =
     reaches = np.searchsorted(lags, np.arange(depth, len(path)), side="right")
     for t, reach in enumerate(reaches, depth):
         path[t] += (slopes[:reach] * path[t - lags[:reach]]).sum(axis=0)
-        if t % 8 == 7:
-            path[t] = path[t].clip(-_FAR, _FAR)
+        path[t] = np.maximum(np.minimum(path[t], _FAR), -_FAR)
     return path[depth:]
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from conjura.columns import require_columns
 from conjura.errors import DataError
+from conjura.forecasting.series import owners_of
 from conjura.forecasting.settings import Forecasting
 
 _DATED = pd.DatetimeIndex | pd.PeriodIndex
@@ -54,8 +55,8 @@ def extended(
         ] * is_indexed
         is_replaced = pd.DataFrame(dict(enumerate(keys))).duplicated(keep="last").to_numpy()
     elif settings.regressors:
-        owners = [both[name].array[::-1] for name in settings.by] or [np.zeros(len(both))]
-        values_after = pd.Series((is_old & ~is_blank)[::-1]).groupby(owners, dropna=False).cumsum()
+        owners = owners_of(both, settings.by)[::-1]
+        values_after = pd.Series((is_old & ~is_blank)[::-1]).groupby(owners).cumsum()
         is_replaced = values_after.to_numpy()[::-1] == 0
     else:
         return both

@@ -17,7 +17,7 @@ from conjura.forecasting.clock import Clock, infer_clock
 from conjura.forecasting.settings import Forecasting
 from conjura.forecasting.times import Stamps, Times, read_times
 
-_LARGEST = 1e150  # squares must stay finite
+_LARGEST = 1e120  # squares must stay finite
 _MANY_ZEROS = 0.05
 
 
@@ -66,7 +66,7 @@ class Series:
         windows = self.values[ends + np.arange(-depth, 0)[:, None]]
         for column in np.flatnonzero(np.isnan(windows).any(axis=0)):
             windows[:, column] = self.window(ends[column], depth)
-        return windows
+        return np.asarray(windows)
 
     def bounds(self) -> tuple[float, float]:
         """The least and greatest value that a forecast may take."""
@@ -146,7 +146,9 @@ class Collection:
         self, owners: Integers, columns: dict[str, Any], stamps: Stamps | None = None
     ) -> pd.DataFrame:
         """A table whose rows belong to the series at `owners`: keys, time, then `columns`."""
-        labels = {name: key.array.take(owners) for name, key in self.keys.items()}
+        labels: dict[str, Any] = {
+            str(name): key.array.take(owners) for name, key in self.keys.items()
+        }
         if stamps is not None:
             labels[self.time_name] = self.times.restore(stamps)
         if taken := labels.keys() & columns.keys():
@@ -161,9 +163,7 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
         raise DataError("The table has no rows.")
     table = table.copy(deep=False)  # later edits by the caller must not reach an update
     values = _numbers(table, settings.value)
-    owners = np.zeros(len(table), np.intp)
-    if settings.by:
-        owners = table.groupby(_keys(table, settings.by), dropna=False).ngroup().to_numpy()
+    owners = owners_of(table, settings.by)
     firsts = np.unique(owners, return_index=True)[1]
     keys = table[settings.by].iloc[firsts].reset_index(drop=True)
     keys.attrs = {}
@@ -198,9 +198,11 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
     return Collection(keys, names, [member(i) for i in range(len(names))], times, time_name, table)
 
 
-def _keys(table: pd.DataFrame, names: list[str]) -> list[Any]:
-    """Bare arrays, so that an index level of the same name causes no doubt."""
-    return [table[name].array for name in names]
+def owners_of(table: pd.DataFrame, by: list[str]) -> Integers:
+    """The number of each row's series, in the order of their keys. A blank key is a key."""
+    if not by:
+        return np.zeros(len(table), np.intp)
+    return table[by].reset_index(drop=True).groupby(by, dropna=False).ngroup().to_numpy(np.intp)
 
 
 def _numbers(table: pd.DataFrame, name: str) -> Floats:

@@ -71,12 +71,12 @@ def _filled(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def _single(column: "pd.Series[Any]") -> Times:
     if isinstance(column.dtype, pd.PeriodDtype):
-        step = column.dtype.freq
+        step = pd.PeriodIndex(column).freqstr
         starts = column.dt.to_timestamp().to_numpy(INSTANT)
         return Times(starts, restore=lambda stamps: pd.DatetimeIndex(stamps).to_period(step))
     if column.dtype.kind == "m":
-        spans = column.to_numpy("timedelta64[us]").view(np.int64)
-        return Times(spans, restore=lambda stamps: stamps.astype("timedelta64[us]"))
+        spans = column.to_numpy("timedelta64[us]").view(INSTANT)
+        return Times(spans, restore=lambda stamps: stamps.view("timedelta64[us]"))
     if types.is_numeric_dtype(column):
         return _numbers(column)
     if column.dtype.kind == "M":
@@ -91,7 +91,7 @@ def _single(column: "pd.Series[Any]") -> Times:
             "year first. Convert it with pandas.to_datetime, or read the file with a date_format."
         )
     # Offsets that change with the clocks name no zone, so the latest one is carried on.
-    return _instants(dates.tz_convert(pd.Timestamp(cells[dates.argmax()]).tz)[codes])
+    return _instants(dates.tz_convert(pd.to_datetime(str(cells[int(dates.argmax())])).tz)[codes])
 
 
 def _instants(dates: pd.DatetimeIndex) -> Times:

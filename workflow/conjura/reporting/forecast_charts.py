@@ -66,7 +66,7 @@ class Axes:
 
 def fan_probabilities(level: float) -> Floats:
     """Lower and upper for the outer band, then for the inner, then the median."""
-    return np.array([1 - level, 1 + level, 1 - INNER, 1 + INNER, 1]) / 2
+    return np.divide([1 - level, 1 + level, 1 - INNER, 1 + INNER, 1], 2)
 
 
 def fan_chart(

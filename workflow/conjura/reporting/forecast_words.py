@@ -74,7 +74,7 @@ def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
         chance = percent(1 - wild["p_stationary"].min(), 0)
         found.append(
             f"The posterior chance that the model is not stationary is {'up to ' * (len(wild) > 1)}"
-            f"{chance} for {_among(wild, settings)}. Such draws are kept, so paths may explode. "
+            f"{chance} for {_among(wild, settings)}. Such draws are kept, so paths and their mean may explode. "
             "Try difference: 1, fewer lags, the prior `lag_decay` or the automatic forecaster."
         )
     return found
@@ -126,7 +126,7 @@ def carriers(facts: pd.DataFrame) -> str:
 
     return (
         f"{'On average the' if len(facts) > 1 else 'The'} weight is on models with "
-        f"{leading(slice(3, 6))}, and {leading(slice(6, None))}, fitted to {leading(slice(3))}."
+        f"{leading(slice(4, 7))}, and {leading(slice(7, None))}, fitted to {leading(slice(4))}."
     )
 
 
@@ -142,7 +142,7 @@ def winners(summary: pd.DataFrame) -> list[str]:
     found = []
     for score in ("crps", "mase"):
         others, ours = summary[score].drop(MODEL).dropna(), summary[score][MODEL]
-        if len(others) and others.min() < ours * (1 - 1e-9):
+        if len(others) and ours - others.min() > 1e-9 * others.max():
             found.append(
                 f"A baseline wins the backtest on {score.upper()}: {others.idxmin()} scores "
                 f"{number(others.min())}, against this model's {number(ours)}."
@@ -152,7 +152,7 @@ def winners(summary: pd.DataFrame) -> list[str]:
 
 def standing(summary: pd.DataFrame, level: float) -> str:
     """How the model did beside the best baseline, and how often its intervals held."""
-    others, ours = summary["crps"].drop(MODEL), summary.loc[MODEL]
+    others, ours = summary["crps"].drop(MODEL), summary.to_dict("index")[MODEL]
     return (
         f"In the backtest its CRPS was {number(ours['crps'])}, against {number(others.min())} for "
         f"the best baseline ({others.idxmin()}), and its {percent(level)} intervals held "

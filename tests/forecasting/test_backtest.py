@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from statsmodels.tsa.ar_model import AutoReg
+
+import conjura as cj
+from conjura.errors import DataError
+from tests.forecasting.test_explicit import ar2
+
+NUMBERS = ["mean", "median", "lower", "upper"]
+NORMAL = {"coefficients": {"mean": 0, "sd": 1}, "sigma": {"family": "half_normal", "scale": 2}}
+
+
+def test_the_running_factor_gives_what_refitting_would():
+    y = ar2(150)
+    made = cj.backtest(y, horizon=4, origins=20, lags=3).forecasts()
+    expected = [AutoReg(y[:end], 3).fit().forecast(4) for end in range(127, 147)]
+    assert made["mean"].to_numpy() == pytest.approx(np.ravel(expected))
+    assert list(made["actual"][-4:]) == list(y[-4:])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"lags": 2},
+        {"lags": [1, 4], "difference": 1, "seasonal": True},
+        {"lags": 5, "prior": "lag_decay"},
+        {"lags": 2, "prior": NORMAL},
+    ],
+)
+def test_an_origin_gives_the_forecast_that_was_possible_then(options):
+    y = ar2(100)
+    y[[60, 95]] = np.nan
+    tested = cj.backtest(y, horizon=3, origins=6, period=4, **options).forecasts()[NUMBERS][-3:]
+    then = cj.outlook(y[:97], horizon=3, period=4, **options).table[NUMBERS]
+    assert tested.to_numpy() == pytest.approx(then.to_numpy(), abs=0.2 if options else 0)
+    if "lags" in options and options.get("prior") != NORMAL:
+        assert tested.to_numpy()[0] == pytest.approx(then.to_numpy()[0])
+
+
+@pytest.mark.parametrize("options", [{}, {"lags": 3}, {"lags": 3, "prior": "lag_decay"}])
+def test_no_method_looks_ahead(options):
+    y = np.abs(ar2(90) * 3).round()
+    y[[40, 77]] = np.nan
+    changed = np.append(y[:80], -100.5 * y[80:])
+    one, other = (cj.backtest(z, horizon=2, origins=14, period=4, **options) for z in (y, changed))
+    for method in one.summary().index:
+        before = one.forecasts(method).eval("step - horizon <= 80")
+        assert 0 < before.sum() < len(before)
+        ours, theirs = (made.forecasts(method)[NUMBERS][before].to_numpy() for made in (one, other))
+        assert ours == pytest.approx(theirs, rel=1e-12)
+
+
+def test_scores_match_their_definitions():
+    y = ar2(80).cumsum()
+    made = cj.backtest(y, horizon=1, origins=30, lags=1, period=4)
+    ends = np.arange(50, 80)
+    errors = y[ends] - y[ends - 1]
+    sds = np.array([np.sqrt(np.mean(np.diff(y[:end]) ** 2)) for end in ends])
+    scales = [np.abs(y[4:end] - y[: end - 4]).mean() for end in ends]
+    z = errors / sds
+    crps = sds * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
+    naive = made.summary().loc["naive"]
+    assert naive["mase"] == pytest.approx(np.mean(np.abs(errors) / scales))
+    assert naive["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+    assert naive["crps"] == pytest.approx(crps.mean(), rel=2e-3)
+    assert naive["coverage"] == np.mean(np.abs(z) < 1.959964)
+    half = made.calibration().query("method == 'naive' and abs(level - 0.5) < 1e-9")
+    assert half["coverage"].item() == np.mean(np.abs(z) < 0.674490)
+    assert list(made.forecasts("seasonal naive")["mean"]) == list(y[ends - 4])
+
+
+def test_a_baseline_that_wins_is_named():
+    y = np.tile([0, 30, 5, -20, 9], 20) + ar2(100)
+    assert "A baseline wins" in cj.backtest(y, horizon=5, origins=9, lags=1, period=5).verdict
+
+
+def test_too_many_origins_are_refused():
+    with pytest.raises(DataError, match="room for 16 origins"):
+        cj.backtest(pd.Series(ar2(20)), horizon=2, origins=17)

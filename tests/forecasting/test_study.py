@@ -1,0 +1,129 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from conjura.cli.main import main
+from conjura.closed import parse
+from conjura.config.forecast import ForecastStudy
+from conjura.errors import SettingsError
+from conjura.reporting.draw import draw
+from conjura.reporting.tables import csv_text
+from conjura.studies import forecast as study
+from conjura.studies.job import Job
+
+
+def shops():
+    generator, months = np.random.default_rng(0), pd.date_range("2020", periods=30, freq="MS")
+    tables = [
+        pd.DataFrame({"shop": name, "month": months, "units": generator.poisson(40, 30)})
+        for name in ["Huế", "b", "c", "d", "e"]
+    ]
+    tables[1] = tables[1][:1]
+    return pd.concat(tables, ignore_index=True)
+
+
+def settings_with(**given):
+    usual = {"data": "shops.csv", "time": "month", "value": "units", "horizon": 3}
+    return parse(ForecastStudy, usual | given)
+
+
+def through_parquet(frames):
+    return {name: pd.read_parquet(io.BytesIO(frame.to_parquet())) for name, frame in frames.items()}
+
+
+def findings(table, **given):
+    job = Job(settings_with(**given), {"data": table})
+    baseline = through_parquet(study.baseline(job)) if job.settings.has_baseline() else {}
+    shards = [through_parquet(study.shard(job, i)) for i in range(job.settings.shard_count())]
+    found = study.fit(Job(job.settings, job.inputs, baseline, shards))
+    assert list(found.tables) == job.settings.tables()
+    assert list(found.charts) == job.settings.figures()
+    return found
+
+
+@pytest.mark.parametrize("model", [{}, {"lags": 1}])
+@pytest.mark.parametrize("shards", [2, 7])
+def test_shards_change_no_byte(model, shards):
+    asked = {"by": "shop", "total": 2, "above": 45, "paths": 2, "quantiles": [0.1], "backtest": 2}
+    whole, split = (findings(shops(), shards=count, **asked, **model) for count in (1, shards))
+    for name, table in whole.tables.items():
+        assert csv_text(split.tables[name].frame) == csv_text(table.frame)
+    assert repr(split.charts) == repr(whole.charts)
+    assert (split.answer, split.notes, split.warnings) == (
+        whole.answer,
+        whole.notes,
+        whole.warnings,
+    )
+    assert split.failures == whole.failures
+    assert ["'b'" in line for line in whole.failures] == [True]
+    assert len(whole.tables["forecast"].frame) == 12
+
+
+def test_every_figure_draws():
+    table = shops().query("shop == 'c'")
+    table["month"] = table["month"].dt.tz_localize("Asia/Ho_Chi_Minh")
+    found = findings(table, lags=1, holdout=4, skip=2, autocorrelation=5)
+    assert all(draw(chart).axes for chart in found.charts.values())
+    assert list(found.tables["holdout"].frame["month"]) == list(table["month"][-4:])
+
+
+def test_a_series_too_short_to_test_is_still_forecast():
+    found = findings(shops()[:4])
+    assert "No backtest could be made" in found.warnings[0]
+    assert "The weight is on models with" in " ".join(found.notes)
+    assert draw(found.charts["backtest"]).axes
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"shards": 2}, "shards needs several series"),
+        ({"holdout": 3}, "holdout needs lags"),
+        ({"total": [2, 9]}, "past the horizon"),
+        ({"by": "month"}, "named twice"),
+        ({"future": "plan.csv"}, "future needs regressors"),
+    ],
+)
+def test_settings_that_cannot_work_fail_before_any_data(given, message):
+    with pytest.raises(SettingsError, match=message):
+        settings_with(**given)
+
+
+@pytest.fixture
+def command(tmp_path, capsys):
+    def run(table, *options):
+        table.to_csv(tmp_path / "shops.csv", index=False)
+        usual = ["--time", "month", "--value", "units", "--horizon", "3"]
+        status = main(["forecast", str(tmp_path / "shops.csv"), *usual, *options])
+        out, err = capsys.readouterr()
+        return status, pd.read_csv(io.StringIO(out)) if out else None, err
+
+    return run
+
+
+def test_the_command_delivers_the_rest_and_fails(command):
+    status, table, said = command(shops(), "--by", "shop")
+    assert status == 1
+    assert list(table.columns) == ["shop", "month", "mean", "median", "lower", "upper"]
+    assert list(table["month"][:2]) == ["2022-07-01", "2022-08-01"]
+    assert "The series 'b' has no forecast" in said
+
+
+@pytest.mark.parametrize(
+    ("options", "column"),
+    [
+        ("--quantile 0.1,0.9 --period 3,12 --minimum 0", "q0.9"),
+        ("--window 2,3", "last"),
+        ("--above 40", "chance_by_then"),
+        ("--paths 2", "path2"),
+        ("--show backtest --origins 2", "crps"),
+        ("--lags 1,2 --difference 1 --prior lag_decay --show lag_order", "probability"),
+        ("--lags 1 --fourier 1 --trend --show posterior", "term"),
+    ],
+)
+def test_the_command_prints_the_table_asked_for(command, options, column):
+    status, table, _ = command(shops().query("shop == 'c'"), *options.split())
+    assert status == 0
+    assert column in table
