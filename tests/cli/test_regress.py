@@ -66,6 +66,7 @@ def test_formulas_are_ranked(capsys):
         (["y ~ x", "--prior", "{a: ["], "not YAML"),
         (["y ~ x", "--show", "predictions"], "needs --predict"),
         (["y ~ x", "--predict", "new.csv", "--contrast", "x"], "Choose with --show"),
+        (["y ~ x", "--save", "./five.csv"], "would overwrite"),
         (["y ~ x", "--level", "95"], "level"),
     ],
 )

@@ -1,5 +1,6 @@
 """`conjura regress`: one table from a regression, with no project."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -97,6 +98,8 @@ def regress(
             "seed": seed,
         },
     )
+    if save and Path(save).resolve() in [Path(name).resolve() for name in (file, predict) if name]:
+        raise SettingsError(f"--save would overwrite {save}, which is an input. Choose another.")
     offered = settings.tables()
     asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
     if show is None and len(asked) > 1:

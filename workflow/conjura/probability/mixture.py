@@ -27,11 +27,12 @@ def standard_cdf(z: Floats, df: float) -> Floats:
     if math.isinf(df):
         return special.ndtr(z)
     if df < _NEARLY_NORMAL:
-        return special.stdtr(df, z)
+        return np.asarray(special.stdtr(df, z))
     # Hill's (1970) expansion to a normal deviate: good to 1e-12 here, and far quicker.
     y, b = np.minimum((df - 0.5) * np.log1p(z * z / df), 1e4), 48 * (df - 0.5) ** 2
     rest = (((0.4 * y + 3.3) * y + 24) * y + 85.5) / (0.8 * y * y + 100 + b)
-    return special.ndtr(np.copysign(np.sqrt(y) * (1 + (y + 3 - rest) / b), z))
+    deviate: Floats = np.copysign(np.sqrt(y) * (1 + (y + 3 - rest) / b), z)
+    return special.ndtr(deviate)
 
 
 def standard_quantile(probability: ArrayLike, df: float) -> Floats:
@@ -39,7 +40,7 @@ def standard_quantile(probability: ArrayLike, df: float) -> Floats:
     p = np.asarray(probability, dtype=float)
     if math.isinf(df):
         return special.ndtri(p)
-    return np.copysign(special.stdtrit(df, p), p - 0.5)  # stdtrit(df, 0) is +inf
+    return np.asarray(np.copysign(special.stdtrit(df, p), p - 0.5))  # stdtrit(df, 0) is +inf
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Mixture:
     def _standardise(self, x: ArrayLike) -> Floats:
         gap = np.asarray(x, dtype=float)[..., None] - self.locations
         if self.scales.all():
-            return gap / self.scales
+            return np.asarray(gap / self.scales)
         at_point = np.where(gap >= 0, np.inf, -np.inf)
         standard: Floats = np.divide(gap, self.scales, out=at_point, where=self.scales > 0)
         return standard

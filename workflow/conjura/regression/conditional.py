@@ -53,7 +53,7 @@ class GivenSigma:
         squares, volume = spectrum.misfit(self.penalty(sigma))
         prior = 0 if self.noise_prior.family == "known" else self.noise_prior.log_density(nodes)
         fit = spectrum.free_rows * nodes + volume + squares / (2 * sigma**2)
-        return spectrum.log_constant + prior - fit
+        return np.asarray(spectrum.log_constant + prior - fit)
 
     def components(self, nodes: Floats, weights: Floats) -> Components:
         sigma = np.exp(nodes)
@@ -91,7 +91,7 @@ class GivenSignal:
                 fit = -spectrum.free_rows * np.log(noise) - squares / (2 * noise**2)
             else:
                 fit = math.lgamma(df / 2) - math.log(2) - df / 2 * np.log(df * noise**2 / 2)
-        density = spectrum.log_constant + self.noise_prior.log_constant + fit - volume
+        density: Floats = spectrum.log_constant + self.noise_prior.log_constant + fit - volume
         if self.ridge:
             standard = (nodes - math.log(self.ridge.signal)) / self.ridge.log_sd
             density += standard_log_pdf(standard, math.inf) - math.log(self.ridge.log_sd)

@@ -40,7 +40,7 @@ def summarise(posterior: Posterior, contrast: Contrast, level: float) -> "pd.Ser
         values = [line.mean(), sd, *line.interval(level)]
         probability = float(line.sf(threshold) if is_above else line.cdf(threshold))
     index = ["mean", "sd", "lower", "upper", "probability"]
-    return pd.Series([*map(float, values), probability], index, name=str(contrast))
+    return pd.Series(np.array([*values, probability], dtype=float), index, name=str(contrast))
 
 
 def _read(contrast: Contrast, names: Sequence[str]) -> tuple[Floats, float, bool]:

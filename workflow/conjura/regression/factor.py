@@ -14,7 +14,9 @@ Fill = Callable[[slice, Floats], None]
 
 _BLOCK_CELLS = 1 << 18  # a block stays in cache between being written and being multiplied
 _GRAM_FROM_CELLS = 1 << 14  # below this, QR costs no more
-_GRAM_LEAST_DISTANCE = 2e-3  # the Gram matrix loses digits as the square of this
+_LEAST_DISTANCE = 2e-3
+"""A column this near the span of others, as a share of its length, calls for more care."""
+_EXTENDED_WORK = 1 << 18  # multiplications; about a millisecond
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,11 @@ def reduce(fill: Fill, rows: int, side: int, weights: Floats | None, *, intercep
         if intercept:
             r[0] += r[0, 0] * shift
             totals = r[0, 0] * r[0]
+        is_small = side < rows and rows * side**2 <= _EXTENDED_WORK
+        if is_small and (np.abs(r.diagonal()) < _LEAST_DISTANCE * np.linalg.norm(r, axis=0)).any():
+            whole = np.empty((rows, side), order="F")
+            fill(slice(0, rows), whole)
+            r = _in_extended_precision(whole, weights)
         if not np.isfinite(np.square(r).sum()):
             raise DataError("The values are not finite, or too large to square. Rescale them.")
     if weights is None:
@@ -122,7 +129,7 @@ def _by_gram(blocks: Iterator[Floats], side: int) -> Floats | None:
     if not norms.all():
         return None
     unit, failed = lapack.dpotrf(gram / norms / norms[:, None])
-    if failed or not np.square(lapack.dtrtri(unit)[0]).sum(axis=1).max() < _GRAM_LEAST_DISTANCE**-2:
+    if failed or not np.square(lapack.dtrtri(unit)[0]).sum(axis=1).max() < _LEAST_DISTANCE**-2:
         return None
     r: Floats = unit * norms
     return r
@@ -132,4 +139,18 @@ def _by_qr(blocks: Iterator[Floats], side: int) -> Floats:
     r = triangle(next(blocks, np.empty((0, side))))
     for block in blocks:
         r = lapack.dtpqrt(0, min(side, 16), r, block, overwrite_a=True, overwrite_b=True)[0]
+    return r
+
+
+def _in_extended_precision(whole: Floats, weights: Floats | None) -> Floats:
+    """Modified Gram-Schmidt in long doubles, for which LAPACK has no routines."""
+    rest = whole.astype(np.longdouble)
+    if weights is not None:
+        rest *= np.sqrt(weights[:, None].astype(np.longdouble))
+    r = np.zeros((whole.shape[1],) * 2)
+    for place, column in enumerate(rest.T):
+        if length := np.sqrt(column @ column):
+            unit = column / length
+            r[place, place:] = parts = unit @ rest[:, place:]
+            rest[:, place:] -= np.outer(unit, parts)
     return r

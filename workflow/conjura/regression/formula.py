@@ -1,6 +1,6 @@
 """The algebra of terms, which is formulaic's: what `a * b - 1` means, and how to code it.
 
-A plain sum of variables needs no algebra, and is spared the tenth of a second that the import takes.
+A plain sum of variables needs no algebra, and is spared the time that the import takes.
 """
 
 from collections.abc import Sequence

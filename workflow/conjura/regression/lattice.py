@@ -16,6 +16,7 @@ DEPTH = 25.0
 
 _FIRST_STEP, _FIRST_NODES = 1.0, 64
 _WIDEST_STEP, _FINEST_STEP = 0.125, 1e-9
+_MOST_NODES, _MOST_PEAKS = 5_000, 8
 _MOST_BEND = 0.25  # the second difference at the peak: a step of half an sd
 
 
@@ -44,17 +45,21 @@ def integrate(log_density: Callable[[Floats], Floats], near: float, tilt: float 
     while True:
         nodes = near + step * numbers
         with np.errstate(over="ignore"):
-            heights = log_density(nodes)
+            heights = np.maximum(log_density(nodes), -1e300)
         tilted = heights + tilt * nodes
         keep = (heights > heights.max() - DEPTH) | (tilted >= tilted.max() - DEPTH)
         top = min(max(int(heights.argmax()), 1), len(nodes) - 2)
         bend = min(abs(2 * heights[top] - heights[top - 1] - heights[top + 1]), 1e6)
-        if step < _FINEST_STEP or (step <= _WIDEST_STEP and bend <= _MOST_BEND):
+        if step <= _WIDEST_STEP and bend <= _MOST_BEND:
             break
-        # A narrow peak may hide between nodes, so look closer at every local maximum.
-        keep[1:-1] |= (heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:])
         wanted = max(1.05 * math.sqrt(bend / _MOST_BEND), step / _WIDEST_STEP)
         split = math.ceil(wanted if wanted < 64 else 16)
+        # Only a density that is rough with rounding gets this far; a closer look would not help.
+        if step < _FINEST_STEP or split * keep.sum() > _MOST_NODES:
+            break
+        # A narrow peak may hide between nodes, so look closer at the highest local maxima too.
+        peaks = 1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
+        keep[peaks[np.argsort(heights[peaks])[-_MOST_PEAKS:]]] = True
         numbers = np.unique(numbers[keep, None] * split + np.arange(-split, split + 1))
         step /= split
     masses = np.exp(heights[keep] - heights.max())

@@ -21,6 +21,7 @@ from conjura.regression.rows import Rows
 
 _ALONE = 1 - 1e-10  # a leverage at which the other rows say nothing of this one
 _EDGE_WEIGHT = 1e-7
+_SOUND = 1e-12
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class LeftOut:
 
 def has_leave_one_out(posterior: Posterior) -> bool:
     """Whether the posterior stays proper, and has noise, when a row is taken out."""
-    spare = posterior.spectrum.free_rows + posterior.conditional.noise_prior.tail
-    return spare > 1 and bool(posterior.components.noise.all())
+    spare, tail = posterior.spectrum.free_rows, posterior.conditional.noise_prior.tail
+    return spare > max(1 - tail, 0) and bool(posterior.components.noise.all())
 
 
 def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:
@@ -54,7 +55,7 @@ def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:
     if not has_leave_one_out(posterior):
         raise ModelError(
             "Leave-one-out has no answer here: the fit is exact, or would be without one row. "
-            "Add rows, or give sigma a proper prior."
+            "Add rows, or give proper priors."
         )
     spectrum, precisions, result = posterior.spectrum, rows.precisions, np.empty((5, len(rows)))
     for part, x in rows.blocks(4 * len(posterior.components.noise)):
@@ -86,8 +87,11 @@ class _Block:
             # The row's share of the sum of squares goes with it, as does one degree of freedom.
             rest = np.maximum(df - (self.errors / scales) ** 2, df * np.finfo(float).eps)
             scales *= np.sqrt(rest / (df - 1))
+            free = free * rest / df
         self.z, self.df = self.errors / scales, df - 1
         self.log_densities = standard_log_pdf(self.z, self.df) - np.log(scales)
+        # Elsewhere taking the row out cancels so many digits that only rounding is left.
+        self.is_sound = (free > _SOUND) & (np.abs(self.log_densities) < _SOUND**-1)
 
     @cached_property
     def weights(self) -> Floats:
@@ -123,10 +127,8 @@ def _on_own_lattice(posterior: Posterior, *row: Floats) -> Floats:
 
     def log_density(nodes: Floats) -> Floats:
         without = block(nodes)
-        with_row, its_own = conditional.log_density(nodes), without.log_densities[0]
-        # Where the two nearly cancel, their difference is only rounding.
-        is_sound = (np.abs(its_own) < 1e13) & (without.leverages[0] < 1 - 1e-13)
-        return np.where(is_sound, with_row - np.where(is_sound, its_own, 0), -np.inf)
+        difference = conditional.log_density(nodes) - without.log_densities[0]
+        return np.where(without.is_sound[0], difference, -np.inf)
 
     lattice = integrate(log_density, float(whole.nodes @ whole.weights))
     left_out = block(lattice.nodes)

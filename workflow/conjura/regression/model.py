@@ -1,7 +1,7 @@
 """A fitted model without its rows: all that predicting, updating and saving need."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -103,7 +103,7 @@ class Model:
     def to_stored(self) -> dict[str, Any]:
         factor = self.factor
         triangle = [row[place:].tolist() for place, row in enumerate(factor.r)]
-        return vars(replace(self)) | {
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
             "design": self.design.to_stored(),
             "prior": self.prior.model_dump(mode="json", exclude_none=True),
             "factor": vars(factor) | {"r": triangle, "totals": factor.totals.tolist()},

@@ -73,7 +73,7 @@ class NoisePrior:
         if self.family == "known":
             return np.full(p.shape, self.scale)
         if self.family == "exponential":
-            return -self.scale * np.log1p(-p)
+            return np.asarray(-self.scale * np.log1p(-p))
         if self.family.startswith("inverse_gamma"):
             gamma = np.maximum(special.gammainccinv(self.tail / self._power, p), 1e-100)
             return np.asarray((self.scale / gamma) ** (1 / self._power))
@@ -105,11 +105,11 @@ class InverseChi:
             return 0.0
         if self.df <= 2:
             return math.inf
-        square = self.weights @ self.scales**2 / (1 - 2 / self.df)
+        square = float(self.weights @ self.scales**2) / (1 - 2 / self.df)
         return math.sqrt(max(square - self.mean() ** 2, 0))
 
     def _gamma(self, sigma: ArrayLike) -> Floats:
-        return self.df / 2 * (self.scales / np.asarray(sigma, dtype=float)[..., None]) ** 2
+        return np.asarray(self.df / 2 * (self.scales / np.asarray(sigma)[..., None]) ** 2)
 
     def cdf(self, sigma: ArrayLike) -> Floats:
         if self.is_fixed:
@@ -158,7 +158,7 @@ class LatticeNoise:
 
     def _steps(self, sigma: ArrayLike) -> Floats:
         logs = np.log(np.asarray(sigma, dtype=float))
-        return (logs[..., None] - self.lattice.nodes) / self.lattice.step
+        return np.asarray((logs[..., None] - self.lattice.nodes) / self.lattice.step)
 
     def cdf(self, sigma: ArrayLike) -> Floats:
         integrals = special.sici(np.pi * self._steps(sigma))[0] @ self.lattice.weights
@@ -181,7 +181,8 @@ class LatticeNoise:
         cells = (self.lattice.nodes[:, None] + offsets).ravel()
         masses = self.pdf(np.exp(cells)) * np.exp(cells)
         chosen = generator.choice(cells, count, p=masses / masses.sum())
-        return np.exp(chosen + self.lattice.step / 32 * generator.uniform(-0.5, 0.5, count))
+        logs: Floats = chosen + self.lattice.step / 32 * generator.uniform(-0.5, 0.5, count)
+        return np.exp(logs)
 
 
 Noise = InverseChi | LatticeNoise

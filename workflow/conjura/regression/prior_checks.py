@@ -41,7 +41,7 @@ def only_the_prior(posterior: Posterior) -> str:
 def _conflict(posterior: Posterior) -> Verdict:
     """How far into the tail of its prior predictive distribution each estimate lies."""
     spectrum, belief = posterior.spectrum, posterior.belief
-    df: float = spectrum.free_rows - np.count_nonzero(spectrum.strengths)
+    df = spectrum.free_rows - int(np.count_nonzero(spectrum.strengths))
     # A conflict inflates the posterior of σ, and would hide itself; so σ is the rows' own.
     has_own_sigma = df > 0 and spectrum.residual > 0
     sigma = spectrum.residual / math.sqrt(df) if has_own_sigma else posterior.sigma.quantile(0.5)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from statistics import NormalDist
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
 
@@ -147,7 +147,14 @@ SigmaPrior = Annotated[
 ]
 
 
-class Prior(Closed):
+class _Explained(type(Closed)):  # type: ignore[misc]
+    """Makes a mistake in `Prior(...)` a SettingsError, as it is in the mapping."""
+
+    def __call__(cls, **given: Any) -> Any:
+        return parse(cast("type[Closed]", cls), given, "prior")
+
+
+class Prior(Closed, metaclass=_Explained):
     """The prior of a linear model. The default is the reference prior, p(β, σ) ∝ 1/σ."""
 
     coefficients: Coefficients = "flat"

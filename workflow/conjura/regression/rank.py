@@ -35,17 +35,17 @@ def independent_inverse(r: Floats, terms: Sequence[str], rows: int) -> Floats:
     is_apart = np.abs(unit.diagonal()) > DEPENDENT
     if is_apart.all():
         # Back substitution, unlike LAPACK's inverse, keeps x · R⁻¹ accurate at a far origin.
-        inverse: Floats = solve_triangular(unit, np.eye(len(unit)), check_finite=False)
+        inverse = solve_triangular(unit, np.eye(len(unit)), check_finite=False)
         # Row j of the inverse has length 1 / (distance of column j from all the others).
         with np.errstate(over="ignore"):
             involved = ~(np.linalg.norm(inverse, axis=1) < 1 / DEPENDENT)
         if not involved.any():
-            return inverse / norms[:, None]
+            return np.asarray(inverse / norms[:, None])
     else:
         last = int(np.argmin(is_apart))
         parts = np.abs(np.append(solve_triangular(unit[:last, :last], unit[:last, last]), 1))
         involved = parts > _NAMED_SHARE * parts.max()
-    names = [terms[column] for column in np.flatnonzero(involved)]
+    names = [terms[column] for column in np.flatnonzero(involved).tolist()]
     fault = (
         f"The column {listing(names)} is zero in every row, so the rows say nothing of its effect"
         if len(names) == 1

@@ -32,6 +32,7 @@ _CURVED_SHARE = 0.01  # of the residual variance
 _SPREAD_RATIO = 1.25
 _HEAVY_KURTOSIS = 3.4
 _SERIAL_CORRELATION = 0.1
+_NOISY_FIT = 0.2  # a correlation
 
 
 def thirds(values: Floats) -> Integers:
@@ -39,7 +40,7 @@ def thirds(values: Floats) -> Integers:
     rounding = 1e-9 * np.ptp(values)
     low, high = np.quantile(values, [1 / 3, 2 / 3], method="inverted_cdf")
     high = min(high, max(low, values.max(where=values < values.max() - rounding, initial=low)))
-    return (values > low + rounding).astype(np.intp) + (values > high + rounding)
+    return np.searchsorted([low + rounding, high + rounding], values)
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,21 @@ class Residuals:
         return (self.rows.y - self.left_out.fitted) * np.sqrt(self.rows.precisions)
 
     @cached_property
+    def fitted_holds_noise(self) -> bool:
+        """Under strong shrinkage the residual rises with the fitted value, in a right model too."""
+        centred = self.left_out.fitted - self.left_out.fitted.mean()
+        centred *= np.sqrt(self.rows.precisions)
+        bound = _NOISY_FIT * np.linalg.norm(centred) * np.linalg.norm(self.weighted)
+        return bool(not self.posterior.belief.flat.all() and centred @ self.weighted > bound)
+
+    @cached_property
     def directions(self) -> dict[str, Floats]:
         """The numbers along which a fault is sought."""
         table = self.rows.table
         names = self.rows.design.numeric_predictors(table)[:_MOST_PREDICTORS]
         found = {name: table[name].to_numpy(dtype=float) for name in names}
-        found[FITTED] = self.left_out.fitted
+        if not self.fitted_holds_noise:
+            found[FITTED] = self.left_out.fitted
         return {
             name: values
             for name, values in found.items()
@@ -117,13 +127,15 @@ class Residuals:
             f"{opening} {shares[0]} of the time.{advice}",
             min(p_values[0], 1),
         )
-        if len(table) > 2:
+        if len(table) > 2 and not self.fitted_holds_noise:
             failed = bool((is_off & (3 * p_values < ALARM))[1:].any())
-            parts = ", ".join(
-                map(" where it is ".join, zip(shares[1:], table.index[1:], strict=True))
-            )
+            parts = [
+                f"{one} where it is {name}" for one, name in zip(shares, table.index, strict=True)
+            ]
             advice = " Intervals cannot be trusted across the whole range." * failed
-            finding = f"{opening} at a rate that by the fitted value is {parts}.{advice}"
+            finding = (
+                f"The {100 * level:g}% coverage by fitted value is {', '.join(parts[1:])}.{advice}"
+            )
             yield Verdict("coverage_by_fit", not failed, finding, among(p_values[1:].min(), 3))
 
     def curvature(self) -> Verdict:
@@ -146,10 +158,10 @@ class Residuals:
                     residuals[part],
                 )
 
-        shadow, lengths, scores = 0.0, 0.0, 0.0
+        shadow, lengths, scores = np.zeros(()), np.zeros(()), np.zeros(())
         for hat, added, e in blocks():
             shadow, scores = shadow + hat.T @ added, scores + e @ added
-            lengths += np.einsum("ij,ij->j", added, added)
+            lengths = lengths + np.einsum("ij,ij->j", added, added)
         information = lengths - np.square(shadow).sum(axis=0)
         is_new = information > 1e-9 * lengths
         slopes = np.where(is_new, scores, 0) / np.where(is_new, information, 1)
@@ -159,13 +171,18 @@ class Residuals:
             apart = added - hat @ shadow
             robust += np.square(apart * (e[:, None] - slopes * apart)).sum(axis=0)
         total, explained = residuals @ residuals, slopes * scores
-        classical = np.maximum(total - explained, 1e-16 * total) / (self.spare - 1) * information
+        # Shrunken residuals are no projection, so what a curve explains cannot be taken from them.
+        is_shrunk = len(self.rows) - self.spare < len(self.posterior.terms) - 1
+        df = self.spare - 1
+        classical = (
+            np.maximum(total - explained * (not is_shrunk), 1e-16 * total) / df * information
+        )
         t = np.where(is_new, np.abs(scores), 0) / np.sqrt(
             np.where(is_new, np.maximum(classical, robust), 1)
         )
         # With one predictor the fitted value ties with it, and the predictor is the better name.
         worst = int(np.argmax(t >= t.max() * (1 - 1e-6)))
-        p_value = among(2 * standard_cdf(-t[worst], self.spare - 1), max(int(is_new.sum()), 1))
+        p_value = among(2 * float(standard_cdf(-t[worst], df)), max(int(is_new.sum()), 1))
         share, name = min(explained[worst] / total, 1), names[worst % len(names)]
         if p_value >= ALARM or share < _CURVED_SHARE:
             return Verdict(
@@ -245,7 +262,7 @@ class Residuals:
         if not len(found):
             return Verdict("influence", True, "No single row has undue influence.", p_value)
         worst_first = labels[found[np.argsort(-moves[found], kind="stable")]]
-        subject = "The row labelled {} is" if len(found) == 1 else "The rows labelled {} are each"
+        subject = "Row {} is" if len(found) == 1 else "Rows {} are each"
         finding = (
             f"{subject.format(listing(worst_first, 5))} far from the others and influential. Check "
             "for a mistake in the data, and see whether the answer holds without."

@@ -172,7 +172,7 @@ def formula_columns(formula: str, available: Iterable[str] = ()) -> list[str]:
 
 def weight_atom(weights: str) -> Atom:
     """Weights are a column's name, or an expression if they hold an operator or a bracket."""
-    is_expression = re.search(r"[*/+(`]", weights)
+    is_expression = re.search(r"[*/+(`]| - ", weights)
     return Atom.of_code(weights) if is_expression else Atom.of_column(weights)
 
 

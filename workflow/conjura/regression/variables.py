@@ -116,7 +116,8 @@ def learn(atom: Atom, table: pd.DataFrame) -> tuple[Variable, Any]:
     states: State = {}
     name = function_of(atom.tree)
     if name in transforms.BASES:
-        basis = _basis(atom, table, states)
+        if not (basis := _basis(atom, table, states)):
+            raise SettingsError(f"{atom.name} makes no columns. Give it a higher degree.")
         columns = np.array(list(basis.values())).T
         # A spline whose columns add up to 1 leaves one out beside an intercept, as a category does.
         spans = name in transforms.SPLINES and np.allclose(columns.sum(axis=1), 1, 0, 1e-9)

@@ -1,5 +1,7 @@
 """Charts of how well a regression predicts each of its rows from the others."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -51,8 +53,8 @@ def calibration_chart(residuals: Residuals, _response: str, level: float) -> Cha
     for colour, (name, scores) in enumerate(residuals.by_third.items()):
         covered = np.searchsorted(np.sort(np.abs(scores)), limits) / len(scores)
         label = "All rows" if name == "all" else f"Fitted value {name}"
-        weight = "normal" if name == "all" else "thin"
-        marks.append(Line(100 * levels, 100 * covered, weight=weight, label=label, colour=colour))
+        line = Line(100 * levels, 100 * covered, label=label, colour=colour)
+        marks.append(line if name == "all" else replace(line, weight="thin"))
     ideal = Line(np.array([0, 100]), np.array([0, 100]), "dotted", "thin", colour="black")
     panel = Panel([ideal, *marks], "Level of the interval (%)", "Rows within it (%)")
     caption = (

@@ -27,7 +27,8 @@ def with_interval(centre: float, lower: float, upper: float, level: float) -> st
 def span(distribution: Mixture, level: float = 0.95) -> Floats:
     """Points over which a density shows its whole shape, and its interval."""
     tail = min(5e-4 if distribution.df > 4 else 1e-2, (1 - level) / 4)
-    return np.linspace(*distribution.quantile([tail, 1 - tail]), 241)
+    low, high = distribution.quantile([tail, 1 - tail])
+    return np.linspace(float(low), float(high), 241)
 
 
 def density(distribution: Mixture, x: Floats, label: str, colour: Colour = 0) -> Mark:

@@ -1,6 +1,7 @@
 """Charts of a linear model's prior: alone, against the posterior, and against the data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def prior_posterior_chart(posterior: Posterior, titles: Sequence[str]) -> Chart:
     caption = f"Each proper prior and its posterior, both scaled to a peak of 1.{remarks}"
     if not ratios:
         return Chart(
-            panels, caption, f"The posterior median of σ is {number(sigma.quantile(0.5))}."
+            panels, caption, f"The posterior median of σ is {number(float(sigma.quantile(0.5)))}."
         )
     reading = (
         f"No coefficient's interval keeps more than {percent(max(ratios))} of its prior width."
@@ -79,7 +80,7 @@ def prior_posterior_chart(posterior: Posterior, titles: Sequence[str]) -> Chart:
 def _to_peak(mark: Mark) -> Mark:
     if not isinstance(mark, Line) or not mark.y.any():
         return mark
-    return Line(mark.x, mark.y / mark.y.max(), filled=True, label=mark.label, colour=mark.colour)
+    return replace(mark, y=mark.y / mark.y.max())
 
 
 def prior_predictive_chart(simulated: Floats, observed: Floats, label: str, level: float) -> Chart:
