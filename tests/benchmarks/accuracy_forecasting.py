@@ -1,4 +1,4 @@
-"""Scores of the automatic forecaster: `python -m tests.benchmarks.accuracy_forecasting [SET ...]`."""
+"""The automatic forecaster's scores: `python -m tests.benchmarks.accuracy_forecasting [SET]`."""
 
 import sys
 

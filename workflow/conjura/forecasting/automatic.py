@@ -142,7 +142,7 @@ def _forecast(group: list[Prepared], catalogue: Catalogue) -> Iterator[Blend]:
 
 
 def _row_weights(one: Prepared, catalogue: Catalogue) -> Floats:
-    """Older rows count for less. One that leans on a stand-in looks too easy, so counts for none."""
+    """Older rows count for less. One that follows a stand-in looks too easy, so is left out."""
     is_known = ~np.isnan(one.values)
     is_scored = is_known & np.append(False, is_known[:-1])
     start = catalogue.filters.first_steps().max()

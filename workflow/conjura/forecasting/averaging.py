@@ -13,8 +13,9 @@ from conjura.forecasting.candidates import Catalogue
 from conjura.forecasting.recursion import unroll
 
 _KEPT = 32
-_TEMPERING = 0.25  # at 50 rows: no candidate is true, so the evidence overstates their differences
-_TEMPERING_DECAY = 0.5
+# No candidate is true, so the evidence overstates their differences, and more so with more rows.
+_TEMPERING = 1.75  # over the square root of the rows, up to:
+_TEMPERED_ROWS = 80
 _REGRESSOR_SD = 3.0  # the noise sds by which one sd of a filtered regressor may move the series
 _CACHE_CELLS = 1 << 17
 _TINY = 1e-28
@@ -162,7 +163,7 @@ class Averaging:
         start_up = self.filtered.log_variance[:, self.start : self.steps] @ weights
         evidence = np.dstack(groups) + batch.log_slopes[..., self.start :] @ weights
         evidence -= start_up[:, None, catalogue.filter_of, 0] / 2
-        evidence *= _TEMPERING * (rows / 50) ** -_TEMPERING_DECAY
+        evidence *= _TEMPERING / np.sqrt(np.minimum(rows, _TEMPERED_ROWS))
         evidence += catalogue.log_prior + batch.log_prior[..., None]
         return np.asarray(evidence.reshape(len(evidence), -1))
 

@@ -17,7 +17,7 @@ def fill_blanks(values: Floats, periods: Iterable[float] = ()) -> Floats:
         if len(values) < 2 * period:
             continue
         cycles = np.append(values, np.full(-len(values) % period, np.nan)).reshape(-1, period)
-        by_phase = np.apply_along_axis(_interpolated, 0, cycles).ravel()[: len(values)]
+        by_phase = _down_columns(cycles).ravel()[: len(values)]
         shape = _interpolated(np.append(by_phase[period : 2 * period], by_phase[:-period]))
         if (roughness := _roughness(values - shape)) < least:
             best, least = np.where(blank, shape + _interpolated(values - shape), values), roughness
@@ -29,6 +29,17 @@ def _interpolated(values: Floats) -> Floats:
     if len(known) in (0, len(values)):
         return values
     return np.interp(np.arange(len(values)), known, values[known])
+
+
+def _down_columns(cycles: Floats) -> Floats:
+    """Each blank as the mean of the nearest known values above and below it."""
+    rows, columns = np.indices(cycles.shape)
+
+    def carried(table: Floats) -> Floats:
+        return np.asarray(table[np.maximum.accumulate(rows * ~np.isnan(table)), columns])
+
+    above, below = carried(cycles), carried(cycles[::-1])[::-1]
+    return np.asarray(np.fmin(above, below) + np.fmax(above, below)) / 2
 
 
 def _roughness(values: Floats) -> float:

@@ -24,7 +24,7 @@ def to_scale(relative: Floats, power: float) -> Floats:
 
 
 def from_scale(centre: Floats, power: float, away: Floats | float = 0) -> Floats:
-    """The value at `centre + away`. Far above a log's centre it rises in a line, not ever faster."""
+    """The value at `centre + away`. Far above a log's centre it rises only in a line."""
     if power == 0:
         growth = np.exp(np.minimum(away, 1)) * np.maximum(away, 1)
         return np.asarray(np.exp(np.minimum(centre, -np.log(_LEAST))) * growth)

@@ -29,6 +29,7 @@ _SEASONS = ((1, 0.3), (1, 0.6), (1, 0.85), (1, 1))
 _SECOND_SEASONS = ((1, 0.6), (1, 1))
 _LOG_PRIORS = (0.7, 0.0, -1.0)  # of a level that returns, one that wanders, and a changing trend
 _LEAST_FOR_TREND = 6
+_LEAST_FOR_FLAT = 100  # in fewer steps, a series that shows no drift may well have one
 
 # Prior sds. Those of lags are plain numbers; the others are multiples of the noise sd.
 _LAG_SD = 0.15
@@ -36,7 +37,7 @@ _FIRST_LAG_SD = 0.5  # where no filter has taken out the level
 _SEASONAL_LAG_SD = 0.1
 _LONG_SEASONAL_LAG_SD = 0.25
 _DRIFT_SD = 0.1
-_OTHER_DRIFT_SDS = {True: (1.0,), False: ()}
+_STEEP_DRIFT_SD = 1.0
 _WAVE_SDS = (0.3, 2.0)
 _ABSENT = 1e-8
 
@@ -107,11 +108,13 @@ def catalogue_for(periods: tuple[float, ...], steps: int) -> Catalogue:
         lag = round(period)
         if is_whole(period) and len(filtered) < 2 and steps >= 1.5 * (sum(filtered) + lag) + 2:
             filtered.append(lag)
-    return _catalogue(periods, tuple(filtered), steps >= _LEAST_FOR_TREND)
+    return _catalogue(periods, tuple(filtered), steps >= _LEAST_FOR_TREND, steps >= _LEAST_FOR_FLAT)
 
 
 @lru_cache(maxsize=32)
-def _catalogue(periods: tuple[float, ...], filtered: tuple[int, ...], trends: bool) -> Catalogue:
+def _catalogue(
+    periods: tuple[float, ...], filtered: tuple[int, ...], trends: bool, flat: bool
+) -> Catalogue:
     stages = np.array(_stages(len(filtered), trends), float)
     filters = Filters((1, 1, *filtered), stages[..., 0], stages[..., 1])
     lag_sds = {lag: _LAG_SD / lag for lag in (1, 2, 3)}
@@ -136,8 +139,8 @@ def _catalogue(periods: tuple[float, ...], filtered: tuple[int, ...], trends: bo
             is_changing = any(a and b < 1 for a, b in seasons)
             kinds = [2 if has_trend else int(level[0] == 1), 3 + bool(wave_sd)]
             kinds[1] = 5 + is_changing if has_season else kinds[1]
-            others = () if has_season or has_trend else _OTHER_DRIFT_SDS[level[0] == 1]
-            for drift_sd in (_DRIFT_SD, *others):
+            others = [_STEEP_DRIFT_SD] if level[0] == 1 else [0.0] * flat
+            for drift_sd in [_DRIFT_SD, *others * (not has_season and not has_trend)]:
                 line = drift_sd * (1 - level[1]) * (unit_roots < 2)
                 sds = [*wave_sd * wave_sds[number], unit_roots == 0, line, *own_lags]
                 traits = np.isin(np.arange(7), kinds)

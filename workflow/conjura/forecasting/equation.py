@@ -143,7 +143,7 @@ class Equation:
         if settings.seasonal:
             if not periods[0].is_integer() or periods[0] > limits.DESIGN_COLUMNS:
                 raise SettingsError(
-                    f"seasonal needs a short period of whole steps, not {periods[0]:g}. Use fourier."
+                    f"seasonal needs a short, whole period, not {periods[0]:g}. Use fourier."
                 )
             phase = steps % int(periods[0])
             columns |= {

@@ -39,7 +39,7 @@ def impulse_response(lags: Integers, slopes: Floats, steps: int) -> Floats:
 
 
 def is_stationary(lags: Integers, slopes: Floats) -> Mask:
-    """Whether every partial autocorrelation lies within ±1 (Levinson's recursion, run backwards)."""
+    """Whether all partial autocorrelations lie within ±1, by Levinson's recursion in reverse."""
     dense = np.zeros((lags.max(initial=0), slopes.shape[1]))
     dense[lags - 1] = slopes
     stable = np.ones(slopes.shape[1], bool)

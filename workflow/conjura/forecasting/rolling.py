@@ -58,11 +58,10 @@ def rolling_explicit(
     return Predictions(np.clip(mean, lower, upper), np.clip(quantiles, lower, upper))
 
 
-def _new_rows(equation: Equation, origins: Integers) -> Iterator[Floats]:
+def _new_rows(equation: Equation, origins: Integers) -> list[Floats]:
     """The rows that became known since the origin before; none for the first."""
     counts = np.searchsorted(equation.usable, origins)
-    for earlier, now in zip(np.append(counts[0], counts), counts, strict=False):
-        yield equation.rows(equation.usable[earlier:now])
+    return np.split(equation.rows(equation.usable[counts[0] : counts[-1]]), counts - counts[0])[:-1]
 
 
 def _by_reference(

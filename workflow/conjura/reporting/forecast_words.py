@@ -20,7 +20,7 @@ def when(time: object) -> str:
 
 def at(time: object) -> str:
     text = when(time)
-    return f"{'on' if len(text) == len('2000-01-01') and isinstance(time, pd.Timestamp) else 'at'} {text}"
+    return f"on {text}" if isinstance(time, pd.Timestamp) and ":" not in text else f"at {text}"
 
 
 def estimate(row: "pd.Series[float]", level: float) -> str:
@@ -74,8 +74,9 @@ def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
         chance = percent(1 - wild["p_stationary"].min(), 0)
         found.append(
             f"The posterior chance that the model is not stationary is {'up to ' * (len(wild) > 1)}"
-            f"{chance} for {_among(wild, settings)}. Such draws are kept, so paths and their mean may explode. "
-            "Try difference: 1, fewer lags, the prior `lag_decay` or the automatic forecaster."
+            f"{chance} for {_among(wild, settings)}. Such draws are kept, so paths and their mean "
+            "may explode. Try difference: 1, fewer lags, the prior `lag_decay` or the automatic "
+            "forecaster."
         )
     return found
 
@@ -133,7 +134,7 @@ def carriers(facts: pd.DataFrame) -> str:
 def total(totals: pd.DataFrame, settings: Forecasting, level: float) -> str:
     row = totals.iloc[0]
     whose = f" for {names_of(totals.head(1), settings)[0]!r}" if settings.by else ""
-    span = f"from {when(totals['first'].iloc[0])} to {when(totals['last'].iloc[0])}"
+    span = "from {} to {}".format(*pd.concat([totals["first"][:1], totals["last"][:1]]).astype(str))
     return f"The total{whose} {span} is forecast at {estimate(row, level)}."
 
 

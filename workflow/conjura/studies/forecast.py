@@ -148,7 +148,8 @@ def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
 def _answer(frames: Frames, settings: ForecastStudy, delivered: int) -> str:
     forecast = frames["forecast"]
     if settings.by:
-        return f"{settings.value} is forecast {count(settings.horizon, 'step')} ahead in {delivered:,} series."
+        steps = count(settings.horizon, "step")
+        return f"{settings.value} is forecast {steps} ahead in {delivered:,} series."
     ends = [
         f"{words.estimate(forecast.iloc[row], settings.level)} {words.at(forecast.iloc[row, 0])}"
         for row in sorted({0, len(forecast) - 1})
@@ -167,7 +168,7 @@ def _captioned(frames: Frames, settings: ForecastStudy) -> dict[str, Table]:
     captions = {
         "forecast": f"The mean and median of each future value, and its {interval}.",
         "total": f"The sum of the values from `first` to `last`, and its {interval}.",
-        "chance": f"The probability of a value {threshold}: at each step, and at least once by then.",
+        "chance": f"The chance of a value {threshold}: at each step, and at least once by then.",
         "paths": "Joint draws of the future, one in each column.",
         "posterior": f"The posterior mean and sd of each {unknowns}, and its {interval}.",
         "series": "What was found in each series: its grid, its missing values and its model.",

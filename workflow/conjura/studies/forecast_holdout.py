@@ -25,7 +25,7 @@ def training(collection: Collection, settings: ForecastStudy) -> Series:
     series = collection.only()
     if np.isfinite(series.values[settings.skip : -settings.holdout]).sum() < 2:
         raise DataError(
-            f"holdout and skip leave too few of the {len(series.values):,} steps. Make them smaller."
+            f"holdout and skip leave too few of the {len(series.values):,} steps. Lower them."
         )
     return series.before(-settings.holdout).after(settings.skip)
 
@@ -87,10 +87,10 @@ def findings(
     scores = pd.DataFrame({"method": errors.index, "mse": errors, "rmse": np.sqrt(errors)})
     held = f"the {count(len(steps), 'held-out value')}"
     inside = int(ours["actual"].between(ours["lower"], ours["upper"]).sum())
+    bayesian, autoreg = (number(errors[f"{who}_walk_forward"]) for who in ("bayesian", "autoreg"))
     reading = (
-        f"One step ahead, the Bayesian model's mean squared error on {held} is "
-        f"{number(errors['bayesian_walk_forward'])}, against {number(errors['autoreg_walk_forward'])} "
-        f"for {name}; its {percent(level)} intervals hold {inside:,} of them."
+        f"One step ahead, the Bayesian model's mean squared error on {held} is {bayesian}, "
+        f"against {autoreg} for {name}; its {percent(level)} intervals hold {inside:,} of them."
     )
     baseline_chart = charts.baseline_chart(axes, series, theirs, errors, name)
     tables = {
@@ -128,7 +128,7 @@ def findings(
             words.at(ours.iloc[0, 0]),
         ),
     }
-    note = f"The model was fitted without the last {count(len(steps), 'step')}, and forecasts from there."
+    note = f"The model was fitted without {held}, so its forecast starts with them."
     return Findings(reading, tables, figures, notes=[note])
 
 
