@@ -228,6 +228,11 @@ studies:
       y2010: Births per woman, 2010
 
   # ---- Foundations ----
+  gallery:
+    kind: gallery
+    part: Foundations
+    title: A gallery of distributions
+
   coin:
     kind: proportion
     part: Foundations

@@ -40,6 +40,11 @@ def test_a_repeated_study_is_not_silently_lost(tmp_path):
         read_yaml(tmp_path / "config.yaml")
 
 
+def test_an_exponent_is_a_number(tmp_path):
+    (tmp_path / "config.yaml").write_text("a: 1e9\nb: -2.5e3\nc: 1e9x\nd: '1e9'")
+    assert read_yaml(tmp_path / "config.yaml") == {"a": 10**9, "b": -2500, "c": "1e9x", "d": "1e9"}
+
+
 def test_the_published_schema_is_current_and_tells_good_from_bad():
     schema = json.loads((CHECKOUT / "config/schema.json").read_text(encoding="utf-8"))
     assert schema == json_schema(), "run `make schema`"

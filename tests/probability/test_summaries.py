@@ -141,6 +141,7 @@ def test_differences_with_edges_and_heavy_tails(one, expected):
 
 def test_two_groups_that_never_fail_are_even():
     assert p.Beta(50, 0.05).exceeds(p.Beta(50, 0.05)) == pytest.approx(0.5)
+    assert p.Beta(0.01, 0.01).exceeds(p.Beta(0.01, 0.01)) == pytest.approx(0.5, abs=1e-4)
 
 
 def test_bayes_factors():

@@ -137,8 +137,8 @@ def test_counts_of_zero_and_of_a_billion():
     assert frame(study(kind="rate", counts=0, exposure=2), "posterior")["mean"].item() == 0.25
 
 
-def test_an_exponent_that_yaml_left_as_text_is_a_number():
-    found = study(kind="rate", counts="1e9", exposure="2.5e3")
+def test_a_count_may_be_a_whole_float():
+    found = study(kind="rate", counts=1e9, exposure=2.5e3)
     assert frame(found, "frequentist")["estimate"].item() == 4e5
 
 

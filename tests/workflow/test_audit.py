@@ -53,6 +53,16 @@ def test_an_absolute_path_is_not_published_and_the_commit_is(folder, tmp_path):
     folder.call("verify")
 
 
+def test_a_config_kept_elsewhere_is_carried_in_the_manifest(built, tmp_path):
+    outside = shutil.move(built / "config/config.yaml", tmp_path / "elsewhere.yaml")
+    built.run("--configfile", outside, "--config", "title=Mine")
+    assert built.manifest()["config"]["overrides"]["title"] == "Mine"
+    built.call("verify")
+    assert (
+        "settings changed: title" in built.call("verify", "--configfile", outside, status=1).stdout
+    )
+
+
 def test_trace_leads_back_to_the_data(reference_build):
     link = json.loads(reference_build.call("trace", TABLE, "--format", "json").stdout)
     rules = []

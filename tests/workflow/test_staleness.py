@@ -52,7 +52,7 @@ def test_another_version_of_a_numeric_library_refits(built, tmp_path):
     info = tmp_path / "site/scipy-9.9.dist-info"
     info.mkdir(parents=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: scipy\nVersion: 9.9\n")
-    newer = {"PYTHONPATH": str(info.parent)}
+    newer = {"PYTHONPATH": f"{info.parent}:{os.environ.get('PYTHONPATH', '')}"}
     reason = f"scipy went from {metadata.version('scipy')} to 9.9"
     assert reason in built.call("verify", status=1, env=newer).stdout
     rerun = built.run(env=newer)
@@ -94,3 +94,6 @@ def test_a_format_built_once_by_its_path_is_kept_up_to_date(built):
     built.edit("config/config.yaml", "successes: 26", "successes: 50")
     assert set(extras) <= built.run().written
     assert "0.5000" in (built / extras[1]).read_text()
+    (built / extras[0]).unlink()
+    assert extras[0] not in built.run().written
+    built.call("verify")

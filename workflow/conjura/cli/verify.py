@@ -1,5 +1,7 @@
 """`conjura verify`."""
 
+from pathlib import Path
+
 from conjura.cli.output import note
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.configure import recorded_project
@@ -9,7 +11,9 @@ from conjura.reporting.digits import count
 _MOST_CELLS = 12
 
 
-def verify(*, rebuild: bool = False, tolerance: float = TOLERANCE) -> int:
+def verify(
+    *, rebuild: bool = False, tolerance: float = TOLERANCE, configfile: Path | None = None
+) -> int:
     """Check that every result still follows from the config, the data and the code.
 
     Names each edited, missing, stale, unrecorded or left-over file, and then exits with status 1.
@@ -24,8 +28,10 @@ def verify(*, rebuild: bool = False, tolerance: float = TOLERANCE) -> int:
         Also build everything again in a scratch folder, and say which numbers moved.
     tolerance
         The relative difference that a table may show when rebuilt in another environment.
+    configfile
+        The config that the run was given, if it lies outside the project's folder.
     """
-    plan, manifest = recorded_project()
+    plan, manifest = recorded_project(configfile)
     # A rebuild is the test of whether other software gives the same results.
     audit = Audit(plan, manifest, any_software=rebuild)
     faults = audit.faults()

@@ -1,24 +1,12 @@
 """What the studies of one proportion, rate or mean share: priors, groups and a hypothesis."""
 
-import re
-from typing import Annotated, ClassVar, Self
+from typing import ClassVar, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
 from conjura.config.belief import BOUNDS, Belief, Stated
 from conjura.config.data import Text
 from conjura.config.study import Study
-
-
-def _read_exponent(given: object) -> object:
-    """YAML takes 1e9 for text, which would then pass for the name of a column."""
-    is_number = isinstance(given, str) and re.fullmatch(r"-?\d+\.?\d*[eE][-+]?\d+", given)
-    return float(str(given)) if is_number else given
-
-
-Count = Annotated[NonNegativeInt, BeforeValidator(_read_exponent)]
-CountOrColumn = Annotated[NonNegativeInt | str, BeforeValidator(_read_exponent)]
-AmountOrColumn = Annotated[PositiveFloat | str, BeforeValidator(_read_exponent)]
 
 
 class Estimation(Study):

@@ -2,17 +2,17 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from conjura.closed import Closed
 from conjura.config.data import Text
-from conjura.config.estimation import Count, Estimation
+from conjura.config.estimation import Estimation
 
 
 class Summary(Closed):
     """One group's sample."""
 
-    n: Count
+    n: NonNegativeInt
     """The number of observations."""
     mean: float
     """Their mean."""
@@ -28,7 +28,7 @@ class MeanStudy(Estimation):
     kind: Literal["mean"] = "mean"
     value: Text | None = None
     """The column of observations."""
-    n: Count | None = None
+    n: NonNegativeInt | None = None
     """The number of observations, without a file."""
     mean: float | None = None
     """Their mean."""

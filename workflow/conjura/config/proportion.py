@@ -2,11 +2,11 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from conjura.closed import Closed
 from conjura.config.data import Text
-from conjura.config.estimation import Count, CountOrColumn, Estimation
+from conjura.config.estimation import Estimation
 
 
 def _require_possible(successes: object, trials: object) -> None:
@@ -17,9 +17,9 @@ def _require_possible(successes: object, trials: object) -> None:
 class Tally(Closed):
     """One group's counts."""
 
-    successes: Count
+    successes: NonNegativeInt
     """The number of successes."""
-    trials: Count
+    trials: NonNegativeInt
     """The number of trials."""
 
     @model_validator(mode="after")
@@ -38,9 +38,9 @@ class ProportionStudy(Estimation):
     """A column with one outcome in each row: 0 and 1, true and false, or see `success`."""
     success: bool | float | str | None = None
     """What `value` holds in a row that is a success; all else is a failure."""
-    successes: CountOrColumn | None = None
+    successes: NonNegativeInt | str | None = None
     """The number of successes, or a column of them."""
-    trials: CountOrColumn | None = None
+    trials: NonNegativeInt | str | None = None
     """The number of trials, or a column of them."""
     groups: dict[Text, Tally] = {}
     """Counts by group, without a file: `{A: {successes: 26, trials: 100}, B: ...}`."""

@@ -2,17 +2,17 @@
 
 from typing import Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import NonNegativeInt, PositiveFloat, model_validator
 
 from conjura.closed import Closed
 from conjura.config.data import Text
-from conjura.config.estimation import AmountOrColumn, Count, CountOrColumn, Estimation
+from conjura.config.estimation import Estimation
 
 
 class Occurrences(Closed):
     """One group's events."""
 
-    counts: Count
+    counts: NonNegativeInt
     """The number of events."""
     exposure: PositiveFloat = 1
     """The time, area or population in which they were counted."""
@@ -25,9 +25,9 @@ class RateStudy(Estimation):
     column_keys = ("counts", "exposure", "waits")
 
     kind: Literal["rate"] = "rate"
-    counts: CountOrColumn | None = None
+    counts: NonNegativeInt | str | None = None
     """The number of events, or a column of them."""
-    exposure: AmountOrColumn | None = None
+    exposure: PositiveFloat | str | None = None
     """The time, area or population behind each count, or a column of them; 1 by default."""
     waits: Text | None = None
     """A column of exponential times until an event, in place of counts."""

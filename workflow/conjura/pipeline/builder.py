@@ -52,14 +52,20 @@ class Builder:
         records.add_to_journal(entry)
         write_file(step.output, content)
 
-    def settle(self) -> None:
-        """Fold the journal into the manifest, and describe the run as an RO-Crate."""
+    def settle(self, *, is_complete: bool = False) -> None:
+        """Fold the journal into the manifest, and describe the run as an RO-Crate.
+
+        The record of a missing file stays, for `verify` to name, until a complete run has shown
+        that the file is not wanted.
+        """
         folded, manifest = records.journal_entries(), records.read_manifest()
         withheld = {path: sha for path, sha in manifest.withheld.items() if not Path(path).exists()}
         outputs = {
             path: record
             for path, record in manifest.outputs.items()
-            if Path(path).exists() or path in withheld or path in self._plan.steps
+            if Path(path).exists()
+            or path in withheld
+            or (path in self._plan.steps and not is_complete)
         }
         used = {path for record in outputs.values() for path in record.inputs}
         sources = {path: origin for path, origin in manifest.sources.items() if path in used}
@@ -93,7 +99,10 @@ def with_crate(manifest: Manifest, title: str) -> tuple[Manifest, bytes]:
     from conjura.provenance.crate import crate_text
 
     outputs = {path: record for path, record in manifest.outputs.items() if path != layout.CRATE}
-    crate = crate_text(manifest.model_copy(update={"outputs": outputs}), title).encode()
+    there = {
+        p: record for p, record in outputs.items() if Path(p).exists() or p in manifest.withheld
+    }
+    crate = crate_text(manifest.model_copy(update={"outputs": there}), title).encode()
     record = Record(
         sha256=hashlib.sha256(crate).hexdigest(),
         rule="manifest",

@@ -1,11 +1,11 @@
 """From config files and command-line settings to a plan."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from conjura.addresses import public_path
-from conjura.config.project import parse_project
 from conjura.config.yaml_file import read_yaml
 from conjura.errors import DataError
 from conjura.pipeline import layout
@@ -26,22 +26,15 @@ def configure(files: Sequence[str], overrides: Mapping[str, Any]) -> tuple[Plan,
             inside.append(public_path(file))
             repeatable = _merged(repeatable, content)
     config = _merged(config, overrides)
-    project = parse_project(config)
     beyond = {key: value for key, value in config.items() if repeatable.get(key) != value}
-    return Plan(project), ConfigOrigin(files=inside, overrides=publishable(beyond))
+    return Plan(config), ConfigOrigin(files=inside, overrides=publishable(beyond))
 
 
-def recorded_project() -> tuple[Plan, Manifest]:
+def recorded_project(configfile: Path | None = None) -> tuple[Plan, Manifest]:
     """The manifest in this folder, and the present plan of the config that it was made from."""
     manifest = require_manifest()
-    return plan_of(manifest.config), manifest
-
-
-def plan_of(origin: ConfigOrigin) -> Plan:
-    config: dict[str, Any] = {}
-    for content in [*map(read_yaml, origin.files), origin.overrides]:
-        config = _merged(config, content)
-    return Plan(parse_project(config))
+    origin = ConfigOrigin(files=[str(configfile)]) if configfile else manifest.config
+    return Plan(reduce(_merged, [*map(read_yaml, origin.files), origin.overrides], {})), manifest
 
 
 def require_manifest() -> Manifest:

@@ -6,7 +6,7 @@ from typing import Any
 
 from conjura.addresses import public_path
 from conjura.config.data import Source, resolve
-from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS, Project
+from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
 from conjura.config.study import Study
 from conjura.config.thesis import Item, Published, Thesis, read_thesis
 from conjura.errors import SettingsError
@@ -26,8 +26,9 @@ class Omissions:
 
 
 class Plan:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.config = config
+        self.project = project = parse_project(config)
         self.sources = {name: self._resolve(name) for name in project.studies}
         self.downloads = self._downloads()
         self.thesis: Thesis | None = None

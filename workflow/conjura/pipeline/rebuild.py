@@ -1,13 +1,16 @@
 """Build a project again in a scratch folder, and compare the results."""
 
-import json
 import os
 import subprocess
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from conjura.errors import ConjuraError
+from conjura.files import write_file
 from conjura.hashes import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
@@ -35,13 +38,13 @@ def rebuild(audit: Audit, tolerance: float) -> Comparison:
         targets.append(layout.REPORT)
     with tempfile.TemporaryDirectory(prefix="conjura-") as scratch:
         folder = _lay_out(Path(scratch), audit)
-        _run(folder, targets, audit.manifest)
+        _run(folder, targets, audit.plan.config)
         return _compare(audit.manifest, folder, targets, tolerance)
 
 
 def _lay_out(scratch: Path, audit: Audit) -> Path:
     """A project of links to this one's files, deep enough for paths that begin with `..`."""
-    files = [*audit.manifest.config.files, *audit.plan.own_files(), *audit.plan.data_files()]
+    files = [*audit.plan.own_files(), *audit.plan.data_files()]
     relative = {Path(os.path.normpath(file)) for file in files if not Path(file).is_absolute()}
     depth = max((path.parts.count("..") for path in relative), default=0)
     folder = scratch.joinpath(*["_project"] * (depth + 1))
@@ -52,11 +55,9 @@ def _lay_out(scratch: Path, audit: Audit) -> Path:
     return folder
 
 
-def _run(folder: Path, targets: list[str], manifest: Manifest) -> None:
-    overrides = folder.parent / "overrides.json"
-    overrides.write_text(json.dumps(manifest.config.overrides), encoding="utf-8")
-    files = [*manifest.config.files, str(overrides)]
-    command, environment = snakemake_command(["--configfile", *files, "--", *targets])
+def _run(folder: Path, targets: list[str], config: dict[str, Any]) -> None:
+    write_file(folder / layout.CONFIG, yaml.safe_dump(config, sort_keys=False))
+    command, environment = snakemake_command(["--", *targets])
     if mirror := environment.get("CONJURA_MIRROR"):
         environment["CONJURA_MIRROR"] = str(Path(mirror).resolve())
     run = subprocess.run(command, cwd=folder, env=environment, capture_output=True)

@@ -136,7 +136,7 @@ class Run:
     def write_manifest(self, log: Any) -> None:
         with self._logged(str(log), ["manifest"]):
             self._sweep()
-            self._builder.settle()
+            self._builder.settle(is_complete=True)
 
     def succeed(self) -> None:
         with _ending_on_error():
@@ -214,8 +214,11 @@ class Run:
         return fault is not None and (fault.kind != "missing" or was_built)
 
     def _redo_manifest(self) -> None:
+        audit = self._audit
         if self._workflow.is_main_process and (
-            self._audit.fault(layout.CRATE) or self._outdated(self._audit)
+            audit.fault(layout.CRATE)
+            or self._outdated(audit)
+            or not all(map(audit.digest, audit.manifest.outputs))
         ):
             self._workflow.dag.forcefiles.add(layout.CRATE)
 
@@ -247,6 +250,7 @@ class Run:
             if any(map(audit.fault, self.plan.study_targets(name)))
             or any(audit.fault(item.output) for item in items if item.study == name)
         }
+        self._failures = failed | self._failures  # a job on another node leaves no message here
         if failed:
             step = self.plan.closing_steps(Omissions(unreachable, failed))[layout.REPORT]
             if any(map(audit.fault, step.inputs)):

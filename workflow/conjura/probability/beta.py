@@ -77,10 +77,21 @@ class Beta(Continuous, Prior["Beta"]):
         return (n * truth * (1 - truth) + pull**2) / (n + self.worth()) ** 2
 
     def exceeds(self, other: Distribution, by: float = 0) -> float:
+        if isinstance(other, Beta) and not by and max(self.args) < 1 and max(other.args) < 1:
+            # Both pile up at each end, so the half near 1 is taken as chances of failure.
+            mirrored = Beta(self.beta, self.alpha)
+            above = mirrored._lower_half(Beta(other.beta, other.alpha))
+            return self._lower_half(other) + float(mirrored.cdf(0.5)) - above
         if isinstance(other, Beta) and self.mean() + other.mean() > 1.5:
             # Floats are dense near 0 and sparse near 1, so compare the chances of failure.
             return Beta(other.beta, other.alpha).exceeds(Beta(self.beta, self.alpha), by)
         return super().exceeds(other, by)
+
+    def _lower_half(self, other: "Beta") -> float:
+        """P(Y < X < 1/2) = ∫ F_Y(Q_X(u)) du over u from 0 to F_X(1/2)."""
+        nodes, weights = np.polynomial.legendre.leggauss(200)
+        half = float(self.cdf(0.5)) / 2
+        return float(half * weights @ other.cdf(self.ppf(half * (nodes + 1))))
 
     def posterior(self, likelihood: Likelihood) -> "Beta":
         seen = likelihood.of_kind(Trials, "beta")
