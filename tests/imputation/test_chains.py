@@ -163,6 +163,20 @@ def test_predictors_by_column(rng):
     assert abs(correlation([])) < 0.25
 
 
+@pytest.mark.filterwarnings("error")
+def test_dropouts_from_closely_related_waves_settle_on_the_truth(rng):
+    waves = pd.DataFrame(rng.normal(size=(2000, 1)) + 0.15 * rng.normal(size=(2000, 4)))
+    table = waves.assign(x=waves[0] + rng.normal(size=2000))
+    table.loc[table["x"] + rng.normal(size=2000) > 1, [0, 1, 2, 3]] = np.nan
+    table.loc[table[0] > 0.5, [2, 3]] = np.nan
+    imputation = cj.impute(table, m=10, method="normal")
+    means = imputation.means().summary().iloc[:4]
+    assert 10 < imputation.iterations < 80
+    assert means["mean"].tolist() == pytest.approx(waves.mean().tolist(), abs=0.06)
+    new = imputation.apply(pd.DataFrame({"x": [2.0] * 200}).reindex(columns=table.columns))
+    assert np.std(fills(new, 1)) == pytest.approx(0.72, abs=0.08)
+
+
 @pytest.mark.filterwarnings("ignore:After 80 sweeps")
 def test_chains_run_longer_until_they_settle(rng):
     x = rng.normal(size=1500)

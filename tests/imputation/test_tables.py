@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import conjura as cj
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:The blanks of")
 
 
 def assert_only_filled(table, completed, unused=()):
@@ -63,7 +63,8 @@ UNUSED = ["patient_id", "name", "day", "written day"]
 
 def test_types_index_and_known_cells_come_back(awkward):
     before = awkward.copy()
-    imputation = cj.impute(awkward, m=2, iterations=2)
+    with pytest.warns(UserWarning, match="The blanks of 'patient_id', 'name', 'day' and"):
+        imputation = cj.impute(awkward, m=2, iterations=2)
     assert list(imputation.unused) == UNUSED
     for completed in imputation.completed:
         assert_only_filled(awkward, completed, UNUSED)

@@ -110,7 +110,8 @@ class Imputation(Completions):
         >>> imputation.pool(lambda table: smf.logit("ill ~ age", table).fit(disp=0)).summary()
         """
         self._require_several()
-        source, notes, first = self, [], analysis(self.complete(0))
+        notes: list[str] = []
+        source, first = self, analysis(self.complete(0))
         if isinstance(formula := getattr(getattr(first, "model", None), "formula", None), str):
             try:
                 source, notes = self._suited_to(formula)

@@ -30,7 +30,8 @@ def pool_fits(fits: Iterable[Any]) -> "PooledFit":
     >>> pool_fits(smf.logit("ill ~ age", table).fit() for table in imputation.completed).summary()
     """
     terms: list[str] = []
-    estimates, covariances, df = [], [], math.inf
+    estimates: list[Floats] = []
+    covariances, df = [], math.inf
     for fit in fits:
         if not (hasattr(fit, "params") and hasattr(fit, "cov_params")):
             raise SettingsError(

@@ -46,7 +46,7 @@ def impute(
 ) -> None:
     """Fill the blanks of a table m times, and pool a regression over the completed tables.
 
-    Examples:
+    For example:
       conjura impute survey.csv
       conjura impute survey.csv --formula "chl ~ age * bmi" --show comparison
       conjura impute survey.csv --m 40 --out imputed --save
@@ -119,7 +119,8 @@ def impute(
     given = {"data": reading.source(file), "m": m, "seed": seed, "level": level, **fitting}
     settings = parse(ImputationStudy, given)
     folder = Folder(out, [file, predict, imputer], r"completed_\d+\.csv") if out else None
-    table = cleaning.order(reading.read(file), dict(_lists("order", order)))[0]
+    orders = _lists("order", order).items()
+    table = cleaning.order(reading.read(file), {name: [*levels] for name, levels in orders})[0]
     if imputer:
         if fitting or show not in (None, "cells", "long"):
             raise SettingsError(

@@ -5,7 +5,7 @@ the rows where it is known, so a regression costs the blank rows rather than all
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from conjura.imputation.categorical import MOST_PARAMETERS, Logistic, Softmax, d
 from conjura.imputation.layout import Values
 from conjura.imputation.linear import LinearDraw, draw_linear, independent
 from conjura.imputation.numeric import Matching, Normal
-from conjura.imputation.plan import Plan
+from conjura.imputation.plan import FIRST_SWEEPS, Plan
 from conjura.imputation.state import State, Step
 from conjura.seeds import stream
 
@@ -42,7 +42,7 @@ def advance(plan: Plan, number: int, sweeps: int, earlier: Progress | None = Non
         }
         chain = Chain(plan, starts, rng)
         chain.begin()
-    trace = np.array([chain.sweep() for _ in range(sweeps)])
+    trace = np.array([chain.sweep(done + sweep >= FIRST_SWEEPS) for sweep in range(sweeps)])
     fills = {name: chain.values[name].take(rows) for name, rows in plan.blanks.items()}
     return Progress(fills, np.vstack([earlier.trace, trace]) if earlier else trace)
 
@@ -53,7 +53,7 @@ class Chain(State):
         self.plan, self.rng, self.gram = plan, rng, self.z.T @ self.z
         plan.require_finite(self.gram)
         self.modes: dict[tuple[str, bytes], Floats] = {}
-        self.sigma = 0.0
+        self.sigma = 1.0
         """That of the latest regression."""
 
     def begin(self) -> None:
@@ -62,44 +62,55 @@ class Chain(State):
         Rows that lack several related columns then start from a plausible whole, which sweeps
         of one column at a time would be slow to reach.
         """
-        waiting = set(self.plan.order)
         for name in self.plan.order:
-            predictors, rows = self.plan.predictors[name], self.plan.blanks[name]
-            ready = predictors[~self.layout.moved_by(waiting)[predictors]]
-            block = self.z.take(rows, axis=0)
-            self.redraw(name, rows, block, Step(self._model(name, ready, block)), self.rng)
-            waiting.remove(name)
+            self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
 
-    def sweep(self) -> list[float]:
-        """Redraw every blank once, and return the plan's traced quantities."""
+    def _redraw_from_earlier(self, name: str, rows: Integers, others: Integers) -> None:
+        """Draw `rows` from a fit to all the `others` that leaves out the later columns."""
+        order, predictors = self.plan.order, self.plan.predictors[name]
+        earlier = predictors[~self.layout.moved_by(set(order[order.index(name) :]))[predictors]]
+        block = self.z.take(rows, axis=0)
+        self.redraw(name, rows, block, Step(self._model(name, earlier, others, block)), self.rng)
+
+    def sweep(self, in_blocks: bool) -> list[float]:
+        """Redraw every blank once, and return the plan's traced quantities.
+
+        With `in_blocks`, a row that lacks all the last columns has them drawn afresh, each from
+        those before it. Conditioned on each other, closely related ones would barely move.
+        """
         traced = []
         for name in self.plan.order:
             rows = self.plan.blanks[name]
             block = self.z.take(rows, axis=0)
             new = self.redraw(name, rows, block, self.step(name, block), self.rng)
+            sigma = round(self.sigma, 4)  # an exact fit's is only rounding error
+            if in_blocks and name in self.plan.tails:
+                is_tail = self.plan.tails[name]
+                self._redraw_from_earlier(name, np.flatnonzero(is_tail), np.flatnonzero(~is_tail))
+                new = self.values[name].take(rows)
             variable, mean = self.layout.variables[name], new.sum() / len(new)
             deviations = (new - mean) / variable.scale
             traced += [mean, variable.scale * math.sqrt(deviations @ deviations / len(new))]
             if variable.levels is None:
-                traced.append(round(self.sigma, 4))  # an exact fit's is only rounding error
+                traced.append(sigma)
         return traced
 
     def step(self, name: str, block: Floats) -> Step:
         """Draw the parameters of one column's model; `block` is Z where the column is blank."""
-        if name not in self.plan.weighed:
-            return Step(self._model(name, self.plan.predictors[name], block))
+        plan = self.plan
+        if name not in plan.weighed:
+            return Step(self._model(name, plan.predictors[name], plan.observed[name], block))
         # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
-        return Step(self._model(name, self.plan.weighed[name], None), self._outcome())
+        model = self._model(name, plan.weighed[name], np.arange(plan.rows), block[:0])
+        if isinstance(model, Matching):
+            model = replace(model, nearest=max(model.nearest, plan.wide_donors))
+        return Step(model, self._outcome())
 
     def _model(
-        self, name: str, predictors: Integers, block: Floats | None
+        self, name: str, predictors: Integers, rows: Integers, block: Floats
     ) -> Normal | Matching | Softmax:
-        """Fit to the rows where `name` is known, or to all rows if there is no `block`."""
+        """Fit to `rows`, which are all but those of `block`."""
         variable, nearest = self.layout.variables[name], self.plan.settings.donors
-        if block is None:
-            rows, nearest = np.arange(self.plan.rows), max(nearest, self.plan.wide_donors)
-        else:
-            rows = self.plan.observed[name]
         if variable.levels is not None:
             return self._softmax(name, predictors, rows, block)
         draw = self._regress(self.plan.target(name), predictors, block)
@@ -118,9 +129,7 @@ class Chain(State):
         draw = self._regress(response, plan.outcome_predictors, block)
         return Normal(draw.drawn, draw.sigma)
 
-    def _softmax(
-        self, name: str, predictors: Integers, rows: Integers, block: Floats | None
-    ) -> Softmax:
+    def _softmax(self, name: str, predictors: Integers, rows: Integers, block: Floats) -> Softmax:
         variable = self.layout.variables[name]
         levels, is_ordered = variable.width + 1, variable.method == "ordinal"
         coefficients = np.zeros((levels, self.layout.width))
@@ -136,7 +145,7 @@ class Chain(State):
                 coefficients[:, kept] = drawn
         return Softmax(coefficients)
 
-    def _regress(self, target: int, predictors: Integers, block: Floats | None) -> LinearDraw:
+    def _regress(self, target: int, predictors: Integers, block: Floats) -> LinearDraw:
         """With coefficients for every column of Z."""
         draw = draw_linear(self._gram(np.append(predictors, target), block), self.rng)
         fitted, drawn = np.zeros((2, self.layout.width))
@@ -144,11 +153,9 @@ class Chain(State):
         self.sigma = draw.sigma
         return LinearDraw(fitted, drawn, draw.sigma)
 
-    def _gram(self, columns: Integers, block: Floats | None) -> Floats:
+    def _gram(self, columns: Integers, block: Floats) -> Floats:
         """The Gram matrix of these columns of Z, over the rows outside `block`."""
         gram = self.gram.take(columns, 0).take(columns, 1)
-        if block is None:
-            return gram
         if 2 * len(columns) > self.layout.width:  # cheaper than copying most of the block
             return gram - (block.T @ block).take(columns, 0).take(columns, 1)
         part = block.take(columns, axis=1)

@@ -50,7 +50,8 @@ def is_unsettled(draws: Floats) -> Mask:
     before, after = np.split(_halves(draws).mean(axis=1), 2)
     noise = (after - before).std(axis=0, ddof=1) / np.sqrt(chains)
     drift = np.abs((after - before).mean(axis=0)) > -special.stdtrit(chains - 1, chance / 2) * noise
-    return differ | (drift & (observed > SETTLED_RHAT))
+    differ |= drift & (observed > SETTLED_RHAT)
+    return differ
 
 
 def effective_size(draws: Floats) -> Floats:

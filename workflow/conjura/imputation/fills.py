@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,13 @@ from conjura.imputation.layout import Values
 from conjura.imputation.variables import Variable, filled
 from conjura.limits import require_level, require_memory
 
-_CELL_COLUMNS = {"mean": float, "lower": float, "upper": float, "mode": "str", "share": float}
+_CELL_COLUMNS: dict[str, Any] = {
+    "mean": float,
+    "lower": float,
+    "upper": float,
+    "mode": "str",
+    "share": float,
+}
 
 
 @dataclass(frozen=True)
@@ -110,7 +117,8 @@ def interval(variable: Variable, draws: Floats, level: float) -> tuple[Floats, F
     mean = draws.mean(axis=0)
     if m == 1:
         return mean * np.nan, mean * np.nan
-    half = special.stdtrit(m - 1, 1 - tail) * draws.std(axis=0, ddof=1) * np.sqrt(1 + 1 / m)
+    sd = variable.scale * (draws / variable.scale).std(axis=0, ddof=1)
+    half = special.stdtrit(m - 1, 1 - tail) * sd * np.sqrt(1 + 1 / m)
     least, most = variable.possible()
     lower = np.maximum(mean - half, np.minimum(least, draws.min(axis=0)))
     upper = np.minimum(mean + half, np.maximum(most, draws.max(axis=0)))

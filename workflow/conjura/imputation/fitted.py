@@ -7,22 +7,45 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from conjura.arrays import Floats, Integers
 from conjura.columns import require_columns
 from conjura.imputation.categorical import Softmax
 from conjura.imputation.chain import Chain
 from conjura.imputation.deduction import deduce
 from conjura.imputation.fills import Fills
 from conjura.imputation.layout import Analysis, Layout, Values
+from conjura.imputation.linear import LinearDraw
 from conjura.imputation.numeric import Matching, Normal
-from conjura.imputation.plan import FIRST_SWEEPS, with_text_names
-from conjura.imputation.run import MOST_SWEEPS, Run, one_thread
+from conjura.imputation.plan import FIRST_SWEEPS, Plan, with_text_names
+from conjura.imputation.run import Run, one_thread
 from conjura.imputation.state import State, Step
 from conjura.imputation.variables import Variable
 from conjura.limits import require_count
 from conjura.seeds import stream
 
 KEPT_DONORS = 300
+_MOST_SWEEPS = 200
 _MODELS: dict[str, Any] = {"normal": Normal, "matching": Matching, "softmax": Softmax}
+
+
+class _Frozen(Chain):
+    """A finished chain, whose regressions all come from one Bayesian bootstrap of its table.
+
+    They then belong to one joint distribution. Drawn separately they would not, and sweeps that
+    never refit them could drift without limit.
+    """
+
+    def __init__(self, plan: Plan, fills: Values, rng: np.random.Generator) -> None:
+        super().__init__(plan, fills, rng)
+        weights = rng.standard_exponential(plan.rows)
+        self.gram = (self.z.T * (weights / weights.mean())) @ self.z
+
+    def _gram(self, columns: Integers, block: Floats) -> Floats:
+        return super()._gram(columns, block[:0])
+
+    def _regress(self, target: int, predictors: Integers, block: Floats) -> LinearDraw:
+        draw = super()._regress(target, predictors, block)
+        return replace(draw, drawn=draw.fitted)
 
 
 @dataclass(frozen=True)
@@ -34,13 +57,18 @@ class Fitted:
 
     @classmethod
     def of(cls, run: Run) -> "Fitted":
-        plan, chains = run.plan, []
+        plan, least_sigma = run.plan, 1.0
+        chains: list[dict[str, Step]] = []
         with one_thread():
             for number, progress in enumerate(run.chains):
-                chain = Chain(plan, progress.fills, stream(plan.settings.seed, "imputer", number))
-                blocks = ((name, chain.z[np.isnan(plan.known[name])]) for name in plan.predictors)
-                chains.append({name: _thinned(chain.step(name, block)) for name, block in blocks})
-        return cls(plan.layout, min(max(run.sweeps, 2 * FIRST_SWEEPS), MOST_SWEEPS), chains)
+                chain = _Frozen(plan, progress.fills, stream(plan.settings.seed, "imputer", number))
+                chains.append({})
+                for name in plan.predictors:
+                    step = chain.step(name, chain.z[:0])
+                    chains[-1][name], least_sigma = _thinned(step), min(least_sigma, chain.sigma)
+        # Columns that predict each other to a residual sd s take about 1/s² sweeps to cross.
+        sweeps = min(max(round(3 / least_sigma**2), FIRST_SWEEPS), _MOST_SWEEPS)
+        return cls(plan.layout, sweeps, chains)
 
     def apply(self, table: pd.DataFrame, seed: int) -> Fills:
         named, table, variables = with_text_names(table), table.copy(deep=False), {}
@@ -60,7 +88,9 @@ class Fitted:
         blanks = {name: rows for name, rows in blanks.items() if len(rows)}
         starts = {n: np.full(len(r), self.layout.variables[n].centre) for n, r in blanks.items()}
         state = State(self.layout, known, size, starts)
-        for _ in range(self.sweeps):
+        is_shared = (np.isnan([known[name] for name in steps]).sum(axis=0) > 1).any()
+        is_weighed = any(steps[name].outcome for name in blanks)
+        for _ in range(self.sweeps if is_shared or is_weighed else 1):
             for name, rows in blanks.items():
                 state.redraw(name, rows, state.z.take(rows, axis=0), steps[name], rng)
         return state.values
@@ -95,7 +125,7 @@ class Fitted:
             {name: Step(*(_model(one, layout.width) for one in steps[name])) for name in drawn}
             for steps in stored["chains"]
         ]
-        return cls(layout, require_count("sweeps", stored["sweeps"], most=MOST_SWEEPS), chains)
+        return cls(layout, require_count("sweeps", stored["sweeps"], most=_MOST_SWEEPS), chains)
 
 
 def _thinned(step: Step) -> Step:

@@ -75,9 +75,8 @@ class Curves:
 def predicted_curves(table: pd.DataFrame, draws: JointDraws, response: str, level: float) -> Curves:
     """Along a predictor with blanks if there is one, by a predictor that it interacts with."""
     design = draws.designs[response]
-    along, *others = sorted(
-        design.predictors, key=lambda n: (not holds_numbers(table[n]), not table[n].hasnans)
-    )
+    rank = {n: (not holds_numbers(table[n]), not table[n].hasnans) for n in design.predictors}
+    along, *others = sorted(rank, key=rank.__getitem__)
     partners = {name for p in design.pieces if along in p.columns for name in p.columns}
     by = min(others, key=lambda name: name not in partners, default=None)
     as_levels = {name for p in design.pieces if p.names != [p.term] for name in p.columns}
@@ -96,7 +95,7 @@ def predicted_curves(table: pd.DataFrame, draws: JointDraws, response: str, leve
     held: dict[str, object] = {name: _typical(table[name]) for name in others if name != by}
     beta = draws.parameters[response].reshape(-1, len(design.terms) + 1)[:, :-1]
     beta = beta[:: -(-len(beta) // _CURVE_DRAWS)]
-    bands = {}
+    bands: dict[object, dict[str, Floats]] = {}
     for value in spread(by, _MOST_GROUPS) if by else [None]:
         grid = pd.DataFrame({along: x, **held, **({by: value} if by else {})})
         bands[value] = _described(beta @ design.matrix(grid).T, level)

@@ -25,7 +25,8 @@ class LinearDraw:
 
 
 def _centred(gram: Floats) -> Floats:
-    return gram[1:, 1:] - gram[0, 1:, None] * (gram[0, 1:] / gram[0, 0])
+    centred: Floats = gram[1:, 1:] - gram[0, 1:, None] * (gram[0, 1:] / gram[0, 0])
+    return centred
 
 
 def _factorise(centred: Floats, rows: float) -> tuple[Integers, Floats]:

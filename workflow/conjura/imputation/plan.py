@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats
+from conjura.arrays import Floats, Mask
 from conjura.columns import require_columns
 from conjura.errors import DataError, ModelError, SettingsError, listing
 from conjura.imputation.deduction import contradictable, deduce
@@ -82,7 +82,7 @@ class Plan:
             if not np.isfinite(start[name]).all():
                 raise DataError(
                     f"Derived column {name!r} is infinite or undefined in row "
-                    f"{self.table.index[np.isfinite(start[name]).argmin()]}. "
+                    f"{self.table.index[~np.isfinite(start[name])][0]}. "
                     "Mend the expression or the columns that it reads."
                 )
         return start
@@ -121,7 +121,19 @@ class Plan:
     @property
     def wide_donors(self) -> int:
         """Donors enough to stand for a whole conditional distribution, which is then weighed."""
-        return round(2 * math.sqrt(self.rows))
+        return min(round(2 * math.sqrt(self.rows)), self.rows)
+
+    @cached_property
+    def tails(self) -> dict[str, Mask]:
+        """By column, the rows that lack it and every later one, as when a subject drops out."""
+        if self.weighed.keys() & self.order:
+            return {}  # a weighed draw needs the outcome, which may be a later column
+        tails, is_tail = {}, np.ones(self.rows, bool)
+        for name in reversed(self.order):
+            is_tail = is_tail & np.isnan(self.known[name])
+            if is_tail.any() and name != self.order[-1]:
+                tails[name] = is_tail
+        return tails
 
     @cached_property
     def traced(self) -> list[tuple[str, str]]:
@@ -204,6 +216,12 @@ class Plan:
             "reads are not. It was left as it is, so those rows may not satisfy its expression."
             for name, rows in contradictable(self.layout, self.known).items()
         ]
+        guessed = [name for name in self.unused if name not in self.settings.ignore]
+        if left := [name for name in guessed if with_text_names(self.table)[name].hasnans]:
+            warnings.append(
+                f"The blanks of {listing(left)} were not filled, since identifiers, free text and "
+                "dates are not imputed. List such a column in `ignore`, or give it a `method`."
+            )
         if scarce := [name for name in self.order if len(self.observed[name]) < 0.1 * self.rows]:
             warnings.append(
                 f"Over 90% of {listing(scarce)} is blank, so its fills rest on few rows."

@@ -65,7 +65,8 @@ def _score(
         # The mean of a few draws has an error of its own, which is no fault of the model.
         square = np.mean((truth - draws.mean(axis=0)) ** 2 - draws.var(axis=0, ddof=1) / len(draws))
         error, baseline = np.sqrt([max(square, 0), np.mean((truth - rest.mean()) ** 2)])
-        return "root mean square", error, baseline, np.mean((lower <= truth) & (truth <= upper))
+        coverage = float(np.mean((lower <= truth) & (truth <= upper)))
+        return "root mean square", error, baseline, coverage
     guesses = (commonest(values, len(variable.levels))[0] for values in (draws, rest[:, None]))
     error, baseline = (np.mean(guess != truth) for guess in guesses)
     return "share wrong", error, baseline, np.nan

@@ -13,7 +13,7 @@ from conjura.errors import listing
 from conjura.imputation.chain import Progress, advance
 from conjura.imputation.convergence import is_unsettled, rhat
 from conjura.imputation.fills import Fills
-from conjura.imputation.plan import Plan
+from conjura.imputation.plan import FIRST_SWEEPS, Plan
 
 MOST_SWEEPS = 80
 
@@ -49,7 +49,8 @@ class Run:
 
     @property
     def _kept(self) -> Floats:
-        return self.traces[:, self.sweeps // 5 :]
+        """The second half, or most of a run too short to spare half."""
+        return self.traces[:, self.sweeps // (5 if self.sweeps < 2 * FIRST_SWEEPS else 2) :]
 
     @property
     def unsettled(self) -> list[str]:

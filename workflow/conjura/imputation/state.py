@@ -39,7 +39,7 @@ class State:
     ) -> Floats:
         """Draw the blanks of one column, whose rows of Z are `block`, and return them."""
         if step.outcome is None:
-            new = self._sample(name, step, block, rng, 1)[0]
+            new: Floats = self._sample(name, step, block, rng, 1)[0]
         else:
             candidates = self._sample(name, step, block, rng, CANDIDATES)
             candidates[0] = self.values[name][rows]

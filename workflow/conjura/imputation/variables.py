@@ -88,7 +88,7 @@ class Variable:
         """Rows × width predictors: the standardised number, or indicators of all levels but one."""
         if self.levels is None:
             return ((values - self.centre) / self.scale)[:, None]
-        return (values[:, None] == np.arange(1, len(self.levels))).astype(float)
+        return np.asarray(values[:, None] == np.arange(1, len(self.levels)), dtype=float)
 
     def read(self, column: "pd.Series[Any]") -> Floats:
         """The column's values, with NaN for a blank."""
@@ -242,7 +242,7 @@ def floats(name: str, column: "pd.Series[Any]") -> Floats:
         raise DataError(f"Column {name!r} must hold numbers, as it did when fitted.") from None
     if np.isinf(values).any():
         raise DataError(
-            f"Column {name!r} is infinite in row {column.index[np.isinf(values).argmax()]}. "
+            f"Column {name!r} is infinite in row {column.index[np.isinf(values)][0]}. "
             "Mend the value, or make it blank to have it imputed."
         )
     return values

@@ -13,7 +13,8 @@ from conjura.reporting.posterior_charts import MOST_PANELS, first_of, limit_rule
 def parameters_chart(draws: pd.DataFrame, summary: pd.DataFrame, level: float) -> Chart:
     panels = []
     for term, values in draws.iloc[:, :MOST_PANELS].items():
-        counts, edges = np.histogram(values, 50, tuple(values.quantile([0.0005, 0.9995])))
+        edges = np.linspace(values.quantile(0.0005), values.quantile(0.9995), 51)
+        counts = np.histogram(values, edges)[0]
         lower, upper = summary.loc[[term], ["lower", "upper"]].to_numpy()[0]
         marks = [
             Histogram(edges, counts / (len(values) * np.diff(edges)), label="Posterior"),
