@@ -125,3 +125,18 @@ def test_settings_need_no_numeric_library():
         "assert not {'numpy', 'formulaic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    ["ridge", {"sigma": 4}, {"coefficients": "zellner"}, {"coefficients": {"x": "flat"}}, PROPER],
+)
+def test_the_schema_takes_every_form_of_a_prior(prior):
+    jsonschema = pytest.importorskip("jsonschema")
+    given = {"data": "d.csv", "formula": "y ~ x", "prior": prior}
+    parse(RegressionStudy, given)
+    jsonschema.validate(given, RegressionStudy.model_json_schema())
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(
+            given | {"prior": {"sigma": "wide"}}, RegressionStudy.model_json_schema()
+        )

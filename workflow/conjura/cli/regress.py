@@ -45,8 +45,8 @@ def regress(
 
     For example:
       conjura regress sales.csv "units ~ price + region"
-      conjura regress sales.csv "log(units) ~ price" --predict plan.csv --original-scale
-      conjura regress sales.csv "units ~ price" --prior "coefficients: {price: {between: [-3, 0]}}"
+      conjura regress sales.csv "units ~ price" --predict plan.csv
+      conjura regress sales.csv "units ~ price" --prior "coefficients: {sd: 10}"
       conjura regress sales.csv "units ~ price" --compare "units ~ bs(price, df=4)"
 
     Parameters
@@ -124,7 +124,7 @@ def regress(
     for line in analysis.notes():
         note(line)
     for line in analysis.warnings():
-        warn(line)
+        warn(f"For {formula}: {line}" if compare else line)
 
 
 def prior_from_yaml(text: str) -> object:

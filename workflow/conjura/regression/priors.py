@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from statistics import NormalDist
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    GetJsonSchemaHandler,
+    PositiveFloat,
+    Tag,
+    model_validator,
+)
 
 from conjura.closed import Closed, parse
 from conjura.errors import suggest
@@ -108,7 +116,9 @@ class Sigma(Closed):
         return self
 
 
-_FAMILIES = ("joint_normal", "zellner", "ridge")
+_NAMED = ("zellner", "ridge")
+_FAMILIES = ("joint_normal", *_NAMED)
+_PRIOR_NAMES = ("reference", *_NAMED)
 
 
 def _word_or_model(given: object) -> str:
@@ -128,10 +138,25 @@ def _form_of_coefficients(given: object) -> str:
     return "terms" if by_term or not given.keys() & Normal.model_fields else "normal"
 
 
+def _expand_family(given: object) -> object:
+    if given in _NAMED:
+        return {"family": given}
+    family = given.get("family", "flat") if isinstance(given, Mapping) else "flat"
+    if isinstance(family, str) and family not in (*_FAMILIES, "flat"):
+        raise ValueError(f"there is no family {family!r}. {suggest(family, _FAMILIES)}")
+    return given
+
+
+def _expand_known(given: object) -> object:
+    is_number = isinstance(given, int | float) and not isinstance(given, bool)
+    return {"family": "known", "scale": given} if is_number else given
+
+
 TermPrior = Annotated[
     Annotated[Literal["flat"], Tag("word")] | Annotated[Normal, Tag("model")],
     Discriminator(_word_or_model),
 ]
+_CoefficientModel = Normal | dict[str, TermPrior] | JointNormal | Zellner | Ridge
 Coefficients = Annotated[
     Annotated[Literal["flat"], Tag("word")]
     | Annotated[Normal, Tag("normal")]
@@ -140,10 +165,12 @@ Coefficients = Annotated[
     | Annotated[Zellner, Tag("zellner")]
     | Annotated[Ridge, Tag("ridge")],
     Discriminator(_form_of_coefficients),
+    BeforeValidator(_expand_family, Literal["flat", "zellner", "ridge"] | _CoefficientModel),
 ]
 SigmaPrior = Annotated[
     Annotated[Literal["reference", "flat"], Tag("word")] | Annotated[Sigma, Tag("model")],
     Discriminator(_word_or_model),
+    BeforeValidator(_expand_known, Literal["reference", "flat"] | PositiveFloat | Sigma),
 ]
 
 
@@ -166,26 +193,16 @@ class Prior(Closed, metaclass=_Explained):
 
     @model_validator(mode="before")
     @classmethod
-    def _expand_short_forms(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            words = {"reference": "flat", "zellner": "zellner", "ridge": "ridge"}
-            if given not in words:
-                raise ValueError(f"there is no prior named {given!r}. {suggest(given, words)}")
-            given = {"coefficients": words[given]}
-        if not isinstance(given, Mapping):
+    def _expand_name(cls, given: object) -> object:
+        if not isinstance(given, str):
             return given
-        given = dict(given)
-        coefficients, sigma = given.get("coefficients"), given.get("sigma")
-        if coefficients in ("zellner", "ridge"):
-            given["coefficients"] = {"family": coefficients}
-        if isinstance(coefficients, Mapping):
-            family = coefficients.get("family", "flat")
-            if isinstance(family, str) and family not in (*_FAMILIES, "flat"):
-                hint = suggest(family, _FAMILIES)
-                raise ValueError(f"coefficients has no family {family!r}. {hint}")
-        if isinstance(sigma, int | float) and not isinstance(sigma, bool):
-            given["sigma"] = {"family": "known", "scale": sigma}
-        return given
+        if given not in _PRIOR_NAMES:
+            raise ValueError(f"there is no prior named {given!r}. {suggest(given, _PRIOR_NAMES)}")
+        return {"coefficients": given} if given in _NAMED else {}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        return {"anyOf": [{"enum": list(_PRIOR_NAMES)}, handler(schema)]}
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:

@@ -37,10 +37,12 @@ _NOISY_FIT = 0.2  # a correlation
 
 def thirds(values: Floats) -> Integers:
     """0, 1 or 2 by size. Equal values stay together, so the order of the rows does not matter."""
-    rounding = 1e-9 * np.ptp(values)
-    low, high = np.quantile(values, [1 / 3, 2 / 3], method="inverted_cdf")
-    high = min(high, max(low, values.max(where=values < values.max() - rounding, initial=low)))
-    return np.searchsorted([low + rounding, high + rounding], values)
+    ordered = np.sort(values)
+    rounding = 1e-9 * (ordered[-1] - ordered[0])
+    low, high = ordered[[(len(values) - 1) // 3, (2 * len(values) - 1) // 3]]
+    below_top = ordered[max(int(np.searchsorted(ordered, ordered[-1] - rounding)) - 1, 0)]
+    high = max(low, min(high, below_top))
+    return np.add(values > low + rounding, values > high + rounding, dtype=np.intp)
 
 
 @dataclass(frozen=True)
@@ -168,8 +170,9 @@ class Residuals:
         # Unequal spread must not pass for a curve, so the larger of two variances is used.
         robust = 0.0
         for hat, added, e in blocks():
-            apart = added - hat @ shadow
-            robust += np.square(apart * (e[:, None] - slopes * apart)).sum(axis=0)
+            apart = added - (shadow.T @ hat.T).T  # in the memory order of `added`
+            apart *= e[:, None] - slopes * apart
+            robust += np.einsum("ij,ij->j", apart, apart)
         total, explained = residuals @ residuals, slopes * scores
         # Shrunken residuals are no projection, so what a curve explains cannot be taken from them.
         is_shrunk = len(self.rows) - self.spare < len(self.posterior.terms) - 1
@@ -207,7 +210,8 @@ class Residuals:
         kept, sizes, found = self.left_out.is_predicted, np.abs(self.scores), []
         roots = np.sqrt(sizes)
         for name, codes, labels in self._groupings():
-            counts, sums, squares = (np.bincount(codes[kept], w) for w in (None, roots, sizes))
+            groups = codes if len(sizes) == len(codes) else codes[kept]
+            counts, sums, squares = (np.bincount(groups, w) for w in (None, roots, sizes))
             used = np.flatnonzero(counts >= _SMALLEST_GROUP)
             counts, sums, squares = counts[used], sums[used], squares[used]
             if len(used) < 2 or not (within := (squares - sums**2 / counts).sum()) > 0:

@@ -15,7 +15,6 @@ from functools import lru_cache
 from conjura.errors import LimitError, SettingsError
 from conjura.expressions import (
     CLEANING_TRANSFORMS,
-    CONTRASTS,
     FORMULA_TRANSFORMS,
     dotted_name,
     parse_expression,
@@ -68,11 +67,7 @@ class Atom:
                 rf"""Q\(\s*["']{re.escape(node.id)}["']""", code
             ):
                 node.id = f"Q({node.id!r})"
-        columns = expression.columns
-        match expression.tree:
-            case ast.Call(ast.Name("C"), [_, ast.Name(contrast)]) if contrast in CONTRASTS:
-                columns = tuple(column for column in columns if column != contrast)
-        return cls(ast.unparse(shown), expression.tree, columns)
+        return cls(ast.unparse(shown), expression.tree, expression.columns)
 
 
 @dataclass(frozen=True)
