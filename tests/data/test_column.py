@@ -76,7 +76,7 @@ def test_booleans(column):
             [3, NAN, 5, NAN],
         ),
         (["3", "-999", "5"], "-999 on line 3.*keep", {"keep": {"x": [-999]}}, [3, -999, 5]),
-        (["1", "2", "77", "99"], "--na 99 --na 77", {"na": [77, 99]}, [1, 2, NAN, NAN]),
+        (["1", "77", "2", "99", "99"], "--na 99 --na 77", {"na": [77, 99]}, [1, NAN, 2, NAN, NAN]),
     ],
 )
 def test_a_doubt_names_the_setting_that_settles_it(column, cells, message, setting, expected):
@@ -96,6 +96,8 @@ def test_the_decimal_mark_of_other_columns_counts(read):
     [
         [*range(60, 100), 99],
         [19, 49, 99, 99],
+        [60, 62, 65, 97, 98],
+        [60, 61, 88, 88],
         [-1, 0, 1, -1],
         [-200, -200, -150, 0, 300],
         [9, 9, 1, 2],
@@ -157,6 +159,16 @@ def test_unclear_dates_name_the_format(column, cells, form, first):
 def test_a_stray_among_dates(column, stray):
     with pytest.raises(cj.ConjuraError, match="line 4, which is not a date"):
         column("2024-02-01", "2024-02-02", stray)
+
+
+def test_days_without_a_year_are_not_taken_for_months(column):
+    with pytest.raises(cj.ConjuraError, match="a year or in a day"):
+        column(*pd.date_range("2023-01-01", periods=365).strftime("%b %d"))
+
+
+def test_a_format_of_digits_leaves_other_numbers_alone(read):
+    table = read("t,units,x\n202401,20211,1.5\n202402,20212,2.5\n", date_format="%Y%m")
+    assert table.iloc[1].tolist() == [pd.Timestamp("2024-02-01"), 20212, 2.5]
 
 
 def test_digits_are_dates_only_under_such_a_name(read):

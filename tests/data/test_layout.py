@@ -73,6 +73,7 @@ def test_a_row_of_totals_is_left_out_aloud(read):
 
 def test_rows_that_only_look_like_clutter_are_kept(read):
     assert len(read("sex,n\nmale,1\nTotal,1\nmale,2\nTotal,2\n")) == 4
+    assert len(read("rating,n\nGood,5\nPoor,3\nAverage,4\n")) == 3
     assert len(read(PLAIN + "New York,,\n")) == 5
     assert len(read(HEADER + "Bern,NA,NA\n" + ROWS)) == 5
     assert len(read(HEADER + "Bern,unknown,unknown\n" + ROWS)) == 5
@@ -91,6 +92,11 @@ def test_an_empty_line_of_a_single_column_is_a_missing_value(read):
         (",a\n0,1.5\n1,2.5\n", ["column1", "a"], 2),
         ("country,1960,1961\nPeru,6.9,6.8\nChad,6.2,6.3\n", ["country", "1960", "1961"], 2),
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", ["column1", "column2", "column3"], 2),
+        (
+            "Source,WB,\nRows,2,\n\nland,1960,1961\nPeru,6,7\nChad,6,5\n",
+            ["land", "1960", "1961"],
+            2,
+        ),
         ("12\n13\n14\n", ["column1"], 3),
         ("a,a,a_1\n1,2,3\n", ["a_2", "a_3", "a_1"], 1),
         ('"a ""b""","two\nlines",$c\n1,2,3\n', ['a "b"', "two lines", "$c"], 1),
@@ -122,6 +128,7 @@ def test_a_line_number_counts_titles_empty_lines_and_breaks_in_cells(read):
         (" \n\n", "is empty"),
         (HEADER, "no rows"),
         (PLAIN + "Rome,5", "line 6 has 2 cell.*cut short"),
+        ("town,price\nOslo,1,5\nLima,2,5\n", "line 2 has 3 cell"),
         (PLAIN + "Rom", "line 6 has 1 cell"),
         (PLAIN + "Rome,5,5,6\n" + ROWS, "line 6 has 4 cell"),
         (PLAIN + 'Rome,5,"6\n' + ROWS, "line 6.*quotation mark"),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from unicodedata import normalize
 
@@ -25,13 +26,11 @@ _EXACT = 2**53
 _SAMPLE = 200
 _IDENTIFIER = f"^({IDENTIFIER})$"
 _POINT = re.compile(r"(?m)\.(\d\d?|\d{4,})$|^-?0\.")
-_VALUE_LIKE = (
-    r"(?i)^\W*\d|^(mon|tue|wed|thu|fri|sat|sun|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
-    r"[a-z]*\W.*\d|^(q|us\$|r\$) ?\d"
-)
 _PADDING = " \t\r\n\0"
 _COMBINING = "[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 _SERIAL_DAYS = (30_000, 55_000)  # 1982 to 2050
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
+_DIGITS_FORMAT = re.compile(r"(%[YymdHMSj])+")
 _NAMES_A_DATE = re.compile(r"(?i)date|day|ngày|datum|fecha")
 
 
@@ -79,18 +78,21 @@ class ColumnReader:
 
     def _may_be_dates(self, cells: pa.ChunkedArray) -> bool:
         """Whether digits alone, such as 20240131, are to be tried as dates."""
-        if self.is_date or (self.date_format and re.fullmatch(r"(%\w){2,}", self.date_format)):
-            return True
-        return bool(_NAMES_A_DATE.search(self.name)) and _are_compact_dates(cells[:_SAMPLE])
+        if self.date_format and _DIGITS_FORMAT.fullmatch(self.date_format):
+            width = len(datetime(2000, 1, 1).strftime(self.date_format))
+            return self.is_date or _all_match(cells[:_SAMPLE], rf"^\d{{{width}}}$")
+        is_named_so = bool(_NAMES_A_DATE.search(self.name))
+        return self.is_date or (is_named_so and _all_match(cells[:_SAMPLE], _COMPACT_DATE))
 
     def _plain(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """Numbers or ISO dates that need no thought, at the cost of one cast."""
         sample = cells[:_SAMPLE].to_pylist()
         present = "\n".join(cell for cell in sample if cell and cell not in self.blanks)
-        if re.search(r"[^-+\d.eE\n:T ]", present):
+        if re.search(r"[^-+\d.eE\n:TZ ]", present):
             return None
         if re.match(r"\d{4}-\d\d-\d\d", present):
-            kinds = [] if self.date_format else [pa.timestamp("us")]
+            zone = "UTC" if present.endswith(("Z", "+00:00")) else None
+            kinds = [] if self.date_format else [pa.timestamp("us", zone)]
         elif "." in present:
             is_point = self.marks.are_plain or (not self.marks.given and _POINT.search(present))
             kinds = [pa.float64()] if is_point else []
@@ -107,8 +109,10 @@ class ColumnReader:
 
     def _is_free_text(self, cells: pa.ChunkedArray) -> bool:
         """Names and remarks, which are too many to be worth counting."""
-        sample = pc.unique(cells[: 5 * _SAMPLE])
-        return len(sample) > _SAMPLE and not self.is_date and not matches(sample, _VALUE_LIKE).any()
+        sample = pc.unique(cells[: 5 * _SAMPLE]).drop_null().cast(pa.string())
+        if len(sample) <= _SAMPLE:
+            return False
+        return self._recognise(_tidy(sample), np.ones(len(sample), np.intp)) is None
 
     def _by_distinct_cells(self, cells: pa.ChunkedArray) -> Column:
         distinct, which = _distinct(cells)
@@ -138,15 +142,22 @@ class ColumnReader:
         if found is None:
             return Column(values)
         at = int(used[found.index])
-        return Column(
-            values, found.doubt(self._place(words[at].as_py(), pc.index(which, at).as_py()))
+        row = pc.index(which, at).as_py()
+        doubt = found.doubt(
+            f"Column {self.name!r} has {words[at].as_py()[:80]!r} on {self.locate(row)}"
         )
+        if row == 0 and counts[at] == 1 and "strays" in doubt:
+            doubt["message"] += " If the column names are there, give that number to `header`."
+        return Column(values, doubt)
 
     def _recognise(self, words: pa.Array, counts: Integers) -> Parsed | Unclear | None:
         if not len(words):
             return Parsed(pa.array([], pa.float64()))
-        form = self.date_format or ("%Y%m%d" if self._may_be_dates(words) else None)
-        if form and (dates := read_formatted(words, counts, self.name, form, insist=self.is_date)):
+        form = self.date_format or "%Y%m%d"
+        may_fit = not _DIGITS_FORMAT.fullmatch(form) or self._may_be_dates(words)
+        if may_fit and (
+            dates := read_formatted(words, counts, self.name, form, insist=self.is_date)
+        ):
             return dates
         if not matches(words, r"[\d０-９]").any():
             return read_booleans(words)
@@ -187,9 +198,6 @@ class ColumnReader:
         )
         return Column(values, Doubt(message=message, codes=far), note)
 
-    def _place(self, cell: str, row: int) -> str:
-        return f"Column {self.name!r} has {cell[:80]!r} on {self.locate(row)}"
-
 
 def _is_numeric(cells: pa.ChunkedArray) -> bool:
     return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
@@ -215,10 +223,9 @@ def _are_serial_days(values: Any) -> bool:
     return len(days) > 0 and bool(_SERIAL_DAYS[0] < days.min() <= days.max() < _SERIAL_DAYS[1])
 
 
-def _are_compact_dates(sample: pa.ChunkedArray) -> bool:
-    days = _blank(sample.cast(pa.string()), [""]).drop_null()
-    pattern = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
-    return len(days) > 0 and bool(matches(days, pattern).all())
+def _all_match(sample: pa.ChunkedArray, pattern: str) -> bool:
+    cells = _blank(sample.cast(pa.string()), ["", *missing.MARKS]).drop_null()
+    return len(cells) > 0 and bool(matches(cells, pattern).all())
 
 
 def _may_be_identifiers(cells: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:

@@ -187,7 +187,7 @@ def _are_year_ranges(days: "pd.Series[str]") -> bool:
 
 
 def _are_months_in_a_row(dates: "pd.Series[pd.Timestamp]") -> bool:
-    steps = np.diff(np.sort(dates.to_numpy().astype("datetime64[M]"))).astype(int)
+    steps = np.abs(np.diff(dates.to_numpy().astype("datetime64[M]")).astype(int))
     return len(steps) > 1 and bool(np.median(steps) <= 3)
 
 

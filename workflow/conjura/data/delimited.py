@@ -19,6 +19,7 @@ from conjura.data.grid import Grid, empty_rows, how_to_set, matches
 from conjura.data.layout import HEAD_ROWS, TAIL_ROWS, Row, find_footer, find_header, tidy_names
 from conjura.data.numbers import marks_in
 from conjura.errors import DataError
+from conjura.limits import require_memory
 
 _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside cells
 _NONE = "\x1f"
@@ -69,6 +70,8 @@ def _first_lines(data: Bytes, at_least: int) -> list[str]:
         20 if start > _SAMPLE_BYTES else HEAD_ROWS
     ):
         end = data.find(b"\n", start) + 1 or len(data)
+        if end - start > _LARGE_BYTES:
+            raise DataError(f"line {len(lines) + 1} is over 8 MB long. Is it a table?")
         lines.append(data[start:end].decode())
         at_least += lines[-1].startswith("#") and start < _SAMPLE_BYTES
         start = end
@@ -241,6 +244,7 @@ def _line_ends(body: pa.Buffer) -> int:
 def _by_rows(
     body: pa.Buffer, separator: str, width: int, before: int, pad: bool
 ) -> tuple[list[pa.ChunkedArray], Integers]:
+    require_memory(2 * len(body), "A file with uneven rows", "Give every row the same cells.")
     rows, lines, line = [], [], 1
     text = io.StringIO(str(body, "utf-8"), newline="")
     for last_line, row in _records(text, separator, strict=True, before=before):

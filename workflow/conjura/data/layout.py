@@ -24,7 +24,7 @@ _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|%|°.?|[$€£]|[kmµc]?(g|m|l|s|w|wh|pa)[23²³]?(/\w+)?|usd|eur|gbp|vnd|pp[mb]"
     r"|years?|days?|h|min|units?|count|pcs|mmhg|bpm|deg ?[cf]?"
 )
-_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|tổng( cộng| số)?|average)\W*")
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|tổng( cộng| số)?)\W*")
 _FOOTNOTE = re.compile(r"(?i)(sources?|notes?|nguồn|ghi chú|quelle)\s*:|[*#©] |```")
 
 
@@ -100,9 +100,11 @@ def _guess(rows: list[Row], body: list[Row], width: int, valued: list[int]) -> i
         full = plain
     # Details of an export may be as wide as the table, but an empty row sets them apart.
     for earlier, at in enumerate(full[1:-1][:20], 1):
-        if not _words_over_values(rows[full[earlier - 1]], valued) and earlier > 1:
-            break
-        if not any(rows[at - 1]) and 0 < len(valued) == _words_over_values(rows[at], valued):
+        before = [rows[other] for other in full[:earlier]]
+        are_pairs = max(map(filled, before)) <= 2 < filled(rows[at]) and _is_word(rows[at][0])
+        are_words = all(_words_over_values(row, valued) for row in before[1:])
+        has_names = 0 < len(valued) == _words_over_values(rows[at], valued)
+        if not any(rows[at - 1]) and (are_pairs or (are_words and has_names)):
             full = full[earlier:]
             break
     # Group names above the header repeat or leave gaps, and so do units below it.
@@ -175,5 +177,6 @@ def _is_totals(label: str, rows: list[Row], valued: list[int]) -> bool:
 
 def tidy_names(names: Row) -> Row:
     """Each name on one line, with its accents composed; a nameless column gets its number."""
-    tidy = (" ".join(unicodedata.normalize("NFC", name).strip("\ufeff").split()) for name in names)
+    lines = (re.sub(r"\s*[^\S ]\s*", " ", name.strip("\ufeff")) for name in names)
+    tidy = (unicodedata.normalize("NFC", name).strip() for name in lines)
     return [name or f"column{place + 1}" for place, name in enumerate(tidy)]

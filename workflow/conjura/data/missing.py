@@ -19,7 +19,7 @@ WEAK_MARK = (
 )
 """Missing among numbers or dates; among words, "None" or "-" may well be a category."""
 
-_NINES = re.compile(r"-?(9+[5-9]|8{2,}|7{2,}|6{3,})(\.9+)?|-[7-9](\.9+)?|-?3276[78]|65535")
+_NINES = re.compile(r"-?(9+[7-9]|99+[56]|8{2,}|7{2,}|6{3,})(\.9+)?|-[7-9](\.9+)?|-?3276[78]|65535")
 _ROUND = re.compile(r"-[1-9]00+|-1")
 _MOST_CODES = 4
 _FEW_VALUES = 10
@@ -38,7 +38,7 @@ def far_codes(values: Floats, keep: Collection[float]) -> list[float]:
     """The values at either end that look like codes, are repeated, and lie far from the rest."""
     if not len(values) or not any(_is_code(end.reduce(values)) for end in (np.fmin, np.fmax)):
         return []
-    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    distinct, counts = np.unique(values[np.isfinite(values)].astype(float), return_counts=True)
     low, high = _codes_at_start(distinct), _codes_at_start(distinct[::-1])
     found: list[float] = []
     for step, most, at_other_end in ((1, low, high), (-1, high, low)):
@@ -46,7 +46,7 @@ def far_codes(values: Floats, keep: Collection[float]) -> list[float]:
         for size in range(most, 0, -1):
             rest = ordered[size : len(ordered) - at_other_end]
             # No measurement is -999 by chance, so that code counts even once.
-            is_repeated = times[:size].sum() > 1 or _is_long_negative_code(ordered[0])
+            is_repeated = times[:size].max() > 1 or _is_long_negative_code(ordered[0])
             if is_repeated and _is_far(ordered[size - 1], rest):
                 found += ordered[:size].tolist()
                 break
@@ -68,6 +68,8 @@ def _is_long_negative_code(value: float) -> bool:
 
 def _codes_at_start(ordered: Floats) -> int:
     ends = ordered[:_MOST_CODES]
+    if len(ends) and 0 < ends[0] < 97:  # 77 and 88 are codes only in the company of a larger one
+        return 0
     return next((at for at, value in enumerate(ends) if not _is_code(value)), len(ends))
 
 
