@@ -41,6 +41,16 @@ def competition(shared, name):
     return scores(cj.forecast(train, "y", horizon, "t", "series", offered), train, test, lag)
 
 
+def within_training(shared, name, horizons):
+    """The scores of a forecast made so many horizons before the end of the training part."""
+    (known, test), (offered, lag) = read(shared, name), SETS[name]
+    horizon = len(test) // test["series"].nunique()
+    known = known.groupby("series").filter(lambda rows: len(rows) >= (horizons + 2) * horizon)
+    left = known.groupby("series").cumcount(ascending=False) // horizon
+    train, test = known[left >= horizons], known[left == horizons - 1]
+    return scores(cj.forecast(train, "y", horizon, "t", "series", offered), train, test, lag)
+
+
 def melbourne(shared):
     """The CRPS of each of the last 730 days, forecast one and seven days before."""
     table = cj.read_table(shared / "data/daily-min-temperatures.csv")
@@ -57,3 +67,6 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or [*SETS, "melbourne"]:
         found = melbourne(SHARED) if name == "melbourne" else competition(SHARED, name)
         print(name, *(f"{score} {value:.3f}" for score, value in found.items()), flush=True)
+        if name.startswith("tourism"):
+            earlier = (within_training(SHARED, name, back)["coverage"] for back in range(1, 6))
+            print("  coverage from 1 to 5 horizons earlier", *(f"{one:.3f}" for one in earlier))

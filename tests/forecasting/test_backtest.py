@@ -80,3 +80,8 @@ def test_a_baseline_that_wins_is_named():
 def test_too_many_origins_are_refused():
     with pytest.raises(DataError, match="room for 16 origins"):
         cj.backtest(pd.Series(ar2(20)), horizon=2, origins=17)
+
+
+def test_an_origin_with_nothing_to_score_is_passed_over():
+    made = cj.backtest([*ar2(20), np.nan, np.nan, 1], horizon=1, origins=1)
+    assert list(made.forecasts()["step"]) == [20]

@@ -70,6 +70,7 @@ def test_the_order_and_stationarity_of_a_known_process():
     assert fit.stationarity() == 1
 
 
+@pytest.mark.filterwarnings("ignore:The posterior chance")
 def test_stationarity_of_one_lag_is_an_area_under_students_t():
     y = np.cumsum(np.random.default_rng(5).normal(size=30))
     line = stats.linregress(y[:-1], y[1:])

@@ -60,10 +60,11 @@ class Tested:
 
 
 def choose_origins(series: Series, horizon: int, settings: Backtesting) -> Integers:
-    """The last starts that follow a known value and leave a whole horizon to compare with."""
+    """The last starts that follow a known value and leave a whole horizon, not all blank."""
     known = np.flatnonzero(~np.isnan(series.values))
     possible = known[_LEAST_HISTORY - 1 :] + 1
     possible = possible[possible <= known[-1] + 1 - horizon]
+    possible = possible[known[np.searchsorted(known, possible)] < possible + horizon]
     count, stride = settings.origins, settings.stride or 1
     if count is None:
         # Early forecasts, from little history, would say little of today's.

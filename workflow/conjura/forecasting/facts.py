@@ -23,9 +23,9 @@ _COLUMNS = {
     "n_uneven": "Int64",
     "time_step": "str",
     "periods_offered": "str",
-    "is_constant": "boolean",
     "lower_bound": "float64",
 }
+_AUTOMATIC = {"is_constant": "boolean"} | dict.fromkeys(TRAITS, "float64")
 _EXPLICIT = {"n_rows": "Int64", "p_stationary": "float64"}
 
 
@@ -33,7 +33,7 @@ def facts(
     collection: Collection, results: Sequence[Outcome], settings: Forecasting
 ) -> pd.DataFrame:
     """The keys, the state of the data, what the model found, and any reason for failure."""
-    types = _COLUMNS | (dict.fromkeys(TRAITS, "float64") if settings.lags is None else _EXPLICIT)
+    types = _COLUMNS | (_AUTOMATIC if settings.lags is None else _EXPLICIT)
     types["failure"] = "str"
     rows = [
         _of_data(one) | _of_model(result)
@@ -49,7 +49,7 @@ def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
     if not isinstance(series, Series):
         return {}
     rows = series.values[series.clock.places[series.clock.places < len(series.values)]]
-    known, floor = series.observed(), series.bounds()[0]
+    floor = series.bounds()[0]
     blanks = int(np.isnan(rows).sum())
     return {
         "n_values": len(rows) - blanks,
@@ -58,14 +58,14 @@ def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
         "n_uneven": series.clock.moved,
         "time_step": series.clock.step,
         "periods_offered": ", ".join(f"{round(period, 2):g}" for period in series.periods) or None,
-        "is_constant": known.min() == known.max(),
         "lower_bound": floor if np.isfinite(floor) else None,
     }
 
 
 def _of_model(result: Outcome) -> dict[str, Any]:
     if isinstance(result, Blend):
-        return dict(zip(TRAITS, result.traits, strict=True))
+        shares = dict(zip(TRAITS, result.traits.round(12), strict=True))
+        return {"is_constant": not result.spreads.any(), **shares}
     if isinstance(result, Simulation):
         return _of_model(result.fitted)
     if isinstance(result, Fitted):

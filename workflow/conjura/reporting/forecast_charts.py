@@ -117,28 +117,28 @@ def _by_method(table: pd.DataFrame, x: str, y: str) -> list[Mark]:
 def backtest_chart(
     axes: Axes, tested: Tested, by_horizon: pd.DataFrame, level: float, reading: str
 ) -> Chart:
-    """Some past forecasts of one series, end to end, above each method's score by horizon."""
+    """Some past forecasts of one series, above each method's score by horizon."""
     trial, series, horizon = tested.trials[MODEL], tested.series, tested.actual.shape[1]
     rows = [len(tested.origins) - 1]
     for row in reversed(range(rows[0])):
         if tested.origins[row] + horizon <= tested.origins[rows[0]]:
             rows.insert(0, row)
     rows = rows[-max(5, 100 // horizon) :]
-    places = (tested.origins[rows, None] + np.arange(horizon)).ravel()
-    x = axes.x(series, places)
+    places = tested.origins[rows, None] + np.arange(horizon)
+    start, end = places.min(), places.max() + 1
+    # Steps between two forecasts stay blank, so that no line bridges them.
+    lower, median, upper = laid = np.full((3, end - start), np.nan)
+    laid[:, places - start] = trial.lower[rows], trial.median[rows], trial.upper[rows]
+    x = axes.x(series, np.arange(start, end))
+    is_dotted = places.size <= _FEW or horizon == 1
     marks: list[Mark] = [
-        Band(
-            x,
-            trial.lower[rows].ravel(),
-            trial.upper[rows].ravel(),
-            label=f"{percent(level)} interval",
-        ),
-        axes.history(series, places[0] - horizon, places[-1] + 1),
-        Line(x, trial.median[rows].ravel(), markers=len(x) <= _FEW, label=MODEL),
+        Band(x, lower, upper, label=f"{percent(level)} interval"),
+        axes.history(series, start - horizon, end),
+        Line(x, median, markers=is_dotted, label=MODEL),
     ]
     scores = Panel(_by_method(by_horizon, "horizon", "crps"), "Steps ahead", "CRPS")
     caption = (
-        f"Above, the last past forecasts end to end, each of {horizon:,} steps made with only what "
+        f"Above, the latest past forecasts, each of {horizon:,} steps made with only what "
         f"was then known: the median, and the {percent(level)} interval. Below, each method's mean "
         "CRPS over all origins, in the units of the values; lower is better."
     )

@@ -63,7 +63,7 @@ def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
             f"In {_among(uneven, settings)}, {count(int(uneven['n_uneven'].sum()), 'gap')} between "
             "times had to be rounded to whole steps."
         )
-    if len(constant := facts[facts["is_constant"]]):
+    if "is_constant" in facts and len(constant := facts[facts["is_constant"]]):
         found.append(
             f"The values are constant in {_among(constant, settings)}, so the forecast repeats "
             "that value, and its interval has no width."
