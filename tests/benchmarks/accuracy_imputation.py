@@ -1,6 +1,6 @@
 """Bias and coverage of pooled coefficients, and agreement with R's mice.
 
-python -m tests.benchmarks.accuracy_imputation mixed|curves|mice [DATA SETS]
+python -m tests.benchmarks.accuracy_imputation mixed|scikit-learn|curves|mice [DATA SETS]
 """
 
 import io
@@ -117,11 +117,14 @@ def run_mixed(count=1000):
     print("Conjura", scores([fit.summary() for fit in fits], MIXED_TRUTH).round(3), sep="\n")
     cases = [fit.complete_cases() for fit in fits]
     print("Complete cases", scores(cases, MIXED_TRUTH).round(3), sep="\n", flush=True)
-    peer = [by_scikit_learn(table, seed) for seed, table in enumerate(tables)]
+
+
+def run_scikit_learn(count=200):
+    peer = [by_scikit_learn(mixed(np.random.default_rng([1, seed])), seed) for seed in range(count)]
     print("scikit-learn", scores(peer, MIXED_TRUTH).round(3), sep="\n")
 
 
-def run_curves(count=300):
+def run_curves(count=100):
     for formula in CURVES:
         results = {"told": [], "not told": [], "complete cases": []}
         for seed in range(count):
@@ -167,5 +170,10 @@ def run_mice(m=50):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConjuraWarning)
-    runs = {"mixed": run_mixed, "curves": run_curves, "mice": run_mice}
+    runs = {
+        "mixed": run_mixed,
+        "scikit-learn": run_scikit_learn,
+        "curves": run_curves,
+        "mice": run_mice,
+    }
     runs[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -181,6 +181,6 @@ def test_imputer_refuses_what_it_has_not_seen(imputation, tmp_path):
 
 
 def test_views(imputation):
-    assert "5 times over" in repr(imputation)
+    assert "5 completed tables" in repr(imputation)
     assert "fmi" in imputation.regress(FORMULA)._repr_html_()
     assert len(imputation.plot().axes) >= 5

@@ -148,6 +148,18 @@ def test_derived_value_that_cannot_be_honoured_is_reported():
         cj.impute(table, derived={"sum": "a + b"})
 
 
+def test_normal_draws_stay_where_the_formula_is_defined(rng):
+    table = curved("y ~ z + log(x)", rng, 200)
+    imputation = cj.impute(table, 2, 3, "normal", "y ~ z + log(x)", bounds={"z": (-np.inf, 9)})
+    assert fills(imputation, "x").min() > 0
+
+
+def test_columns_that_are_never_seen_together():
+    table = pd.DataFrame({0: [1, 2, 4, None, None], 1: [None, None, None, 5, 8]})
+    with pytest.warns(ConjuraWarning, match="'0' and '1' are never observed in the same row"):
+        cj.impute(table, 2, 1, {0: "normal"})
+
+
 def test_predictors_by_column(rng):
     x = rng.normal(size=400)
     table = pd.DataFrame(

@@ -59,7 +59,7 @@ def test_shards_change_no_byte_when_the_chains_run_longer():
 
 
 def test_table_without_blanks(table):
-    assert "Filled 0 blanks" in findings(table.dropna(), shards=2).answer
+    assert "no blank to fill" in findings(table.dropna(), shards=2).answer
 
 
 def test_no_complete_row(table):

@@ -14,7 +14,7 @@ from conjura.api.imputer import Completions, Imputer
 from conjura.api.pooled import PooledFit, PooledRegression, pool_fits
 from conjura.closed import parse
 from conjura.errors import ConjuraError, ConjuraWarning, SettingsError
-from conjura.imputation import summaries
+from conjura.imputation import remarks, summaries
 from conjura.imputation.fitted import Fitted
 from conjura.imputation.plan import Plan, with_text_names
 from conjura.imputation.pooling import Pooled
@@ -70,8 +70,8 @@ class Imputation(Completions):
         self._run, self.settings, self.iterations = run, run.plan.settings, run.sweeps
         self.unused: dict[str, str] = run.plan.unused
         """Why each column that was carried through was not used."""
-        self.notes = run.plan.notes()
-        self.warnings = run.plan.warnings() + run.warnings()
+        self.notes = remarks.notes(run.plan)
+        self.warnings = remarks.warnings(run.plan) + run.warnings()
         self._again: dict[str, Imputation] = {}
 
     def regress(

@@ -54,10 +54,12 @@ class Completions(Displayed):
 
     @property
     def description(self) -> str:
-        blanks = count(sum(map(len, self._fills.rows.values())), "blank")
+        blanks, rows = sum(map(len, self._fills.rows.values())), count(len(self.table), "row")
+        if not blanks:
+            return f"There is no blank to fill in the {rows}."
         return (
-            f"Filled {blanks} in {count(len(self._fills.rows), 'column')} of "
-            f"{count(len(self.table), 'row')}, {count(self.m, 'time')} over."
+            f"Filled {count(blanks, 'blank')} in {count(len(self._fills.rows), 'column')} of "
+            f"{rows}, to make {count(self.m, 'completed table')}."
         )
 
     def _overview(self) -> tuple[str, pd.DataFrame]:

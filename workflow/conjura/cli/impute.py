@@ -7,6 +7,7 @@ from cyclopts import Parameter
 from conjura.cli.folder import Folder
 from conjura.cli.options import AS_FOUND, Format, ReadingOptions
 from conjura.cli.output import note, print_table, progress, warn
+from conjura.cli.regress import prior_from_yaml
 from conjura.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -30,7 +31,10 @@ def impute(
     out: str | None = None,
     show: Shown | None = None,
     iterations: int | None = None,
+    donors: int | None = None,
     level: float = 0.95,
+    prior: str | None = None,
+    weights: str | None = None,
     test: list[str] | None = None,
     predict: str | None = None,
     save: bool = False,
@@ -71,8 +75,14 @@ def impute(
         else cells: each blank's mean or mode, with an interval.
     iterations
         Sweeps per chain. By default 10, and more if the chains have not settled.
+    donors
+        The nearest rows from which matching picks one; 5 by default.
     level
         The probability of each interval.
+    prior
+        The prior of the formula, as for conjura regress.
+    weights
+        The weights of the formula: a column, or an expression of columns.
     test
         Terms to test jointly, such as "age + race".
     predict
@@ -106,11 +116,14 @@ def impute(
     fitting = {
         "formula": formula,
         "iterations": iterations,
+        "donors": donors,
         "method": _methods(method),
         "predictors": _lists("predictors", predictors),
         "bounds": {n: [v or None for v in ends] for n, ends in _lists("bounds", bounds).items()},
         "derived": _pairs("derived", derived),
         "ignore": ignore,
+        "prior": prior and prior_from_yaml(prior),
+        "weights": weights,
         "tests": [[term.strip() for term in terms.split(" + ")] for terms in test or []],
         "predict": predict,
         "write": ["completed", "long", "imputer"] if save else None,

@@ -63,7 +63,9 @@ class Chain(State):
         of one column at a time would be slow to reach.
         """
         for name in self.plan.order:
-            self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
+            # Unweighed, a normal draw could fall where the formula is undefined.
+            if name not in self.plan.weighed or self.layout.variables[name].method != "normal":
+                self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
 
     def _redraw_from_earlier(self, name: str, rows: Integers, others: Integers) -> None:
         """Draw `rows` from a fit to all the `others` that leaves out the later columns."""

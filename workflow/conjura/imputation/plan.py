@@ -1,9 +1,7 @@
 """All that is settled before any chain runs: the variables, their methods and their predictors."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,16 +9,14 @@ import pandas as pd
 from conjura.arrays import Floats, Mask
 from conjura.columns import require_columns
 from conjura.errors import DataError, ModelError, SettingsError, listing
-from conjura.imputation.deduction import contradictable, deduce
-from conjura.imputation.layout import Analysis, Layout, Values
+from conjura.imputation.analysis import curved_terms, learn, with_analysis
+from conjura.imputation.deduction import deduce
+from conjura.imputation.layout import Layout, Values
 from conjura.imputation.predictors import Chooser
 from conjura.imputation.settings import Imputing
-from conjura.imputation.variables import Variable, describe, why_unused
+from conjura.imputation.variables import describe, why_unused
 from conjura.limits import require_memory
-from conjura.regression.syntax import check_formula, formula_columns
-
-if TYPE_CHECKING:
-    from conjura.regression.design import Design
+from conjura.regression.syntax import formula_columns
 
 FIRST_SWEEPS = 10
 
@@ -68,7 +64,7 @@ class Plan:
 
         start = self._any_completion()
         if settings.formula:
-            self.layout = _with_analysis(self.layout, settings.formula, start, table.index)
+            self.layout = with_analysis(self.layout, settings.formula, start, table.index)
         self._choose_predictors(Chooser(self.layout, settings, self.known, start))
 
     def _any_completion(self) -> Values:
@@ -97,10 +93,8 @@ class Plan:
         self.weighed = {}
         """The predictors, without the outcome, of each variable that enters the analysis curved."""
         if analysis := layout.analysis:
-            response, predictors = (
-                list(analysis.design.response.columns),
-                analysis.design.predictors,
-            )
+            response = list(analysis.design.response.columns)
+            predictors = analysis.design.predictors
             outcome = layout.sources_of(response) - layout.sources_of(predictors)
             curved = [name for read in analysis.reads[: len(analysis.curved)] for name in read]
             curved += [name for name in predictors if name in layout.derived]
@@ -174,59 +168,16 @@ class Plan:
             )
         if any(name in self.screened for name in columns):
             return False
-        design = _learn(self.layout, formula, self._any_completion(), self.table.index)[0]
-        wanted = _curved_terms(design, self.layout.variables)
+        design = learn(self.layout, formula, self._any_completion(), self.table.index)[0]
+        wanted = curved_terms(design, self.layout.variables)
         if not wanted and design.response.is_plain and not self.layout.derived.keys() & columns:
             return True
         if (analysis := self.layout.analysis) is None:
             return False
         told = analysis.design
-        is_covered = wanted <= _curved_terms(told, self.layout.variables)
+        is_covered = wanted <= curved_terms(told, self.layout.variables)
         is_covered &= (self.layout.derived.keys() & columns) <= set(analysis.columns)
         return is_covered and told.response.name == design.response.name
-
-    def notes(self) -> list[str]:
-        """What was chosen without being asked for."""
-        notes = []
-        for reason in dict.fromkeys(self.unused.values()):
-            names = [name for name, its in self.unused.items() if its == reason]
-            notes.append(f"Carried through, neither used nor filled: {listing(names)} ({reason}).")
-        if self.screened:
-            notes.append(
-                f"There are too many columns for the rows, so {listing(self.screened)} "
-                "took only the most correlated as predictors. Choose others with `predictors`."
-            )
-        if weighed := [name for name in self.order if name in self.weighed]:
-            notes.append(
-                f"Draws of {listing(weighed)} were weighed by the likelihood of "
-                f"{self.settings.formula!r}, to keep its interactions and curves."
-            )
-        for name, variable in self.layout.variables.items():
-            asked = self.settings.methods.get(name, self.settings.method)
-            if name in self.blanks and asked == "normal" and variable.method == "pmm":
-                notes.append(
-                    f"{name!r} was matched, not drawn from a normal: it is constant, "
-                    "or the formula transforms it as the response."
-                )
-        return notes
-
-    def warnings(self) -> list[str]:
-        warnings = [
-            f"Derived column {name!r} is known in {rows:,} of the rows where the columns that it "
-            "reads are not. It was left as it is, so those rows may not satisfy its expression."
-            for name, rows in contradictable(self.layout, self.known).items()
-        ]
-        guessed = [name for name in self.unused if name not in self.settings.ignore]
-        if left := [name for name in guessed if with_text_names(self.table)[name].hasnans]:
-            warnings.append(
-                f"The blanks of {listing(left)} were not filled, since identifiers, free text and "
-                "dates are not imputed. List such a column in `ignore`, or give it a `method`."
-            )
-        if scarce := [name for name in self.order if len(self.observed[name]) < 0.1 * self.rows]:
-            warnings.append(
-                f"Over 90% of {listing(scarce)} is blank, so its fills rest on few rows."
-            )
-        return warnings
 
 
 def _unused(table: pd.DataFrame, settings: Imputing) -> dict[str, str]:
@@ -239,48 +190,3 @@ def _unused(table: pd.DataFrame, settings: Imputing) -> dict[str, str]:
         if name not in named
     }
     return {name: reason for name, reason in reasons.items() if reason}
-
-
-def _is_curved(design: "Design", variables: dict[str, Variable]) -> list[bool]:
-    """For each piece, whether it is more than a variable's own columns of Z."""
-    numbers = {name for name, variable in variables.items() if variable.levels is None}
-    return [
-        len(piece.names) > 1 and piece.columns[0] in numbers
-        if piece.is_plain
-        else bool(piece.columns)
-        for piece in design.pieces
-    ]
-
-
-def _curved_terms(design: "Design", variables: dict[str, Variable]) -> set[frozenset[str]]:
-    pieces = zip(design.pieces, _is_curved(design, variables), strict=True)
-    return {frozenset(piece.term.split(":")) for piece, is_curved in pieces if is_curved}
-
-
-def _learn(
-    layout: Layout, formula: str, start: Values, index: pd.Index
-) -> tuple["Design", pd.DataFrame]:
-    """The formula's design, and the table from which it was learned."""
-    from conjura.regression.design import Design  # formulaic is slow to load
-
-    table = layout.table(start, formula_columns(formula, start)).set_axis(index)
-    if (response := check_formula(formula).response).is_plain:
-        # A design wants numbers, though this response may be levels.
-        table[response.columns[0]] = start[response.columns[0]]
-    return Design.learn(formula, table), table
-
-
-def _with_analysis(layout: Layout, formula: str, start: Values, index: pd.Index) -> Layout:
-    design, table = _learn(layout, formula, start, index)
-    variables, response = layout.variables, design.response
-    own = variables[response.columns[0]]
-    if not response.is_plain and own.method == "normal" and len(response.columns) == 1:
-        # The transform has no known inverse to take a normal draw back through.
-        variables = variables | {own.name: replace(own, method="pmm")}
-    is_curved = np.repeat(_is_curved(design, variables), [len(p.names) for p in design.pieces])
-    terms = design.matrix(table)[:, is_curved]
-    if not response.is_plain:
-        terms = np.column_stack([terms, design.outcome(table)])
-    scale = np.where(np.ptp(terms, axis=0) > 0, terms.std(axis=0), 1)
-    curved, centre = np.flatnonzero(is_curved).tolist(), terms.mean(axis=0).tolist()
-    return Layout(variables, layout.derived, Analysis(design, curved, centre, scale.tolist()))

@@ -1,9 +1,10 @@
 """How to impute: the settings that the library, the config and the command share."""
 
+import math
 from graphlib import CycleError, TopologicalSorter
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from conjura.closed import Closed
 from conjura.errors import SettingsError, listing
@@ -12,10 +13,15 @@ from conjura.limits import IMPUTATIONS, SWEEPS
 from conjura.regression.syntax import formula_columns
 
 Method = Literal["pmm", "normal", "logistic", "ordinal"]
+Bound = Annotated[
+    float | None, BeforeValidator(lambda v: None if v in (math.inf, -math.inf) else v)
+]
 
 
 class Imputing(Closed):
     """The choices of a multiple imputation. All have defaults."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a column may be named 1960
 
     m: int = Field(default=20, ge=1, le=IMPUTATIONS)
     """The number of completed tables, each from a chain of its own."""
@@ -28,7 +34,7 @@ class Imputing(Closed):
     """The regression to be fitted, so that the imputations keep its interactions and curves."""
     predictors: dict[str, list[str]] = {}
     """The columns from which a column is imputed; by default all the others."""
-    bounds: dict[str, tuple[float | None, float | None]] = {}
+    bounds: dict[str, tuple[Bound, Bound]] = {}
     """The least and greatest possible value by column: `{age: [0, null]}`."""
     derived: dict[str, str] = {}
     """Columns whose blanks are computed from others: `{bmi: "weight / height**2"}`."""
