@@ -54,6 +54,11 @@ def test_every_figure_can_be_drawn(table):
     "given",
     [
         {"formula": "y ~ 1"},
+        {
+            "formula": "y ~ 0 + x",
+            "prior": PROPER | {"coefficients": "zellner"},
+            "figures": ["prior_predictive"],
+        },
         {"formula": "y ~ `g $`", "prior": {"sigma": 1}},
         {"formula": "y ~ . - z", "prior": "ridge"},
         {"formula": "y ~ C(x // 3) + flag:x", "prior": "zellner", "baseline": False},

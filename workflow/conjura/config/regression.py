@@ -145,6 +145,8 @@ class RegressionStudy(Study):
             is_proper = syntax.is_covered_by(k for k, v in given.items() if isinstance(v, Normal))
         else:
             is_proper = has_normal and not isinstance(given, Ridge | Zellner)
+        # Only the data can settle the other cases, so a figure that is asked for is tried.
+        is_proper = is_proper or (has_normal and self.drawn is not None)
         has_predictor = syntax.has_dot or len(syntax.columns) > len(syntax.response.columns)
         is_estimated = not isinstance(self.prior.sigma, str) and self.prior.sigma.family != "known"
         along: list[Figure] = ["data", "assumption", "lines", "effects"]
