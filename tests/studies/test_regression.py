@@ -108,7 +108,7 @@ def test_a_prior_on_a_term_that_no_formula_has_is_refused(table):
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        ({"formula": "y ~ exec('1')"}, "formula: .*not an allowed function"),
+        ({"formula": "y ~ exec('1')"}, r"formula: .*not an allowed function.*\Z"),
         ({"formula": ["y ~ x", "y ~"]}, "formula.1: .*ends too soon"),
         ({"formula": ["y ~ x", "z ~ x"]}, "same response"),
         ({"weights": "open(x)"}, "weights: .*not an allowed function"),

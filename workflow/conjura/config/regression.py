@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from conjura.closed import Closed
 from conjura.config.data import Source
@@ -48,6 +48,10 @@ def _checked_weights(weights: str) -> str:
 
 Formula = Annotated[str, AfterValidator(_checked_formula)]
 Weights = Annotated[str, AfterValidator(_checked_weights)]
+Formulas = Annotated[
+    Annotated[Formula, Tag("one")] | Annotated[list[Formula], Field(min_length=1), Tag("several")],
+    Discriminator(lambda given: "several" if isinstance(given, list | tuple) else "one"),
+]
 Row = dict[str, bool | int | float | str]
 
 
@@ -76,7 +80,7 @@ class RegressionStudy(Study):
     kind: Literal["regression"] = "regression"
     data: str | Source
     """A path, a data set's name, or a source with its cleaning steps."""
-    formula: Formula | Annotated[list[Formula], Field(min_length=1)]
+    formula: Formulas
     """Such as `units ~ price + region`. Of a list, the first is reported and all are ranked."""
     prior: Prior = Field(default_factory=Prior)
     """By default the reference prior, which has no units."""

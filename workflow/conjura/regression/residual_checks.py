@@ -42,7 +42,7 @@ def thirds(values: Floats) -> Integers:
     low, high = ordered[[(len(values) - 1) // 3, (2 * len(values) - 1) // 3]]
     below_top = ordered[max(int(np.searchsorted(ordered, ordered[-1] - rounding)) - 1, 0)]
     high = max(low, min(high, below_top))
-    return np.add(values > low + rounding, values > high + rounding, dtype=np.intp)
+    return np.asarray(np.add(values > low + rounding, values > high + rounding, dtype=np.intp))
 
 
 @dataclass(frozen=True)
