@@ -132,7 +132,7 @@ CASES = [
         },
     ),
     *(automatic_case("forecast, short series", count, 36) for count in (10, 1_000, 10_000)),
-    *(automatic_case("forecast, one long series", 1, length) for length in (300, 3_000, 30_000)),
+    *(automatic_case("forecast, one long series", 1, length) for length in (100, 1_000, 10_000)),
     *(
         Case(
             "backtest of AR(29)",

@@ -39,7 +39,7 @@ def _down_columns(cycles: Floats) -> Floats:
         return np.asarray(table[np.maximum.accumulate(rows * ~np.isnan(table)), columns])
 
     above, below = carried(cycles), carried(cycles[::-1])[::-1]
-    return np.asarray(np.fmin(above, below) + np.fmax(above, below)) / 2
+    return np.asarray((np.fmin(above, below) + np.fmax(above, below)) / 2)
 
 
 def _roughness(values: Floats) -> float:

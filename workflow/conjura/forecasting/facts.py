@@ -33,14 +33,14 @@ def facts(
     collection: Collection, results: Sequence[Outcome], settings: Forecasting
 ) -> pd.DataFrame:
     """The keys, the state of the data, what the model found, and any reason for failure."""
-    types = _COLUMNS | (_AUTOMATIC if settings.lags is None else _EXPLICIT)
+    types: dict[str, Any] = _COLUMNS | (_AUTOMATIC if settings.lags is None else _EXPLICIT)
     types["failure"] = "str"
     rows = [
         _of_data(one) | _of_model(result)
         for one, result in zip(collection.members, results, strict=True)
     ]
     columns = {
-        name: pd.Series([row.get(name) for row in rows], dtype=kind) for name, kind in types.items()
+        name: pd.array([row.get(name) for row in rows], kind) for name, kind in types.items()
     }
     return collection.frame(np.arange(len(rows)), columns)
 

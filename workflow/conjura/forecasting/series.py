@@ -169,12 +169,15 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
     keys.attrs = {}
     names = [", ".join(map(str, key)) for key in keys.to_numpy(object)]
 
-    timed = np.flatnonzero(table[settings.time].notna().all(axis=1).to_numpy())
+    is_timed = np.ones(len(table), bool)
+    for name in settings.time:
+        is_timed &= table[name].notna().to_numpy()
+    timed = np.flatnonzero(is_timed)
     times, time_name = _times(table, timed, owners, settings)
     order = np.lexsort((times.stamps, owners[timed]))
     rows, stamps = timed[order], times.stamps[order]
     edges = np.searchsorted(owners[rows], np.arange(len(names) + 1))
-    stray = np.setdiff1d(np.flatnonzero(~np.isnan(values)), timed, assume_unique=True)[::-1]
+    stray = np.flatnonzero(~np.isnan(values) & ~is_timed)[::-1]
     untimed = dict(zip(owners[stray].tolist(), stray.tolist(), strict=True))
     regressors = {name: _regressor(table, name) for name in settings.regressors}
     clocks: dict[bytes, Clock] = {}
@@ -202,7 +205,7 @@ def owners_of(table: pd.DataFrame, by: list[str]) -> Integers:
     """The number of each row's series, in the order of their keys. A blank key is a key."""
     if not by:
         return np.zeros(len(table), np.intp)
-    return table[by].reset_index(drop=True).groupby(by, dropna=False).ngroup().to_numpy(np.intp)
+    return np.asarray(table[by].reset_index(drop=True).groupby(by, dropna=False).ngroup(), np.intp)
 
 
 def _numbers(table: pd.DataFrame, name: str) -> Floats:
@@ -232,13 +235,14 @@ def _times(
     if settings.time:
         if not len(timed):
             raise DataError(f"No row has a time in {listing(settings.time)}.")
-        name = settings.time[0] if len(settings.time) == 1 else "time"
-        return read_times(table[settings.time].iloc[timed], settings.time), name
+        label = settings.time[0] if len(settings.time) == 1 else "time"
+        return read_times(table[settings.time].iloc[timed], settings.time), label
     if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
-        name = str(table.index.name or "time")
-        return read_times(pd.DataFrame({name: table.index}), [name]), name
-    for name in table.select_dtypes(["datetime", "datetimetz"]).columns.unique():
-        dates = table[[name]].iloc[:, 0]
+        label = str(table.index.name or "time")
+        return read_times(pd.DataFrame({label: table.index}), [label]), label
+    for name, dates in table.items():
+        if dates.dtype.kind != "M":
+            continue
         changes = dates.groupby(owners).diff()
         if (changes < pd.Timedelta(0)).sum() > (changes > pd.Timedelta(0)).sum():
             raise DataError(

@@ -1,7 +1,9 @@
 """Forecasts and backtests in plain words, from their tables."""
 
+import numpy as np
 import pandas as pd
 
+from conjura.arrays import Floats
 from conjura.errors import listing
 from conjura.forecasting.candidates import TRAITS
 from conjura.forecasting.settings import Forecasting
@@ -10,7 +12,7 @@ from conjura.reporting.digits import count, number, percent
 MODEL = "conjura"
 """The name of our method in a backtest's tables."""
 
-_DOUBTFUL_STATIONARITY = 0.8
+_WORRYING_CHANCE = 0.2
 _MOST_NAMED = 5
 
 
@@ -47,36 +49,42 @@ def _among(facts: pd.DataFrame, settings: Forecasting) -> str:
 
 def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
     """Missing values, uneven times, constant series and explosive fits."""
-    facts = facts[facts["failure"].isna()]
+    is_made = facts["failure"].isna().to_numpy()
+
+    def column(name: str) -> Floats:
+        """Zero for a series that failed, or a model that has no such fact."""
+        known = facts[name].to_numpy(float, na_value=0) if name in facts else 0
+        return np.asarray(known * is_made, float)
+
+    def among(sizes: Floats) -> str:
+        return _among(facts[sizes > 0], settings)
+
     found = []
-    holes = facts["n_holes"] * (settings.gaps == "missing")
-    if len(gappy := facts[holes + facts["n_blanks"] > 0]):
-        kinds = {"time with no row": int(holes.sum()), "blank": int(facts["n_blanks"].sum())}
-        plurals = {"time with no row": "times with no row"}
-        counted = [count(n, noun, plurals.get(noun)) for noun, n in kinds.items() if n]
+    holes, blanks = column("n_holes") * (settings.gaps == "missing"), column("n_blanks")
+    if holes.any() or blanks.any():
+        counted = [f"{count(int(holes.sum()), 'time')} with no row"] * int(holes.any())
+        counted += [count(int(blanks.sum()), "blank")] * int(blanks.any())
         found.append(
-            f"Values are missing in {_among(gappy, settings)}: {' and '.join(counted)}. They keep "
+            f"Values are missing in {among(holes + blanks)}: {' and '.join(counted)}. They keep "
             "their place on the time grid, and are left out of the fit."
         )
-    if len(uneven := facts[facts["n_uneven"] > 0]):
+    if (uneven := column("n_uneven")).any():
         found.append(
-            f"In {_among(uneven, settings)}, {count(int(uneven['n_uneven'].sum()), 'gap')} between "
-            "times had to be rounded to whole steps."
+            f"In {among(uneven)}, {count(int(uneven.sum()), 'gap')} between times had to be "
+            "rounded to whole steps."
         )
-    if "is_constant" in facts and len(constant := facts[facts["is_constant"]]):
+    if (constant := column("is_constant")).any():
         found.append(
-            f"The values are constant in {_among(constant, settings)}, so the forecast repeats "
-            "that value, and its interval has no width."
+            f"The values are constant in {among(constant)}, so the forecast repeats that value, "
+            "and its interval has no width."
         )
-    if "p_stationary" in facts and len(
-        wild := facts[facts["p_stationary"] < _DOUBTFUL_STATIONARITY]
-    ):
-        chance = percent(1 - wild["p_stationary"].min(), 0)
+    chances = (1 - column("p_stationary")) * is_made * ("p_stationary" in facts)
+    if (wild := chances * (chances > _WORRYING_CHANCE)).any():
+        chance = "up to " * bool(settings.by) + percent(wild.max(), 0)
         found.append(
-            f"The posterior chance that the model is not stationary is {'up to ' * (len(wild) > 1)}"
-            f"{chance} for {_among(wild, settings)}. Such draws are kept, so paths and their mean "
-            "may explode. Try difference: 1, fewer lags, the prior `lag_decay` or the automatic "
-            "forecaster."
+            f"The posterior chance that the model is not stationary is {chance} for {among(wild)}. "
+            "Such draws are kept, so paths and their mean may explode. Try difference: 1, fewer "
+            "lags, the prior `lag_decay` or the automatic forecaster."
         )
     return found
 
