@@ -79,7 +79,7 @@ def reading(write, rows, name, module, function, **options):
     return prepare
 
 
-def format_case(job, write, rows, name, peer, judge=Peer, **options):
+def format_case(job, write, rows, name, peer, judge, **options):
     module, function = peer.split(".")
     theirs = judge(reading(write, rows, name, module, function, **options))
     ours = reading(write, rows, name, "conjura", "read_table")
@@ -127,19 +127,24 @@ def command(*words):
     return lambda: partial(subprocess.run, words, check=True, capture_output=True)
 
 
-CSV, WITHIN_REACH = "pandas.read_csv", partial(Peer, target=1)
+# Against pandas' readers, which cut the same cells in C and check nothing, the floor is their time.
+CSV = "pandas.read_csv"
 CASES = [
     format_case("CSV", write_csv, 1_000, "t.csv", CSV, floor, parse_dates=["day"]),
-    format_case("CSV, 10 MB", write_csv, 10 * ROWS_PER_MB, "t.csv", CSV, WITHIN_REACH),
-    format_case("CSV, 100 MB", write_csv, 100 * ROWS_PER_MB, "t.csv", CSV, WITHIN_REACH),
-    format_case("gzipped CSV", write_csv, 200_000, "t.csv.gz", CSV, WITHIN_REACH),
-    format_case("CSV of 2,000 columns", write_wide, 1_000, "t.csv", CSV, WITHIN_REACH),
+    format_case("CSV, 10 MB", write_csv, 10 * ROWS_PER_MB, "t.csv", CSV, floor),
+    format_case("CSV, 100 MB", write_csv, 100 * ROWS_PER_MB, "t.csv", CSV, partial(Peer, target=1)),
+    format_case("gzipped CSV", write_csv, 200_000, "t.csv.gz", CSV, floor),
+    format_case("CSV of 2,000 columns", write_wide, 1_000, "t.csv", CSV, floor),
     format_case(
         "CSV with decimal commas",
-        *(write_european, 100_000, "t.csv", CSV, WITHIN_REACH),
+        *(write_european, 100_000, "t.csv", CSV, floor),
         **{"sep": ";", "decimal": ",", "parse_dates": ["day"], "dayfirst": True},
     ),
-    format_case("xlsx", by_pandas("to_excel", index=False), 10_000, "t.xlsx", "pandas.read_excel"),
+    format_case(
+        "xlsx",
+        *(by_pandas("to_excel", index=False), 10_000, "t.xlsx", "pandas.read_excel", floor),
+        engine="calamine",
+    ),
     format_case(
         "Parquet", by_pandas("to_parquet"), 1_000_000, "t.parquet", "pandas.read_parquet", floor
     ),

@@ -41,6 +41,7 @@ SAME_TABLE = {
     "comment among rows": PLAIN.replace("Oslo", "# checked\nOslo"),
     "group names": ",Sales,Sales\n" + PLAIN,
     "units": HEADER + ",(EUR),kg\n" + ROWS,
+    "no units": HEADER + ",-,-\n" + ROWS,
     "empty rows": PLAIN.replace("Oslo", "\n,,\n  \nOslo") + ",,\n" * 70,
     "empty last column": PLAIN.replace("\n", ",\n"),
     "separator after rows only": HEADER + ROWS.replace("\n", ",\n"),
@@ -114,6 +115,13 @@ def test_headers(read, text, names, rows):
 def test_the_header_can_be_named(read):
     assert list(read("a,b\nc,d\n1,2\n", header=2)) == ["c", "d"]
     assert len(read("a,b\nc,d\n", header=0)) == 2
+
+
+def test_the_separator_can_be_named(read):
+    assert list(read("a,b\tc\n1,2\t3\n", separator=",")) == ["a", "b c"]
+    assert list(read("a,b\tc\n1,2\t3\n", separator="tab")) == ["a,b", "c"]
+    with pytest.raises(cj.ConjuraError, match="separator: give one"):
+        read(PLAIN, separator="ab")
 
 
 def test_a_line_number_counts_titles_empty_lines_and_breaks_in_cells(read):

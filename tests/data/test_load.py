@@ -13,6 +13,7 @@ from conjura.data.load import load
 FILES = {
     "people.csv": "id,age,size,score\n1,30,S,1.5\n2,,L,?2\n3,50,M,3\n4,99,L,4\n",
     "pay.csv": "id,pay\n3,-999\n1,100\n2,200\n,5\n7,700\n",
+    "cards.csv": "id,card,valid\n2,9007199254740993,true\n",
     "visits.csv": "id,day\n1,Mon\n1,Tue\n",
 }
 
@@ -47,6 +48,11 @@ def test_the_log_says_where_each_row_went():
 def test_a_join_keeps_every_row_in_its_place():
     table, _ = clean("join: {data: {path: pay.csv, na: -999}, on: id}")
     np.testing.assert_array_equal(table["pay"], [100, 200, np.nan, np.nan])
+
+
+def test_unmatched_rows_do_not_change_the_joined_values():
+    table, _ = clean("join: {data: cards.csv, on: id}")
+    assert (table["card"][1], table["valid"].dtype) == (9007199254740993, "boolean")
 
 
 def test_codes_labels_and_blanks():

@@ -29,6 +29,13 @@ def _allowed(expression: str) -> str:
     return expression
 
 
+def _one_character(separator: str) -> str:
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    if not re.fullmatch(r"[\t -!#-~]", separator):
+        raise ValueError(f"give one plain character, such as ';', or tab; not {separator!r}.")
+    return separator
+
+
 # YAML reads a header such as 1960, or a code such as -200, as a number.
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 Texts = Annotated[
@@ -60,7 +67,7 @@ class Reading(Closed):
     """A workbook's sheet, by name or counting from 1; or the table's name in an R data file."""
     header: int | None = Field(default=None, ge=0)
     """The line that holds the column names, counting from 1; 0 if there is none."""
-    separator: str | None = Field(default=None, pattern=r"^([\t -!#-~]|tab)$")
+    separator: Annotated[str, AfterValidator(_one_character)] | None = None
     """The character between cells, or `tab`."""
     pad: bool = False
     """Take the cells that a short row lacks to be its last ones, and blank."""

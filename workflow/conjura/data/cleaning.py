@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
@@ -45,22 +46,36 @@ def join(table: pd.DataFrame, other: pd.DataFrame, settings: Join) -> Cleaned:
             f"The joined table has {listing(keys)} = {value} more than once, which would repeat "
             "rows. Add a key to `on`, or start from that table and join this one."
         )
-    marker = max(map(str, [*table, *other]), key=len) + "_"
+    marker = max(keys, key=len) + "_"
+    numbered = other[keys].assign(**{marker: np.arange(len(other))})
     try:
-        joined = table.merge(other, on=keys, how="left", indicator=marker)
+        partners = table[keys].merge(numbered, on=keys, how="left")[marker]
     except ValueError as error:
         raise DataError(f"The keys cannot be matched: {error}") from None
-    matched = joined.pop(marker) == "both"
+    matched = partners.notna().to_numpy()
     if not matched.any():
         raise DataError(f"No value of {listing(keys)} is in both tables. Check the key.")
+    if settings.how == "inner":
+        table, partners = table[matched], partners[matched]
+    rows = partners.fillna(-1).to_numpy(int)
+    added = other.drop(columns=keys).reset_index(drop=True)
+    if (rows < 0).any():  # blanks would turn booleans into objects, and cost long integers digits
+        added = added.astype({name: _nullable(added[name]) for name in added})
+    joined = pd.concat([table, added.reindex(rows).set_axis(table.index)], axis=1)
     set_doubts(joined, other.attrs.get(DOUBTS, {}) | table.attrs.get(DOUBTS, {}))
     detail = f"on {', '.join(keys)}"
     if lone := int((~matched).sum()):
         fate = "dropped" if settings.how == "inner" else "kept with blanks"
         detail += f"; {_rows(lone)} without a match {fate}"
-    if unused := len(other) - len(joined.loc[matched, keys].drop_duplicates()):
-        detail += f"; {_rows(unused)} of the joined table matched nothing"
-    return joined[matched] if settings.how == "inner" else joined, detail
+    if unused := len(other) - np.count_nonzero(np.bincount(rows[rows >= 0])):
+        detail += f"; {_rows(int(unused))} of the joined table matched nothing"
+    return joined, detail
+
+
+def _nullable(column: "pd.Series[Any]") -> Any:
+    if column.dtype == bool:
+        return "boolean"
+    return "Int64" if column.dtype == np.int64 and column.abs().max() > 2**53 else column.dtype
 
 
 def _kind(column: "pd.Series[Any]") -> str:

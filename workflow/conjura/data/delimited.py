@@ -33,7 +33,7 @@ def read_delimited(data: Bytes, reading: Reading) -> Grid:
     if re.search(rb"\r[^\n]", data[:_SAMPLE_BYTES]):
         data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     head = _first_lines(data, reading.header or 0)
-    separator = "\t" if reading.separator == "tab" else reading.separator or _find_separator(head)
+    separator = reading.separator or _find_separator(head)
     if separator == " ":
         data = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", data)
         head = _first_lines(data, reading.header or 0)

@@ -126,6 +126,8 @@ def _is_data(row: Row, below: list[Row], valued: list[int]) -> bool:
 
 
 def _holds_units(row: Row, valued: list[int]) -> bool:
+    if len(row) > 1 and set(row) - {""} == {"-"}:  # no column has a unit
+        return True
     cells = [row[place] for place in valued if place < len(row) and row[place] not in ("", "-")]
     units = [cell for cell in cells if _UNIT.fullmatch(cell)]
     return all(map(_is_word, cells)) and 2 * len(units) > len(cells)
