@@ -132,14 +132,14 @@ def backtest_chart(
     x = axes.x(series, np.arange(start, end))
     is_dotted = places.size <= _FEW or horizon == 1
     marks: list[Mark] = [
-        Band(x, lower, upper, label=f"{percent(level)} interval"),
+        Band(x, lower, upper),
         axes.history(series, start - horizon, end),
         Line(x, median, markers=is_dotted, label=MODEL),
     ]
     scores = Panel(_by_method(by_horizon, "horizon", "crps"), "Steps ahead", "CRPS")
     caption = (
         f"Above, the latest past forecasts, each of {horizon:,} steps made with only what "
-        f"was then known: the median, and the {percent(level)} interval. Below, each method's mean "
+        f"was then known: the median, in its {percent(level)} interval. Below, each method's mean "
         "CRPS over all origins, in the units of the values; lower is better."
     )
     return Chart([axes.panel(marks, series.name), scores], caption, reading, columns=1)
