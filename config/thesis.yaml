@@ -19,7 +19,7 @@ chapters:
     sections:
       - title: A proportion
         text: >-
-          Three people see 26 successes in 100 trials. The inputs of this example and the next are
+          Three people see the same trials. The inputs of this example and the next are
           recalled from Bolstad's Introduction to Bayesian Statistics and were not checked against
           a copy, so no published value stands behind them.
         items:
@@ -32,7 +32,7 @@ chapters:
           - {number: table-1.2, study: proportion, name: estimates,
              caption: "Their point estimates and 95% credible intervals, exact and by the normal approximation."}
       - title: A mean
-        text: Twelve trout have a mean length of 32 cm, and the sd of a length is known to be 2 cm.
+        text: Three people estimate the mean length of trout, whose sd is taken as known.
         items:
           - {number: figure-1.3, study: trout, name: priors,
              caption: "The priors of Arnie (normal), Barb (flat) and Chuck (a trapezium) for the mean length."}
@@ -44,7 +44,7 @@ chapters:
       - title: A line with known variance
         text: >-
           The thesis's figure is a sketch. We draw it from a real fit of the same form, to
-          the stack-loss data that install with statsmodels, with sigma assumed to be 4.
+          the stack-loss data that install with statsmodels, with an assumed sigma.
         items:
           - {number: figure-2.1, study: known_variance, name: assumption,
              caption: "The equal-variance assumption: one normal curve stands on the line at every x."}
@@ -53,8 +53,8 @@ chapters:
     sections:
       - title: "Calories burned: 500 rows"
         text: >-
-          Calories are regressed on the duration of exercise, with normal priors of sd 10 on both
-          coefficients and a half-normal prior of scale 10 on sigma.
+          Calories are regressed on the duration of exercise, under the priors of Koehrsen's
+          notebook unless the config says otherwise. Each study also fits a fully conjugate prior.
         items:
           - {number: figure-3.1, study: calories_all, name: data,
              caption: "Calories burned against duration, for all 15,000 rows."}

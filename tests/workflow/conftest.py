@@ -7,7 +7,7 @@ from tests.workflow.folder import Folder, two_studies
 def reference_build(tmp_path_factory):
     """Built once, and never changed."""
     folder = two_studies(tmp_path_factory.mktemp("reference") / "plain")
-    folder.run()
+    folder.run("--cores=2")
     return folder
 
 

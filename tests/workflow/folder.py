@@ -82,7 +82,8 @@ class Folder:
         return Outcome(process.returncode, stdout, stderr, written)
 
     def run(self, *arguments, **options):
-        return self.call("run", *arguments, **options)
+        """On one core unless told otherwise, as tests run side by side."""
+        return self.call("run", "--cores=1", *arguments, **options)
 
     def manifest(self):
         return json.loads((self / "results/manifest.json").read_text(encoding="utf-8"))

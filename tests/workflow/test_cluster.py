@@ -43,7 +43,7 @@ def unsplit(tmp_path_factory):
 
 def test_shards_merge_to_the_bytes_of_the_unsplit_run(unsplit, tmp_path):
     split = project(tmp_path, {"shards": 3})
-    assert "results/work/shops/shard-2.zip" in split.run().written
+    assert "results/work/shops/shard-2.zip" in split.run("--cores=2").written
     assert split.hashes(".csv", ".png") == unsplit.hashes(".csv", ".png")
 
 

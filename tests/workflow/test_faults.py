@@ -92,7 +92,7 @@ def test_the_same_bytes_under_an_awkward_path_another_locale_and_one_core(
     folder.write("pandas.py", "raise SystemExit('the project ran its own code')")
     folder.write("profiles/default/config.yaml", "cores: ?__import__('sys').exit('ran')")
     elsewhere = {"TZ": "Asia/Ho_Chi_Minh", "LC_ALL": "C", "SOURCE_DATE_EPOCH": "86400"}
-    folder.run("--cores", "1", env=elsewhere)
+    folder.run(env=elsewhere)
     assert results(folder) == results(reference_build)
 
 

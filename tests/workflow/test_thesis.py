@@ -92,7 +92,7 @@ def test_every_published_number_is_in_the_table_and_agrees(whole, shared):
     printed = json.loads((shared / "thesis/published.json").read_text())
     del printed["nhanes"]["joint_model_brms_2_23"]
     groups = [g for key in ("calories", "melbourne", "nhanes") for g in printed[key].values()]
-    table = pd.read_csv(whole / "results/thesis/reproduction.csv", float_precision="round_trip")
+    table = pd.read_csv(whole / "results/thesis/reproduction.csv", converters={"published": float})
     assert set(table["published"]) == set(numbers([group["values"] for group in groups]))
     assert ((table["recomputed"] - table["published"]).abs() <= table["tolerance"]).all()
     assert table["agrees"].all()

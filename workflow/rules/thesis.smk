@@ -1,5 +1,5 @@
 rule thesis:
-    """The thesis alone: its figures, its tables and the check against published values."""
+    """The thesis alone: its items, their posteriors and the check against published values."""
     input:
         project.thesis,
 

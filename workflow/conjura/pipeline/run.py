@@ -88,7 +88,9 @@ class Run:
                 raise SettingsError(
                     "This config has no thesis. `conjura init DIR --thesis` makes one that has."
                 )
-        return [*self.plan.thesis_targets(), layout.AGREEMENT]
+        posteriors = (layout.table(item.study, "posterior") for item in self.plan.thesis.items())
+        tables = [path for path in dict.fromkeys(posteriors) if path in self.plan.steps]
+        return [*self.plan.thesis_targets(), *tables, layout.AGREEMENT]
 
     def inputs(self, pattern: str) -> Callable[[Any], list[str]]:
         """The input function of the rule whose output is `pattern`.
