@@ -1,12 +1,16 @@
 """The base of all settings, and validation whose errors name the key and the nearest valid one."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from conjura.errors import SettingsError, suggest
+
+_WRONG_TYPE = ("_type", "_parsing", "literal_error")
+_PADDING = r"^Input should be |valid (?!integer)| or instance of \w+|, unable to .*"
 
 
 class Closed(BaseModel):
@@ -42,16 +46,18 @@ def parse(model: type[Model], given: object, where: str = "") -> Model:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        found = [(_path(given, problem), problem) for problem in error.errors()]
+        by_path: dict[tuple[str, ...], list[ErrorDetails]] = {}
+        for problem in error.errors():
+            by_path.setdefault(_path(given, problem), []).append(problem)
         lines = (
-            f"{'.'.join(filter(None, [where, *path])) or 'settings'}: {_sentence(problem)}"
-            for path, problem in found
-            if not _is_other_branch(path, problem, found)
+            f"{'.'.join(filter(None, [where, *path])) or 'settings'}: {_sentence(problems)}"
+            for path, problems in by_path.items()
+            if not _is_other_branch(path, problems, by_path)
         )
-        raise SettingsError("\n".join(dict.fromkeys(lines))) from None
+        raise SettingsError("\n".join(lines)) from None
 
 
-def _path(given: Any, problem: ErrorDetails) -> list[str]:
+def _path(given: Any, problem: ErrorDetails) -> tuple[str, ...]:
     """The keys that the user wrote, without the labels that pydantic gives to union members."""
 
     def keys(node: Any) -> Iterator[str]:
@@ -65,21 +71,29 @@ def _path(given: Any, problem: ErrorDetails) -> list[str]:
         if problem["type"] == "unknown_key":
             yield problem["ctx"]["key"]
 
-    return list(keys(given))
+    return tuple(keys(given))
 
 
 def _is_other_branch(
-    path: list[str], problem: ErrorDetails, found: list[tuple[list[str], ErrorDetails]]
+    path: tuple[str, ...], problems: list[ErrorDetails], paths: Iterable[tuple[str, ...]]
 ) -> bool:
     """A union reports once per member; the member that got deepest is the one that was meant."""
-    deeper = any(len(other) > len(path) and other[: len(path)] == path for other, _ in found)
-    return deeper and problem["type"] != "value_error"
+    deeper = any(len(other) > len(path) and other[: len(path)] == path for other in paths)
+    return deeper and all(problem["type"] != "value_error" for problem in problems)
 
 
-def _sentence(problem: ErrorDetails) -> str:
+def _sentence(problems: list[ErrorDetails]) -> str:
+    """The complaint of the member that took the value's type; or else every type that would do."""
+    taken = [one for one in problems if not one["type"].endswith(_WRONG_TYPE)]
+    problem = next((one for one in taken if one["type"] == "value_error"), (taken or problems)[0])
+    message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "missing":
         return "this key is required."
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] in ("unknown_key", "value_error") or isinstance(problem["input"], Mapping):
+    if problem["type"] in ("unknown_key", "value_error"):
         return message
-    return f"{message[0].lower()}{message[1:]}, not {problem['input']!r}."
+    if not taken:
+        *others, last = dict.fromkeys(re.sub(_PADDING, "", one["msg"]) for one in problems)
+        message = f"Input should be {' or '.join(filter(None, [', '.join(others), last]))}"
+    if not (isinstance(problem["input"], Mapping) or ", not " in message):
+        message += f", not {problem['input']!r}"
+    return f"{message[0].lower()}{message[1:]}."

@@ -1,8 +1,9 @@
 """The settings of a regression study."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from conjura.closed import Closed
 from conjura.config.data import Source
@@ -30,28 +31,19 @@ Figure = Literal[
 ]
 
 
-def _checked_formula(formula: str) -> str:
-    try:
-        check_formula(formula)
-    except ConjuraError as error:
-        raise ValueError(str(error)) from None
-    return formula
+def _readable_by(read: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            read(text)
+        except ConjuraError as error:
+            raise ValueError(str(error)) from None
+        return text
+
+    return AfterValidator(check)
 
 
-def _checked_weights(weights: str) -> str:
-    try:
-        weight_atom(weights)
-    except ConjuraError as error:
-        raise ValueError(str(error)) from None
-    return weights
-
-
-Formula = Annotated[str, AfterValidator(_checked_formula)]
-Weights = Annotated[str, AfterValidator(_checked_weights)]
-Formulas = Annotated[
-    Annotated[Formula, Tag("one")] | Annotated[list[Formula], Field(min_length=1), Tag("several")],
-    Discriminator(lambda given: "several" if isinstance(given, list | tuple) else "one"),
-]
+Formula = Annotated[str, _readable_by(check_formula)]
+Weights = Annotated[str, _readable_by(weight_atom)]
 Row = dict[str, bool | int | float | str]
 
 
@@ -80,7 +72,7 @@ class RegressionStudy(Study):
     kind: Literal["regression"] = "regression"
     data: str | Source
     """A path, a data set's name, or a source with its cleaning steps."""
-    formula: Formulas
+    formula: Formula | Annotated[list[Formula], Field(min_length=1)]
     """Such as `units ~ price + region`. Of a list, the first is reported and all are ranked."""
     prior: Prior = Field(default_factory=Prior)
     """By default the reference prior, which has no units."""
