@@ -1,6 +1,6 @@
 """Limits of size, checked before any memory is taken."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 from conjura.errors import LimitError, SettingsError
 
@@ -31,7 +31,7 @@ def require_count(name: str, value: object, *, least: int = 1, most: int | None 
 
 def require_level(level: float) -> float:
     """Return `level` if it is the probability of an interval."""
-    if not 0 < level < 1:
+    if not (isinstance(level, Real) and 0 < level < 1):
         raise SettingsError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     return level
 

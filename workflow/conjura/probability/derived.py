@@ -12,7 +12,7 @@ from conjura.probability.distribution import Continuous, Countable, Distribution
 from conjura.probability.intervals import invert
 
 
-class _Derived(Distribution):
+class Derived(Distribution):
     """A subclass gives `support`, `nodes` and the underscored functions of an array within it."""
 
     def _log_density(self, x: Floats) -> Floats:
@@ -72,7 +72,7 @@ class _Derived(Distribution):
         return {name: value for name, value in vars(self).items() if name != "dist"}
 
 
-class DerivedContinuous(_Derived, Continuous):
+class DerivedContinuous(Derived, Continuous):
     @cached_property
     def dist(self) -> Any:
         return self._generator(stats.rv_continuous)
@@ -90,7 +90,7 @@ class DerivedContinuous(_Derived, Continuous):
         return np.inf
 
 
-class DerivedCountable(_Derived, Countable):
+class DerivedCountable(Derived, Countable):
     @cached_property
     def dist(self) -> Any:
         return self._generator(stats.rv_discrete)

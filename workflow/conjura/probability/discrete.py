@@ -12,6 +12,7 @@ from conjura.errors import ModelError, SettingsError
 from conjura.probability.checks import numbers, shares
 from conjura.probability.distribution import Countable, Distribution
 from conjura.probability.likelihoods import Likelihood
+from conjura.probability.predictive import Summed
 from conjura.probability.prior import Prior
 
 
@@ -35,7 +36,7 @@ class Weights:
             return cls(np.log(weights))
 
 
-class Discrete(Countable, Prior["Discrete"]):
+class Discrete(Countable, Summed, Prior["Discrete"]):
     """`values` with probabilities in proportion to `weights`, which are equal by default."""
 
     def __init__(self, values: ArrayLike, weights: ArrayLike | Weights | None = None) -> None:

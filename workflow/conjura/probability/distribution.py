@@ -6,6 +6,7 @@ Freezing costs scipy half a millisecond, so these call its unfrozen generators i
 import itertools
 import math
 from collections.abc import Callable
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -110,8 +111,8 @@ class Distribution:
 
     def probability(self, lower: float = -math.inf, upper: float = math.inf) -> float:
         """P(lower < X ≤ upper), from the nearer tail so that a tiny one keeps its digits."""
-        if not lower <= upper:
-            raise SettingsError(f"lower ({lower!r}) must not be above upper ({upper!r}).")
+        if not (isinstance(lower, Real) and isinstance(upper, Real) and lower <= upper):
+            raise SettingsError(f"lower ({lower!r}) must be a number not above upper ({upper!r}).")
         below, through = self.cdf([lower, upper])
         return float(through - below if below < 0.5 else self.sf(lower) - self.sf(upper))
 
@@ -133,7 +134,7 @@ class Continuous(Distribution):
 
     def exceeds(self, other: "Distribution", by: float = 0) -> float:
         """P(X − Y > by) for X from this distribution and an independent Y from `other`."""
-        if not isinstance(other, Continuous):
+        if isinstance(other, Countable):
             points, weights = other.nodes()
             return float(weights @ self.sf(points + by))
         return float(Gap(self, other).sf(np.array([by], dtype=float))[0])
@@ -151,7 +152,12 @@ class Continuous(Distribution):
 class Gap:
     """X − Y for independent X and Y, at a vector of values."""
 
-    def __init__(self, first: Continuous, second: Continuous) -> None:
+    def __init__(self, first: Distribution, second: Distribution) -> None:
+        if not (isinstance(first, Continuous) and isinstance(second, Continuous)):
+            raise SettingsError(
+                f"Expected two distributions such as Beta or Normal, not {first!r} and {second!r}. "
+                "To compare with a number, use probability(lower=...)."
+            )
         pairs = itertools.product(first.parts(), second.parts())
         self._terms = [(p * q, _PartGap(x, y)) for (p, x), (q, y) in pairs]
 

@@ -78,7 +78,7 @@ def read_labelled(
     if weights is not None:
         spent.append(_beside("weights", table, weights))
         counts = checks.whole_numbers("weights", spent[-1])
-    codes, found = pd.factorize(column, sort=True)
+    codes, found = _factorise("The labels", column, sort=True)
     if blanks := int((codes < 0).sum()):
         raise DataError(
             f"The label is blank in {blanks:,} of {len(codes):,} rows. Drop those rows."
@@ -94,7 +94,7 @@ def read_labelled(
         )
     if own := [one.name for one in spent if one.name in table and one.equals(table[one.name])]:
         table = table.drop(columns=own)
-    return Labelled(_learn(table, list(categorical)), codes, pd.Index(found.tolist()), counts)
+    return Labelled(_learn(table, list(categorical)), codes, pd.Index(found), counts)
 
 
 def _beside(name: str, table: pd.DataFrame, values: Any) -> pd.Series:
@@ -117,11 +117,12 @@ def _beside(name: str, table: pd.DataFrame, values: Any) -> pd.Series:
 
 def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
     """Numbers are measurements, unless named in `categorical`; all else is a category."""
-    require_columns(table, [*table.columns, *categorical])
-    if table.columns.empty:
+    columns: list[Any] = table.columns.tolist()
+    require_columns(table, [*columns, *categorical])
+    if not columns:
         raise DataError("The table has no columns to predict from.")
     table, names, categories, levels = table.infer_objects(), [], {}, {}
-    for name, dtype in table.dtypes.items():
+    for name, dtype in zip(columns, table.dtypes.tolist(), strict=True):
         if name not in categorical:
             if dtype.kind in "iuf":
                 names.append(name)
@@ -130,10 +131,17 @@ def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
                 raise DataError(
                     f"Column {name!r} holds times. Derive a number from it, or drop it."
                 )
-            refuse_numbers_as_text(table, [name])  # type: ignore[list-item]
-        categories[name], found = pd.factorize(table[name])
-        levels[name] = found.tolist()
+            refuse_numbers_as_text(table, [name])
+        categories[name], levels[name] = _factorise(f"Column {name!r}", table[name])
     return Features(names, _measurements(table, names), categories, levels)
+
+
+def _factorise(name: str, values: pd.Series, *, sort: bool = False) -> tuple[Integers, list[Any]]:
+    try:
+        codes, found = pd.factorize(values, sort=sort)
+    except TypeError:
+        raise DataError(f"{name} must hold single values, not lists or the like.") from None
+    return codes, found.tolist()
 
 
 def replay(table: pd.DataFrame, learnt: Features) -> tuple[Features, list[str]]:
@@ -141,11 +149,11 @@ def replay(table: pd.DataFrame, learnt: Features) -> tuple[Features, list[str]]:
     require_columns(table, [*learnt.names, *learnt.categories])  # type: ignore[list-item]
     categories, caveats = {}, []
     for name, levels in learnt.levels.items():
-        codes, found = pd.factorize(table[name])
+        codes, found = _factorise(f"Column {name!r}", table[name])
         place = {level: at for at, level in enumerate(levels)}
-        positions = np.array([*(place.get(level, -1) for level in found.tolist()), -1])
+        positions = np.array([*(place.get(level, -1) for level in found), -1])
         categories[name] = positions[codes]
-        if len(unseen := found[positions[:-1] < 0]):
+        if unseen := [level for level in found if level not in place]:
             caveats.append(
                 f"Column {name!r} has {listing(unseen, 5)}, which the fit never saw; it knows "
                 f"{listing(levels, 5)}. Those cells count as blank."
@@ -155,8 +163,8 @@ def replay(table: pd.DataFrame, learnt: Features) -> tuple[Features, list[str]]:
 
 
 def _measurements(table: pd.DataFrame, names: list[Hashable]) -> Floats:
-    chosen = table if list(table.columns) == names else table[names]
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in chosen.dtypes):
+    chosen = table if table.columns.tolist() == names else table[names]
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(chosen.dtypes)):
         return chosen.to_numpy(dtype=float).T
     return np.array([checks.as_floats(f"Column {name!r}", chosen[name]) for name in names])
 

@@ -126,6 +126,10 @@ class Gaussian(Joint, Learner):
 
     def conditional(self, given: Mapping[Any, float]) -> "Gaussian":
         """The other coordinates a, given b: N(μa + Σab Σbb⁻¹ (b − μb), Σaa − Σab Σbb⁻¹ Σba)."""
+        if not isinstance(given, Mapping | pd.Series):
+            raise SettingsError(
+                f"given must map coordinates to values, as {{1: 0.5}}, not {given!r}."
+            )
         known = self._positions(given.keys())
         rest = [i for i in range(self.dim) if i not in known]
         if not rest:

@@ -12,6 +12,7 @@ from conjura.probability import quadrature
 from conjura.probability.checks import numbers, shares
 from conjura.probability.derived import DerivedContinuous, highest_points
 from conjura.probability.likelihoods import Likelihood
+from conjura.probability.predictive import Summed
 from conjura.probability.prior import Prior
 
 
@@ -27,7 +28,7 @@ class Curve(Protocol):
     def support(self) -> tuple[float, float]: ...
 
 
-class Integrated(DerivedContinuous):
+class Integrated(DerivedContinuous, Summed):
     """exp(log_kernel), integrated on panels within each of which it is smooth."""
 
     def __init__(self, edges: Floats) -> None:
@@ -50,6 +51,11 @@ class Integrated(DerivedContinuous):
     def nodes(self) -> tuple[Floats, Floats]:
         matters = self._masses > 1e-30
         return self._points[matters], self._masses[matters]
+
+    def nodes_about(self, peak: float) -> tuple[Floats, Floats]:
+        edges = quadrature.refined(self._edges, np.clip([peak], self._edges[0], self._edges[-1]))
+        points, widths = quadrature.on_panels(edges[:-1], edges[1:])
+        return points.ravel(), (widths * np.exp(self._log_density(points))).ravel()
 
     def _log_density(self, x: Floats) -> Floats:
         return self.log_kernel(x) - self._top - self._log_area

@@ -56,11 +56,12 @@ class Likelihood:
             raise DataError(f"A {prior} prior is for a {kind.parameter}, not a {self.parameter}.")
         return self
 
-    def require_within_bounds(self, low: float, high: float) -> None:
-        if low < self.bounds[0] or high > self.bounds[1]:
+    @classmethod
+    def require_within_bounds(cls, low: float, high: float) -> None:
+        if low < cls.bounds[0] or high > cls.bounds[1]:
             raise ModelError(
-                f"The prior reaches from {low:g} to {high:g}, but a {self.parameter} lies between "
-                f"{self.bounds[0]:g} and {self.bounds[1]:g}."
+                f"The prior reaches from {low:g} to {high:g}, but a {cls.parameter} lies between "
+                f"{cls.bounds[0]:g} and {cls.bounds[1]:g}."
             )
 
 

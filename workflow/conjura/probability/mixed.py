@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from conjura.arrays import Floats
-from conjura.errors import ModelError, SettingsError
+from conjura.errors import SettingsError
 from conjura.probability.derived import DerivedContinuous, DerivedCountable, highest_points
 from conjura.probability.discrete import Weights
 from conjura.probability.distribution import Continuous, Countable, Distribution
@@ -99,8 +99,6 @@ class MixturePrior(ContinuousMixture, Prior["MixturePrior"]):
 
     def predictive(self, *arguments: Any, **keywords: Any) -> CountMixture | ContinuousMixture:
         """Takes what the components' `predictive` takes."""
-        if not all(hasattr(part, "predictive") for part in self.components):
-            raise ModelError("Only a mixture of conjugate priors has a predictive. Use evidence.")
         parts = [part.predictive(*arguments, **keywords) for part in self.components]
         mixture = CountMixture if isinstance(parts[0], Countable) else ContinuousMixture
         return mixture(parts, self._weights)

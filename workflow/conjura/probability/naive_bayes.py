@@ -1,8 +1,11 @@
 """Naive Bayes over measurements, counts and categories, by their posterior predictives."""
 
+import math
 from collections.abc import Hashable, Iterable
+from functools import cache
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 from scipy import special
 
@@ -16,7 +19,7 @@ from conjura.probability.features import Features, Labelled, has_blanks
 from conjura.probability.sample import Sample, summarise_each
 
 _ROWS_FOR_POWER = 4_000
-_POWERS = 32
+_GRID = (np.arange(32) + 0.5) / 32 - 1  # of log power / log columns
 _ROWS_AT_ONCE = 1 << 13
 
 
@@ -108,11 +111,17 @@ class NaiveBayes(Classifier):
         logs = self._log_product(data.features.take(rows))
         logs -= logs.max(axis=0)
         counts = np.ones(len(rows)) if data.counts is None else data.counts[rows]
+        shares = self.sizes + 1
         own = logs[data.codes[rows], np.arange(len(rows))] @ counts
-        powers = np.geomspace(1 / columns, 1, 2 * _POWERS + 1)[1::2]
-        totals = [np.log((self.sizes + 1) @ np.exp(power * logs)) @ counts for power in powers]
+        # Σ log Σ exp is smooth in log power, so a few nodes and a polynomial give all the grid.
+        nodes, spread = _interpolation(math.ceil(3 * math.log(columns)) + 2)
+        tempered = (np.exp(power * logs) for power in columns**nodes)
+        totals = spread @ [np.log(shares @ each) @ counts for each in tempered]
         # The grid is even in the log, so each point stands for a stretch as long as its value.
-        return float(special.softmax(powers * own - totals + np.log(powers)) @ powers)
+        powers = columns**_GRID
+        heights = powers * own - totals
+        weights = powers * np.exp(heights - heights.max())
+        return float(weights @ powers / weights.sum())
 
     def _log_likelihood(self, block: Features) -> Floats:
         logs = self._log_product(block)
@@ -180,14 +189,22 @@ class _Students:
         return total
 
 
+@cache
+def _interpolation(count: int) -> tuple[Floats, Floats]:
+    """Chebyshev nodes in (−1, 0), and the matrix that carries values from them to the grid."""
+    nodes = chebyshev.chebpts1(count)
+    at_grid, at_nodes = (chebyshev.chebvander(x, count - 1) for x in (2 * _GRID + 1, nodes))
+    return (nodes - 1) / 2, at_grid @ np.linalg.inv(at_nodes)
+
+
 def _summarise(features: Features, rows: Integers, counts: Floats | None) -> Sample:
-    total = Sample(*np.zeros((3, len(features.names))))
+    parts = []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         x = np.ascontiguousarray(features.gather(rows[part]))
         blanks = has_blanks(features.names, x)
-        total += summarise_each(x, None if counts is None else counts[part], blanks)
-    return total
+        parts.append(summarise_each(x, None if counts is None else counts[part], blanks))
+    return sum(parts[1:], parts[0]) if parts else Sample(*np.zeros((3, len(features.names))))
 
 
 def _require_counts(name: Hashable, values: Floats) -> None:
