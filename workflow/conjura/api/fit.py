@@ -48,9 +48,8 @@ def regress(
     """
     fit = Fit(*fit_model(formula, table, as_prior(prior), weights, missing))
     posterior = fit.model.posterior
-    if posterior.spectrum.unidentified.any() and not isinstance(
-        posterior.prior.coefficients, Ridge
-    ):
+    is_ridge = isinstance(posterior.prior.coefficients, Ridge)
+    if not is_ridge and posterior.spectrum.unidentified.any():
         warnings.warn(only_the_prior(posterior), ConjuraWarning, stacklevel=2)
     return fit
 
@@ -96,9 +95,7 @@ class Fit(Displayed):
     def notes(self) -> list[str]:
         """Rows used, and whatever was settled without being asked."""
         model = self.model
-        used = (
-            f"{self.rows:,} of {self.rows + model.dropped:,} rows were used; the rest had blanks."
-        )
+        used = rows_used(self.rows, self.rows + model.dropped)
         empty = (piece.term for piece in model.design.pieces if not piece.names)
         return [
             *[used] * bool(model.dropped),
@@ -172,7 +169,7 @@ class Fit(Displayed):
 
     def log_bayes_factor(self, other: "Fit") -> float:
         """The log of how much likelier the response is under this model than under the other."""
-        return comparison.log_bayes_factor(self.model, other.model)
+        return comparison.log_bayes_factor(self.model, _require_fit(other).model)
 
     def bayes_factor(self, other: "Fit") -> float:
         """How much likelier the response is under this model than under the other."""
@@ -249,6 +246,10 @@ class Fit(Displayed):
         return FitCharts(self).builders()
 
 
+def rows_used(used: int, given: int) -> str:
+    return f"{used:,} of {given:,} rows were used; the rest had blanks."
+
+
 def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> pd.DataFrame:
     """Rank fits to the same rows by exact leave-one-out, best first.
 
@@ -256,12 +257,20 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> pd.DataFrame:
     where a prior is improper. Responses on different scales, such as y and log(y), are all
     scored on the scale of y.
     """
+    if not isinstance(fits, Mapping | Sequence):
+        raise SettingsError("Give the fits to compare as a list, or as a mapping from their names.")
     if not isinstance(fits, Mapping):
-        formulas = [fit.formula for fit in fits]
+        formulas = [_require_fit(fit).formula for fit in fits]
         fits = {
             fit.formula + f" ({place + 1})" * (formulas.count(fit.formula) > 1): fit
             for place, fit in enumerate(fits)
         }
     if not fits:
         raise SettingsError("There are no fits to compare.")
-    return comparison.rank({name: fit.left_out for name, fit in fits.items()})
+    return comparison.rank({name: _require_fit(fit).left_out for name, fit in fits.items()})
+
+
+def _require_fit(given: object) -> Fit:
+    if not isinstance(given, Fit):
+        raise SettingsError(f"Only results of regress can be compared, not {type(given).__name__}.")
+    return given

@@ -76,7 +76,8 @@ class FitCharts:
     def _along(self, one: Effect, is_adjusted: bool) -> Along:
         model, rows = self.fit.model, self.fit.own_rows
         y = adjusted_response(model, rows, one) if is_adjusted and one.is_numeric else rows.y
-        observed = pd.Series(y, rows.table[one.column].array)
+        at = rows.table[one.column]
+        observed = pd.Series(y, at.to_numpy(dtype=float) if one.is_numeric else at.array)
         label = self.labels.get(one.column, one.column)
         predictions = one.predictions.set_axis(one.grid[one.column])
         return Along(label, one.is_numeric, observed, predictions)

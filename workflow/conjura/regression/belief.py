@@ -95,8 +95,8 @@ def _from_design(given: Zellner | Ridge, factor: Factor, terms: Sequence[str]) -
         # Past the intercept, the inverse factor is that of the centred columns.
         inverse = independent_inverse(factor.r[:-1, :-1], terms, factor.rows)[first:, first:]
         return Belief(flat, np.zeros(slopes), np.sqrt(given.g or factor.rows) * inverse, True)
-    spread = np.linalg.norm(factor.r[first:, first:-1], axis=0)
-    size = np.linalg.norm(factor.r[:, first:-1], axis=0)
+    spread = np.linalg.norm(factor.r[first : factor.rows, first:-1], axis=0)
+    size = np.linalg.norm(factor.r[: factor.rows, first:-1], axis=0)
     # A constant column has no spread to standardise by, and the rows say nothing of its slope.
     spread = np.where(spread > 1e-13 * size, spread, np.where(size > 0, size, factor.rows**0.5))
     return Belief(flat, np.zeros(slopes), np.sqrt(factor.rows / max(slopes, 1)) / spread, True)

@@ -12,7 +12,7 @@ from conjura.regression.loo import LeftOut
 from conjura.regression.model import Model
 from conjura.regression.prior_checks import check_prior
 from conjura.regression.residual_checks import FEWEST_SPARE_ROWS, Residuals
-from conjura.regression.rows import Rows, design_blocks
+from conjura.regression.rows import Rows, new_blocks
 from conjura.regression.transforms import as_numbers
 from conjura.regression.verdict import ALARM, Verdict
 
@@ -33,7 +33,7 @@ def check(
         yield residuals.tails()
         yield residuals.influence()
         yield residuals.serial_correlation()
-    elif model.posterior.components.noise.all():
+    elif not model.posterior.is_exact:
         yield Verdict("residuals", False, "Too few rows are spare to check the model against them.")
     else:
         finding = "The fit is exact, so sigma is 0. Is the response computed from the predictors?"
@@ -51,7 +51,7 @@ def _moments(model: Model, new: pd.DataFrame) -> np.ndarray:
     """The mean of x · β in each row, and its variance in units of σ²."""
     posterior, result = model.posterior, np.empty((2, len(new)))
     noise = np.where(posterior.components.noise > 0, posterior.components.noise, 1)
-    for part, x in design_blocks(model.design, model.design.values(new), len(new), len(noise)):
+    for part, x in new_blocks(model.design, new, len(noise)):
         line = posterior.linear(x)
         result[:, part] = line.mean(), (line.scales / noise) ** 2 @ line.weights
     return result

@@ -8,6 +8,7 @@ import pandas as pd
 
 from conjura.arrays import Floats
 from conjura.errors import SettingsError, suggest
+from conjura.probability.checks import finite
 from conjura.probability.intervals import equal_tail
 from conjura.regression.belief import columns_by_name
 from conjura.regression.posterior import SIGMA, Posterior
@@ -48,7 +49,10 @@ def _read(contrast: Contrast, names: Sequence[str]) -> tuple[Floats, float, bool
     from formulaic.utils.constraints import LinearConstraints
 
     if isinstance(contrast, Mapping):
-        contrast = "+".join(f"({factor:.17g})*{name}" for name, factor in contrast.items())
+        contrast = "+".join(
+            f"({finite(f'The multiplier of {name!r}', factor):.17g})*{name}"
+            for name, factor in contrast.items()
+        )
     text = _with_stand_ins(str(contrast), names)
     left, *rest = re.split("([<>])=?", text)
     sign, right = rest[:2] or (">", "0")

@@ -249,7 +249,7 @@ def learn_design(parsed: Parsed, table: pd.DataFrame) -> tuple[Design, Values, F
         raise SettingsError(f"The response {parsed.response.name} must be one column of numbers.")
     outcome = Numeric(parsed.response)
     y = outcome.values(table)[:, 0]
-    learned = [learn(atom, table) for atom in parsed.atoms]
+    learned = learn(parsed.atoms, table)
     variables = [variable for variable, _ in learned]
     design = Design(parsed.formula, parsed.dot, outcome, variables, parsed.structure)
     if not design.terms:

@@ -90,9 +90,8 @@ def reduce(fill: Fill, rows: int, side: int, weights: Floats | None, *, intercep
             fill(part, block)
             if intercept:
                 if part.start == 0:
-                    shift[1:] = np.average(
-                        block[:, 1:], axis=0, weights=None if weights is None else weights[part]
-                    )
+                    shares = np.ones(len(block)) if weights is None else weights[part]
+                    shift[1:] = shares @ block[:, 1:] / shares.sum()
                 block -= shift
             else:
                 totals[:] += block.sum(axis=0) if weights is None else weights[part] @ block
@@ -113,7 +112,7 @@ def reduce(fill: Fill, rows: int, side: int, weights: Floats | None, *, intercep
             whole = np.empty((rows, side), order="F")
             fill(slice(0, rows), whole)
             r = _in_extended_precision(whole, weights)
-        if not np.isfinite(np.square(r).sum()):
+        if not np.isfinite(np.square(r[:rows]).sum()):
             raise DataError("The values are not finite, or too large to square. Rescale them.")
     if weights is None:
         return Factor(r, rows, totals, float(rows))

@@ -47,7 +47,7 @@ class LeftOut:
 def has_leave_one_out(posterior: Posterior) -> bool:
     """Whether the posterior stays proper, and has noise, when a row is taken out."""
     spare, tail = posterior.spectrum.free_rows, posterior.conditional.noise_prior.tail
-    return spare > max(1 - tail, 0) and bool(posterior.components.noise.all())
+    return spare > max(1 - tail, 0) and not posterior.is_exact
 
 
 def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:

@@ -20,9 +20,10 @@ from conjura.regression.lattice import Lattice, integrate
 from conjura.regression.noise import InverseChi, LatticeNoise, Noise, NoisePrior
 from conjura.regression.priors import Prior, Ridge
 from conjura.regression.rank import too_few_rows
-from conjura.regression.spectrum import Spectrum, diagonalise
+from conjura.regression.spectrum import ROUNDING, Spectrum, diagonalise
 
 SIGMA = "sigma"
+_COLUMNS = pd.Index(["mean", "sd", "lower", "upper", "hdi_lower", "hdi_upper"])
 _ONE = np.ones(1)
 
 
@@ -44,6 +45,14 @@ class Posterior:
     @property
     def spectrum(self) -> Spectrum:
         return self.conditional.spectrum
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether σ is 0, or has the size of rounding, as it does under a ridge."""
+        rounding = ROUNDING * float(np.abs(self.mean()) @ self.spectrum.lengths)
+        noise = self.components.weights @ self.components.noise
+        is_learnt = self.conditional.noise_prior.family != "known"
+        return bool(is_learnt and noise * math.sqrt(max(self.spectrum.free_rows, 1)) <= rounding)
 
     def coefficients(self) -> Mixture:
         """The marginal distribution of each coefficient."""
@@ -86,15 +95,18 @@ class Posterior:
         tail = (1 - limits.require_level(level)) / 2
         tails, marginals, sigma = np.array([tail, 1 - tail]), self.coefficients(), self.sigma
         sd = np.where(self.unbounded, np.inf, marginals.sd())
-        columns = ["mean", "sd", "lower", "upper"]
         of_terms = [marginals.mean(), sd, *marginals.quantile(tails[:, None])]
         of_sigma = [sigma.mean(), sigma.sd(), *sigma.quantile(tails)]
         if hdi:
-            columns += ["hdi_lower", "hdi_upper"]
             of_terms += marginals.highest_density(level)
             of_sigma += highest_density(sigma.quantile, level)
         values = np.vstack([np.column_stack(of_terms), of_sigma])
-        return pd.DataFrame(values, pd.Index([*self.terms, SIGMA], name="term"), columns)
+        return pd.DataFrame(
+            values,
+            pd.Index([*self.terms, SIGMA], name="term"),
+            _COLUMNS[: len(of_sigma)],
+            copy=False,
+        )
 
     def draw(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
         """Independent draws of β (count, p) and σ (count,)."""

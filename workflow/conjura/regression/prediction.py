@@ -5,13 +5,12 @@ import pandas as pd
 
 from conjura.arrays import Floats
 from conjura.columns import require_columns
-from conjura.errors import DataError, SettingsError
+from conjura.errors import SettingsError
 from conjura.limits import require_level
 from conjura.probability.mixture import Mixture
-from conjura.regression.design import require_finite
 from conjura.regression.model import Model
 from conjura.regression.posterior import Posterior
-from conjura.regression.rows import Weights, design_blocks, refuse_blanks, weights_of
+from conjura.regression.rows import Weights, new_blocks, weights_of
 from conjura.regression.syntax import Atom, Logarithm
 
 COLUMNS = ["mean", "median", "lower", "upper", "mean_lower", "mean_upper"]
@@ -41,15 +40,9 @@ def predict(
     require_columns(new, design.predictors)
     precisions = weights_of(model.weights_for(weights), new)
     result = np.empty((len(new), len(COLUMNS)))
-    try:
-        values = design.values(new) if len(new) else []
-        for part, x in design_blocks(design, values, len(new), 4 * len(posterior.components.noise)):
-            require_finite(x, design.terms, new.index[part])
-            shares = 1.0 if precisions is None else 1 / precisions[part]
-            result[part] = _predict(posterior, x, shares, tail, logarithm).T
-    except DataError:
-        refuse_blanks(new, design.predictors, "Drop those rows, or fill them with conjura impute.")
-        raise
+    for part, x in new_blocks(design, new, 4 * len(posterior.components.noise)):
+        shares = 1.0 if precisions is None else 1 / precisions[part]
+        result[part] = _predict(posterior, x, shares, tail, logarithm).T
     return pd.DataFrame(result, new.index, COLUMNS, copy=False)
 
 

@@ -19,11 +19,11 @@ _NOTABLE_MOVE = 0.5  # posterior sds
 
 
 def check_prior(model: Model) -> Iterator[Verdict]:
-    """Nothing under a wholly improper prior, which has no scale to be wrong about."""
+    """Nothing under a wholly improper prior, which has no scale to be wrong about, or if σ is 0."""
     posterior = model.posterior
     if posterior.spectrum.unidentified.any():
         yield Verdict("identification", False, only_the_prior(posterior))
-    if len(posterior.improper_parts()) <= len(posterior.terms):
+    if len(posterior.improper_parts()) <= len(posterior.terms) and not posterior.is_exact:
         yield _conflict(posterior)
         yield _sensitivity(model)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from statistics import NormalDist
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -118,7 +119,7 @@ class Sigma(Closed):
 
 _NAMED = ("zellner", "ridge")
 _FAMILIES = ("joint_normal", *_NAMED)
-_PRIOR_NAMES = ("reference", *_NAMED)
+_PRIOR_NAMES = ("reference", "flat", *_NAMED)
 
 
 def _word_or_model(given: object) -> str:
@@ -148,7 +149,7 @@ def _expand_family(given: object) -> object:
 
 
 def _expand_known(given: object) -> object:
-    is_number = isinstance(given, int | float) and not isinstance(given, bool)
+    is_number = isinstance(given, Real) and not isinstance(given, bool)
     return {"family": "known", "scale": given} if is_number else given
 
 

@@ -120,23 +120,19 @@ class Residuals:
         ratios = (1 - hits / rows) / (1 - level)
         is_off = (ratios > _COVERAGE_FACTOR) | (ratios < 1 / _COVERAGE_FACTOR)
         shares = [f"{100 * one:.1f}%" for one in table["coverage"]]
-        opening = f"Left out in turn, rows fall in their {100 * level:g}% intervals"
+        intervals = f"{100 * level:g}% intervals"
         failed = bool(is_off[0] and p_values[0] < ALARM)
         advice = f" The intervals are too {'narrow' if ratios[0] > 1 else 'wide'}." * failed
-        yield Verdict(
-            "coverage",
-            not failed,
-            f"{opening} {shares[0]} of the time.{advice}",
-            min(p_values[0], 1),
-        )
+        finding = f"The {intervals} hold {shares[0]} of rows, each predicted from the others."
+        yield Verdict("coverage", not failed, finding + advice, min(p_values[0], 1))
         if len(table) > 2 and not self.fitted_holds_noise:
             failed = bool((is_off & (3 * p_values < ALARM))[1:].any())
-            parts = [
-                f"{one} where it is {name}" for one, name in zip(shares, table.index, strict=True)
-            ]
-            advice = " Intervals cannot be trusted across the whole range." * failed
+            (share_at, name), *rest = zip(shares[1:], table.index[1:], strict=True)
+            others = " and ".join(f"{one} where it is {its_name}" for one, its_name in rest)
+            advice = " They cannot be trusted across the whole range." * failed
             finding = (
-                f"The {100 * level:g}% coverage by fitted value is {', '.join(parts[1:])}.{advice}"
+                f"The {intervals} hold {share_at} of rows where {FITTED} is {name}, "
+                f"against {others}.{advice}"
             )
             yield Verdict("coverage_by_fit", not failed, finding, among(p_values[1:].min(), 3))
 
@@ -287,8 +283,9 @@ class Residuals:
                 "serial_correlation", True, "Neighbouring rows look independent.", p_value
             )
         finding = (
-            f"There is serial correlation: each residual has correlation {correlation:.2f} with "
-            "the one before. If the rows are in time or in groups, the intervals are wrong: add "
-            "the trend or group as a term, or forecast. Sorting by the response also does this."
+            f"In the order of the rows, each residual has a serial correlation of "
+            f"{correlation:.2f} with the one before. If that order is only how the file was "
+            "sorted, this does no harm. If it follows time or groups, the intervals are wrong: "
+            "add the trend or group as a term, or forecast."
         )
         return Verdict("serial_correlation", False, finding, p_value)

@@ -80,6 +80,19 @@ def design_blocks(
         yield part, x
 
 
+def new_blocks(design: Design, new: pd.DataFrame, width: int) -> Iterator[tuple[slice, Floats]]:
+    """The design of rows that are to be predicted, which must be complete and finite."""
+    try:
+        for part, x in design_blocks(
+            design, design.values(new) if len(new) else [], len(new), width
+        ):
+            require_finite(x, design.terms, new.index[part])
+            yield part, x
+    except DataError:
+        refuse_blanks(new, design.predictors, "Drop those rows, or fill them with conjura impute.")
+        raise
+
+
 def weight_variable(weights: str, table: pd.DataFrame) -> Atom:
     is_column = isinstance(table, pd.DataFrame) and weights in table.columns
     return Atom.of_column(weights) if is_column else weight_atom(weights)

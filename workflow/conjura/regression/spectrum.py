@@ -3,16 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from conjura.arrays import Floats, Mask
+from conjura.errors import DataError, ModelError
 from conjura.regression.belief import Belief
 from conjura.regression.factor import Factor, triangle
 from conjura.regression.rank import DEPENDENT, independent_inverse
 
-_ROUNDING = 4 * np.finfo(float).eps
+ROUNDING = 4 * np.finfo(float).eps
+_LARGEST = 1e150
 _GRADED = 1e5  # columns this unequal in length would cost an ordinary SVD too many digits
 
 
@@ -37,8 +40,15 @@ class Spectrum:
     """The number of rows, less one for each flat coefficient."""
     log_constant: float
     """The part of the log evidence that does not depend on σ or the penalty."""
-    unidentified: Mask
-    """The coefficients that only the prior separates."""
+    lengths: Floats
+    """The length of each column of X."""
+
+    @cached_property
+    def unidentified(self) -> Mask:
+        """The coefficients that only the prior separates."""
+        silent = self.basis[:, self.flat :][:, self.strengths == 0]
+        loads = np.abs(silent) * np.where(self.lengths, self.lengths, 1)[:, None]
+        return np.asarray((loads > 1e-7 * loads.max(axis=0, initial=0)).any(axis=1))
 
     def given(self, sigma: Floats, penalty: Floats) -> tuple[Floats, Floats]:
         """The posterior means and sds of z, a row for each σ and penalty."""
@@ -61,20 +71,25 @@ class Spectrum:
 def diagonalise(factor: Factor, belief: Belief, terms: Sequence[str]) -> Spectrum:
     """Project out the flat coefficients, whiten the rest by their prior, and take one SVD."""
     flat, size, r = int(belief.flat.sum()), len(terms), factor.r
+    filled = r[: factor.rows]
+    _require_squares(filled, terms)
     if flat < size:
-        x, y = r[: factor.rows, :-1], r[: factor.rows, -1]
+        x, y = filled[:, :-1], filled[:, -1]
         proper = x[:, ~belief.flat]
         r = triangle(
             np.column_stack([x[:, belief.flat], belief.after(proper), y - proper @ belief.mean])
         )
+        if not np.abs(r[: factor.rows]).max(initial=0) < _LARGEST:
+            raise ModelError("The prior's mean or sd is too large to square. Use `flat` instead.")
     flat_terms = [term for term, is_flat in zip(terms, belief.flat, strict=True) if is_flat]
     inverse = independent_inverse(r[:flat, :flat], flat_terms, factor.rows)
-    lengths = np.linalg.norm(r, axis=0)
+    lengths = np.linalg.norm(r[: factor.rows], axis=0)
     whitened = r[flat : min(size, factor.rows), flat:]
     strengths, effects, rotation = _decompose(whitened, lengths[flat:-1])
 
-    parts = np.abs(rotation) * lengths[flat:-1, None]
-    silent = strengths <= DEPENDENT * np.linalg.norm(parts, axis=0)
+    seen, silent = strengths > 0, strengths == 0
+    parts = rotation[:, seen] * lengths[flat:-1, None]
+    silent[seen] = strengths[seen] <= DEPENDENT * np.linalg.norm(parts, axis=0)
     residual = math.hypot(r[-1, -1], *effects[silent])
     strengths[silent] = effects[silent] = 0
 
@@ -84,13 +99,10 @@ def diagonalise(factor: Factor, belief: Belief, terms: Sequence[str]) -> Spectru
     basis[belief.flat] = np.hstack([inverse, -inverse @ r[:flat, flat:-1] @ rotation])
     basis[~belief.flat, flat:] = belief.before(rotation)
 
-    column_lengths = np.linalg.norm(factor.r, axis=0)
+    column_lengths = np.linalg.norm(filled[:, :-1], axis=0)
     least_squares = origin + basis[:, flat:] @ (effects / np.where(silent, 1, strengths))
-    if residual <= _ROUNDING * (lengths[-1] + np.abs(least_squares) @ column_lengths[:-1]):
+    if residual <= ROUNDING * (lengths[-1] + np.abs(least_squares) @ column_lengths):
         residual = 0.0
-    loads = (
-        np.abs(basis[:, flat:][:, silent]) * np.where(column_lengths, column_lengths, 1)[:-1, None]
-    )
     free_rows = factor.rows - flat
     log_volume = np.log(np.abs(r.diagonal()[:flat])).sum()
     return Spectrum(
@@ -102,8 +114,16 @@ def diagonalise(factor: Factor, belief: Belief, terms: Sequence[str]) -> Spectru
         residual,
         free_rows,
         log_constant=(factor.log_weight - free_rows * math.log(math.tau)) / 2 - log_volume,
-        unidentified=(loads > 1e-7 * loads.max(axis=0, initial=0)).any(axis=1),
+        lengths=column_lengths,
     )
+
+
+def _require_squares(r: Floats, terms: Sequence[str]) -> None:
+    """Squares that underflow would pass for a column of zeros, or for an exact fit."""
+    sizes = np.abs(r).max(axis=0, initial=0)
+    for column in np.flatnonzero((sizes > 0) & (sizes < 1 / _LARGEST)).tolist():
+        name = repr(terms[column]) if column < len(terms) else "the response"
+        raise DataError(f"The values of {name} are too small to square. Rescale them.")
 
 
 def _decompose(whitened: Floats, lengths: Floats) -> tuple[Floats, Floats, Floats]:
@@ -116,6 +136,16 @@ def _decompose(whitened: Floats, lengths: Floats) -> tuple[Floats, Floats, Float
         square = np.vstack([whitened, np.zeros((size - rows, size + 1))])
         values, left, right, work, *_ = lapack.dgejsv(square[:, :-1], joba=0, jobu=1, jobr=0)
         return values * work[0] / work[1], left.T @ square[:, -1], right
-    left, strengths[:rows], right = np.linalg.svd(whitened[:, :-1])
-    effects[:rows] = left.T @ whitened[:, -1]
-    return strengths, effects, right.T
+    if size < 2 * rows:
+        left, strengths[:rows], right = np.linalg.svd(whitened[:, :-1])
+        effects[:rows] = left.T @ whitened[:, -1]
+        return strengths, effects, right.T
+    # A' = Q R, with Q = I - H T H' made by one product: for a wide A, twice as quick as its SVD.
+    packed, mixing, _ = lapack.dgeqrt(rows, whitened[:, :-1].T)
+    right, strengths[:rows], left = np.linalg.svd(np.triu(packed[:rows]))
+    effects[:rows] = left @ whitened[:, -1]
+    reflectors = np.tril(packed, -1) + np.eye(size, rows)
+    rotation = reflectors @ (-mixing @ reflectors.T)
+    rotation[np.diag_indices(size)] += 1
+    rotation[:, :rows] = rotation[:, :rows] @ right
+    return strengths, effects, rotation

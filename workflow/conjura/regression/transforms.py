@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_complex_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 
 from conjura.arrays import Floats
 from conjura.columns import refuse_numbers_as_text
@@ -38,8 +38,10 @@ def as_numbers(values: "pd.Series[Any]", name: str) -> Floats:
 
 
 def holds_numbers(values: "pd.Series[Any]") -> bool:
+    if values.dtype.kind != "O":
+        return values.dtype.kind in "biuf"
     if values.dtype != object:
-        return is_numeric_dtype(values.dtype) and not is_complex_dtype(values.dtype)
+        return is_numeric_dtype(values.dtype)
     kinds = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
     return pd.api.types.infer_dtype(values) in kinds
 

@@ -111,8 +111,23 @@ class _Contrast(NamedTuple):
 Variable = Numeric | Category
 
 
-def learn(atom: Atom, table: pd.DataFrame) -> tuple[Variable, Any]:
-    """The variable, and its values in these rows."""
+def learn(atoms: list[Atom], table: pd.DataFrame) -> list[tuple[Variable, Any]]:
+    """Each variable, and its values in these rows."""
+    ready: dict[str, Floats] = {}
+    if len(table) < len(atoms):
+        # In a wide table, taking columns from pandas one by one would cost more than the fit.
+        floats = table.select_dtypes(np.float64)
+        columns = floats.to_numpy(dtype=float, na_value=np.nan).T[:, :, None]
+        ready = dict(zip(floats.columns.tolist(), columns, strict=True))
+    return [
+        (Numeric(atom), ready[atom.tree.id])
+        if isinstance(atom.tree, ast.Name) and atom.tree.id in ready
+        else _learn(atom, table)
+        for atom in atoms
+    ]
+
+
+def _learn(atom: Atom, table: pd.DataFrame) -> tuple[Variable, Any]:
     states: State = {}
     name = function_of(atom.tree)
     if name in transforms.BASES:

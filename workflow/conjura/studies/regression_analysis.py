@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from conjura.api.fit import Fit, compare
+from conjura.api.fit import Fit, compare, rows_used
 from conjura.config.regression import Candidate, RegressionStudy
 from conjura.errors import ConjuraError
 from conjura.regression.belief import columns_by_name
@@ -136,7 +136,7 @@ class Analysis:
         fit, response = self.fit, self.fit.model.design.response
         notes = list(fit.notes)
         if fit.rows < len(self.data):
-            notes.append(f"{fit.rows:,} of {len(self.data):,} rows were used; the rest had blanks.")
+            notes.append(rows_used(fit.rows, len(self.data)))
         if self.new is not None and Logarithm.of(response) and not self.settings.original_scale:
             notes.append(
                 f"Predictions are of {response.name}. For {response.columns[0]} itself, set "
