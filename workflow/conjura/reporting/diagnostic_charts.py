@@ -58,7 +58,7 @@ def calibration_chart(residuals: Residuals, _response: str, level: float) -> Cha
     ideal = Line(np.array([0, 100]), np.array([0, 100]), "dotted", "thin", colour="black")
     panel = Panel([ideal, *marks], "Level of the interval (%)", "Rows within it (%)")
     caption = (
-        "Calibration: how often a row lies in its leave-one-out interval, for all rows and by "
+        "How often a row lies in its leave-one-out interval, for all rows and by "
         "thirds of the fitted value. Honest intervals follow the dotted line."
     )
     shares = residuals.coverage_by_third(level)["coverage"]

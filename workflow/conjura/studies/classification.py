@@ -37,8 +37,8 @@ def fit(job: Job[ClassificationStudy]) -> Findings:
         "scores": Table(
             scores,
             f"Scores by {settings.folds}-fold cross-validation, beside a baseline that knows only "
-            "how common each class is. But for accuracy, lower is better. The cost is the average "
-            "loss of a decision.",
+            "how common each class is. Lower is better, except for accuracy. The cost is the "
+            "average loss of a decision.",
         ),
         "confusion": Table(
             _prefixed(confusion, "decided").reset_index(),

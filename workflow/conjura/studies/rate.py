@@ -27,7 +27,7 @@ def fit(job: Job[RateStudy]) -> Findings:
         observed = observe(job, likelihoods.exponential, {"waits": settings.waits})
     totals = [seen.of_kind(Events, "gamma") for seen in observed.values()]
     events, exposure = sum(one.events for one in totals), sum(one.exposure for one in totals)
-    basis = f"{count(int(events), 'event')} in an exposure of {exposure:,.10g}"
+    basis = f"{count(int(events), 'event')} in an exposure of {number(exposure, 3)}"
     found = findings(settings, observed, "Rate (events per unit of exposure)", basis)
     if settings.data is None:
         return found

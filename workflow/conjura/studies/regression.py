@@ -61,8 +61,8 @@ def fit(job: Job[RegressionStudy]) -> Findings:
 def _posterior(analysis: Analysis) -> Table:
     frame, level = analysis.posterior(), analysis.settings.level
     caption = (
-        f"The posterior. lower and upper bound the {percent(level)} equal-tail credible interval; "
-        "hdi_lower and hdi_upper, the highest-density one."
+        f"Each term's mean and sd, with its {percent(level)} credible interval in two forms: equal "
+        "tails (lower, upper) and highest density (hdi_lower, hdi_upper)."
     )
     return Table(frame, caption, leading_term(frame.set_index("term"), level))
 
@@ -94,12 +94,12 @@ def _predictions(analysis: Analysis, ols: Floats | None) -> Table:
     settings, design, frame = analysis.settings, analysis.fit.model.design, analysis.predictions()
     name = design.response.columns[0] if settings.original_scale else design.response.name
     caption = (
-        f"Predictions of {name}. lower and upper bound a new observation with probability "
-        f"{percent(settings.level)}; mean_lower and mean_upper bound the mean response."
+        f"Each new row's {name}, with {percent(settings.level)} intervals for one observation "
+        "(lower, upper) and for its mean (mean_lower, mean_upper)."
     )
     if ols is not None and not settings.original_scale:
         frame["ols"] = design.matrix(analysis.new) @ ols
-        caption += " ols is the least-squares prediction."
+        caption += " The column ols is the least-squares prediction."
     centre, *limits = frame.iloc[0][["mean", "lower", "upper"]]
     estimate = with_interval(centre, limits[0], limits[1], settings.level)
     return Table(frame, caption, f"A new {name} {_first_row(analysis)} is predicted as {estimate}.")
@@ -147,7 +147,7 @@ def _comparison(analysis: Analysis) -> Table:
 
 def _checks(analysis: Analysis) -> Table:
     frame = analysis.checks()
-    caption = "Checks of the model. One fails only if its fault is beyond chance and large."
+    caption = "A check fails only if its fault is both beyond chance and large enough to matter."
     return Table(frame, caption, f"{frame['passed'].sum()} of {count(len(frame), 'check')} passed.")
 
 

@@ -54,13 +54,13 @@ def _tables(
         variances = " The variance has divisor n (biased) or n − 1, and a chi-squared interval."
     made = {
         "posterior": Table(
-            posterior, f"The posterior of the {kind}, with its {level} equal-tail interval."
+            posterior, f"The estimated {kind}, with its sd and {level} equal-tail interval."
         ),
         "estimates": Table(
             estimates.drop(columns="sd"),
-            "Point estimates, best under squared (mean), absolute (median) and all-or-nothing "
-            f"loss (mode), and {level} credible intervals: exact with equal tails, by the normal "
-            "approximation, and highest-density.",
+            "The mean, median and mode are best under squared, absolute and all-or-nothing loss. "
+            f"The {level} credible interval has three forms: exact with equal tails, by the normal "
+            "approximation, and of highest density.",
             _approximation(estimates),
         ),
         "frequentist": Table(
@@ -97,16 +97,22 @@ def _tables(
 
 def _comparisons(settings: Estimation, fits: list[Fit], groups: int) -> Table:
     frame = tables.comparisons(settings, fits)
-    clearest = frame.iloc[int(frame[["chance_greater", "chance_less"]].max(axis=1).argmax())]
+    # The first prior speaks, since choosing a prior by its result would overstate the case.
+    pairs = frame[frame["prior"] == frame["prior"].iloc[0]] if settings.priors else frame
+    clearest = pairs.iloc[int(pairs[["chance_greater", "chance_less"]].max(axis=1).argmax())]
     high, low, sure = clearest["group"], clearest["other"], clearest["chance_greater"]
     if clearest["chance_less"] > sure:
         high, low, sure = low, high, clearest["chance_less"]
     under = f"Under the prior {clearest['prior']!r}, the" if settings.priors else "The"
-    among = f", the clearest of {len(frame):,} comparisons" if len(frame) > 1 else ""
-    which = "each pair" if groups <= tables.MOST_GROUPS_IN_PAIRS else "each against the first"
+    among = f", the clearest of {len(pairs):,} comparisons" if len(pairs) > 1 else ""
+    which = (
+        "each pair of groups"
+        if groups <= tables.MOST_GROUPS_IN_PAIRS
+        else "each group against the first"
+    )
     return Table(
         frame,
-        f"Groups compared, {which}: the chance that the group's {settings.kind} is greater or "
+        f"For {which}: the chance that the group's {settings.kind} is greater or "
         f"less than the other's, their difference with its {percent(settings.level)} credible "
         "interval, and the frequentist interval and p-value.",
         f"{under} chance that {high!r} has a higher {settings.kind} than {low!r} "
@@ -120,7 +126,7 @@ def _span(estimates: pd.DataFrame) -> str:
     # Enough digits to show a small gap, but not one that is lost in the uncertainty.
     width = low["upper"] - low["lower"]
     width = min(width, max(10 * (high["mean"] - low["mean"]), width / 10))
-    ends = [f"{telling(row['mean'], width)} ({row['term']})" for row in (low, high)]
+    ends = [f"{telling(row['mean'], width)} for {row['term']!r}" for row in (low, high)]
     return f"from {ends[0]} to {ends[1]}"
 
 
