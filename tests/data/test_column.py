@@ -101,10 +101,43 @@ def test_the_decimal_mark_of_other_columns_counts(read):
         [-1, 0, 1, -1],
         [-200, -200, -150, 0, 300],
         [9, 9, 1, 2],
+        [9.99, 14.99, 19.99, 29.99, 99.99, 99.99],
+        [199, 249, 299, 349, 999, 999],
     ],
 )
 def test_real_extremes_are_not_taken_for_codes(column, values):
     assert column(*values).tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "shown"),
+    [
+        ([-3, *range(100, 9000, 50), *[-999] * 5], "-999"),
+        ([1.5, 2.5, 3.5, "9.96921e36", "9.96921e36"], r"9.96921e\+36"),
+        ([*range(40), 999, 999, "inf"], "999"),
+        ([*range(10_000), 99_999, 5, 99_999], "99999"),
+        (["25.000 ₫", "120.000 ₫"], "'25.000 ₫'"),
+        (["'12", "'13", "'14"], "12"),
+        (["1.5 ± 0.2", "2.5 ± 0.1"], "'1.5 ± 0.2'"),
+        (["1.5a", "2.5ab", "3.1"], "'1.5a'"),
+        (["1.0D+03", "2.5D-01"], "'1.0D"),
+    ],
+)
+def test_what_must_not_pass_as_numbers_or_categories(column, cells, shown):
+    with pytest.raises(cj.ConjuraError, match=f"has .*{shown}.* on line"):
+        column(*cells)
+
+
+def test_currency_codes_and_long_postcodes(column):
+    assert column("USD 12.50", "USD 3").tolist() == [12.5, 3]
+    assert column("25.000 ₫", "120.000 ₫", decimal=",").tolist() == [25_000, 120_000]
+    assert column("10001", "02134", "02134-1234").tolist() == ["10001", "02134", "02134-1234"]
+
+
+@pytest.mark.parametrize("odd", [" w0", "w0\t", "w0\u00a0", "NA", ""])
+def test_one_odd_cell_far_down_a_column_of_names_is_tidied(column, odd):
+    values = column(*(f"a word {at}" for at in range(1500)), odd)
+    assert values.iloc[-1] == "w0" if "w" in odd else values.isna().iloc[-1]
 
 
 def test_a_category_spelt_in_two_ways(column):
@@ -124,6 +157,7 @@ def test_a_category_spelt_in_two_ways(column):
         (["Thursday, February 1st, 2024", "Friday, May 3rd, 2024"], "2024-02-01"),
         (["01-Feb-24", "03-Feb-24"], "2024-02-01"),
         (["01FEB2024", "03FEB2024"], "2024-02-01"),
+        (["01FEB2024:10:30:00", "03FEB2024:11:00:00"], "2024-02-01 10:30"),
         (["2024-02", "2024-03"], "2024-02-01"),
         (["2024M02", "2024M03"], "2024-02-01"),
         (["Feb 2024", "March 2024"], "2024-02-01"),

@@ -45,6 +45,9 @@ SAME_TABLE = {
     "empty rows": PLAIN.replace("Oslo", "\n,,\n  \nOslo") + ",,\n" * 70,
     "empty last column": PLAIN.replace("\n", ",\n"),
     "separator after rows only": HEADER + ROWS.replace("\n", ",\n"),
+    "separator after the header only": HEADER.replace("\n", ",\n") + ROWS,
+    "rule under the header": HEADER + "----,-----,-----\n" + ROWS,
+    "end-of-file mark": PLAIN + "\x1a",
     "footer": PLAIN + "\nFrom the annual report\n",
     "source": PLAIN + "Source: the annual report,,\n",
 }
@@ -67,15 +70,20 @@ def test_windows_encodings(read, words, encoding):
     assert read(text.encode(encoding))["town"].tolist() == words
 
 
-def test_a_row_of_totals_is_left_out_aloud(read):
-    with pytest.warns(cj.ConjuraWarning, match="Total"):
-        assert read(PLAIN + "Total,11.25,100\n").to_dict("list") == EXPECTED
+@pytest.mark.parametrize(
+    "last", ["Total,11.25,100", ",11.25,100", "Total 2024,,100", "All,11.25,100", "Mean,2.81,25"]
+)
+def test_a_row_of_totals_is_left_out_aloud(read, last):
+    with pytest.warns(cj.ConjuraWarning, match="last row of totals"):
+        assert read(f"{PLAIN}{last}\n").to_dict("list") == EXPECTED
 
 
 def test_rows_that_only_look_like_clutter_are_kept(read):
     assert len(read("sex,n\nmale,1\nTotal,1\nmale,2\nTotal,2\n")) == 4
     assert len(read("rating,n\nGood,5\nPoor,3\nAverage,4\n")) == 3
     assert len(read(PLAIN + "New York,,\n")) == 5
+    assert len(read(PLAIN + ",2.81,25\n")) == 5
+    assert len(read(PLAIN + "Average,3,40\n")) == 5
     assert len(read(HEADER + "Bern,NA,NA\n" + ROWS)) == 5
     assert len(read(HEADER + "Bern,unknown,unknown\n" + ROWS)) == 5
     assert len(read("a,b\n1.5,2.5\nNA,NA\n3.5,4.5\n")) == 3
@@ -98,6 +106,7 @@ def test_an_empty_line_of_a_single_column_is_a_missing_value(read):
             ["land", "1960", "1961"],
             2,
         ),
+        (",,x\na,b,1\nc,d,2\n", ["column1", "column2", "x"], 2),
         ("12\n13\n14\n", ["column1"], 3),
         ("a,a,a_1\n1,2,3\n", ["a_2", "a_3", "a_1"], 1),
         ('"a ""b""","two\nlines",$c\n1,2,3\n', ['a "b"', "two lines", "$c"], 1),
@@ -137,6 +146,8 @@ def test_a_line_number_counts_titles_empty_lines_and_breaks_in_cells(read):
         (HEADER, "no rows"),
         (PLAIN + "Rome,5", "line 6 has 2 cell.*cut short"),
         ("town,price\nOslo,1,5\nLima,2,5\n", "line 2 has 3 cell"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", "line 2 has 4 cell"),
+        (HEADER + "#ff0000,3\n" + ROWS, "line 2 has 2 cell"),
         (PLAIN + "Rom", "line 6 has 1 cell"),
         (PLAIN + "Rome,5,5,6\n" + ROWS, "line 6 has 4 cell"),
         (PLAIN + 'Rome,5,"6\n' + ROWS, "line 6.*quotation mark"),

@@ -17,7 +17,7 @@ from conjura.columns import IDENTIFIER, Doubt
 from conjura.config.data import Reading, codes_for
 from conjura.data import missing
 from conjura.data.dates import read_dates, read_formatted
-from conjura.data.grid import Parsed, Unclear, how_to_set, is_text, matches
+from conjura.data.grid import Parsed, Unclear, how_to_set, is_bare, is_text, matches, shortest
 from conjura.data.labels import read_booleans, unclear_code, unclear_spelling
 from conjura.data.numbers import Marks, read_numbers
 from conjura.errors import listing
@@ -74,7 +74,7 @@ class ColumnReader:
                 return self._typed(plain)
             if self._is_free_text(text):
                 return Column(_to_pandas(_blank(_tidy(text), self.blanks)))
-        return self._by_distinct_cells(cells.cast(pa.string()))
+        return self._by_distinct_cells(cells if is_text(cells) else cells.cast(pa.string()))
 
     def _may_be_dates(self, cells: pa.ChunkedArray) -> bool:
         """Whether digits alone, such as 20240131, are to be tried as dates."""
@@ -115,7 +115,7 @@ class ColumnReader:
         return self._recognise(_tidy(sample), np.ones(len(sample), np.intp)) is None
 
     def _by_distinct_cells(self, cells: pa.ChunkedArray) -> Column:
-        distinct, which = _distinct(cells)
+        distinct, which, counts = _distinct(cells)
         words = _tidy(distinct)
         is_kept = _among(words, self.keep)
         is_blank = _among(words, ["", *self.na])
@@ -124,7 +124,6 @@ class ColumnReader:
         if self.is_text:
             return Column(_to_pandas(text.take(which)).astype("category"))
 
-        counts = np.bincount(which.drop_null(), minlength=len(words))
         is_weak = matches(words, missing.WEAK_MARK) & ~is_kept & ~is_blank & ~is_mark
         used = np.flatnonzero(~(is_blank | is_mark | is_weak))
         found = self._recognise(words.take(used), counts[used])
@@ -161,7 +160,7 @@ class ColumnReader:
             return dates
         if not matches(words, r"[\d０-９]").any():
             return read_booleans(words)
-        if matches(words, _IDENTIFIER).any() and matches(words, r"^\w+$").all():
+        if matches(words, _IDENTIFIER).any() and matches(words, r"^\w[\w-]*$").all():
             return None
         return read_dates(words, counts, self.name) or read_numbers(
             words, counts, self.name, self.marks
@@ -208,7 +207,10 @@ def _among(cells: pa.Array, values: list[str]) -> Any:
 
 
 def _blank(cells: pa.ChunkedArray, marks: Collection[str]) -> pa.ChunkedArray:
-    return pc.if_else(pc.is_in(cells, pa.array(list(marks), pa.string())), None, cells)
+    if shortest(cells) > max(len(mark.encode()) for mark in marks):
+        return cells
+    is_mark = pc.is_in(cells, pa.array(list(marks), cells.type))
+    return pc.if_else(is_mark, None, cells) if pc.any(is_mark).as_py() else cells
 
 
 def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
@@ -235,14 +237,21 @@ def _may_be_identifiers(cells: pa.ChunkedArray, values: pa.ChunkedArray) -> bool
     return pa.types.is_floating(values.type) and bool(matches(cells, _IDENTIFIER).any())
 
 
-def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:
-    """The distinct cells in order of appearance, and which of them each cell is."""
-    coded = cells.dictionary_encode().combine_chunks()
-    return coded.dictionary, coded.indices
+def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, pa.ChunkedArray, Integers]:
+    """The distinct cells in order of appearance, which of them each cell is, and their counts."""
+    chunks = cells.dictionary_encode().chunks  # they share one dictionary
+    distinct = chunks[0].dictionary.cast(pa.string()) if chunks else pa.array([], pa.string())
+    which = pa.chunked_array([chunk.indices for chunk in chunks], pa.int32())
+    counts = np.zeros(len(distinct), np.intp)
+    for chunk in which.drop_null().chunks:
+        counts += np.bincount(chunk, minlength=len(distinct))
+    return distinct, which, counts
 
 
 def _tidy(cells: pa.Array) -> pa.Array:
     """Cells that look the same are made the same."""
+    if is_bare(cells):
+        return cells
     if pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         return pc.ascii_trim(cells, _PADDING)
     cells = pc.replace_substring_regex(cells, "[\u00a0\u202f]", " ")
@@ -256,7 +265,9 @@ def _to_pandas(cells: pa.ChunkedArray, nullable: object = None) -> Any:
         nullable = pd.BooleanDtype()
     mapper = {cells.type: nullable}.get if nullable else None
     series = cells.to_pandas(date_as_object=False, types_mapper=mapper)
-    return series.array.copy()  # Arrow's memory is read-only
+    # What Arrow had to join is ours already; a single chunk is its own memory, and read-only.
+    is_joined = cells.num_chunks > 1 and pa.types.is_timestamp(cells.type)
+    return series.array if is_joined else series.array.copy()
 
 
 def _too_long_for_floats(cells: pa.ChunkedArray) -> bool:

@@ -15,7 +15,7 @@ from conjura.errors import SettingsError
 
 _CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AaPp]\.?[Mm]\.?)?"
 _STAMP = (
-    rf"^(?P<day>.*?)(?:(?:T|,? +)(?P<clock>{_CLOCK})"
+    rf"^(?P<day>.*?)(?:(?:[T:]|,? +)(?P<clock>{_CLOCK})"
     r" ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
 )
 _MONTHS = (

@@ -16,7 +16,15 @@ from conjura.arrays import Integers
 from conjura.config.data import Reading
 from conjura.data.contents import Bytes
 from conjura.data.grid import Grid, empty_rows, how_to_set, matches
-from conjura.data.layout import HEAD_ROWS, TAIL_ROWS, Row, find_footer, find_header, tidy_names
+from conjura.data.layout import (
+    HEAD_ROWS,
+    TAIL_ROWS,
+    Row,
+    find_footer,
+    find_header,
+    is_comment,
+    tidy_names,
+)
 from conjura.data.numbers import marks_in
 from conjura.errors import DataError
 from conjura.limits import require_memory
@@ -25,6 +33,7 @@ _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside 
 _NONE = "\x1f"
 _SAMPLE_BYTES = 1 << 18
 _LARGE_BYTES = 1 << 23
+_STAMPS = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?|NA|)\n)++")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA|)\n)++")
 
 
@@ -160,7 +169,7 @@ def _end_of_table(data: Bytes, start: int, separator: str, width: int) -> tuple[
 def _number_columns(
     sample: list[Row], names: list[str], reading: Reading, *, is_large: bool
 ) -> tuple[str | None, dict[int, pa.DataType]]:
-    """The decimal mark of the first rows, and the types of the columns that hold plain numbers.
+    """The decimal mark of the first rows, and the types of the columns of plain numbers or dates.
 
     Converting those while the text is cut saves a copy of most of a large file.
     """
@@ -175,6 +184,8 @@ def _number_columns(
             continue
         if mark and mark in text and floats.fullmatch(text):
             types[place] = pa.float64()
+        elif not (reading.na or reading.date_format) and _STAMPS.fullmatch(text) and "-" in text:
+            types[place] = pa.timestamp("us")
         elif is_large and _INTEGERS.fullmatch(text):
             # Codes of one width may have leading zeros further down, which must not be lost.
             widths = {len(cell) for cell in cells if cell}
@@ -193,11 +204,13 @@ def _by_arrow(
 ) -> tuple[list[pa.ChunkedArray], Integers] | None:
     """The columns and each row's line; None if any row is out of the ordinary."""
     names = [str(place) for place in range(width)]
-    types = {name: numbers.get(place, pa.string()) for place, name in enumerate(names)}
+    types = {name: numbers.get(place, pa.large_string()) for place, name in enumerate(names)}
+    # Large blocks cost less each, but every core needs several.
+    block = max(1 << 20, width << 13, min(_LARGE_BYTES, len(body) // (8 * pa.cpu_count())))
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(1 << 20, width << 13)),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=block),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 quote_char=has_quotes and '"',
@@ -248,7 +261,7 @@ def _by_rows(
     rows, lines, line = [], [], 1
     text = io.StringIO(str(body, "utf-8"), newline="")
     for last_line, row in _records(text, separator, strict=True, before=before):
-        if len(row) == width or not (row and row[0].startswith("#")):
+        if len(row) == width or not is_comment(row):
             rows.append(row if len(row) == width else _fitted(row, width, before + line, pad))
             lines.append(line)
         line = last_line + 1

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from conjura.arrays import Integers, Mask
 from conjura.columns import Doubt
 
+_SPACE = ord(" ")
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -64,10 +66,43 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
     return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False), bool)
 
 
+def is_bare(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether text is surely ASCII without padding, at the cost of one look at its bytes."""
+    for chunk in _chunks(cells):
+        ends = _ends(chunk)
+        if ends[0] == ends[-1]:
+            continue
+        signs = np.frombuffer(chunk.buffers()[2], np.int8)[: ends[-1]]  # beyond ASCII is negative
+        least = signs[ends[0] :].min()
+        if least < 0:
+            return False
+        if least <= _SPACE and any(
+            signs.take(edge, mode="clip").min() <= _SPACE for edge in (ends[:-1], ends[1:] - 1)
+        ):
+            return False
+    return True
+
+
+def shortest(cells: pa.Array | pa.ChunkedArray) -> int:
+    """The bytes in the shortest cell."""
+    return min((int(np.diff(_ends(chunk)).min()) for chunk in _chunks(cells)), default=0)
+
+
+def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
+    return [chunk for chunk in getattr(cells, "chunks", [cells]) if len(chunk)]
+
+
+def _ends(chunk: pa.Array) -> Integers:
+    kind = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+    return np.frombuffer(chunk.buffers()[1], kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
+
+
 def empty_rows(columns: list[pa.ChunkedArray]) -> Mask | None:
     """The rows with nothing but spaces in any of the columns; None if there are none."""
     is_empty = None
     for cells in sorted(columns, key=is_text):
+        if is_text(cells) and is_bare(cells) and not cells.null_count and shortest(cells):
+            return None
         if is_text(cells):
             here = pc.equal(pc.ascii_trim_whitespace(cells), "").fill_null(True)
         elif cells.null_count:

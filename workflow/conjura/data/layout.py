@@ -25,7 +25,7 @@ _UNIT = re.compile(
     r"|years?|days?|h|min|units?|count|pcs|mmhg|bpm|deg ?[cf]?"
 )
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|tổng( cộng| số)?)\W*")
-_FOOTNOTE = re.compile(r"(?i)(sources?|notes?|nguồn|ghi chú|quelle)\s*:|[*#©] |```")
+_FOOTNOTE = re.compile(r"(?i)(sources?|notes?|nguồn|ghi chú|quelle)\s*:|[*#©] |```|\x1a")
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,27 @@ def find_header(rows: list[Row], given: int | None) -> Header:
     width = Counter(map(len, body)).most_common(1)[0][0]
     valued = _value_columns(body, width)
     at = _guess(rows, body, width, valued) if given is None else given - 1
-    if given == 0 or (given is None and _is_data(rows[at], rows[at + 1 :], valued)):
+    is_data = given is None and _is_data(rows[at], rows[at + 1 :], valued)
+    if is_data and at and filled(rows[at - 1]) > 1 and not is_comment(rows[at - 1]):
+        at -= 1  # names that are too few for the rows are a fault to report, not a title
+    elif is_data or given == 0:
         note = f"no header, so the columns are column1 to column{width}"
+        note += f" and the rows start on line {at + 1}" * (at > 0)
         return Header([f"column{place + 1}" for place in range(width)], max(at, 0), [note])
 
     notes = [f"the header is on line {at + 1}"] if any(map(any, rows[:at])) else []
     names = rows[at]
+    if not any(names[width:]) and all(len(row) <= width for row in rows[at + 1 :]):
+        names = names[:width]  # a separator ends the header, and no other line
     if at + 2 < len(rows) and _holds_units(rows[at + 1], valued):
         return Header(names, at + 2, [*notes, f"left out the units on line {at + 2}"])
     return Header(names, at + 1, notes)
+
+
+def is_comment(row: Row) -> bool:
+    """Whether a row of the wrong width is a remark; `#ff0000,3` is a row that lacks a cell."""
+    first, *others = row or [""]
+    return first.startswith("# ") or (first[:1] == "#" and not any(map(_VALUE.fullmatch, others)))
 
 
 def _is_word(cell: str) -> bool:
@@ -87,12 +99,18 @@ def _guess(rows: list[Row], body: list[Row], width: int, valued: list[int]) -> i
     def names_values(at: int) -> bool:
         return 2 * _words_over_values(rows[at], valued) > len(valued)
 
+    def lacks_first_names(at: int) -> bool:
+        """As pandas writes the header above row labels that have no names."""
+        row = rows[at]
+        is_placed = len(row) == width and bool(row[-1]) and not row[0]
+        return is_placed and (width == 2 or names_values(at))
+
     usual = sorted(map(filled, body))[len(body) // 2]
     full = [
         at
         for at, row in enumerate(rows)
         if len(row) >= width - 1
-        and (2 * filled(row) > usual or (len(row) == width == 2 and row[1] and not row[0]))
+        and (2 * filled(row) > usual or lacks_first_names(at))
         and (filled(row) > 1 or len(row) == width)
     ] or [next(at for at, row in enumerate(rows) if any(row))]
     plain = [at for at in full if not re.match(r"#(\s|#|$)|```", rows[at][0]) or rows[at][0] == "#"]
@@ -100,11 +118,13 @@ def _guess(rows: list[Row], body: list[Row], width: int, valued: list[int]) -> i
         full = plain
     # Details of an export may be as wide as the table, but an empty row sets them apart.
     for earlier, at in enumerate(full[1:-1][:20], 1):
+        if any(rows[at - 1]):
+            continue
         before = [rows[other] for other in full[:earlier]]
         are_pairs = max(map(filled, before)) <= 2 < filled(rows[at]) and _is_word(rows[at][0])
         are_words = all(_words_over_values(row, valued) for row in before[1:])
         has_names = 0 < len(valued) == _words_over_values(rows[at], valued)
-        if not any(rows[at - 1]) and (are_pairs or (are_words and has_names)):
+        if are_pairs or (are_words and has_names):
             full = full[earlier:]
             break
     # Group names above the header repeat or leave gaps, and so do units below it.
@@ -126,7 +146,8 @@ def _is_data(row: Row, below: list[Row], valued: list[int]) -> bool:
 
 
 def _holds_units(row: Row, valued: list[int]) -> bool:
-    if len(row) > 1 and set(row) - {""} == {"-"}:  # no column has a unit
+    cells = [cell for cell in row if cell]
+    if len(row) > 1 and cells and all(re.fullmatch(":?-+:?", cell) for cell in cells):  # or a rule
         return True
     cells = [row[place] for place in valued if place < len(row) and row[place] not in ("", "-")]
     units = [cell for cell in cells if _UNIT.fullmatch(cell)]

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from conjura.arrays import Floats
+from conjura.arrays import Floats, Integers
 
 MARKS = frozenset(
     ["NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "#N/A", r"\N", "?"]
@@ -21,8 +21,10 @@ WEAK_MARK = (
 
 _NINES = re.compile(r"-?(9+[7-9]|99+[56]|8{2,}|7{2,}|6{3,})(\.9+)?|-[7-9](\.9+)?|-?3276[78]|65535")
 _ROUND = re.compile(r"-[1-9]00+|-1")
+_FILLS = re.compile(r"-?(1|9\.9\d*|3\.40282\d*)e\+[23]\d")  # of netCDF and raster files
 _MOST_CODES = 4
 _FEW_VALUES = 10
+_SAMPLE = 4_000
 
 
 def numeric_codes(codes: Collection[str]) -> list[float]:
@@ -36,9 +38,9 @@ def numeric_codes(codes: Collection[str]) -> list[float]:
 
 def far_codes(values: Floats, keep: Collection[float]) -> list[float]:
     """The values at either end that look like codes, are repeated, and lie far from the rest."""
-    if not len(values) or not any(_is_code(end.reduce(values)) for end in (np.fmin, np.fmax)):
+    if not _may_hold_codes(values):
         return []
-    distinct, counts = np.unique(values[np.isfinite(values)].astype(float), return_counts=True)
+    distinct, counts = _finite_counts(values)
     low, high = _codes_at_start(distinct), _codes_at_start(distinct[::-1])
     found: list[float] = []
     for step, most, at_other_end in ((1, low, high), (-1, high, low)):
@@ -47,10 +49,30 @@ def far_codes(values: Floats, keep: Collection[float]) -> list[float]:
             rest = ordered[size : len(ordered) - at_other_end]
             # No measurement is -999 by chance, so that code counts even once.
             is_repeated = times[:size].max() > 1 or _is_long_negative_code(ordered[0])
-            if is_repeated and _is_far(ordered[size - 1], rest):
+            is_apart = _is_far(ordered[size - 1], rest) and not _is_price(ordered[size - 1], rest)
+            if (is_repeated and is_apart) or (size == 1 and _is_heaped(ordered[0], times)):
                 found += ordered[:size].tolist()
                 break
     return [code for code in found if code not in keep]
+
+
+def _may_hold_codes(values: Floats) -> bool:
+    """Spares most columns a sort: a value near a sample is nearer still to the whole."""
+    if not len(values):
+        return False
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if not any(np.isinf(end) or _is_code(end) for end in (low, high)):
+        return False
+    if _is_long_negative_code(low):
+        return True
+    inner = _finite_counts(values[:: len(values) // _SAMPLE + 1])[0][_MOST_CODES:-_MOST_CODES]
+    return len(inner) <= _FEW_VALUES or _is_far(low, inner) or _is_far(high, inner[::-1])
+
+
+def _finite_counts(values: Floats) -> tuple[Floats, Integers]:
+    distinct, counts = np.unique(values, return_counts=True)
+    is_finite = np.isfinite(distinct)
+    return distinct[is_finite].astype(float), counts[is_finite]
 
 
 def written(code: float) -> str:
@@ -59,7 +81,7 @@ def written(code: float) -> str:
 
 def _is_code(value: float) -> bool:
     text = f"{value:.7g}" if abs(value) < 1e6 else written(value)  # files may hold 32-bit floats
-    return bool(_NINES.fullmatch(text) or _ROUND.fullmatch(text))
+    return any(form.fullmatch(text) for form in (_NINES, _ROUND, _FILLS))
 
 
 def _is_long_negative_code(value: float) -> bool:
@@ -71,6 +93,17 @@ def _codes_at_start(ordered: Floats) -> int:
     if len(ends) and 0 < ends[0] < 97:  # 77 and 88 are codes only in the company of a larger one
         return 0
     return next((at for at, value in enumerate(ends) if not _is_code(value)), len(ends))
+
+
+def _is_heaped(code: float, times: Integers) -> bool:
+    """-999 need not be far from the next values if it is far commoner than they are."""
+    return _is_long_negative_code(code) and bool(times[0] > 3 * times[1:_FEW_VALUES].max(initial=1))
+
+
+def _is_price(code: float, rest: Floats) -> bool:
+    """Beside 199, 249 and 399, the value 999 is one more price."""
+    nearest = rest[:_FEW_VALUES]
+    return code > 0 and len(nearest) > 2 and all(written(value)[-1] == "9" for value in nearest)
 
 
 def _is_far(code: float, rest: Floats) -> bool:

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 from conjura.arrays import Integers, Mask
 from conjura.data.grid import Parsed, Unclear, how_to_set, matches
 
-_CURRENCY = r"(?:US\$|R\$|[$€£¥₫₹₩])"
+_CURRENCY = r"(?:US\$|R\$|[$€£¥₫₹₩]|USD|EUR|GBP|CHF|VND|Rp)"
+# Where these are spent, a point groups thousands.
+_POINT_GROUPS = re.compile(r"R\$|[€₫đ]|EUR|VN[DĐ]|đồng|Rp")
 _UNIT = rf"{_CURRENCY}|%|°[CF]?|đ|[kmμ]?g|[kcm]?m|m?[lL]|lbs?|m?s|min|h| [^\d\s]\S{{0,11}}"
 _PARTS = (
     rf"^(?P<sign>[-+]?) ?(?P<currency>{_CURRENCY}?) ?(?P<minus>-?)"
@@ -18,7 +20,11 @@ _PARTS = (
     rf"(?P<scale>[kKMB]?)(?P<unit> ?(?:{_UNIT}))?$"
 )
 _SCALES = {"": "", "k": "e3", "K": "e3", "M": "e6", "B": "e9"}
-_NEARLY_NUMBER = r"^[<>≤≥~≈?=]* ?[-+]?[.,]?\d+([.,]\d*)?( ?[*?+%†])?$"
+# A number with a sign of doubt or a spreadsheet's apostrophe; a decimal with a flag or an error.
+_NEARLY_NUMBER = (
+    r"^[<>≤≥~≈?=']* ?[-+]?[.,]?\d+([.,]\d*)?( ?[*?+%†])?$"
+    r"|^[-+]?\d+[.,]\d+([dD][-+]\d+|[a-zA-Z*]{1,3}| ?(±|\+/-|[(\[]).*)$"
+)
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _OTHER = {".": ",", ",": "."}
 
@@ -85,7 +91,7 @@ def read_numbers(
         return stray(cells, counts, good, name, "a number like the others")
     if not marks.given and (either := matches(parts["digits"], _EITHER_WAY)).any():
         at = int(either.argmax())
-        chosen = _settle(parts["digits"], at, fits, marks)
+        chosen = _settle(parts["digits"], at, fits, marks, unit)
         if chosen is None:
             return _either_way(parts["digits"][at].as_py(), at)
         mark = chosen
@@ -129,11 +135,15 @@ def _commonest(values: pa.Array, counts: Integers) -> str:
     return str(coded.dictionary[int(np.bincount(coded.indices, counts).argmax())].as_py())
 
 
-def _settle(digits: pa.Array, at: int, fits: dict[str, Mask], marks: Marks) -> str | None:
+def _settle(
+    digits: pa.Array, at: int, fits: dict[str, Mask], marks: Marks, unit: str
+) -> str | None:
     """The decimal mark of a column in which cell `at` could be read either way."""
     sign = digits[at].as_py()[-4]
     possible = [mark for mark in fits if fits[mark].all()]
     if len(possible) == 2:
+        if sign == "." and _POINT_GROUPS.fullmatch(unit):
+            return None
         return None if matches(digits, re.escape(_OTHER[sign])).any() else marks.of_unclear(sign)
     mark = possible[0]
     # Beside 2,6 the cell 25.461 is still unclear; beside 1.234,5 it is not.

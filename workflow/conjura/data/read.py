@@ -17,8 +17,9 @@ from conjura.data.column import Column, ColumnReader
 from conjura.data.contents import as_utf8, read_bytes
 from conjura.data.delimited import read_delimited
 from conjura.data.grid import Grid, empty_rows, is_text
-from conjura.data.layout import tidy_names
+from conjura.data.layout import TOTALS_NOTE, tidy_names
 from conjura.data.numbers import Marks, marks_in
+from conjura.data.summary import ends_in_summary
 from conjura.data.typed_files import read_typed
 from conjura.errors import DataError, listing, suggest
 
@@ -38,7 +39,10 @@ _ROWS_WORTH_THREADS = 20_000
 def read_file(path: str | os.PathLike[str], reading: Reading) -> tuple[pd.DataFrame, list[str]]:
     """A file's table, with its doubts in `attrs`, and notes on what was done to read it."""
     try:
-        table, notes = to_table(_without_gaps(_grid(Path(path), reading)), reading)
+        grid = _without_gaps(_grid(Path(path), reading))
+        table, notes = to_table(grid, reading)
+        if not grid.is_typed and ends_in_summary(table):
+            table, notes = to_table(_without_last_row(grid), reading)
     except DataError as error:
         raise DataError(f"Cannot read {path}: {error}") from None
     if table.empty:
@@ -80,6 +84,12 @@ def _without_gaps(grid: Grid) -> Grid:
         return grid
     columns = [cells.filter(~is_empty) for cells in grid.columns]
     return replace(grid, columns=columns, lines=grid.lines[~is_empty])
+
+
+def _without_last_row(grid: Grid) -> Grid:
+    notes = [*grid.notes, f"{TOTALS_NOTE}, on {grid.unit} {grid.lines[-1]}"]
+    columns = [cells[:-1] for cells in grid.columns]
+    return replace(grid, columns=columns, lines=grid.lines[:-1], notes=notes)
 
 
 def to_table(grid: Grid, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
