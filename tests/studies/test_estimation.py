@@ -189,3 +189,11 @@ def test_warnings():
 def test_impossible_studies_are_named(table, given, words):
     with pytest.raises(ConjuraError, match=words):
         study(table, **{"kind": "proportion"} | given)
+
+
+def test_the_answer_is_the_first_priors_and_not_the_most_striking():
+    groups = {"a": {"successes": 9, "trials": 10}, "b": {"successes": 1, "trials": 10}}
+    priors = {"sceptic": {"alpha": 500, "beta": 500}, "vague": "flat"}
+    answer = study(kind="proportion", groups=groups, priors=priors).answer
+    assert "Under the prior 'sceptic'" in answer
+    assert "clearest" not in answer
