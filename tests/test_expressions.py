@@ -4,7 +4,7 @@ import pytest
 
 from conjura import ConjuraError
 from conjura.evaluation import evaluate
-from conjura.expressions import FORMULA_TRANSFORMS, check_expression, parse_expression, quote_name
+from conjura.expressions import FORMULA_TRANSFORMS, check_expression, quote_name
 
 NAN = np.nan
 TABLE = pd.DataFrame(
@@ -13,6 +13,7 @@ TABLE = pd.DataFrame(
         "small": np.array([100, 120, 0], np.int8),
         "group": ["a", "b", None],
         "day": pd.to_datetime(["2024-01-01", "2024-03-03", None]),
+        "clock": pd.to_timedelta([6, 7, None], unit="h"),
     },
     index=[7, 7, 3],
 )
@@ -38,6 +39,7 @@ def test_columns_are_found(text, columns):
         *("__import__('os')", "x.__class__", "np.load('f')", "np.log.__self__", "x.mean()"),
         *("x[0]", "(lambda: 1)()", "[y for y in x]", "f'{x}'", "(y := x)", "Q(x)", "`open`('f')"),
         *("log(*x)", "C(x, **y)", "np.log(x, y)", "np.log(x, out=y)", "scale(x, _state=1)"),
+        *("I(x, y)", "I(x, by=1)", "lag(x)"),
         *("9**9**9", "abs(9)**abs(9)**9", "I(9)**I(9)**9", "1 << 10**10", "x**10**9"),
         *("'a' * 10**10", "[0] * 10**10", "I('a') * 10**10", "(1 < 2) * 9", "1 / 0"),
         *("poly(x, 10**9)", "poly(x, degree=y)", "bs(x, 4, None, 10**9)", "cr(x, df=1e9)"),
@@ -48,10 +50,6 @@ def test_columns_are_found(text, columns):
 def test_anything_else_is_refused(text):
     with pytest.raises(ConjuraError, match="Cannot use"):
         check_expression(text, FORMULA_TRANSFORMS)
-
-
-def test_columns_in_arithmetic_are_told_from_those_only_compared():
-    assert parse_expression("I(a) * (g == 'b') * 5").in_arithmetic == ("a",)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +72,7 @@ def test_any_name_can_be_written(name):
         ("day >= '2024-02-01'", [0, 1, NAN]),
         ("10 * month(day) + weekday(day)", [11, 37, NAN]),
         ("round(x / 3, 1)", [0.3, 1.3, NAN]),
+        ("clock > '06:00'", [0, 1, NAN]),
         ("2", [2, 2, 2]),
     ],
 )
@@ -91,6 +90,9 @@ def test_values(text, expected):
         "year(x)",
         "x == None",
         "day > 'a'",
+        "day != 'soon'",
+        "day > '01/02/2024'",
+        "day == group",
     ],
 )
 def test_a_meaningless_expression_is_an_error(text):

@@ -8,6 +8,14 @@ from pathlib import Path
 from tests.benchmarks.case import Case, Peer, floor
 
 ROWS_PER_MB = 10_000
+ROWS_IN_100_MB = {
+    "floats": 510_000,
+    "integers": 2_500_000,
+    "categories": 1_350_000,
+    "unique text": 1_200_000,
+    "dates": 1_600_000,
+    "2,000 columns": 6_000,
+}
 
 
 def sales(rows, *, blanks=False):
@@ -47,12 +55,29 @@ def write_european(rows, name):
     table.to_csv(name, sep=";", decimal=",", date_format="%d.%m.%Y", na_rep="NA", index=False)
 
 
-def write_wide(rows, name):
+def write_shape(shape, rows, name):
+    """Columns all of one kind."""
     import numpy as np
+    import pandas as pd
 
-    header = ",".join(f"x{i}" for i in range(2000))
-    values = np.random.default_rng(0).normal(size=(rows, 2000))
-    np.savetxt(name, values, "%.5f", ",", header=header, comments="")
+    from conjura.reporting.tables import csv_text
+
+    rng = np.random.default_rng(0)
+    words = ["north", "south", "east", "west", "central", "overseas", "unknown area"]
+    start = np.datetime64("2015-01-01T00:00:00")
+    width, column = {
+        "floats": (10, lambda _: rng.normal(size=rows)),
+        "integers": (10, lambda at: rng.integers(10 ** (1 + at % 6), size=rows)),
+        "categories": (10, lambda _: pd.Categorical.from_codes(rng.integers(7, size=rows), words)),
+        "unique text": (
+            4,
+            lambda _: "user_" + pd.Series(rng.integers(10**15, size=rows), dtype=str),
+        ),
+        "dates": (4, lambda at: start + rng.integers(3000, size=rows) * (86_400 + at % 2)),
+        "2,000 columns": (2000, lambda _: rng.normal(size=rows).round(5)),
+    }[shape]
+    table = pd.DataFrame({f"x{at}": column(at) for at in range(width)})
+    Path(name).write_text(csv_text(table))
 
 
 def write_spss(rows, name):
@@ -129,12 +154,18 @@ def command(*words):
 
 # Against pandas' readers, which cut the same cells in C and check nothing, the floor is their time.
 CSV = "pandas.read_csv"
+NO_SLOWER = partial(Peer, target=1)
 CASES = [
     format_case("CSV", write_csv, 1_000, "t.csv", CSV, floor, parse_dates=["day"]),
     format_case("CSV, 10 MB", write_csv, 10 * ROWS_PER_MB, "t.csv", CSV, floor),
-    format_case("CSV, 100 MB", write_csv, 100 * ROWS_PER_MB, "t.csv", CSV, partial(Peer, target=1)),
+    format_case("CSV, 100 MB", write_csv, 100 * ROWS_PER_MB, "t.csv", CSV, NO_SLOWER),
+    *(
+        format_case(
+            f"CSV, 100 MB of {shape}", partial(write_shape, shape), rows, "t.csv", CSV, NO_SLOWER
+        )
+        for shape, rows in ROWS_IN_100_MB.items()
+    ),
     format_case("gzipped CSV", write_csv, 200_000, "t.csv.gz", CSV, floor),
-    format_case("CSV of 2,000 columns", write_wide, 1_000, "t.csv", CSV, floor),
     format_case(
         "CSV with decimal commas",
         *(write_european, 100_000, "t.csv", CSV, floor),

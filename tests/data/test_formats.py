@@ -128,3 +128,19 @@ def test_data_saved_by_r(tmp_path):
     assert table.iloc[0].tolist() == [day, "y", 1, True, day + pd.Timedelta(hours=10)]
     assert table.iloc[1].isna().tolist() == [True, False, True, True, True]
     assert cj.read_table(tmp_path / "t.RData", sheet="b")["row"][0] == "Mazda RX4"
+
+
+def test_a_workbook_keeps_its_numbers_beside_marks_and_blanks_coded_dates(tmp_path):
+    path = tmp_path / "t.xlsx"
+    days = pd.to_datetime(["2024-01-05 10:30", "1950-01-01 00:00", "2024-01-07 09:00"])
+    columns = {"x": [1.234, "n/a", 3.567], "y": ["1,5", "2,5", "3,5"], "day": days}
+    pd.DataFrame(columns).to_excel(path, index=False)
+    table = cj.read_table(path, na=["1950-01-01"], columns=list(columns))
+    assert table["x"].dropna().tolist() == [1.234, 3.567]
+    assert table["day"].dropna().tolist() == [days[0], days[2]]
+
+
+def test_dates_of_a_file_of_many_blocks_can_be_changed(read):
+    table = read("day,x\n" + "2024-01-05,1.5\n" * 100_000 + "1900-01-01,2.5\n", na="1900-01-01")
+    table.loc[0, "day"] = pd.NaT
+    assert table["day"].isna().to_numpy().nonzero()[0].tolist() == [0, 100_000]

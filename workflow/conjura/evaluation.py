@@ -5,6 +5,7 @@ A blank stays blank: `x > 3` is neither true nor false where x is missing.
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -25,6 +26,7 @@ _COMPARISONS: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_ISO_DATE = re.compile(r"\d{4}($|[-/]\d)")
 
 
 def evaluate(text: str, table: pd.DataFrame) -> "pd.Series[Any]":
@@ -110,6 +112,26 @@ def _combine(needs_all: bool, parts: list[ast.expr], table: pd.DataFrame) -> Any
     return reduce(operator.and_ if needs_all else operator.or_, conditions)
 
 
+def _kind(value: Any) -> str:
+    if _holds_numbers(value):
+        return "numbers"
+    return {"M": "dates", "m": "times"}.get(pd.Series(value).dtype.kind, "text")
+
+
+def _like(value: Any, column: Any) -> Any:
+    """Quoted text as a value of the column that it is compared with."""
+    if not (isinstance(value, str) and isinstance(column, pd.Series)):
+        return value
+    if _holds_dates(column):
+        if not _ISO_DATE.match(value):  # pandas would take 01/02/2020 for 2 January
+            raise ValueError(f"{value!r} is not a date written year first, as '2020-01-31'")
+        stamp = pd.Timestamp(value)
+        return stamp if stamp.tz else stamp.tz_localize(column.dt.tz)
+    if column.dtype.kind == "m":
+        return pd.Timedelta(value + ":00" * (value.count(":") == 1))
+    return value
+
+
 def _compare(left: Any, sign: ast.cmpop, right: Any) -> Any:
     if isinstance(sign, ast.In | ast.NotIn):
         if not (isinstance(right, list) and right):
@@ -118,7 +140,8 @@ def _compare(left: Any, sign: ast.cmpop, right: Any) -> Any:
         return found if isinstance(sign, ast.In) else ~found
     if any(isinstance(side, float) and np.isnan(side) for side in (left, right)):
         raise TypeError("nothing equals a blank. Write blank(x) or not blank(x)")
-    if isinstance(right, list) or _holds_numbers(left) != _holds_numbers(right):
+    left, right = _like(left, right), _like(right, left)
+    if isinstance(right, list) or _kind(left) != _kind(right):
         raise TypeError(
             f"{_describe(left)} and {_describe(right)} are not of one kind. "
             "Quote text and dates ('2020-01-31'), and leave numbers bare"

@@ -11,7 +11,7 @@ import keyword
 import math
 import operator
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -33,7 +33,7 @@ CONTRASTS = frozenset(
     + [f"contr.{name}" for name in ("treatment", "SAS", "sum", "helmert", "diff", "poly")]
 )
 FORMULA_TRANSFORMS = CONTRASTS | {
-    *("I", "C", "center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc", "lag", "exp10")
+    *("I", "C", "center", "scale", "standardize", "poly", "bs", "cr", "cs", "cc")
 }
 """The transforms of formulaic that a formula may call."""
 
@@ -71,8 +71,6 @@ class Expression:
 
     tree: ast.expr
     columns: tuple[str, ...]
-    in_arithmetic: tuple[str, ...]
-    """The columns that must hold numbers: text times a large number would fill the memory."""
 
 
 def check_expression(text: str, transforms: Collection[str] = CLEANING_TRANSFORMS) -> list[str]:
@@ -90,7 +88,7 @@ def parse_expression(text: str, transforms: frozenset[str] = CLEANING_TRANSFORMS
     except _RefusalError as refusal:
         shown = text if len(text) <= 200 else f"{text[:200]}…"
         raise SettingsError(f"Cannot use {shown!r}: {refusal}") from None
-    return Expression(tree, tuple(checker.columns), tuple(checker.in_arithmetic))
+    return Expression(tree, tuple(checker.columns))
 
 
 def quote_name(name: str) -> str:
@@ -123,7 +121,6 @@ class _Checker(ast.NodeTransformer):
     def __init__(self, text: str, transforms: frozenset[str]) -> None:
         self.transforms = transforms
         self.columns: dict[str, None] = {}
-        self.in_arithmetic: dict[str, None] = {}
         if len(text) > _LONGEST:
             raise _RefusalError(f"it is longer than {_LONGEST:,} characters.")
         if "`" in text and "\\" in text:
@@ -219,7 +216,6 @@ class _Checker(ast.NodeTransformer):
             return _finite(lambda: ARITHMETIC[type(sign)](first, second))
         if isinstance(sign, ast.Pow) and isinstance(second, float) and abs(second) > _LARGEST_SIZE:
             raise _RefusalError(f"a power can be at most {_LARGEST_SIZE}.")
-        self.in_arithmetic |= dict.fromkeys([*_passed_on(left), *_passed_on(right)])
         return "column" if "column" in (first, second) else "scalar"
 
     def call(self, node: ast.Call) -> _Kind:
@@ -247,6 +243,8 @@ class _Checker(ast.NodeTransformer):
             return "scalar"
         if any(key.startswith("_") for key in named):
             raise _RefusalError(f"{name} has no such argument.")
+        if name in CLEANING_TRANSFORMS and (named or len(kinds) != 1):
+            raise _RefusalError(f"{name} takes one argument, without a name.")
         if name in CONTRASTS:
             return "setting"
         if kinds[:1] != ["column"]:
@@ -267,17 +265,3 @@ def _finite(compute: Callable[[], object]) -> float:
     if not (isinstance(value, float) and math.isfinite(value)):
         raise _RefusalError("a constant in it is too large, or is not a number.")
     return value
-
-
-def _passed_on(node: ast.expr) -> Iterator[str]:
-    """The columns whose values reach the result of `node`, rather than only being tested."""
-    match node:
-        case ast.Name(name):
-            yield name
-        case ast.UnaryOp(operand=operand):
-            yield from _passed_on(operand)
-        case ast.BinOp(left, _, right):
-            yield from (*_passed_on(left), *_passed_on(right))
-        case ast.BoolOp(values=parts) | ast.Call(args=parts):
-            for part in parts:
-                yield from _passed_on(part)

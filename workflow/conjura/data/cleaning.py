@@ -8,7 +8,7 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_
 
 from conjura.columns import DOUBTS, require_columns, set_doubts
 from conjura.config.data import Join, codes_for
-from conjura.data.missing import numeric_codes
+from conjura.data.missing import are_coded, numeric_codes
 from conjura.errors import DataError, listing, suggest
 from conjura.evaluation import evaluate
 
@@ -174,6 +174,8 @@ def blank_codes(table: pd.DataFrame, codes: list[str] | dict[str, list[str]]) ->
         column, written = table[name], codes_for(codes, name)
         if _kind(column) == "numbers":
             is_code = column.isin(numeric_codes(written))
+        elif is_datetime64_any_dtype(column):
+            is_code = are_coded(column, written)
         else:
             is_code = column.astype("str").isin(written)
         if is_code.any():

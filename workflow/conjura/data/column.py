@@ -64,7 +64,7 @@ class ColumnReader:
             coded = [label for label in labels.categories if str(label) in self.na]
             return Column(labels.remove_categories(coded) if coded else labels)
         if not (is_text(cells) or _is_numeric(cells) or pa.types.is_time(kind)):
-            return Column(_to_pandas(cells))
+            return self._typed(cells)
         if not (self.is_text or self._may_be_dates(cells)):
             if _is_numeric(cells):
                 return self._numbers(cells)
@@ -169,7 +169,10 @@ class ColumnReader:
     def _typed(self, values: pa.ChunkedArray, note: str | None = None) -> Column:
         if _is_numeric(values):
             return self._numbers(values, note)
-        return Column(_to_pandas(values), note=note)
+        array = _to_pandas(values)
+        if self.na and array.dtype.kind == "M":
+            array[missing.are_coded(pd.Series(array), self.na).to_numpy()] = pd.NaT
+        return Column(array, note=note)
 
     def _numbers(self, cells: pa.ChunkedArray, note: str | None = None) -> Column:
         if codes := missing.numeric_codes(self.na):

@@ -184,7 +184,7 @@ def _number_columns(
             continue
         if mark and mark in text and floats.fullmatch(text):
             types[place] = pa.float64()
-        elif not (reading.na or reading.date_format) and _STAMPS.fullmatch(text) and "-" in text:
+        elif not reading.date_format and _STAMPS.fullmatch(text) and "-" in text:
             types[place] = pa.timestamp("us")
         elif is_large and _INTEGERS.fullmatch(text):
             # Codes of one width may have leading zeros further down, which must not be lost.

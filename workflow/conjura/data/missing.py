@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from conjura.arrays import Floats, Integers
 
@@ -34,6 +36,13 @@ def numeric_codes(codes: Collection[str]) -> list[float]:
         with suppress(ValueError):
             numbers.append(float(re.sub(r",(?=\d\d?$)", ".", code)))
     return numbers
+
+
+def are_coded(dates: "pd.Series[Any]", codes: Collection[str]) -> "pd.Series[bool]":
+    """Which of the dates are among `codes`, such as 1900-01-01."""
+    days = [code for code in codes if re.match(r"\d{4}-", code)]
+    coded = pd.to_datetime(days, format="ISO8601", errors="coerce", utc=True).dropna()
+    return dates.dt.tz_localize(None).isin(coded.tz_localize(None))
 
 
 def far_codes(values: Floats, keep: Collection[float]) -> list[float]:

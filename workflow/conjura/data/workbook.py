@@ -112,4 +112,9 @@ def _column(cells: list[Any], decimal: str | None) -> pa.Array:
         return pa.array(cells).cast(pa.timestamp("us"))
     words = pa.array([cell for cell in cells if isinstance(cell, str)], pa.string())
     mark = decimal or ("," if marks_in(words) == {","} else ".")
-    return pa.array([None if cell is None else _text(cell, mark) for cell in cells], pa.string())
+    texts = [None if cell is None else _text(cell, mark) for cell in cells]
+    numbers = [at for at, cell in enumerate(cells) if isinstance(cell, float)]
+    if len(numbers) >= len(pc.unique(words)):
+        for at in numbers:  # a fourth decimal keeps 1.234 from looking like 1234
+            texts[at] = re.sub(r"[.,]\d{3}$", r"\g<0>0", _text(cells[at], mark))
+    return pa.array(texts, pa.string())

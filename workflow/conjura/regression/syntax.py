@@ -23,7 +23,7 @@ from conjura.expressions import (
 from conjura.limits import DESIGN_COLUMNS
 
 # A lag would make a row's prediction depend on the rows around it.
-_TRANSFORMS = frozenset((FORMULA_TRANSFORMS | CLEANING_TRANSFORMS) - {"lag", "exp10"})
+_TRANSFORMS = FORMULA_TRANSFORMS | CLEANING_TRANSFORMS
 _RESERVED = ("Intercept", "sigma")
 _TOKEN = re.compile(r"\s*(`[^`]+`|[\w.\u0300-\u036f]+|\*\*|%in%|\S)")
 _BRACKET = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|[(){}]""")
