@@ -198,3 +198,18 @@ def test_bad_requests_are_named(options, error, message):
     table = pd.DataFrame({"y": noise(9), "word": "a"})
     with pytest.raises(error, match=message):
         cj.forecast(table, **{"value": "y", "horizon": 2, **options})
+
+
+def test_a_forecast_that_leans_on_an_odd_last_value_says_so():
+    y = 100 + np.random.default_rng(0).normal(size=40)
+    assert not cj.outlook(y, horizon=2).warnings
+    assert not cj.outlook(1.5 ** np.arange(20), horizon=2).warnings
+    with pytest.warns(cj.ConjuraWarning, match="last value jumps"):
+        cj.forecast(np.append(y, 0), horizon=2)
+
+
+def test_blocks_of_steps_add_up_to_the_whole(monkeypatch):
+    y = np.random.default_rng(0).normal(size=100).cumsum()
+    whole = cj.forecast(y, horizon=3, period=4).to_numpy()
+    monkeypatch.setattr("conjura.forecasting.averaging._BLOCK_STEPS", 3)
+    assert cj.forecast(y, horizon=3, period=4).to_numpy() == pytest.approx(whole, rel=1e-9)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,3 +87,26 @@ def test_too_many_origins_are_refused():
 def test_an_origin_with_nothing_to_score_is_passed_over():
     made = cj.backtest([*ar2(20), np.nan, np.nan, 1], horizon=1, origins=1)
     assert list(made.forecasts()["step"]) == [20]
+
+
+def test_a_backtest_is_its_table_of_scores():
+    y = np.random.default_rng(0).normal(size=40)
+    tested = cj.backtest(y, horizon=1, origins=5, lags=1)
+    assert tested.loc["naive", "rmse"] == pytest.approx(np.sqrt(np.mean(np.diff(y)[-5:] ** 2)))
+    assert type(tested.reset_index()) is pd.DataFrame
+    assert tested.to_csv() == tested.summary().to_csv()
+    assert pickle.loads(pickle.dumps(tested)).equals(tested.summary())
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(1e9, 1), (0, 1e-15), (0, 1e15)])
+def test_no_method_is_handicapped_by_the_units(origin, unit):
+    y = 10 + np.random.default_rng(0).normal(size=60)
+    plain, moved = (
+        cj.backtest(one, horizon=2, origins=9, lags=2) for one in (y, origin + unit * y)
+    )
+    assert moved["mase"].to_numpy() == pytest.approx(plain["mase"].to_numpy(), rel=1e-4)
+
+
+def test_too_many_origins_for_the_lags_are_blamed():
+    with pytest.raises(cj.ConjuraError, match="first origin has only 4 steps"):
+        cj.backtest(np.sin(np.arange(30) ** 2), horizon=1, origins=26, lags=3)

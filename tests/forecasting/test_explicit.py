@@ -164,3 +164,17 @@ def test_autocorrelations_match_statsmodels_and_pandas():
     y[[4, 20]] = np.nan
     expected = [pd.Series(y).autocorr(lag) for lag in range(40)]
     assert list(autocorrelations(y)["correlation"][:40]) == pytest.approx(expected)
+
+
+def test_values_come_in_any_everyday_form():
+    y = np.random.default_rng(0).normal(size=30)
+    expected = cj.autoregress(y, 2, seed=3).forecast(4)
+    assert cj.autoregress(y[:, None], 2).forecast(4, seed=3).equals(expected)
+    assert cj.autoregress({"y": y}, 2, value="y", seed=3).forecast(4).equals(expected)
+    assert cj.autoregress(y[:-1], 2, seed=3).update(y[-1]).forecast(4).equals(expected)
+    earlier = cj.outlook(y[:-2], horizon=4, lags=2, seed=3)
+    assert earlier.update(list(y[-2:])).table.equals(expected)
+    with pytest.raises(cj.ConjuraError, match="must be a number"):
+        earlier.chance(above="high")
+    with pytest.raises(cj.ConjuraError, match="between 0 and 1"):
+        earlier.quantiles("median")

@@ -127,3 +127,9 @@ def test_the_command_prints_the_table_asked_for(command, options, column):
     status, table, _ = command(shops().query("shop == 'c'"), *options.split())
     assert status == 0
     assert column in table
+
+
+def test_the_hour_of_midnight_is_not_worded_as_a_day():
+    hours = pd.date_range("2024-01-01", periods=24, freq="h")
+    found = findings(pd.DataFrame({"month": hours, "units": range(24)}), backtest=1)
+    assert ") at 2024-01-02 00:00:00, and" in found.answer

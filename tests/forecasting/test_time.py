@@ -169,3 +169,62 @@ def test_an_hour_that_comes_twice_with_no_offset_is_named():
 def test_times_that_make_no_grid_are_refused(times, message):
     with pytest.raises(DataError, match=message):
         look(times)
+
+
+@pytest.mark.parametrize("step", ["SMS", "SME"])
+def test_twice_a_month_keeps_its_days(step):
+    dates = pd.date_range("2020-01-01", periods=32, freq=step)
+    ahead = look(dates[:26], 6)
+    assert ahead.table["t"].tolist() == dates[26:].tolist()
+    assert not ahead.warnings
+
+
+@pytest.mark.parametrize(
+    ("codes", "following"),
+    [
+        ([*range(202240, 202253), *range(202301, 202353)], [202401, 202402]),
+        ([*range(202040, 202053)], [202053, 202101]),
+        ([20223, 20224, 20231, 20232, 20233, 20234], [20241, 20242]),
+        ([2024013022, 2024013023, *range(2024013100, 2024013124)], [2024020100, 2024020101]),
+        ([202401312330, 202401312340, 202401312350], [202402010000, 202402010010]),
+        ([20001, 20002, 20003, 20004], [20005, 20006]),
+    ],
+)
+def test_digits_that_spell_weeks_quarters_or_hours_run_on_without_holes(codes, following):
+    ahead = look(codes, 2)
+    assert ahead.table["t"].tolist() == following
+    assert ahead.facts["n_holes"].item() == 0
+
+
+def test_weeks_that_are_not_iso_are_refused():
+    with pytest.raises(DataError, match="not ISO weeks"):
+        look([202151, 202152, 202153, 202201])
+
+
+@pytest.mark.parametrize("labels", [lambda d: d.astype(str), lambda d: d.date])
+def test_dates_as_text_or_objects_are_never_read_backwards(labels):
+    dates = pd.date_range("2024-01-01", periods=20, name="day")
+    expected = cj.forecast(pd.Series(wobble(20), dates), horizon=2).to_numpy()
+    backwards = pd.Series(wobble(20), labels(dates))[::-1]
+    assert (cj.forecast(backwards, horizon=2).to_numpy() == expected).all()
+    with pytest.raises(DataError, match="runs backwards"):
+        cj.forecast(backwards.rename("y").reset_index(), "y", 2)
+
+
+def test_time_and_by_may_name_levels_of_the_index():
+    table = pd.DataFrame({"shop": ["a", "b"] * 8, "year": np.repeat(range(2000, 2008), 2)})
+    table["y"] = wobble(16)
+    indexed = cj.forecast(table.set_index(["shop", "year"]), "y", 2, "year", "shop")
+    assert indexed.equals(cj.forecast(table, "y", 2, "year", "shop"))
+
+
+@pytest.mark.parametrize("step", ["D", "MS"])
+def test_a_list_of_sales_is_the_table_with_its_zeros_written_out(step):
+    dates = pd.date_range("2020-01-01", periods=60, freq=step)
+    sold = {"pens": [0, 7, 12, 31, 44, 59], "ink": [7, 31], "nibs": [12]}
+    sales = pd.DataFrame([(k, dates[i], 3) for k, days in sold.items() for i in days])
+    full = pd.DataFrame(
+        [(k, dates[i], 3 * (i in days)) for k, days in sold.items() for i in range(days[0], 60)]
+    )
+    listed = cj.forecast(sales, "2", 2, "1", "0", gaps="zero")
+    assert listed.equals(cj.forecast(full, "2", 2, "1", "0"))

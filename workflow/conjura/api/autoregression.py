@@ -9,8 +9,8 @@ from conjura import limits
 from conjura.api.display import Displayed
 from conjura.api.outlook import Outlook
 from conjura.forecasting import explicit
-from conjura.forecasting.facts import facts
-from conjura.forecasting.rows import as_table, extended
+from conjura.forecasting.facts import found_in
+from conjura.forecasting.rows import extended
 from conjura.forecasting.series import split
 from conjura.forecasting.settings import Forecasting
 from conjura.regression.posterior import SIGMA
@@ -27,7 +27,7 @@ class Autoregression(Displayed):
         self.settings, self.seed = settings, seed
         self._collection = split(table, settings)
         self._fitted = explicit.fit(self._collection.only(), settings, seed)
-        found = facts(self._collection, [self._fitted], settings)
+        found = {"": found_in(self._collection.only(), self._fitted)}
         self.warnings = forecast_words.warnings(found, settings)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -35,20 +35,21 @@ class Autoregression(Displayed):
         return self._fitted.posterior.summary(level)
 
     def forecast(
-        self, horizon: int, level: float = 0.95, future: pd.DataFrame | None = None
+        self, horizon: int, level: float = 0.95, future: Any = None, seed: int | None = None
     ) -> pd.DataFrame:
         """The time, mean, median, lower and upper of each step. `future` holds the regressors."""
-        return self.outlook(horizon, level, future).table
+        return self.outlook(horizon, level, future, seed).table
 
     def outlook(
-        self, horizon: int, level: float = 0.95, future: pd.DataFrame | None = None
+        self, horizon: int, level: float = 0.95, future: Any = None, seed: int | None = None
     ) -> Outlook:
         """The forecast with its paths, quantiles, totals and chances."""
-        collection = self._collection
+        settings, seed = self.settings, self.seed if seed is None else seed
+        collection, fitted = self._collection, self._fitted if seed == self.seed else None
         if future is not None:
-            table = extended(collection.table, future, self.settings, has_values=False)
-            collection = split(table, self.settings)
-        return Outlook(collection, self.settings, horizon, level, self.seed).checked()
+            table = extended(collection.table, future, settings, has_values=False)
+            collection, fitted = split(table, settings), None
+        return Outlook(collection, settings, horizon, level, seed, fitted=fitted).checked()
 
     def stationarity(self) -> float:
         """The posterior probability that the series, once differenced, is stationary."""
@@ -66,7 +67,6 @@ class Autoregression(Displayed):
 
     def update(self, more: Any) -> "Autoregression":
         """The fit after these new values or rows, as if they had been there all along."""
-        more = as_table(more, self.settings.value)
         table = extended(self._collection.table, more, self.settings, has_values=True)
         return Autoregression(table, self.settings, self.seed)
 

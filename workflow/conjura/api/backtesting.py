@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,11 +25,15 @@ from conjura.reporting.forecast_words import MODEL
 SCORES = ["mase", "rmse", "crps", "coverage"]
 
 
-class Backtest(Displayed):
-    """Past forecasts and their scores. `conjura.backtest` makes one.
+class Backtest(Displayed, pd.DataFrame):  # type: ignore[misc]  # `plot` is ours
+    """A table of each method's scores, with the past forecasts behind them.
 
-    MASE is of the median and RMSE of the mean. Every forecast of every series counts once.
+    `conjura.backtest` makes one. MASE is of the median and RMSE of the mean. Every forecast of
+    every series counts once. Tables that pandas derives from it are plain ones.
     """
+
+    _metadata: ClassVar = ["horizon", "level", "settings", "collection", "failures"]
+    _metadata += ["_series_count", "_methods", "_tested"]
 
     def __init__(
         self,
@@ -39,6 +44,7 @@ class Backtest(Displayed):
         level: float = 0.95,
         progress: Progress = quietly,
     ) -> None:
+        super().__init__()
         self.horizon = limits.require_count("horizon", horizon, most=limits.HORIZON)
         self.level, self.settings = limits.require_level(level), settings
         self._series_count = total = len(collection.members)
@@ -64,6 +70,7 @@ class Backtest(Displayed):
             collection.give_up(next(iter(errors.values())))
         self.failures = {name: str(error) for name, error in errors.items()}
         """Why each series that could not be tested could not."""
+        super().__init__(self.summary())  # type: ignore[call-arg]
 
     def summary(self) -> pd.DataFrame:
         """By method: mase, rmse, crps, the coverage of its intervals, and how many forecasts."""
@@ -124,6 +131,10 @@ class Backtest(Displayed):
             "calibration": lambda: charts.calibration_chart(self.calibration(), scores, self.level),
         }
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled, it is the plain table."""
+        return pd.DataFrame, (pd.DataFrame(self),)
+
     @cached_property
     def _sums(self) -> Floats:
         """(2, methods, scores, horizon): the sums of the losses, and how many there are."""
@@ -135,7 +146,7 @@ class Backtest(Displayed):
         return sums
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
-        return f"{self.scope}\n{self.verdict}", self.summary()
+        return f"{self.scope}\n{self.verdict}", pd.DataFrame(self)
 
     def _charts(self) -> dict[str, Callable[[], Chart]]:
         return self.figures({})

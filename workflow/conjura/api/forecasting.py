@@ -139,10 +139,10 @@ def _given(
         value = str(getattr(given, "name", None) or "value")
     elif value is None and given.shape[1] == 1:
         value = given.columns[0]
-    settings = parse(Forecasting, options if value is None else {"value": value, **options})
-    table = as_table(given, settings.value)
-    is_text = all(isinstance(name, str) for name in table.columns)
-    return table if is_text else table.rename(columns=str), settings
+    elif value is None:
+        raise SettingsError(f"Name the column to forecast in `value`: {listing(given.columns)}.")
+    settings = parse(Forecasting, {"value": value, **options})
+    return as_table(given, settings), settings
 
 
 def _required(horizon: int | None) -> int:

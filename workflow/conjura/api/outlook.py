@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from conjura.api.display import Displayed
 from conjura.arrays import Floats, Integers, Mask
 from conjura.errors import ConjuraError, SettingsError
 from conjura.forecasting.explicit import Fitted, Simulation
-from conjura.forecasting.facts import facts
+from conjura.forecasting.facts import Found, facts, found_in
 from conjura.forecasting.panel import Progress, predict, quietly
 from conjura.forecasting.predictive import Predictive
 from conjura.forecasting.rows import extended
@@ -39,7 +41,9 @@ class Outlook(Displayed):
         level: float = 0.95,
         seed: int = 0,
         progress: Progress = quietly,
+        fitted: Fitted | None = None,
     ) -> None:
+        """`fitted` is the fit of a lone series, if that is at hand."""
         self.horizon = limits.require_count("horizon", horizon, most=limits.HORIZON)
         self.level = limits.require_level(level)
         self.seed = limits.require_count("seed", seed, least=0)
@@ -49,7 +53,11 @@ class Outlook(Displayed):
             "Ask for a shorter horizon.",
         )
         self.collection, self.settings = collection, settings
-        self.results = predict(collection, settings, self.horizon, self.seed, progress)
+        self.results: Sequence[Predictive | ConjuraError] = (
+            [fitted.ahead(self.horizon)]
+            if fitted
+            else predict(collection, settings, self.horizon, self.seed, progress)
+        )
         pairs = enumerate(zip(collection.members, self.results, strict=True))
         self._made: dict[int, tuple[Series, Predictive]] = {
             place: (series, result)
@@ -67,7 +75,7 @@ class Outlook(Displayed):
     @cached_property
     def facts(self) -> pd.DataFrame:
         """One row per series: its size, missing values, step and seasons, and what was found."""
-        return facts(self.collection, self.results, self.settings)
+        return facts(self.collection, self._found, self.settings)
 
     @property
     def delivered(self) -> Integers:
@@ -82,7 +90,8 @@ class Outlook(Displayed):
 
     @property
     def warnings(self) -> list[str]:
-        return words.warnings(self.facts, self.settings)
+        found = {self.collection.names[place]: self._found[place] for place in self._made}
+        return words.warnings(found, self.settings)
 
     @property
     def notes(self) -> list[str]:
@@ -90,8 +99,8 @@ class Outlook(Displayed):
 
     def quantiles(self, probabilities: float | Sequence[float]) -> pd.DataFrame:
         """Each step's quantiles, in columns such as `q0.9`."""
-        asked = np.unique(np.asarray(probabilities, float))
-        if not (len(asked) and (asked > 0).all() and (asked < 1).all()):
+        asked = np.unique(probabilities)
+        if not (len(asked) and asked.dtype.kind == "f" and 0 < asked[0] <= asked[-1] < 1):
             raise SettingsError(f"Quantiles lie between 0 and 1, such as 0.9, not {probabilities}.")
         columns = [one.marginals(asked).quantiles for _, one in self._made.values()]
         return self._by_step([f"q{p}" for p in asked], columns)
@@ -145,8 +154,7 @@ class Outlook(Displayed):
         table = self.table
         columns_of_steps = {
             "term": [
-                f"{self.settings.value} {words.at(time)}"
-                for time in table[self.collection.time_name]
+                f"{self.settings.value} {at}" for at in words.at(table[self.collection.time_name])
             ],
             "mean": table["mean"],
             "sd": np.ravel([paths.std(axis=0) for paths in self._paths(DRAWS)]),
@@ -161,7 +169,7 @@ class Outlook(Displayed):
             raise SettingsError("The posterior over lag order is for an explicit model. Give lags.")
         return self._by_fit(Fitted.lag_order, ["order", "probability"])
 
-    def update(self, more: pd.DataFrame, future: pd.DataFrame | None = None) -> "Outlook":
+    def update(self, more: Any, future: pd.DataFrame | None = None) -> "Outlook":
         """The outlook after these new rows, as if they had been in the table all along."""
         table = extended(self.collection.table, more, self.settings, has_values=True)
         if future is not None:
@@ -182,6 +190,10 @@ class Outlook(Displayed):
         fans = [(series, one.marginals(probabilities).quantiles) for series, one in shown]
         axes = charts.Axes.of(self.collection, self.settings, labels)
         return charts.fan_chart(axes, fans, self.level, series_count)
+
+    @cached_property
+    def _found(self) -> list[Found]:
+        return list(map(found_in, self.collection.members, self.results))
 
     @property
     def _probabilities(self) -> Floats:
@@ -225,8 +237,9 @@ class Outlook(Displayed):
 
 
 def _passes(values: Floats, above: float | None, below: float | None) -> Mask:
-    if np.isnan([above or 0, below or 0]).any():
-        raise SettingsError("A threshold must be a number, not NaN.")
+    for threshold in (above or 0, below or 0):
+        if not isinstance(threshold, Real) or np.isnan(threshold):
+            raise SettingsError(f"A threshold must be a number, not {threshold!r}.")
     return (values > (np.inf if above is None else above)) | (
         values < (-np.inf if below is None else below)
     )

@@ -69,10 +69,14 @@ def fit_autoreg(series: Series, lags: int | None = None) -> tuple[Floats, float]
             f"AutoReg with {lags:,} lags needs {2 * lags + 2:,} values, and has {len(values):,}. "
             "Give it fewer lags."
         )
+    # In raw units, statsmodels' pseudo-inverse drops the lags of a series far from zero.
+    centre, unit = values.mean(), np.ptp(values) or 1.0
     # A constant or exactly repeating series has many sets of coefficients, which forecast alike.
     with warnings.catch_warnings(action="ignore", category=ModelWarning):
-        fitted = AutoReg(values, lags, trend="c").fit()
-    return np.asarray(fitted.params), float(fitted.sigma2)
+        fitted = AutoReg((values - centre) / unit, lags, trend="c").fit()
+    intercept, *slopes = fitted.params
+    coefficients = np.array([intercept * unit + centre * (1 - sum(slopes)), *slopes])
+    return coefficients, float(fitted.sigma2 * unit**2)
 
 
 def autoreg_from(series: Series, coefficients: Floats, origins: Integers, horizon: int) -> Floats:

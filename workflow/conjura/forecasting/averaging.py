@@ -5,6 +5,7 @@ summed or multiplied across, so a result does not depend on its batch even in th
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,6 +19,7 @@ _TEMPERING = 1.75  # over the square root of the rows, up to:
 _TEMPERED_ROWS = 80
 _REGRESSOR_SD = 3.0  # the noise sds by which one sd of a filtered regressor may move the series
 _CACHE_CELLS = 1 << 17
+_BLOCK_STEPS = 1024
 _TINY = 1e-28
 
 
@@ -111,6 +113,13 @@ class Averaging:
 
     def _grams(self, series: Floats, inputs: Floats, steps: slice) -> Floats:
         """The weighted cross-products of all columns, (series, scales, filters, side, side)."""
+        edges = [*range(steps.start + _BLOCK_STEPS, steps.stop, _BLOCK_STEPS), steps.stop]
+        gram = self._block_grams(series, inputs, slice(steps.start, edges[0]))
+        for first, last in pairwise(edges):  # the waves stay in the cache
+            gram += self._block_grams(series, inputs, slice(first, last))
+        return gram
+
+    def _block_grams(self, series: Floats, inputs: Floats, steps: slice) -> Floats:
         lags = [*self.catalogue.lags.tolist(), 0]
         root = np.sqrt(self.batch.weights[:, None, None, steps])
         shared = (self.shared[:, steps] * root[..., None, :]).swapaxes(-1, -2)
@@ -121,13 +130,18 @@ class Averaging:
         size = max(_CACHE_CELLS // (series[:, :, 0, 0].size * width * max(length, 1)), 1)
         for first in range(0, series.shape[2], size):
             part = slice(first, first + size)
-            columns = np.zeros((*series[:, :, part].shape[:3], width, length))
+            count, scales, filters = series[:, :, part].shape[:3]
+            stacked = np.zeros((count, filters, scales * width, length))  # for one larger product
+            columns = stacked.reshape(count, filters, scales, width, length).swapaxes(1, 2)
             columns[..., :given, :] = inputs[:, :, part, :, steps] * root[..., None, :]
             for place, lag in enumerate(lags, given):
                 if (skipped := max(lag - steps.start, 0)) < length:
                     lagged = series[:, :, part, steps.start + skipped - lag : steps.stop - lag]
                     np.multiply(lagged, root[..., skipped:], out=columns[..., place, skipped:])
-            gram[:, :, part, edge:, :edge] = cross = columns @ shared
+            cross = (
+                (stacked @ shared[:, 0]).reshape(count, filters, scales, width, edge).swapaxes(1, 2)
+            )
+            gram[:, :, part, edge:, :edge] = cross
             gram[:, :, part, :edge, edge:] = cross.swapaxes(-1, -2)
             gram[:, :, part, edge:, edge:] = columns @ columns.swapaxes(-1, -2)
         return gram

@@ -1,14 +1,17 @@
 """The regular grid that the times of a series lie on: its step, its holes and its seasons."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from conjura.arrays import Integers
 from conjura.errors import DataError
+from conjura.forecasting.settings import Gaps
 from conjura.forecasting.times import INSTANT, Stamps, Times
 
 _SECOND = 1_000_000
@@ -41,6 +44,15 @@ class Clock:
         row = np.minimum(np.searchsorted(self.places, places), len(self.places) - 1)
         return np.where(self.places[row] == places, self.stamps[row], self.regular(places))
 
+    def place_of(self, stamps: Stamps) -> Any:
+        """Where some of its own stamps lie."""
+        return self.places[np.searchsorted(self.stamps, stamps)]
+
+    def only(self, stamps: Stamps) -> "Clock":
+        """The same grid for some of its stamps, counted from the first of them."""
+        places = self.place_of(stamps)
+        return replace(self, stamps=stamps, places=places).after(places[0])
+
     def after(self, start: int) -> "Clock":
         """The same grid, counted from a later place."""
         kept, regular = self.places >= start, self.regular
@@ -48,8 +60,7 @@ class Clock:
         return replace(self, stamps=stamps, places=places, regular=lambda at: regular(at + start))
 
 
-def infer_clock(stamps: Stamps, times: Times, *, by_row: bool) -> Clock:
-    """The grid of sorted stamps. With `by_row` each is one step after the last, hole or not."""
+def refuse_repeats(stamps: Stamps, times: Times) -> None:
     repeated = np.unique(stamps[1:][stamps[1:] == stamps[:-1]])
     if len(repeated):
         more = f", as do {len(repeated) - 1:,} other times" if len(repeated) > 1 else ""
@@ -59,13 +70,16 @@ def infer_clock(stamps: Stamps, times: Times, *, by_row: bool) -> Clock:
             "such as an hour or a year, list both in `time`; if the clocks went back, give the "
             "times their offset; or else keep one row for each time."
         )
+
+
+def infer_clock(stamps: Stamps, times: Times, gaps: Gaps) -> Clock:
+    """The grid of sorted, distinct stamps."""
     if len(stamps) < 2:
         raise DataError("There is only one row, and a forecast needs at least 2 values.")
     try:
-        is_dated = stamps.dtype.kind == "M"
-        clock = _dated(stamps, times.zone) if is_dated else _evenly(stamps, strict=True)
+        clock = _sparse(stamps, times.zone) if gaps == "zero" else _inferred(stamps, times.zone)
     except _OffGridError as error:
-        if not by_row:
+        if gaps != "ignore":
             earlier, later = map(times.text, stamps[error.row : error.row + 2])
             raise DataError(
                 f"The times are not evenly spaced: the gap from {earlier} to {later} is no whole "
@@ -74,7 +88,7 @@ def infer_clock(stamps: Stamps, times: Times, *, by_row: bool) -> Clock:
             ) from None
         clock = _evenly(stamps, strict=False)
     skipped = int(clock.places[-1]) + 1 - len(stamps)
-    if by_row:
+    if gaps == "ignore":
         regular, rows = clock.regular, np.arange(len(stamps))
         return replace(clock, places=rows, regular=lambda at: regular(at + skipped), moved=0)
     if skipped > _MOST_STEPS_A_ROW * len(stamps):
@@ -92,19 +106,26 @@ class _OffGridError(Exception):
         self.row = row
 
 
-def _evenly(stamps: Stamps, *, strict: bool) -> Clock:
-    """Equal steps: the shortest gap if it is common and divides the rest, or else the median."""
+def _sparse(stamps: Stamps, zone: tzinfo | None) -> Clock:
+    """Where most times have no row the usual gap is not the step, so take one that divides all."""
+    if stamps.dtype.kind == "f":
+        return _inferred(stamps, zone)
+    common = int(np.gcd.reduce(np.diff(stamps.view(np.int64))))
+    if stamps.dtype.kind == "M" and common % _DAY:
+        return _inferred(stamps, zone)
+    with suppress(_OffGridError):
+        if not (clock := _inferred(stamps, zone)).moved:
+            return clock
+    if stamps.dtype.kind == "M" and (stamps == (months := stamps.astype("datetime64[M]"))).all():
+        return _monthly(stamps, months, step=1)
+    return _evenly(stamps, strict=True, step=common)
+
+
+def _evenly(stamps: Stamps, *, strict: bool, step: Any = None) -> Clock:
     is_dated = stamps.dtype.kind == "M"
     ticks = stamps.view(np.int64) if is_dated else stamps
     gaps = np.diff(ticks)
-    step = gaps.min()
-    is_fine = (gaps % step == 0).all() and 10 * (gaps == step).sum() >= len(gaps)
-    if not is_fine:
-        step = np.sort(gaps)[(len(gaps) - 1) // 2]
-        if is_dated:  # readings that come a little early or late are still meant to be round
-            unit = next((size for size in _UNITS.values() if step >= 0.95 * size), 1)
-            nearest = unit * round(step / unit)
-            step = nearest if abs(nearest - step) < 0.05 * step else step
+    step = step or _usual_step(gaps, is_dated=is_dated)
     counts = np.maximum(np.rint(gaps / step), 1)
     misfit = np.abs(gaps / step - counts)
     if strict and misfit.max() > _SLACK:
@@ -115,7 +136,7 @@ def _evenly(stamps: Stamps, *, strict: bool) -> Clock:
     if in_year in (4, 12):  # decimal years, such as 1990.25, say their own season
         step = 1 / in_year
     elif ticks.dtype.kind == "f" or abs(mean_step - step) * places[-1] > _SLACK * step:
-        step = mean_step  # as for twice a month: no one gap adds up to the whole span
+        step = mean_step  # no one gap adds up to the whole span
     grain = 0 if ticks.dtype.kind == "f" else np.gcd.reduce(gaps)
     # The latest time may itself be off the grid, as when a holiday moves a weekly reading.
     lates = np.sort((ticks - ticks[-1] - (places - places[-1]) * step)[-5:])
@@ -135,6 +156,20 @@ def _evenly(stamps: Stamps, *, strict: bool) -> Clock:
     )
 
 
+def _usual_step(gaps: Stamps, *, is_dated: bool) -> Any:
+    """The shortest gap if it is common and divides the rest, or else the median."""
+    step = gaps.min()
+    if (gaps % step == 0).all() and 10 * (gaps == step).sum() >= len(gaps):
+        return step
+    step = np.sort(gaps)[(len(gaps) - 1) // 2]
+    if not is_dated:
+        return step
+    # Readings that come a little early or late are still meant to be round.
+    unit = next((size for size in _UNITS.values() if step >= 0.95 * size), 1)
+    nearest = unit * round(step / unit)
+    return nearest if abs(nearest - step) < 0.05 * step else step
+
+
 def _cycles(step: float) -> list[float]:
     return [_DAY / step, _WEEK / step, _YEAR / step]
 
@@ -149,7 +184,9 @@ def _duration(step: float) -> str:
     return f"{step / size:g} {name}{'' if step == size else 's'}"
 
 
-def _dated(stamps: Stamps, zone: tzinfo | None) -> Clock:
+def _inferred(stamps: Stamps, zone: tzinfo | None) -> Clock:
+    if stamps.dtype.kind != "M":
+        return _evenly(stamps, strict=True)
     if zone is None:
         return _by_calendar(stamps)
     wall = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy(INSTANT)
@@ -178,22 +215,19 @@ def _by_calendar(stamps: Stamps) -> Clock:
     months = stamps.astype("datetime64[M]")
     if gaps.min() >= 25 * _DAY and not in_weeks and np.diff(months).min().astype(int) > 0:
         return _monthly(stamps, months)
-    return _opening_times(stamps) or _evenly(stamps, strict=True)
+    return _twice_monthly(stamps, months) or _opening_times(stamps) or _evenly(stamps, strict=True)
 
 
-def _monthly(stamps: Stamps, months: Stamps) -> Clock:
-    counted = _evenly(months.astype(np.int64), strict=True)
+def _monthly(stamps: Stamps, months: Stamps, step: int | None = None) -> Clock:
+    counted = _evenly(months.astype(np.int64), strict=True, step=step)
     days = stamps.astype("datetime64[D]")
     day_numbers, time_of_day = days - months.astype("datetime64[D]"), stamps[-1] - days[-1]
 
-    def last(months: Stamps) -> Stamps:
-        return np.asarray((months + 1).astype("datetime64[D]") - 1)
-
     usual = np.sort(day_numbers)[len(days) // 2]
     rules: list[Callable[[Stamps], Stamps]] = [
-        last,
-        lambda months: np.minimum(months.astype("datetime64[D]") + usual, last(months)),
-        lambda months: np.busday_offset(last(months), 0, roll="backward"),
+        _last_day,
+        lambda months: np.minimum(months.astype("datetime64[D]") + usual, _last_day(months)),
+        lambda months: np.busday_offset(_last_day(months), 0, roll="backward"),
         lambda months: np.busday_offset(months.astype("datetime64[D]"), 0, roll="forward"),
     ]
     day_in = max(rules, key=lambda rule: int((rule(months) == days).sum()))
@@ -207,6 +241,30 @@ def _monthly(stamps: Stamps, months: Stamps) -> Clock:
         _seasons(12 / size),
         counted.moved,
     )
+
+
+def _last_day(months: Stamps) -> Stamps:
+    return np.asarray((months + 1).astype("datetime64[D]") - 1)
+
+
+def _twice_monthly(stamps: Stamps, months: Stamps) -> Clock | None:
+    """Two days of every month, such as the 1st and the 15th, or the 15th and the last."""
+    if len(stamps) < 6 or np.diff(stamps.view(np.int64)).min() < 10 * _DAY:
+        return None
+    days = stamps.astype("datetime64[D]")
+    numbers = np.where(days == _last_day(months), 30, (days - months).astype(np.int64))
+    pair, half = np.unique(numbers, return_inverse=True)
+    if len(pair) != 2 or pair[1] - pair[0] < 10:
+        return None
+    counted = 2 * months.astype(np.int64) + half
+
+    def regular(at: Integers) -> Stamps:
+        count, which = np.divmod(at + counted[0], 2)
+        month = count.astype("datetime64[M]")
+        day = np.minimum(month.astype("datetime64[D]") + pair[which], _last_day(month))
+        return np.asarray(day + (stamps[-1] - days[-1]))
+
+    return Clock(stamps, counted - counted[0], regular, "half a month", _seasons(24))
 
 
 def _opening_times(stamps: Stamps) -> Clock | None:

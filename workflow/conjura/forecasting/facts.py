@@ -1,6 +1,6 @@
 """What was found and done in each series, as one row of a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,18 @@ from conjura.forecasting.series import Collection, Series
 from conjura.forecasting.settings import Forecasting
 
 Outcome = Predictive | Fitted | ConjuraError
+Found = Mapping[Any, Any]
+"""One series' facts, by column."""
+
+_LEAST_FOR_JUMP = 10
+_JUMP = 3  # times the largest earlier change
 
 _COLUMNS = {
     "n_values": "Int64",
     "n_holes": "Int64",
     "n_blanks": "Int64",
     "n_uneven": "Int64",
+    "ends_in_jump": "boolean",
     "time_step": "str",
     "periods_offered": "str",
     "lower_bound": "float64",
@@ -29,16 +35,14 @@ _AUTOMATIC = {"is_constant": "boolean"} | dict.fromkeys(TRAITS, "float64")
 _EXPLICIT = {"n_rows": "Int64", "p_stationary": "float64"}
 
 
-def facts(
-    collection: Collection, results: Sequence[Outcome], settings: Forecasting
-) -> pd.DataFrame:
+def found_in(series: Series | ConjuraError, result: Outcome) -> Found:
+    return _of_data(series) | _of_model(result)
+
+
+def facts(collection: Collection, rows: Sequence[Found], settings: Forecasting) -> pd.DataFrame:
     """The keys, the state of the data, what the model found, and any reason for failure."""
     types: dict[str, Any] = _COLUMNS | (_AUTOMATIC if settings.lags is None else _EXPLICIT)
     types["failure"] = "str"
-    rows = [
-        _of_data(one) | _of_model(result)
-        for one, result in zip(collection.members, results, strict=True)
-    ]
     columns = {
         name: pd.array([row.get(name) for row in rows], kind) for name, kind in types.items()
     }
@@ -56,10 +60,17 @@ def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
         "n_holes": len(series.values) - len(rows),
         "n_blanks": blanks,
         "n_uneven": series.clock.moved,
+        "ends_in_jump": _ends_in_jump(series),
         "time_step": series.clock.step,
         "periods_offered": ", ".join(f"{round(period, 2):g}" for period in series.periods) or None,
         "lower_bound": floor if np.isfinite(floor) else None,
     }
+
+
+def _ends_in_jump(series: Series) -> bool:
+    """Whether the last change dwarfs all others, so that the forecast rests on one odd value."""
+    changes = np.abs(np.diff(series.observed()))
+    return len(changes) >= _LEAST_FOR_JUMP and bool(changes[-1] > _JUMP * changes[:-1].max())
 
 
 def _of_model(result: Outcome) -> dict[str, Any]:
@@ -67,7 +78,7 @@ def _of_model(result: Outcome) -> dict[str, Any]:
         shares = dict(zip(TRAITS, result.traits.round(12), strict=True))
         return {"is_constant": not result.spreads.any(), **shares}
     if isinstance(result, Simulation):
-        return _of_model(result.fitted)
+        result = result.fitted
     if isinstance(result, Fitted):
         return {"n_rows": result.factor.rows, "p_stationary": result.stationarity}
     return {"failure": str(result)}

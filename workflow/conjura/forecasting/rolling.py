@@ -8,6 +8,7 @@ from scipy import special
 from scipy.linalg import lapack
 
 from conjura.arrays import Floats, Integers
+from conjura.errors import ModelError
 from conjura.forecasting import explicit
 from conjura.forecasting.equation import Equation
 from conjura.forecasting.predictive import Predictions
@@ -37,7 +38,13 @@ def rolling_explicit(
 
     The squared scale at step h is σ² Σ ψ[j]² + g' V g, where g is the forecast's gradient in β.
     """
-    first = explicit.fit(series.before(origins[0]), settings, seed=0)
+    try:
+        first = explicit.fit(series.before(origins[0]), settings, seed=0)
+    except ModelError as error:
+        raise ModelError(
+            f"The backtest's first origin has only {origins[0]:,} steps before it; fewer origins "
+            f"would leave more. There: {error}"
+        ) from None
     equation = Equation.of(series, settings)
     is_reference = settings.prior == Prior()
     estimates = (_by_reference if is_reference else _by_engine)(equation, first, origins)

@@ -1,5 +1,7 @@
 """Tables of a series' rows: from bare values, and with later rows added."""
 
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,24 +11,33 @@ from conjura.columns import require_columns
 from conjura.errors import DataError
 from conjura.forecasting.series import owners_of
 from conjura.forecasting.settings import Forecasting
+from conjura.forecasting.times import holds_dates
 
-_DATED = pd.DatetimeIndex | pd.PeriodIndex
 
+def as_table(given: Any, settings: Forecasting) -> pd.DataFrame:
+    """A table, with text for names; a pandas Series, list or array is the one column `value`.
 
-def as_table(given: Any, value: str) -> pd.DataFrame:
-    """A table as it is; a pandas Series, list or array as the one column `value`."""
-    if isinstance(given, pd.DataFrame):
-        return given
-    if not isinstance(given, pd.Series) and np.ndim(np.asarray(given, object)) != 1:
-        raise DataError(
-            "Expected a table, a pandas Series, or a flat list or array of values, "
-            f"not this {type(given).__name__}."
-        )
-    return pd.Series(given).to_frame(value)
+    Levels of the index that the settings name become columns.
+    """
+    if isinstance(given, Mapping) and settings.value in given:
+        given = pd.DataFrame(given)
+    if not isinstance(given, pd.DataFrame | pd.Series):
+        cells = given if isinstance(given, np.ndarray) else np.asarray(given, object)
+        if cells.shape[1:] not in ((), (1,)) or not (cells.ndim or isinstance(given, Real)):
+            raise DataError(
+                "Expected a table, a pandas Series, or a flat list or array of values, "
+                f"not this {type(given).__name__}."
+            )
+        given = pd.Series(cells.ravel()).infer_objects()
+    table: pd.DataFrame = given.to_frame(settings.value) if given.ndim == 1 else given
+    if not all(isinstance(name, str) for name in table.columns):
+        table = table.rename(columns=str)
+    levels = [n for n in settings.used_columns() if n in table.index.names and n not in table]
+    return table.reset_index(levels) if levels else table
 
 
 def extended(
-    table: pd.DataFrame, more: pd.DataFrame, settings: Forecasting, *, has_values: bool
+    table: pd.DataFrame, more: Any, settings: Forecasting, *, has_values: bool
 ) -> pd.DataFrame:
     """`table` with new rows, which replace any rows that stood blank for them.
 
@@ -35,10 +46,11 @@ def extended(
     names = settings.used_columns()
     if not (has_values or settings.regressors):
         raise DataError("future gives the coming values of regressors, but none is named.")
+    more = as_table(pd.DataFrame(more) if isinstance(more, Mapping) else more, settings)
     require_columns(table, names)
     require_columns(more, names if has_values else names[1:])
-    is_indexed = not settings.time and isinstance(table.index, _DATED)
-    if is_indexed and not isinstance(more.index, type(table.index)):
+    is_indexed = not settings.time and holds_dates(table.index)
+    if is_indexed and not (holds_dates(more.index) and type(more.index) is type(table.index)):
         raise DataError(
             "The earlier rows have dates as their index, so the new ones need them too."
         )
@@ -50,9 +62,8 @@ def extended(
     is_blank = both[settings.value].isna().to_numpy()
     is_old = np.arange(len(both)) < len(table)
     if settings.time or is_indexed:
-        keys = [both[name].array for name in [*settings.by, *settings.time]] + [
-            both.index
-        ] * is_indexed
+        keys = [both[name].array for name in [*settings.by, *settings.time]]
+        keys += [both.index.array] * is_indexed
         is_replaced = pd.DataFrame(dict(enumerate(keys))).duplicated(keep="last").to_numpy()
     elif settings.regressors:
         owners = owners_of(both, settings.by)[::-1]

@@ -13,9 +13,9 @@ from conjura.arrays import Floats, Integers
 from conjura.columns import refuse_numbers_as_text, require_columns
 from conjura.errors import ConjuraError, DataError, listing
 from conjura.forecasting.blanks import fill_blanks
-from conjura.forecasting.clock import Clock, infer_clock
+from conjura.forecasting.clock import Clock, infer_clock, refuse_repeats
 from conjura.forecasting.settings import Forecasting
-from conjura.forecasting.times import Stamps, Times, read_times
+from conjura.forecasting.times import Stamps, Times, holds_dates, read_times
 
 _LARGEST = 1e120  # squares must stay finite
 _MANY_ZEROS = 0.05
@@ -165,8 +165,8 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
     values = _numbers(table, settings.value)
     owners = owners_of(table, settings.by)
     firsts = np.unique(owners, return_index=True)[1]
-    keys = table[settings.by].iloc[firsts].reset_index(drop=True)
-    keys.attrs = {}
+    by = {name: table[name].array.take(firsts) for name in settings.by}
+    keys = pd.DataFrame(by, index=range(len(firsts)))
     names = [", ".join(map(str, key)) for key in keys.to_numpy(object)]
 
     is_timed = np.ones(len(table), bool)
@@ -181,6 +181,17 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
     untimed = dict(zip(owners[stray].tolist(), stray.tolist(), strict=True))
     regressors = {name: _regressor(table, name) for name in settings.regressors}
     clocks: dict[bytes, Clock] = {}
+    # In a list of sales, only the whole table can tell the step, and how long nothing was sold.
+    valued = stamps[~np.isnan(values[rows])]
+    is_listed = settings.gaps == "zero" and (settings.time or holds_dates(table.index))
+    shared = infer_clock(np.unique(stamps), times, "zero") if is_listed and len(valued) else None
+    closing = shared.place_of(valued.max()) if shared else 0
+
+    def clock_of(own: Stamps) -> Clock:
+        if (key := own.tobytes()) not in clocks:
+            refuse_repeats(own, times)
+            clocks[key] = shared.only(own) if shared else infer_clock(own, times, settings.gaps)
+        return clocks[key]
 
     def member(owner: int) -> Series | ConjuraError:
         part = slice(edges[owner], edges[owner + 1])
@@ -190,11 +201,11 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
                     f"Row {untimed[owner] + 1:,} has a value but is blank in "
                     f"{listing(settings.time)}. Give it a time, or drop it."
                 )
-            _require_values(values[rows[part]], rows[part], settings)
-            if (key := stamps[part].tobytes()) not in clocks:
-                clocks[key] = infer_clock(stamps[part], times, by_row=settings.gaps == "ignore")
-            own = {name: column[rows[part]] for name, column in regressors.items()}
-            return _on_grid(names[owner], values[rows[part]], own, clocks[key], settings)
+            own, known = stamps[part], values[rows[part]]
+            zeros = int(closing - shared.place_of(own[-1])) if shared and len(own) else 0
+            _require_values(known, rows[part], settings, least=1 if zeros > 0 else 2)
+            given = {name: column[rows[part]] for name, column in regressors.items()}
+            return _on_grid(names[owner], known, given, clock_of(own), settings, max(zeros, 0))
         except ConjuraError as error:
             return error
 
@@ -237,24 +248,29 @@ def _times(
             raise DataError(f"No row has a time in {listing(settings.time)}.")
         label = settings.time[0] if len(settings.time) == 1 else "time"
         return read_times(table[settings.time].iloc[timed], settings.time), label
-    if isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
+    if holds_dates(table.index):
         label = str(table.index.name or "time")
         return read_times(pd.DataFrame({label: table.index}), [label]), label
+    order = np.argsort(owners, kind="stable")
     for name, dates in table.items():
-        if dates.dtype.kind != "M":
+        if not holds_dates(dates):
             continue
-        changes = dates.groupby(owners).diff()
-        if (changes < pd.Timedelta(0)).sum() > (changes > pd.Timedelta(0)).sum():
+        ranks = (dates.astype("str") if dates.dtype == object else dates).rank()
+        changes = np.diff(ranks.to_numpy(float, na_value=np.nan)[order])
+        changes = changes[np.diff(owners[order]) == 0]
+        if (changes < 0).sum() > (changes > 0).sum():
             raise DataError(
                 f"With no time, rows are taken in order, but {name!r} runs backwards. "
                 "Name it as the time, or sort the rows."
             )
-    return Times(pd.Series(owners).groupby(owners).cumcount().to_numpy() + 1), "step"
+    steps = np.empty(len(owners), np.int64)
+    steps[order] = np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) + 1
+    return Times(steps), "step"
 
 
-def _require_values(values: Floats, rows: Integers, settings: Forecasting) -> None:
+def _require_values(values: Floats, rows: Integers, settings: Forecasting, least: int) -> None:
     known = int(np.count_nonzero(~np.isnan(values)))
-    if known < 2:
+    if known < least:
         raise DataError(
             f"Column {settings.value!r} has {'only one value' if known else 'no values'}, "
             "and a forecast needs at least 2."
@@ -277,8 +293,9 @@ def _on_grid(
     regressors: dict[str, NDArray[Any]],
     clock: Clock,
     settings: Forecasting,
+    zeros_after: int,
 ) -> Series:
-    grid = np.full(clock.places[-1] + 1, 0.0 if settings.gaps == "zero" else np.nan)
+    grid = np.full(clock.places[-1] + 1 + zeros_after, 0.0 if settings.gaps == "zero" else np.nan)
     grid[clock.places] = values
     columns: dict[str, Floats] = {}
     for regressor, cells in regressors.items():
@@ -290,7 +307,8 @@ def _on_grid(
     periods = tuple(sorted({float(period) for period in offered if period >= 2}))
     series = Series(name, grid, clock, periods, laid, list(columns), settings.bounds)
     # Rows that end the series with a blank value are there to give the regressors' future.
-    return series.before(clock.places[~np.isnan(values)][-1] + 1) if regressors else series
+    last = clock.places[-1] + zeros_after if zeros_after else clock.places[~np.isnan(values)][-1]
+    return series.before(last + 1) if regressors else series
 
 
 def _encoded(name: str, cells: NDArray[Any], has_value: NDArray[np.bool_]) -> dict[str, Floats]:

@@ -36,6 +36,7 @@ def _is_lag_decay(given: object) -> bool:
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 Names = Annotated[list[Name], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
 Lag = Annotated[int, Field(ge=1, le=limits.LAG)]
+Gaps = Literal["missing", "zero", "ignore"]
 Window = int | tuple[int, int] | None
 Period = Annotated[float, Field(ge=1)]
 
@@ -64,7 +65,7 @@ class Forecasting(Closed):
     """The column of times; or several, such as a date and an hour, or a year and a month."""
     by: Names = []
     """The columns that tell one series from another."""
-    gaps: Literal["missing", "zero", "ignore"] = "missing"
+    gaps: Gaps = "missing"
     """A time with no row is a missing value, or zero; `ignore` takes each row as one step."""
     period: list[Period] | None = None
     """The seasons on offer, in steps; 1 for none. By default inferred from the dates."""

@@ -1,9 +1,10 @@
 """From the time columns of a table to one array of instants or numbers, and back."""
 
 import calendar
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import date, tzinfo
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ Stamps = NDArray[Any]
 
 _YEARS = (1678, 2261)
 _MONTH_NAMES = {name[:3].lower(): number for number, name in enumerate(calendar.month_name)}
+# By their number of digits, the ways in which a whole number can spell a date.
+_DIGIT_FORMS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _TIME_OF_DAY = r"(?i)^(\d{1,2})[:.h](\d\d)(?:[:.](\d\d))?\s*([ap]m)?$"
 
 
@@ -32,6 +35,16 @@ class Times:
     def text(self, stamp: Any) -> str:
         """One stamp, for a message."""
         return str(pd.Index(self.restore(np.array([stamp])))[0]).removesuffix(" 00:00:00")
+
+
+def holds_dates(labels: "pd.Index[Any] | pd.Series[Any]") -> bool:
+    """Whether these are dates: by their type, or by the first, which may be text, year first."""
+    if labels.dtype.kind == "M" or isinstance(labels.dtype, pd.PeriodDtype):
+        return True
+    if labels.dtype.kind not in "OU" or not len(labels) or isinstance(labels, pd.MultiIndex):
+        return False
+    first = labels.array[0]
+    return isinstance(first, date) or bool(re.match(r"[12]\d{3}-[01]\d($|-\d\d)", str(first)))
 
 
 def read_times(table: pd.DataFrame, names: Sequence[str]) -> Times:
@@ -106,20 +119,44 @@ def _instants(dates: pd.DatetimeIndex) -> Times:
 
 
 def _numbers(column: "pd.Series[Any]") -> Times:
-    """Plain numbers, unless all read as 202401 or 20240131: December is next to January."""
+    """Plain numbers, unless all spell dates, as 202401 does: December is next to January."""
     if types.is_float_dtype(column) and (column.to_numpy(float) % 1).any():
         return Times(column.to_numpy(float))
     whole = column.to_numpy(np.int64)
-    for places, form in ((100, "%Y%m"), (10_000, "%Y%m%d")):
-        if _YEARS[0] <= whole.min() // places <= whole.max() // places <= _YEARS[1]:
-            dates = pd.to_datetime(whole.astype(str), format=form, errors="coerce")
-            if not dates.hasnans:
-                return Times(dates.to_numpy(INSTANT), restore=_as_digits(form))
+    digits = len(str(whole.max()))
+    years, parts = np.divmod(whole, 10 ** max(digits - 4, 0))
+    if not _YEARS[0] <= years.min() <= years.max() <= _YEARS[1]:
+        return Times(whole)
+    if digits in _DIGIT_FORMS and (times := _spelt(whole, _DIGIT_FORMS[digits])):
+        return times
+    if digits == 5 and np.ptp(years) and np.isin(parts, range(1, 5)).all():
+        return Times(_single(pd.Series(years * 100 + 3 * parts - 2)).stamps, restore=_quarters)
+    if digits == 6 and np.isin(parts, range(1, 54)).all():
+        if times := _spelt(whole, "%G%V", monday="1"):
+            return times
+        raise DataError(
+            f"Column {column.name!r} seems to hold a year and a week, but not ISO weeks. "
+            "Give each week's date instead."
+        )
     return Times(whole)
 
 
-def _as_digits(form: str) -> Callable[[Stamps], Any]:
-    return lambda stamps: pd.DatetimeIndex(stamps).strftime(form).astype(np.int64)
+def _spelt(whole: Stamps, form: str, monday: str = "") -> Times | None:
+    """The dates that these digits spell, if they all do. A week needs a day to be a date."""
+    cells = pd.Index(whole).astype(str) + monday
+    dates = pd.to_datetime(cells, format=form + "%u" * len(monday), errors="coerce")
+
+    def restore(stamps: Stamps) -> Any:
+        return pd.DatetimeIndex(stamps).strftime(form).astype(np.int64)
+
+    if dates.hasnans or (restore(stamps := dates.to_numpy(INSTANT)) != whole).any():
+        return None
+    return Times(stamps, restore=restore)
+
+
+def _quarters(stamps: Stamps) -> Any:
+    dates = pd.DatetimeIndex(stamps)
+    return (10 * dates.year + dates.quarter).astype(np.int64)
 
 
 def _calendar_days(

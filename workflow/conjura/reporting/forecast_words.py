@@ -1,11 +1,13 @@
 """Forecasts and backtests in plain words, from their tables."""
 
-import numpy as np
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 import pandas as pd
 
-from conjura.arrays import Floats
 from conjura.errors import listing
 from conjura.forecasting.candidates import TRAITS
+from conjura.forecasting.facts import Found
 from conjura.forecasting.settings import Forecasting
 from conjura.reporting.digits import count, number, percent
 
@@ -16,13 +18,11 @@ _WORRYING_CHANCE = 0.2
 _MOST_NAMED = 5
 
 
-def when(time: object) -> str:
-    return str(time).removesuffix(" 00:00:00")
-
-
-def at(time: object) -> str:
-    text = when(time)
-    return f"on {text}" if isinstance(time, pd.Timestamp) and ":" not in text else f"at {text}"
+def at(times: "pd.Series[Any]") -> list[str]:
+    """Each time after its preposition. Midnight is a date only if all the others are."""
+    texts = times.astype(str)
+    is_date = times.dtype.kind == "M" and not texts.str.contains(":").any()
+    return [f"{'on' if is_date else 'at'} {text}" for text in texts]
 
 
 def estimate(row: "pd.Series[float]", level: float) -> str:
@@ -40,53 +40,57 @@ def failures(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
     return [f"The series {name!r} has no forecast. {reason}" for name, reason in reasons]
 
 
-def _among(facts: pd.DataFrame, settings: Forecasting) -> str:
+def _among(names: Iterable[str], settings: Forecasting) -> str:
     if not settings.by:
         return "the series"
-    names = listing(names_of(facts, settings), _MOST_NAMED)
-    return f"{count(len(facts), 'series', 'series')} ({names})"
+    names = list(names)
+    return f"{count(len(names), 'series', 'series')} ({listing(names, _MOST_NAMED)})"
 
 
-def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
-    """Missing values, uneven times, constant series and explosive fits."""
-    is_made = facts["failure"].isna().to_numpy()
+def warnings(found: Mapping[str, Found], settings: Forecasting) -> list[str]:
+    """What should give pause, from the facts of each series that has a forecast, by name."""
 
-    def column(name: str) -> Floats:
-        """Zero for a series that failed, or a model that has no such fact."""
-        known = facts[name].to_numpy(float, na_value=0) if name in facts else 0
-        return np.asarray(known * is_made, float)
+    def having(*columns: str) -> str:
+        names = [name for name, row in found.items() if any(map(row.get, columns))]
+        return _among(names, settings) if names else ""
 
-    def among(sizes: Floats) -> str:
-        return _among(facts[sizes > 0], settings)
+    def counted(column: str, noun: str) -> str:
+        size = sum(row[column] for row in found.values())
+        return count(size, noun) if size else ""
 
-    found = []
-    holes, blanks = column("n_holes") * (settings.gaps == "missing"), column("n_blanks")
-    if holes.any() or blanks.any():
-        counted = [f"{count(int(holes.sum()), 'time')} with no row"] * int(holes.any())
-        counted += [count(int(blanks.sum()), "blank")] * int(blanks.any())
-        found.append(
-            f"Values are missing in {among(holes + blanks)}: {' and '.join(counted)}. They keep "
-            "their place on the time grid, and are left out of the fit."
+    doubts = []
+    missing = ["n_holes"] * (settings.gaps == "missing") + ["n_blanks"]
+    if among := having(*missing):
+        holes = counted("n_holes", "time") if "n_holes" in missing else ""
+        kinds = filter(None, [holes and f"{holes} with no row", counted("n_blanks", "blank")])
+        doubts.append(
+            f"Values are missing in {among}: {' and '.join(kinds)}. They keep their place on the "
+            "time grid, and are left out of the fit."
         )
-    if (uneven := column("n_uneven")).any():
-        found.append(
-            f"In {among(uneven)}, {count(int(uneven.sum()), 'gap')} between times had to be "
-            "rounded to whole steps."
+    if among := having("n_uneven"):
+        doubts.append(
+            f"In {among}, {counted('n_uneven', 'gap')} between times had to be rounded to whole "
+            "steps."
         )
-    if (constant := column("is_constant")).any():
-        found.append(
-            f"The values are constant in {among(constant)}, so the forecast repeats that value, "
-            "and its interval has no width."
+    if among := having("ends_in_jump"):
+        doubts.append(
+            f"In {among}, the last value jumps far more than any before it, and the forecast "
+            "leans on it. If it is a mistake, or its period is not yet complete, blank it."
         )
-    chances = (1 - column("p_stationary")) * is_made * ("p_stationary" in facts)
-    if (wild := chances * (chances > _WORRYING_CHANCE)).any():
-        chance = "up to " * bool(settings.by) + percent(wild.max(), 0)
-        found.append(
-            f"The posterior chance that the model is not stationary is {chance} for {among(wild)}. "
-            "Such draws are kept, so paths and their mean may explode. Try difference: 1, fewer "
-            "lags, the prior `lag_decay` or the automatic forecaster."
+    if among := having("is_constant"):
+        doubts.append(
+            f"The values are constant in {among}, so the forecast repeats that value, and its "
+            "interval has no width."
         )
-    return found
+    chances = {name: 1 - row.get("p_stationary", 1) for name, row in found.items()}
+    if wild := [name for name, chance in chances.items() if chance > _WORRYING_CHANCE]:
+        chance = "up to " * bool(settings.by) + percent(max(chances.values()), 0)
+        doubts.append(
+            f"The posterior chance that the model is not stationary is {chance} for "
+            f"{_among(wild, settings)}. Such draws are kept, so paths and their mean may explode. "
+            "Try difference: 1, fewer lags, the prior `lag_decay` or the automatic forecaster."
+        )
+    return doubts
 
 
 def notes(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
@@ -109,8 +113,9 @@ def notes(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
     if settings.gaps == "zero" and (holes := int(facts["n_holes"].sum())):
         found.append(f"Taken as zero: {count(holes, 'time')} with no row.")
     if settings.bounds[0] is None and len(floored := facts[facts["lower_bound"] == 0]):
+        among = _among(names_of(floored, settings), settings)
         found.append(
-            f"Forecasts stay at or above zero for {_among(floored, settings)}, whose values look "
+            f"Forecasts stay at or above zero for {among}, whose values look "
             "like counts or amounts. Set bounds to change that."
         )
     if "p_stationary" in facts:

@@ -112,12 +112,14 @@ def fit(job: Job[ForecastStudy]) -> Findings:
         failures[_MOST_FAILURES:] = [
             f"{more:,} more have no forecast; the table `series` says why."
         ]
+    good = facts[facts["failure"].isna()]
+    found = dict(zip(words.names_of(good, settings), good.to_dict("records"), strict=True))
     parts = [
         Findings(
             _answer(frames, settings, delivered),
             _captioned(frames, settings),
             {"forecast": outlook.fan(settings.labels, delivered)},
-            warnings=words.warnings(facts, settings),
+            warnings=words.warnings(found, settings),
             notes=words.notes(facts, settings),
         ),
         _backtest(collection, settings),
@@ -150,8 +152,9 @@ def _answer(frames: Frames, settings: ForecastStudy, delivered: int) -> str:
     if settings.by:
         steps = count(settings.horizon, "step")
         return f"{settings.value} is forecast {steps} ahead in {delivered:,} series."
+    times = words.at(forecast.iloc[:, 0])
     ends = [
-        f"{words.estimate(forecast.iloc[row], settings.level)} {words.at(forecast.iloc[row, 0])}"
+        f"{words.estimate(forecast.iloc[row], settings.level)} {times[row]}"
         for row in sorted({0, len(forecast) - 1})
     ]
     total = (

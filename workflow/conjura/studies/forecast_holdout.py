@@ -125,7 +125,7 @@ def findings(
             float(theirs["static"][0]),
             f"{name} forecast",
             None if np.isnan(actual) else actual,
-            words.at(ours.iloc[0, 0]),
+            words.at(ours.iloc[:, 0])[0],
         ),
     }
     note = f"The model was fitted without {held}, so its forecast starts with them."
