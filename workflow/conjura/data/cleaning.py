@@ -175,7 +175,7 @@ def blank_codes(table: pd.DataFrame, codes: list[str] | dict[str, list[str]]) ->
         if _kind(column) == "numbers":
             is_code = column.isin(numeric_codes(written))
         elif is_datetime64_any_dtype(column):
-            is_code = are_coded(column, written)
+            is_code = pd.Series(are_coded(column, written), column.index)
         else:
             is_code = column.astype("str").isin(written)
         if is_code.any():

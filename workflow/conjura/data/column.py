@@ -171,7 +171,7 @@ class ColumnReader:
             return self._numbers(values, note)
         array = _to_pandas(values)
         if self.na and array.dtype.kind == "M":
-            array[missing.are_coded(pd.Series(array), self.na).to_numpy()] = pd.NaT
+            array[missing.are_coded(pd.Series(array), self.na)] = pd.NaT
         return Column(array, note=note)
 
     def _numbers(self, cells: pa.ChunkedArray, note: str | None = None) -> Column:

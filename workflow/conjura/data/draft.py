@@ -10,7 +10,7 @@ import pandas as pd
 
 from conjura.columns import DOUBTS
 from conjura.config.data import Reading, Source
-from conjura.data.missing import written
+from conjura.data.missing import numeric_codes, written
 from conjura.data.read import read_file
 from conjura.errors import DataError, listing
 from conjura.expressions import quote_name
@@ -42,7 +42,7 @@ def draft(source: Source) -> Draft:
     cautions = []
     if codes := _likely_codes(table):
         assert isinstance(source.na, list)
-        source = source.model_copy(update={"na": [*source.na, *codes]})
+        source = source.model_copy(update={"na": _with_codes(source.na, codes, table)})
         table, _ = read_file(str(source.path), source)
         cautions.append(f"The draft takes {listing(codes)} to mean missing. Check its `na`.")
     doubts = table.attrs.get(DOUBTS, {})
@@ -78,6 +78,22 @@ def _likely_codes(table: pd.DataFrame) -> list[str]:
     if not any(_role(table[name]) == "numbers" for name in table):
         codes += [cell for doubt in doubts for cell in doubt.get("strays", [])]
     return list(dict.fromkeys(codes))
+
+
+def _with_codes(
+    given: list[str], codes: list[str], table: pd.DataFrame
+) -> list[str] | dict[str, list[str]]:
+    """One list for all columns, unless a code is an ordinary value in some of them."""
+    numbers, doubts = numeric_codes(codes), table.attrs[DOUBTS]
+    real = [
+        name
+        for name, column in table.select_dtypes("number").items()
+        if name not in doubts and (column.isin(numbers) & (column > column.min())).any()
+    ]
+    if not real:
+        return [*given, *codes]
+    by_column = {name: given if name in real else [*given, *codes] for name in table.columns}
+    return {name: found for name, found in by_column.items() if found}
 
 
 def _role(column: "pd.Series[Any]") -> str:

@@ -93,7 +93,7 @@ def _chunks(cells: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
 
 
 def _ends(chunk: pa.Array) -> Integers:
-    kind = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
+    kind: Any = np.int64 if pa.types.is_large_string(chunk.type) else np.int32
     return np.frombuffer(chunk.buffers()[1], kind, chunk.offset + len(chunk) + 1)[chunk.offset :]
 
 

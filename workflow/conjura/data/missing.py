@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats, Integers
+from conjura.arrays import Floats, Integers, Mask
 
 MARKS = frozenset(
     ["NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "#N/A", r"\N", "?"]
@@ -38,11 +38,11 @@ def numeric_codes(codes: Collection[str]) -> list[float]:
     return numbers
 
 
-def are_coded(dates: "pd.Series[Any]", codes: Collection[str]) -> "pd.Series[bool]":
+def are_coded(dates: "pd.Series[Any]", codes: Collection[str]) -> Mask:
     """Which of the dates are among `codes`, such as 1900-01-01."""
     days = [code for code in codes if re.match(r"\d{4}-", code)]
     coded = pd.to_datetime(days, format="ISO8601", errors="coerce", utc=True).dropna()
-    return dates.dt.tz_localize(None).isin(coded.tz_localize(None))
+    return np.asarray(dates.dt.tz_localize(None).isin(coded.tz_localize(None)))
 
 
 def far_codes(values: Floats, keep: Collection[float]) -> list[float]:

@@ -16,14 +16,16 @@ def ends_in_summary(table: pd.DataFrame) -> bool:
         return False
     labels = table.iloc[:, 0]
     if pd.isna(label := labels.iloc[-1]):
-        is_alone, ways = labels.count() == len(table) - 1, [np.nansum]
+        is_alone, ways = labels.count() == len(table) - 1, ["sum"]
     else:
         is_alone = bool(_LABEL.fullmatch(str(label))) and (labels == label).sum() == 1
-        ways = [np.nansum, np.nanmean]
+        ways = ["sum", "mean"]
     if not is_alone:
         return False
-    numbers = table.iloc[:, 1:].select_dtypes("number").to_numpy(float, na_value=np.nan)
-    is_varied = (np.abs(numbers[:-1]) > 0).sum(axis=0) >= _FEWEST_ROWS
-    numbers = numbers[:, is_varied & np.isfinite(numbers[-1]) & ~np.isinf(numbers).any(axis=0)]
-    adds_up = [np.isclose(way(numbers[:-1], axis=0), numbers[-1], 1e-9, _ROUNDING) for way in ways]
-    return bool(2 * np.any(adds_up, axis=0).sum() > numbers.shape[1])
+    numbers = table.iloc[:, 1:].select_dtypes("number").astype(float)
+    above, last = numbers.iloc[:-1], numbers.iloc[-1]
+    tells = ((above.abs() > 0).sum() >= _FEWEST_ROWS) & np.isfinite(last)
+    if not tells.any():
+        return False
+    adds_up = np.isclose(above.loc[:, tells].agg(ways), last[tells], 1e-9, _ROUNDING).any(axis=0)
+    return bool(adds_up.mean() > 0.5)
