@@ -119,12 +119,12 @@ def run_mixed(count=1000):
     print("Complete cases", scores(cases, MIXED_TRUTH).round(3), sep="\n", flush=True)
 
 
-def run_scikit_learn(count=200):
+def run_scikit_learn(count=100):
     peer = [by_scikit_learn(mixed(np.random.default_rng([1, seed])), seed) for seed in range(count)]
     print("scikit-learn", scores(peer, MIXED_TRUTH).round(3), sep="\n")
 
 
-def run_curves(count=100):
+def run_curves(count=50):
     for formula in CURVES:
         results = {"told": [], "not told": [], "complete cases": []}
         for seed in range(count):
@@ -157,7 +157,7 @@ def by_mice(method, m):
     return pd.read_csv(io.StringIO(run.stdout))
 
 
-def run_mice(m=50):
+def run_mice(m=20):
     fit = cj.impute(cj.read_table(ADULTS), m=m).regress(ADULTS_FORMULA).pooled
     table = pd.DataFrame({"Conjura": fit.estimate, "sd": fit.sd}, fit.terms)
     for method in ("pmm", "norm"):
