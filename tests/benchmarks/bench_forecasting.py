@@ -71,6 +71,21 @@ def automatic_case(job, count, length):
     return Case(job, f"{count:,} × {length:,}", partial(automatic, data), peers)
 
 
+def hourly(length):
+    steps = np.arange(length)
+    waves = sum(10 * np.sin(2 * np.pi * steps / period) for period in (24, 168, 8766))
+    noise = np.random.default_rng(0).normal(size=length)
+    return pd.DataFrame(
+        {"t": pd.date_range("2020", periods=length, freq="h"), "y": 50 + waves + noise}
+    )
+
+
+def automatic_hourly(length):
+    from conjura import forecast
+
+    return partial(forecast, hourly(length), "y", 24, "t")
+
+
 def backtest(origins):
     import statsmodels.tsa.ar_model  # noqa: F401 (the baseline's, and the peer imports it untimed too)
 
@@ -133,6 +148,8 @@ CASES = [
     ),
     *(automatic_case("forecast, short series", count, 36) for count in (10, 1_000, 10_000)),
     *(automatic_case("forecast, one long series", 1, length) for length in (100, 1_000, 10_000)),
+    # No peer: with these three seasons, statsforecast's MSTL would outlast all the other cases.
+    Case("forecast, hourly with three seasons", "26,000 steps", partial(automatic_hourly, 26_000)),
     *(
         Case(
             "backtest of AR(29)",

@@ -218,9 +218,12 @@ def test_time_and_by_may_name_levels_of_the_index():
     assert indexed.equals(cj.forecast(table, "y", 2, "year", "shop"))
 
 
-@pytest.mark.parametrize("step", ["D", "MS"])
-def test_a_list_of_sales_is_the_table_with_its_zeros_written_out(step):
-    dates = pd.date_range("2020-01-01", periods=60, freq=step)
+@pytest.mark.parametrize(
+    ("step", "zone"),
+    [("h", None), ("D", None), ("D", BERLIN), ("W", None), ("MS", None), ("ME", None)],
+)
+def test_a_list_of_sales_is_the_table_with_its_zeros_written_out(step, zone):
+    dates = pd.date_range("2020-03-01", periods=60, freq=step, tz=zone)
     sold = {"pens": [0, 7, 12, 31, 44, 59], "ink": [7, 31], "nibs": [12]}
     sales = pd.DataFrame([(k, dates[i], 3) for k, days in sold.items() for i in days])
     full = pd.DataFrame(
@@ -228,3 +231,11 @@ def test_a_list_of_sales_is_the_table_with_its_zeros_written_out(step):
     )
     listed = cj.forecast(sales, "2", 2, "1", "0", gaps="zero")
     assert listed.equals(cj.forecast(full, "2", 2, "1", "0"))
+
+
+def test_zeros_run_up_to_the_rows_that_give_the_future():
+    days = [*range(12), 0, 1, 2, 4, 6, 10, 11]
+    table = pd.DataFrame({"k": ["a"] * 12 + ["b"] * 7, "t": days, "x": wobble(19)})
+    table["y"] = np.where(table["t"] < 10, 5 + table["t"] % 3, np.nan)
+    ahead = cj.forecast(table, "y", 2, "t", "k", gaps="zero", regressors="x")
+    assert ahead["t"].tolist() == [10, 11, 10, 11]

@@ -27,8 +27,8 @@ class Autoregression(Displayed):
         self.settings, self.seed = settings, seed
         self._collection = split(table, settings)
         self._fitted = explicit.fit(self._collection.only(), settings, seed)
-        found = {"": found_in(self._collection.only(), self._fitted)}
-        self.warnings = forecast_words.warnings(found, settings)
+        found = found_in(self._collection.only(), self._fitted)
+        self.warnings = forecast_words.warnings({settings.value: found}, settings)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Mean, sd, lower and upper for `Intercept`, `lag1`, …, any other terms, and `sigma`."""

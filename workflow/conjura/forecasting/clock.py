@@ -21,6 +21,7 @@ _UNITS = {"week": _WEEK, "day": _DAY, "hour": _HOUR, "minute": 60 * _SECOND, "se
 _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday
 _SLACK = 0.3  # of a step: how far a time may lie from its place on the grid
 _MOST_STEPS_A_ROW = 50
+_MOST_ON_GRID = 0.85  # the share of times that shows a grid to be no accident
 _LONGEST_SEASON = 20_000
 
 
@@ -77,7 +78,7 @@ def infer_clock(stamps: Stamps, times: Times, gaps: Gaps) -> Clock:
     if len(stamps) < 2:
         raise DataError("There is only one row, and a forecast needs at least 2 values.")
     try:
-        clock = _sparse(stamps, times.zone) if gaps == "zero" else _inferred(stamps, times.zone)
+        clock = _in_zone(stamps, times.zone, _sparse if gaps == "zero" else _usual)
     except _OffGridError as error:
         if gaps != "ignore":
             earlier, later = map(times.text, stamps[error.row : error.row + 2])
@@ -106,18 +107,24 @@ class _OffGridError(Exception):
         self.row = row
 
 
-def _sparse(stamps: Stamps, zone: tzinfo | None) -> Clock:
-    """Where most times have no row the usual gap is not the step, so take one that divides all."""
+def _sparse(stamps: Stamps) -> Clock:
+    """Where most times have no row, the usual gap is not the step: seek one that they all fit."""
+
+    def fits(clock: Clock) -> bool:
+        return bool((clock.regular(clock.places) == stamps).mean() > _MOST_ON_GRID)
+
     if stamps.dtype.kind == "f":
-        return _inferred(stamps, zone)
-    common = int(np.gcd.reduce(np.diff(stamps.view(np.int64))))
-    if stamps.dtype.kind == "M" and common % _DAY:
-        return _inferred(stamps, zone)
+        return _usual(stamps)
     with suppress(_OffGridError):
-        if not (clock := _inferred(stamps, zone)).moved:
+        if fits(clock := _usual(stamps)):
             return clock
-    if stamps.dtype.kind == "M" and (stamps == (months := stamps.astype("datetime64[M]"))).all():
-        return _monthly(stamps, months, step=1)
+    common = np.gcd.reduce(np.diff(stamps.view(np.int64)))
+    if stamps.dtype.kind == "M":
+        months = stamps.astype("datetime64[M]")
+        if np.diff(months).astype(int).all() and fits(clock := _monthly(stamps, months, step=1)):
+            return clock
+        if common % _HOUR:
+            return _usual(stamps)
     return _evenly(stamps, strict=True, step=common)
 
 
@@ -125,7 +132,7 @@ def _evenly(stamps: Stamps, *, strict: bool, step: Any = None) -> Clock:
     is_dated = stamps.dtype.kind == "M"
     ticks = stamps.view(np.int64) if is_dated else stamps
     gaps = np.diff(ticks)
-    step = step or _usual_step(gaps, is_dated=is_dated)
+    step = step or _step_of(gaps, is_dated=is_dated)
     counts = np.maximum(np.rint(gaps / step), 1)
     misfit = np.abs(gaps / step - counts)
     if strict and misfit.max() > _SLACK:
@@ -156,7 +163,7 @@ def _evenly(stamps: Stamps, *, strict: bool, step: Any = None) -> Clock:
     )
 
 
-def _usual_step(gaps: Stamps, *, is_dated: bool) -> Any:
+def _step_of(gaps: Stamps, *, is_dated: bool) -> Any:
     """The shortest gap if it is common and divides the rest, or else the median."""
     step = gaps.min()
     if (gaps % step == 0).all() and 10 * (gaps == step).sum() >= len(gaps):
@@ -184,11 +191,9 @@ def _duration(step: float) -> str:
     return f"{step / size:g} {name}{'' if step == size else 's'}"
 
 
-def _inferred(stamps: Stamps, zone: tzinfo | None) -> Clock:
-    if stamps.dtype.kind != "M":
-        return _evenly(stamps, strict=True)
+def _in_zone(stamps: Stamps, zone: tzinfo | None, infer: Callable[[Stamps], Clock]) -> Clock:
     if zone is None:
-        return _by_calendar(stamps)
+        return infer(stamps)
     wall = pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy(INSTANT)
     gaps, wall_gaps = np.diff(stamps.view(np.int64)), np.diff(wall.view(np.int64))
     # Hours run on through a change of the clocks; days, shifts and opening hours follow the wall.
@@ -196,7 +201,7 @@ def _inferred(stamps: Stamps, zone: tzinfo | None) -> Clock:
     runs_on = step < _DAY / 2 and not (gaps % step).any() and (gaps == step).mean() > 0.97
     if runs_on or wall_gaps.min() <= 0:
         return _evenly(stamps, strict=True)
-    local = _by_calendar(wall)
+    local = infer(wall)
     if local.step == _duration(step) and step <= _HOUR:
         return _evenly(stamps, strict=True)
 
@@ -209,7 +214,9 @@ def _inferred(stamps: Stamps, zone: tzinfo | None) -> Clock:
     return replace(local, stamps=stamps, regular=regular)
 
 
-def _by_calendar(stamps: Stamps) -> Clock:
+def _usual(stamps: Stamps) -> Clock:
+    if stamps.dtype.kind != "M":
+        return _evenly(stamps, strict=True)
     gaps = np.diff(stamps.view(np.int64))
     in_weeks = len(gaps) > 2 and (gaps == gaps[0]).all() and gaps[0] % _WEEK == 0
     months = stamps.astype("datetime64[M]")

@@ -133,17 +133,19 @@ class Simulation:
         mirrored = 2 * self.fitted.posterior.mean() - coefficients if is_symmetric else coefficients
         coefficients = np.vstack([coefficients, mirrored])
         inputs = self.outside @ coefficients[:, equation.other_columns].T
-        inputs += np.hstack([shocks, -shocks])
+        inputs[:, :half] += shocks
+        inputs[:, half:] -= shocks
         past = equation.series.window(self.end, equation.depth)[:, None]
         paths = unroll(*equation.on_levels(coefficients), inputs, past)[-self.horizon :, :count]
-        return np.clip(paths.T, *equation.series.bounds())
+        return paths.clip(*equation.series.bounds(), out=paths).T
 
     def marginals(self, probabilities: Floats) -> Predictions:
         equation = self.fitted.equation
         lower, upper = equation.series.bounds()
         paths = self.paths(_PATHS, stream(self.fitted.seed, equation.series.name, "marginals"))
         mean = paths.mean(axis=0)
-        ordered = np.sort(np.ascontiguousarray(paths.T))
+        ordered = paths.T
+        ordered.sort()
         places = np.clip(probabilities * _PATHS - 0.5, 0, _PATHS - 1)
         below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
         quantiles = (ordered[:, below] + places % 1 * (ordered[:, above] - ordered[:, below])).T

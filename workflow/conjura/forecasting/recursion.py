@@ -26,7 +26,9 @@ def unroll(lags: Integers, slopes: Floats, inputs: Floats, past: Floats | None =
         path[:depth] = past
     reaches = np.searchsorted(lags, np.arange(depth, len(path)), side="right")
     for t, reach in enumerate(reaches, depth):
-        path[t] += (slopes[:reach] * path[t - lags[:reach]]).sum(axis=0)
+        terms = path[t - lags[:reach]]
+        terms *= slopes[:reach]
+        path[t] += terms.sum(axis=0)
         path[t] = np.maximum(np.minimum(path[t], _FAR), -_FAR)
     return path[depth:]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from conjura.columns import require_columns
 from conjura.errors import DataError
@@ -19,8 +20,8 @@ def as_table(given: Any, settings: Forecasting) -> pd.DataFrame:
 
     Levels of the index that the settings name become columns.
     """
-    if isinstance(given, Mapping) and settings.value in given:
-        given = pd.DataFrame(given)
+    if isinstance(given, Mapping) and all(map(is_list_like, given.values())):
+        given = pd.DataFrame({name: pd.Series(cells) for name, cells in given.items()})
     if not isinstance(given, pd.DataFrame | pd.Series):
         cells = given if isinstance(given, np.ndarray) else np.asarray(given, object)
         if cells.shape[1:] not in ((), (1,)) or not (cells.ndim or isinstance(given, Real)):
@@ -46,7 +47,7 @@ def extended(
     names = settings.used_columns()
     if not (has_values or settings.regressors):
         raise DataError("future gives the coming values of regressors, but none is named.")
-    more = as_table(pd.DataFrame(more) if isinstance(more, Mapping) else more, settings)
+    more = as_table(more, settings)
     require_columns(table, names)
     require_columns(more, names if has_values else names[1:])
     is_indexed = not settings.time and holds_dates(table.index)

@@ -202,10 +202,10 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
                     f"{listing(settings.time)}. Give it a time, or drop it."
                 )
             own, known = stamps[part], values[rows[part]]
-            zeros = int(closing - shared.place_of(own[-1])) if shared and len(own) else 0
-            _require_values(known, rows[part], settings, least=1 if zeros > 0 else 2)
+            span = int(closing - shared.place_of(own[0])) + 1 if shared and len(own) else 0
+            _require_values(known, rows[part], settings, least=1 if span > len(own) else 2)
             given = {name: column[rows[part]] for name, column in regressors.items()}
-            return _on_grid(names[owner], known, given, clock_of(own), settings, max(zeros, 0))
+            return _on_grid(names[owner], known, given, clock_of(own), settings, span)
         except ConjuraError as error:
             return error
 
@@ -293,9 +293,11 @@ def _on_grid(
     regressors: dict[str, NDArray[Any]],
     clock: Clock,
     settings: Forecasting,
-    zeros_after: int,
+    least_steps: int,
 ) -> Series:
-    grid = np.full(clock.places[-1] + 1 + zeros_after, 0.0 if settings.gaps == "zero" else np.nan)
+    grid = np.full(
+        max(clock.places[-1] + 1, least_steps), 0.0 if settings.gaps == "zero" else np.nan
+    )
     grid[clock.places] = values
     columns: dict[str, Floats] = {}
     for regressor, cells in regressors.items():
@@ -307,8 +309,8 @@ def _on_grid(
     periods = tuple(sorted({float(period) for period in offered if period >= 2}))
     series = Series(name, grid, clock, periods, laid, list(columns), settings.bounds)
     # Rows that end the series with a blank value are there to give the regressors' future.
-    last = clock.places[-1] + zeros_after if zeros_after else clock.places[~np.isnan(values)][-1]
-    return series.before(last + 1) if regressors else series
+    end = max(clock.places[~np.isnan(values)][-1] + 1, least_steps)
+    return series.before(end) if regressors else series
 
 
 def _encoded(name: str, cells: NDArray[Any], has_value: NDArray[np.bool_]) -> dict[str, Floats]:
