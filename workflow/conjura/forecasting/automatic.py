@@ -63,7 +63,7 @@ def prepare(series: Series, horizon: int) -> Prepared:
         series.regressors_until(len(series.values) + horizon)[start:].T,
         lead + horizon,
         lead,
-        series.bounds(),
+        series.bounds,
     )
 
 

@@ -137,11 +137,11 @@ class Simulation:
         inputs[:, half:] -= shocks
         past = equation.series.window(self.end, equation.depth)[:, None]
         paths = unroll(*equation.on_levels(coefficients), inputs, past)[-self.horizon :, :count]
-        return paths.clip(*equation.series.bounds(), out=paths).T
+        return paths.clip(*equation.series.bounds, out=paths).T
 
     def marginals(self, probabilities: Floats) -> Predictions:
         equation = self.fitted.equation
-        lower, upper = equation.series.bounds()
+        lower, upper = equation.series.bounds
         paths = self.paths(_PATHS, stream(self.fitted.seed, equation.series.name, "marginals"))
         mean = paths.mean(axis=0)
         ordered = paths.T

@@ -53,7 +53,7 @@ def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
     if not isinstance(series, Series):
         return {}
     rows = series.values[series.clock.places[series.clock.places < len(series.values)]]
-    floor = series.bounds()[0]
+    floor = series.bounds[0]
     blanks = int(np.isnan(rows).sum())
     return {
         "n_values": len(rows) - blanks,

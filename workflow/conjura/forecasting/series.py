@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -68,6 +69,7 @@ class Series:
             windows[:, column] = self.window(ends[column], depth)
         return np.asarray(windows)
 
+    @cached_property
     def bounds(self) -> tuple[float, float]:
         """The least and greatest value that a forecast may take."""
         lower, upper = self.bounds_before(np.array([len(self.values)]))

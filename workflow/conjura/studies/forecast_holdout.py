@@ -66,7 +66,7 @@ def findings(
     theirs, name = classical["baseline_holdout"], f"AR({len(classical['baseline']) - 1})"
     each = [equation.next_step(posterior, step) for step in steps]
     mean, lower, upper = np.clip(
-        [(one.mean(), *one.interval(level)) for one in each], *series.bounds()
+        [(one.mean(), *one.interval(level)) for one in each], *series.bounds
     ).T
     columns = {
         "autoreg": theirs["walk_forward"].to_numpy(),
