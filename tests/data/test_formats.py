@@ -144,3 +144,9 @@ def test_dates_of_a_file_of_many_blocks_can_be_changed(read):
     table = read("day,x\n" + "2024-01-05,1.5\n" * 100_000 + "1900-01-01,2.5\n", na="1900-01-01")
     table.loc[0, "day"] = pd.NaT
     assert table["day"].isna().to_numpy().nonzero()[0].tolist() == [0, 100_000]
+
+
+def test_categories_that_first_appear_in_a_late_block_are_checked(read):
+    table = read("side,x\n" + "north-by-east,1\n" * 100_000 + " south ,2\nNA,3\nSouth,4\n")
+    assert table["side"].iloc[-4:].fillna("").tolist() == ["north-by-east", "south", "", "South"]
+    assert "'South' on line 100004" in table.attrs["conjura.doubts"]["side"]["message"]
