@@ -53,14 +53,42 @@ def test_an_absolute_path_is_not_published_and_the_commit_is(folder, tmp_path):
     folder.call("verify")
 
 
-def test_a_config_kept_elsewhere_is_carried_in_the_manifest(built, tmp_path):
-    outside = shutil.move(built / "config/config.yaml", tmp_path / "elsewhere.yaml")
-    built.run("--configfile", outside, "--config", "title=Mine")
-    assert built.manifest()["config"]["overrides"]["title"] == "Mine"
+def test_verify_reads_the_config_of_the_last_run_wherever_it_is(built, tmp_path):
+    outside = Folder(tmp_path)
+    shutil.copy(built / "config/config.yaml", outside / "other.yaml")
+    outside.edit("other.yaml", "data/fish.csv", str(shutil.copy(built / "data/fish.csv", tmp_path)))
+    built.run("--configfile", outside / "other.yaml", "--config", "title=Mine")
     built.call("verify")
-    assert (
-        "settings changed: title" in built.call("verify", "--configfile", outside, status=1).stdout
+    outside.edit("other.yaml", "successes: 26", "successes: 27")
+    assert "settings changed: successes" in built.call("verify", status=1).stdout
+
+
+def test_a_run_with_nothing_to_rebuild_still_records_its_config(built, tmp_path):
+    shutil.copy(built / "config/config.yaml", built / "other.yaml")
+    built.run("--configfile", "other.yaml")
+    linked = shutil.move(built / "config/config.yaml", tmp_path / "linked.yaml")
+    (built / "config/config.yaml").symlink_to(linked)
+    assert built.run().studies == set()
+    built.edit("config/config.yaml", "successes: 26", "successes: 27")
+    built.call("verify", status=1)
+
+
+def test_a_partial_run_forgets_no_missing_result_and_loses_no_edit(built):
+    (built / "results/report.html").unlink()
+    built.write("results/ro-crate-metadata.json", "my authors")
+    for edit in ("first", "second"):
+        built.write("results/studies/coin/posterior.csv", edit)
+        built.run("results/studies/coin/posterior.csv")
+    kept = {path.read_text() for path in (built / "logs/set-aside").rglob("*.*")}
+    assert kept == {"first", "second", "my authors"}
+    assert "missing: results/report.html" in built.call("verify", status=1).stdout
+
+
+def test_an_unused_absolute_path_is_not_packed(built):
+    built.edit(
+        "config/config.yaml", "studies:", "datasets: {old: {path: /home/me/a.csv}}\nstudies:"
     )
+    assert "absolute path" in built.call("pack", status=1).stderr
 
 
 def test_trace_leads_back_to_the_data(reference_build):
@@ -122,6 +150,9 @@ def test_an_archive_verifies_elsewhere_and_holds_data_only_on_request(built, tmp
     reviewer.edit(TABLE, ",33,", ",34,")
     assert f"edited: {TABLE}" in reviewer.call("verify", status=1).stdout
     assert "Cannot pack" in reviewer.call("pack", status=1).stderr
+    if not with_data:
+        assert "data/fish.csv was withheld" in reviewer.run(status=1).stderr
+        assert (reviewer / "results/studies/fish/posteriors.png").exists()
 
 
 @pytest.mark.parametrize(

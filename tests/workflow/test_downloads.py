@@ -44,7 +44,9 @@ def server(monkeypatch):
     monkeypatch.setattr("conjura.data.download._PAUSE_SECONDS", 0)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as serving:
         serving.manners, serving.requests = [], 0
-        serving.url = f"http://me:hunter2@127.0.0.1:{serving.server_port}/fish.csv?token=s3cret"
+        serving.url = (
+            f"http://me:it's-hunter2@127.0.0.1:{serving.server_port}/fish.csv?token=s3cret"
+        )
         threading.Thread(target=serving.serve_forever, args=(0.02,), daemon=True).start()
         yield serving
         serving.shutdown()

@@ -112,6 +112,7 @@ def test_data_under_an_awkward_name(folder):
             {"value": "lenght"},
             "studies.fish.value: There is no column 'lenght'. Did you mean 'length'?",
         ),
+        ({"value": "mean", "data": "./results/studies/coin/posterior.csv"}, "is under results/"),
         ({"value": "length", "data": "data/absent.csv"}, "data/absent.csv"),
     ],
 )

@@ -1,8 +1,8 @@
 """`conjura verify`."""
 
-from pathlib import Path
 
 from conjura.cli.output import note
+from conjura.errors import listing
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.configure import recorded_project
 from conjura.provenance.compare import TOLERANCE
@@ -11,9 +11,7 @@ from conjura.reporting.digits import count
 _MOST_CELLS = 12
 
 
-def verify(
-    *, rebuild: bool = False, tolerance: float = TOLERANCE, configfile: Path | None = None
-) -> int:
+def verify(*, rebuild: bool = False, tolerance: float = TOLERANCE) -> int:
     """Check that every result still follows from the config, the data and the code.
 
     Names each edited, missing, stale, unrecorded or left-over file, and then exits with status 1.
@@ -28,12 +26,10 @@ def verify(
         Also build everything again in a scratch folder, and say which numbers moved.
     tolerance
         The relative difference that a table may show when rebuilt in another environment.
-    configfile
-        The config that the run was given, if it lies outside the project's folder.
     """
-    plan, manifest = recorded_project(configfile)
-    # A rebuild is the test of whether other software gives the same results.
-    audit = Audit(plan, manifest, any_software=rebuild)
+    plan, manifest = recorded_project()
+    # Other software is no fault in a rebuild, which tests it, nor in an archive that has no data.
+    audit = Audit(plan, manifest, any_software=rebuild or bool(manifest.withheld))
     faults = audit.faults()
     for path, fault in faults.items():
         print(f"{fault.kind}: {path} ({fault.reason})")
@@ -44,6 +40,9 @@ def verify(
         )
     else:
         print(f"All {len(manifest.outputs):,} results follow from the config, data and code.")
+    built = {record.study for record in manifest.outputs.values()}
+    if unbuilt := [name for name in plan.project.studies if name not in built]:
+        note(f"Not built yet: {listing(unbuilt)}.")
     if manifest.withheld:
         note(f"{count(len(manifest.withheld), 'file')} of data were withheld from this archive.")
     return int((rebuild and _rebuild(audit, tolerance)) or bool(faults))

@@ -25,7 +25,7 @@ class _Loader(yaml.CSafeLoader):
 
 
 # PyYAML follows YAML 1.1, in which 1e9 is text, and would then pass for the name of a column.
-_Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d{1,3}$"), list("-+0123456789")
 )
 

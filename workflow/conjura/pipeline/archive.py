@@ -10,10 +10,11 @@ from conjura.files import writing
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.builder import with_crate
+from conjura.pipeline.step import absolute_paths
 from conjura.provenance.manifest import MANIFEST
 
 _EXTRAS = ("README.md", "LICENSE", "CITATION.cff", "config/schema.json")
-_ADDRESS = re.compile(rb"""https?://[^\s"'}]*[^\s"'},]""")
+_ADDRESS = re.compile(rb"""https?://[^\s"]*[^\s"'},]""")
 
 
 def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> int:
@@ -28,7 +29,7 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> int:
     needed = [*settings, *(data.values() if with_data else [])]
     if outside := [path for path in needed if not _is_inside(path)]:
         raise DataError(f"Cannot pack {listing(outside)}: move into the project's folder first.")
-    if absolute := [path for path in data.values() if Path(path).is_absolute()]:
+    if absolute := absolute_paths(plan.config):
         raise DataError(
             f"The config names {listing(absolute)} by an absolute path, which would be published "
             "and would work nowhere else. Use a relative path, and run again."

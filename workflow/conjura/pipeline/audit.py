@@ -122,6 +122,7 @@ class Audit:
 
 
 def _files_in_results() -> set[str]:
-    present = {path.as_posix() for path in Path("results").rglob("*") if path.is_file()}
+    files = (path for path in Path("results").rglob("*") if path.is_file())
+    present = {path.as_posix() for path in files if path.name not in (".DS_Store", "Thumbs.db")}
     bookkeeping = (MANIFEST, layout.RESULTS_README)
     return {path for path in present if path not in bookkeeping and not path.startswith(JOURNAL)}

@@ -1,6 +1,7 @@
 """Run one step, and record what it made."""
 
 import hashlib
+import shutil
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -9,7 +10,7 @@ import conjura
 from conjura.addresses import public_address, public_path
 from conjura.config.data import Source
 from conjura.data.examples import example_address, example_credit
-from conjura.files import write_file
+from conjura.files import write_file, writing
 from conjura.hashes import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.plan import Plan
@@ -59,13 +60,15 @@ class Builder:
         that the file is not wanted.
         """
         folded, manifest = records.journal_entries(), records.read_manifest()
+        crate_record = manifest.outputs.get(layout.CRATE)
+        if file_hash(layout.CRATE) not in (None, crate_record and crate_record.sha256):
+            set_aside(layout.CRATE)
+        wanted = () if is_complete else {*self._plan.steps, layout.REPORT, layout.DELIVERY}
         withheld = {path: sha for path, sha in manifest.withheld.items() if not Path(path).exists()}
         outputs = {
             path: record
             for path, record in manifest.outputs.items()
-            if Path(path).exists()
-            or path in withheld
-            or (path in self._plan.steps and not is_complete)
+            if Path(path).exists() or path in withheld or path in wanted
         }
         used = {path for record in outputs.values() for path in record.inputs}
         sources = {path: origin for path, origin in manifest.sources.items() if path in used}
@@ -116,3 +119,13 @@ def with_crate(manifest: Manifest, title: str) -> tuple[Manifest, bytes]:
         commit=records.git_commit(),
     )
     return manifest.model_copy(update={"outputs": outputs | {layout.CRATE: record}}), crate
+
+
+def set_aside(path: str) -> Path:
+    """Copy a result out of harm's way, beside any other version of it that is there already."""
+    target = Path(layout.SET_ASIDE, path)
+    if file_hash(target) not in (None, file_hash(path)):
+        target = target.with_stem(f"{target.stem}-{str(file_hash(path))[:8]}")
+    with writing(target) as scratch:
+        shutil.copyfile(path, scratch)
+    return target

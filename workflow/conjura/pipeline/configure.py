@@ -1,13 +1,14 @@
 """From config files and command-line settings to a plan."""
 
+import json
+import os
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from conjura.addresses import public_path
 from conjura.config.yaml_file import read_yaml
 from conjura.errors import DataError
+from conjura.files import write_file
 from conjura.pipeline import layout
 from conjura.pipeline.plan import Plan
 from conjura.pipeline.step import publishable
@@ -16,25 +17,31 @@ from conjura.provenance.manifest import MANIFEST, ConfigOrigin, Manifest, read_m
 
 def configure(files: Sequence[str], overrides: Mapping[str, Any]) -> tuple[Plan, ConfigOrigin]:
     """The plan, and how to load its config again. Given files replace the project's own."""
-    inside: list[str] = []
-    config: dict[str, Any] = {}
-    repeatable: dict[str, Any] = {}
-    for file in files or [layout.CONFIG]:
-        content = read_yaml(file)
-        config = _merged(config, content)
-        if Path(file).resolve().is_relative_to(Path.cwd()):
-            inside.append(public_path(file))
-            repeatable = _merged(repeatable, content)
-    config = _merged(config, overrides)
+    contents = {os.path.relpath(file): read_yaml(file) for file in files or [layout.CONFIG]}
+    config = _merged(*contents.values(), overrides)
+    plan = Plan(config)
+    inside = [file for file in contents if not file.startswith("..")]
+    repeatable = _merged(*(contents[file] for file in inside))
     beyond = {key: value for key, value in config.items() if repeatable.get(key) != value}
-    return Plan(config), ConfigOrigin(files=inside, overrides=publishable(beyond))
+    as_stored = json.loads(json.dumps(publishable(beyond), default=str))
+    return plan, ConfigOrigin(files=inside, overrides=as_stored)
 
 
-def recorded_project(configfile: Path | None = None) -> tuple[Plan, Manifest]:
+def remember(files: Sequence[str], overrides: Mapping[str, Any]) -> None:
+    """Note where a config outside the project is, which the manifest must not publish."""
+    located = [path if (path := os.path.relpath(file))[:2] != ".." else file for file in files]
+    write_file(layout.GIVEN, json.dumps({"files": located, "overrides": overrides}, default=str))
+
+
+def recorded_project() -> tuple[Plan, Manifest]:
     """The manifest in this folder, and the present plan of the config that it was made from."""
     manifest = require_manifest()
-    origin = ConfigOrigin(files=[str(configfile)]) if configfile else manifest.config
-    return Plan(reduce(_merged, [*map(read_yaml, origin.files), origin.overrides], {})), manifest
+    origin = manifest.config
+    if origin.overrides and Path(layout.GIVEN).is_file():
+        given = ConfigOrigin.model_validate_json(Path(layout.GIVEN).read_bytes())
+        if given.files and all(Path(file).is_file() for file in given.files):
+            origin = given
+    return Plan(_merged(*map(read_yaml, origin.files), origin.overrides)), manifest
 
 
 def require_manifest() -> Manifest:
@@ -46,9 +53,10 @@ def require_manifest() -> Manifest:
     return manifest
 
 
-def _merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for key, value in update.items():
-        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = _merged(result[key], value) if both else value
+def _merged(*configs: Mapping[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for config in configs:
+        for key, value in config.items():
+            both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+            result[key] = _merged(result[key], value) if both else value
     return result

@@ -24,6 +24,7 @@ CRATE = "results/ro-crate-metadata.json"
 RESULTS_README = "results/README.md"
 
 SET_ASIDE = "logs/set-aside"
+GIVEN = ".snakemake/conjura-config.json"
 LOCK = ".snakemake/conjura.lock"
 
 

@@ -1,7 +1,9 @@
 """Every output that a project can have, as steps. Planning reads no data and imports no numpy."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from conjura.addresses import public_path
@@ -134,6 +136,12 @@ class Plan:
                 resolved[key] = resolve(source, self.project.datasets)
             except SettingsError as error:
                 raise SettingsError(f"studies.{name}.{key}: {error}") from None
+            for path in filter(None, (origin.path for origin in resolved[key].origins())):
+                if Path(os.path.relpath(path)).parts[:1] == ("results",):
+                    raise SettingsError(
+                        f"studies.{name}.{key}: {path} is under results/, which a run rewrites. "
+                        "Copy it to data/ to use it as data."
+                    )
         return resolved
 
     def _downloads(self) -> dict[str, Source]:

@@ -1,7 +1,6 @@
 """One run of Snakemake: what its rules ask for, and what they call."""
 
 import re
-import shutil
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,15 +16,15 @@ from snakemake.logging import logger
 from snakemake_interface_common.exceptions import WorkflowError
 
 from conjura.data.download import can_be_had, fetch
-from conjura.errors import ConjuraError, SettingsError, suggest
+from conjura.errors import ConjuraError, DataError, SettingsError, suggest
 from conjura.files import PARTIAL_SUFFIX, write_file
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
-from conjura.pipeline.builder import Builder
-from conjura.pipeline.configure import configure
+from conjura.pipeline.builder import Builder, set_aside
+from conjura.pipeline.configure import configure, remember
 from conjura.pipeline.plan import Omissions
 from conjura.pipeline.step import Step
-from conjura.pipeline.workers import JobError
+from conjura.pipeline.workers import Interruption, JobError
 from conjura.provenance.manifest import journal_entries, read_manifest
 
 _NO_OMISSIONS = Omissions({}, {})
@@ -45,10 +44,12 @@ class Run:
         self._workflow = workflow
         self._failures: dict[str, str] = {}
         self._planned: set[str] = set()
+        self._is_interrupted = False
         with _ending_on_error():
             files = [str(file) for file in workflow.config_settings.configfiles]
-            self.plan, origin = configure(files, workflow.config_settings.config)
-            self._builder = Builder(self.plan, origin)
+            self._given = files, workflow.config_settings.config
+            self.plan, self._origin = configure(*self._given)
+            self._builder = Builder(self.plan, self._origin)
             if workflow.is_main_process and not workflow.output_settings.dryrun:
                 self._lock = _take_lock()
                 if journal_entries():
@@ -123,17 +124,24 @@ class Run:
     def build(self, output: Any, log: Any) -> None:
         step = self._step(str(output))
         with self._logged(str(log), [step.study or step.rule]):
+            for path in step.inputs:
+                if path in self._audit.manifest.withheld and not Path(path).exists():
+                    raise DataError(
+                        f"{path} was withheld from this archive. Put it there to rerun."
+                    )
             self._builder.build(step)
 
     def start(self) -> None:
         """Keep a copy of each file about to be replaced that is not as the workflow wrote it."""
+        with _ending_on_error():
+            remember(*self._given)
         for scratch in Path("results").rglob(f".*{PARTIAL_SUFFIX}"):
             scratch.unlink()
         for path in sorted(self._planned):
             fault = self._audit.fault(path)
             if fault and fault.kind in ("edited", "unrecorded"):
-                _set_aside(path, shutil.copyfile)
-                logger.warning(f"{path} is {fault.kind}; a copy is in {layout.SET_ASIDE}.")
+                with _ending_on_error():
+                    logger.warning(f"{path} is {fault.kind}; a copy is at {set_aside(path)}.")
 
     def write_manifest(self, log: Any) -> None:
         with self._logged(str(log), ["manifest"]):
@@ -152,7 +160,9 @@ class Run:
     def fail(self) -> None:
         """Report on the studies that did finish, and end by naming those that did not."""
         with suppress(ConjuraError):  # a full disk must not hide the reasons below
-            if layout.REPORT in self._planned:
+            # An archive without its data could not make its results again, so they stay.
+            may_tidy = not (self._is_interrupted or self._audit.manifest.withheld)
+            if layout.REPORT in self._planned and may_tidy:
                 self._sweep()
                 self._report_the_rest()
             self._builder.settle()
@@ -219,6 +229,7 @@ class Run:
         audit = self._audit
         if self._workflow.is_main_process and (
             audit.fault(layout.CRATE)
+            or audit.manifest.config != self._origin
             or self._outdated(audit)
             or not all(map(audit.digest, audit.manifest.outputs))
         ):
@@ -238,7 +249,8 @@ class Run:
         """Move out of results/ whatever a plain run could not bring up to date."""
         outdated = self._outdated(Audit(self.plan, read_manifest(), self._omissions))
         for path in outdated:
-            _set_aside(path, shutil.move)
+            set_aside(path)
+            Path(path).unlink()
         if outdated:
             logger.warning(f"Moved {len(outdated)} outdated results to {layout.SET_ASIDE}.")
 
@@ -263,6 +275,9 @@ class Run:
     def _logged(self, log: str, owners: list[str]) -> Iterator[None]:
         try:
             yield
+        except Interruption:
+            self._is_interrupted = True
+            raise WorkflowError("Interrupted. Run again to finish.") from None
         except ConjuraError as error:
             for owner in owners:
                 self._failures.setdefault(owner, str(error))
@@ -296,9 +311,3 @@ def _take_lock() -> FileLock:
             "Another run is at work in this folder. Run again when it ends."
         ) from None
     return lock
-
-
-def _set_aside(path: str, transfer: Callable[[str, Path], object]) -> None:
-    target = Path(layout.SET_ASIDE, path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    transfer(path, target)

@@ -6,6 +6,7 @@ matplotlib's global state. A worker only computes: if the run is killed, it cann
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -36,6 +37,10 @@ class JobError(ConjuraError):
         self.details = details
 
 
+class Interruption(Exception):
+    """The user pressed Ctrl-C during a job."""
+
+
 class Workers:
     def __init__(self) -> None:
         self._idle: LifoQueue[subprocess.Popen[bytes]] = LifoQueue()
@@ -56,6 +61,8 @@ class Workers:
             worker.stdin.flush()
             value, failure = pickle.load(worker.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            if worker.wait() == -signal.SIGINT:
+                raise Interruption from None
             raise JobError(
                 f"The job's process ended with status {worker.wait()}. "
                 "If memory ran out, run again with fewer --cores."
@@ -67,6 +74,7 @@ class Workers:
 
 
 def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     requests: LifoQueue[tuple[str, str, dict[str, object]]] = LifoQueue()
@@ -79,7 +87,7 @@ def _serve() -> None:
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    with suppress(KeyboardInterrupt, BrokenPipeError):
+    with suppress(BrokenPipeError):
         while True:
             pickle.dump(_attempt(*requests.get()), replies)
             replies.flush()

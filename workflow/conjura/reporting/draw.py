@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -19,7 +20,7 @@ from conjura.reporting.chart import Bars, Chart, Heatmap, Intervals, Line, Panel
 from conjura.reporting.marks import draw_mark, shorten
 from conjura.reporting.style import DPI, RC, WIDTH
 
-_STYLE = ["default", RC]  # "default" sets a user's matplotlibrc aside
+_STYLE: list[Any] = ["default", RC]  # "default" sets a user's matplotlibrc aside
 # Without these, a file would carry the time at which it was made.
 _NO_DATES: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
@@ -144,7 +145,7 @@ def _add_legend(figure: Figure, handles: dict[str, Artist]) -> float:
 
 def _save_png(figure: Figure, file: io.BytesIO) -> None:
     """With a palette, which is quicker to write and a third of the size: a report holds many."""
-    canvas = FigureCanvasAgg(figure)
+    canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     indexed = picture.quantize(method=Image.Quantize.FASTOCTREE)
