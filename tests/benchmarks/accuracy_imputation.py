@@ -132,8 +132,9 @@ def run_curves(count=50):
             fit = cj.impute(table, m=M, formula=formula, seed=seed).regress()
             results["told"].append(fit.summary())
             results["complete cases"].append(fit.complete_cases())
-            blind = cj.impute(table, m=M, seed=seed).completed
-            results["not told"].append(pooled_by_hand(formula, blind))
+            if seed < 50:  # enough to show so large a bias
+                blind = cj.impute(table, m=M, seed=seed).completed
+                results["not told"].append(pooled_by_hand(formula, blind))
         last = {name: scores(summaries, 1).iloc[-1] for name, summaries in results.items()}
         print(formula, pd.DataFrame(last).T.round(3), sep="\n", flush=True)
 

@@ -1,4 +1,4 @@
-"""Imputation, m = 5 with 10 sweeps. Slow peers run one chain, and their time is multiplied."""
+"""Imputation, m = 5 with 10 sweeps. Slow peers run a part of that, and their time is scaled."""
 
 import shutil
 import subprocess
@@ -30,13 +30,17 @@ def real(name):
     return pd.read_csv(path)
 
 
-def ours(make, method=None, formula=None):
+def resampled(make, rows):
+    return make().sample(rows, replace=True, random_state=0, ignore_index=True)
+
+
+def ours(make, method=None, formula=None, m=M):
     import conjura as cj
 
     table = make()
     if formula:
-        return lambda: cj.impute(table, M, SWEEPS, method, formula).regress().summary()
-    return lambda: cj.impute(table, M, SWEEPS, method).completed
+        return lambda: cj.impute(table, m, SWEEPS, method, formula).regress().summary()
+    return lambda: cj.impute(table, m, SWEEPS, method).completed
 
 
 def our_command(make):
@@ -46,12 +50,12 @@ def our_command(make):
     return lambda: subprocess.run(command, check=True, capture_output=True)
 
 
-def scikit_learn(make):
+def scikit_learn(make, sweeps=SWEEPS):
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer
 
     table = make()
-    imputer = IterativeImputer(sample_posterior=True, max_iter=SWEEPS, random_state=0)
+    imputer = IterativeImputer(sample_posterior=True, max_iter=sweeps, random_state=0)
     return lambda: imputer.fit_transform(table)
 
 
@@ -62,9 +66,13 @@ def statsmodels_mice(make):
     return lambda: MICEData(table).update_all(SWEEPS)
 
 
-def r_session():
+def require_mice():
     if not shutil.which("R") or subprocess.run(["Rscript", "-e", "library(mice)"]).returncode:
         raise NotInstalledError
+
+
+def r_session():
+    require_mice()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     session = subprocess.Popen(["R", "--no-echo", "--no-save"], text=True, **pipes)
 
@@ -78,16 +86,16 @@ def r_session():
 READ = 'library(mice); d <- read.csv("data.csv", na.strings = "", stringsAsFactors = TRUE)'
 
 
-def mice(make, m=1):
+def mice(make, m=1, sweeps=SWEEPS):
     """In a running R, so that neither its start nor the reading is timed."""
     make().to_csv("data.csv", index=False)
     run = r_session()
     run(READ)
-    return lambda: run(f"i <- mice(d, m = {m}, maxit = {SWEEPS}, printFlag = FALSE)")
+    return lambda: run(f"i <- mice(d, m = {m}, maxit = {sweeps}, printFlag = FALSE)")
 
 
 def mice_command(make):
-    r_session()
+    require_mice()
     make().to_csv("data.csv", index=False)
     Path("job.R").write_text(
         f"{READ}\ni <- mice(d, m = {M}, maxit = {SWEEPS}, printFlag = FALSE)\n"
@@ -100,14 +108,21 @@ def one_chain(peer, make, target=2):
     return Peer(partial(peer, make), target, scale=M)
 
 
-def linear(method):
-    """Ten times our own time on a tenth of the rows, which we should be within twice of."""
-    return Peer(partial(ours, partial(numbers, 100_000), method), target=0.5, scale=10)
+def three_sweeps(peer, make):
+    return Peer(partial(peer, make, sweeps=3), scale=M * SWEEPS / 3)
+
+
+def linear(job, method):
+    """One chain on a million rows, within twice ten times our own time on a tenth of them."""
+    whole, tenth = (partial(ours, partial(numbers, n), method, m=1) for n in (1_000_000, 100_000))
+    peers = {"10 × ours on 100,000": Peer(tenth, target=0.5, scale=10)}
+    return Case(job, "1,000,000 × 10, m = 1", whole, peers)
 
 
 small, usual, large = (partial(numbers, rows) for rows in (500, 20_000, 200_000))
-million, wide = partial(numbers, 1_000_000), partial(numbers, 1000, 60)
+wide = partial(numbers, 1000, 60)
 nhanes2, adults = partial(real, "nhanes2"), partial(real, "nhanes_2011_12_adults")
+few_adults, many_adults = (partial(resampled, adults, rows) for rows in (200, 55_600))
 
 CASES = [
     Case(
@@ -136,7 +151,7 @@ CASES = [
         "impute, matching",
         "200,000 × 10",
         partial(ours, large),
-        {"scikit-learn": one_chain(scikit_learn, large)},
+        {"scikit-learn": three_sweeps(scikit_learn, large)},
     ),
     Case(
         "impute, matching",
@@ -144,12 +159,8 @@ CASES = [
         partial(ours, wide),
         {"scikit-learn": one_chain(scikit_learn, wide)},
     ),
-    Case(
-        "impute, matching",
-        "1,000,000 × 10",
-        partial(ours, million),
-        {"10 × ours on 100,000": linear("pmm")},
-    ),
+    linear("impute, matching", "pmm"),
+    linear("impute, normal", "normal"),
     Case(
         "impute, mixed", "25 × 4", partial(ours, nhanes2), {"mice": Peer(partial(mice, nhanes2, M))}
     ),
@@ -157,10 +168,23 @@ CASES = [
         "impute, mixed", "5,560 × 10", partial(ours, adults), {"mice": one_chain(mice, adults, 5)}
     ),
     Case(
+        "impute, mixed",
+        "55,600 × 10",
+        partial(ours, many_adults),
+        {"mice": three_sweeps(mice, many_adults)},
+    ),
+    Case(
         "impute for an interaction, and pool",
         "5,560 × 10",
         partial(ours, adults, None, "systolic_bp ~ bmi * age + gender"),
         {"mice, without the interaction": one_chain(mice, adults)},
+    ),
+    Case(
+        "impute and pool",
+        "200 × 10",
+        partial(our_command, few_adults),
+        {"Rscript, mice": Peer(partial(mice_command, few_adults))},
+        "command",
     ),
     Case(
         "impute and pool",

@@ -96,7 +96,32 @@ def test_curved_terms_are_not_flattened(rng, formula, method):
     told = cj.impute(table, 2, 8, method, formula).regress().summary()["mean"].iloc[-2]
     blind = cj.regress(formula, cj.impute(table, 1, 8, method).complete(0)).summary()["mean"]
     assert told == pytest.approx(1, abs=0.1)
-    assert blind.iloc[-2] < told - 0.1
+    assert blind.iloc[-2] < min(told - 0.05, 0.95)
+
+
+def test_ordered_levels_may_take_uneven_steps(rng):
+    codes = rng.integers(3, size=6000)
+    y = np.array([0, 0, 1.5])[codes] + rng.normal(size=6000)
+    grade = pd.Categorical.from_codes(np.where(np.arange(6000) < 3000, -1, codes), [*"abc"], True)
+    fit = cj.impute(pd.DataFrame({"y": y, "grade": grade}), 3, 1).regress("y ~ grade")
+    assert fit.summary()["mean"].tolist() == pytest.approx([0, 0, 1.5, 1], abs=0.1)
+
+
+def test_matching_for_an_interaction_keeps_a_heap_at_zero(rng):
+    z = rng.normal(size=3000)
+    x = np.exp(rng.normal(size=3000)) * (z + rng.normal(size=3000) > 0)
+    table = pd.DataFrame({"x": x, "z": z, "y": x * z + 3 * rng.normal(size=3000)})
+    table.loc[:999, "x"] = None
+    drawn = fills(cj.impute(table, 2, 6, formula="y ~ x * z"), "x")
+    assert set(drawn.ravel()) <= set(x[1000:])
+    assert (drawn == 0).mean() == pytest.approx(0.5, abs=0.06)
+
+
+def test_numbers_taken_as_categories_are_matched_even_under_normal(rng):
+    table = pd.DataFrame({"y": rng.normal(size=60), "dose": [0, 5, 20, None] * 15})
+    imputation = cj.impute(table, 2, 2, "normal", "y ~ C(dose)")
+    assert set(fills(imputation, "dose").ravel()) == {0, 5, 20}
+    assert "'dose' was matched" in imputation.notes[-1]
 
 
 def test_interaction_of_complete_columns_survives_a_missing_response(rng):

@@ -8,7 +8,7 @@ from scipy import optimize, special, stats
 from conjura.imputation.categorical import Logistic, Softmax, draw_discriminant
 from conjura.imputation.convergence import effective_size, is_unsettled, rhat
 from conjura.imputation.linear import draw_linear
-from conjura.imputation.numeric import Matching, Normal
+from conjura.imputation.numeric import Matching, Normal, ShiftedMatching
 from conjura.regression.factor import Factor
 from conjura.regression.posterior import solve
 from conjura.regression.priors import Prior
@@ -65,6 +65,16 @@ def test_tied_donors_are_drawn_by_bayesian_bootstrap(rng):
     assert draws.mean(axis=1).var() == pytest.approx(values.var() * (1 + 40 / 100) / 41, rel=0.12)
 
 
+def test_shifted_matching_centres_on_an_extreme_prediction(rng):
+    predicted = rng.normal(size=4000)
+    plain = Matching.among(np.ones(1), predicted, predicted + rng.normal(size=4000), 1000)
+    shifted, wanted = ShiftedMatching.of(plain, 1000, rng), np.array([[2.0]])
+    assert plain.sample(wanted, rng, 4000).mean() < 1.4
+    for model in (shifted, shifted.thinned(1500)):
+        draws = model.sample(wanted, rng, 4000)
+        assert [draws.mean(), draws.std()] == pytest.approx([2, 1], abs=0.12)
+
+
 def test_multinomial_draws_follow_statsmodels(rng):
     x = with_intercept(rng.normal(size=(1500, 2)))
     truth = np.array([[0, 0, 0], [0.3, 1, -0.5], [-0.4, 0, 0.8]])
@@ -76,7 +86,24 @@ def test_multinomial_draws_follow_statsmodels(rng):
     assert draws.std(axis=0) == pytest.approx(fit.bse, rel=0.15)
 
 
-def test_ordinal_mode_and_spread_are_those_of_the_likelihood(rng):
+def test_ordinal_mode_is_that_of_the_stated_posterior(rng):
+    x = rng.normal(size=60)
+    codes = (np.outer(x, [0, -1, 2]) + rng.gumbel(size=(60, 3))).argmax(axis=1)
+
+    def loss(theta):
+        """The intercepts, the shared step, and each step's departure from it."""
+        logits = np.r_[0, theta[:2]] + np.outer(x, np.r_[0, np.cumsum(theta[2] + theta[3:])])
+        penalty = 0.5 * ((theta / [10, 10, 4, 0.5, 0.5]) ** 2).sum()
+        return penalty - special.log_softmax(logits, axis=1)[np.arange(60), codes].sum()
+
+    best = optimize.minimize(loss, np.zeros(5)).x
+    posterior = Logistic(with_intercept(x), codes, 3, ordered=True)
+    mode = posterior.draw(rng, posterior.draw(rng, None)[1])[1]
+    assert mode == pytest.approx([*best[:2], *np.cumsum(best[2] + best[3:])], abs=1e-3)
+
+
+def test_ordered_levels_past_the_limit_take_equal_steps(rng, monkeypatch):
+    monkeypatch.setattr("conjura.imputation.categorical.MOST_PARAMETERS", 3)
     x, scores = rng.normal(size=1500), np.arange(3)
     codes = (np.outer(x, scores) + rng.gumbel(size=(1500, 3))).argmax(axis=1)
 

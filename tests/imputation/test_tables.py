@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -87,6 +88,42 @@ def test_diagnostics_take_the_same_table(awkward):
     assert imputation.recovery().notna()["error"].all()
     assert imputation.summary().loc["ordered", "method"] == "ordinal"
     assert imputation.means().summary().loc["constant", "mean"] == 0.1
+
+
+def test_arrow_dictionary_keeps_its_levels_apart():
+    words = pa.array(["a", "b", None, "c"] * 30).dictionary_encode()
+    table = pd.DataFrame({"word": pd.arrays.ArrowExtensionArray(words)})
+    table["x"] = [0.0, 10, 10, 20] * 30
+    table["far"] = (table["x"] - 10).abs()
+    imputation = cj.impute(table, m=1, iterations=1)
+    assert_only_filled(table, imputation.completed[0])
+    assert (imputation.completed[0]["word"][2::4] == "b").mean() > 0.8
+    assert imputation.recovery().loc["word", "error"] == 0
+
+
+@pytest.mark.parametrize(("dtype", "least"), [("UInt8", 0), ("int8[pyarrow]", -128)])
+def test_normal_draws_stay_within_the_type(dtype, least):
+    table = pd.DataFrame({"n": pd.array([least, least + 255, None, None] * 50, dtype)})
+    drawn = cj.impute(table, 1, 1, "normal").completed[0]["n"][table["n"].isna()]
+    assert drawn.dtype == dtype
+    assert drawn.between(least + 1, least + 254).mean() > 0.9
+
+
+def test_fills_too_large_for_the_type():
+    table = pd.DataFrame({"n": pd.array([300, 400, 500, None], "Int64")})
+    new = pd.DataFrame({"n": pd.array([3, None], "UInt8")})
+    assert cj.impute(table, m=1).apply(new).completed[0]["n"][1] in {300, 400, 500}
+    table = pd.DataFrame({"a": [1, 5, 200], "twice": pd.array([2, 10, None], "UInt8")})
+    with pytest.raises(cj.ConjuraError, match="'twice' has the type UInt8"):
+        cj.impute(table, m=1, derived={"twice": "2 * a"}).complete(0)
+
+
+def test_long_whole_numbers_are_never_rounded():
+    table = pd.DataFrame({"code": pd.array([2**60 + 1, 2**60 + 3, None], "Int64"), "x": [1, 2, 4]})
+    assert list(cj.impute(table, m=1).unused) == ["code"]
+    assert_only_filled(table, cj.impute(table, m=1, method={"code": "logistic"}).complete(0))
+    with pytest.raises(cj.ConjuraError, match="'code' has whole numbers of 16 digits"):
+        cj.impute(table, method={"code": "pmm"})
 
 
 def test_later_edits_do_not_reach_the_imputation():

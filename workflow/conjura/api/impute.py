@@ -173,7 +173,7 @@ class Imputation(Completions):
         return self.imputer.apply(new, seed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the imputer as JSON, for `conjura.load(path).apply(new)`."""
+        """Write the imputer for `conjura.load(path).apply(new)`. It holds observed values."""
         self.imputer.save(path)
 
     def traces_chart(self) -> Chart:

@@ -75,7 +75,7 @@ class Completions(Displayed):
 class Imputer:
     """One posterior draw of every column's model from each chain.
 
-    It holds no rows, but for matching it does hold up to 300 observed values of each column.
+    It holds observed values, up to 300 of each matched column per chain, so guard it as the data.
     """
 
     def __init__(self, fitted: Fitted) -> None:
@@ -86,7 +86,7 @@ class Imputer:
         return Completions(self._fitted.apply(new, seed))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write JSON that `conjura.load` reads back."""
+        """Write JSON, with observed values in it, that `conjura.load` reads back."""
         write_file(path, self.to_json())
 
     def to_json(self) -> str:

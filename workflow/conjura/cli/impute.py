@@ -88,7 +88,7 @@ def impute(
     predict
         A file of new rows for which to pool predictions.
     save
-        Also write imputer.json into --out.
+        Also write imputer.json into --out. It holds observed values.
     imputer
         Fill FILE from this saved imputer instead of fitting one.
     method

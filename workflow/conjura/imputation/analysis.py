@@ -45,11 +45,14 @@ def learn(
 
 def with_analysis(layout: Layout, formula: str, start: Values, index: pd.Index) -> Layout:
     design, table = learn(layout, formula, start, index)
-    variables, response = layout.variables, design.response
-    own = variables[response.columns[0]]
-    if not response.is_plain and own.method == "normal" and len(response.columns) == 1:
-        # The transform has no known inverse to take a normal draw back through.
-        variables = variables | {own.name: replace(own, method="pmm")}
+    variables, response = dict(layout.variables), design.response
+    # A normal draw is none of the levels of C(x), and has no known way back through a transform.
+    matched = [v.atom.columns[0] for v in design.variables if v.is_spanning and v.atom.is_plain]
+    if not response.is_plain and len(response.columns) == 1:
+        matched += response.columns
+    for name in matched:
+        if variables[name].method == "normal":
+            variables[name] = replace(variables[name], method="pmm")
     is_curved = np.repeat(_is_curved(design, variables), [len(p.names) for p in design.pieces])
     terms = design.matrix(table)[:, is_curved]
     if not response.is_plain:

@@ -1,19 +1,22 @@
 """Draws of a categorical column from its logistic regression on the others.
 
-P(level k | x) ∝ exp(αₖ + Σᵣ Sᵣₖ βᵣ·x), with α₀ = 0. Unordered levels each have their own β (S
-picks one); ordered levels share one β with Sₖ = k, which is the adjacent-categories model.
+P(level k | x) ∝ exp(αₖ + Σᵣ Sᵣₖ βᵣ·x), with α₀ = 0. Each level has its own β (S picks one), as an
+analysis gives each its own effect. An order enters through the prior, which expects like steps from
+one level's β to the next. Only ordered levels too many for that share one β, with Sₖ = k.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import block_diag, lapack
 
 from conjura.arrays import Floats, Integers
 
 # Log odds per standard deviation. Weak, but enough to keep a perfect predictor's effect finite.
 _SLOPE_SD = 4.0
+_STEP_SD = 0.5  # of a step between ordered levels, about the step that they share
 _INTERCEPT_SD = 10.0
 _NEWTON_STEPS = 50
 _NEAR_MODE = 0.5  # a Newton step that moves no log odds by more lands within sampling noise
@@ -21,7 +24,7 @@ _BLOCK_CELLS = 1 << 17
 _WEIGHED_CELLS = 1 << 15
 
 MOST_PARAMETERS = 200
-"""Past this, unordered levels are drawn by discriminant analysis, which needs no iteration."""
+"""Past this, ordered levels take equal steps, and others are drawn by discriminant analysis."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +57,27 @@ def _normalise(logits: Floats) -> Floats:
     return log_total
 
 
+@lru_cache(maxsize=32)
+def _scores_and_prior(levels: int, width: int, ordered: bool, even: bool) -> tuple[Floats, Floats]:
+    """S, and the prior precision of the parameters (α₁.., β₁, β₂..), for `width` predictors."""
+    scores, covariance = np.eye(levels)[1:], _SLOPE_SD**2 * np.eye(levels - 1)
+    if even:
+        scores, covariance = np.arange(levels, dtype=float)[None], covariance[:1, :1]
+    elif ordered:
+        k = np.arange(1, levels)
+        covariance = _SLOPE_SD**2 * np.outer(k, k) + _STEP_SD**2 * np.minimum.outer(k, k)
+    slopes = np.kron(np.linalg.inv(covariance), np.eye(width))
+    return scores, block_diag(np.eye(levels - 1) / _INTERCEPT_SD**2, slopes)
+
+
 class Logistic:
     """The posterior for level numbers `codes` given `x`, whose first column is 1."""
 
     def __init__(self, x: Floats, codes: Integers, levels: int, ordered: bool) -> None:
         self.x, self.levels = x, levels
-        self.scores = np.arange(levels, dtype=float)[None] if ordered else np.eye(levels)[1:]
+        is_even = ordered and (levels - 1) * x.shape[1] > MOST_PARAMETERS
+        self.scores, self.prior = _scores_and_prior(levels, x.shape[1] - 1, ordered, is_even)
         self.totals = _level_totals(x, codes, levels)
-        slopes = len(self.scores) * (x.shape[1] - 1)
-        self.prior = np.repeat([_INTERCEPT_SD**-2, _SLOPE_SD**-2], [levels - 1, slopes])
         block = max(_BLOCK_CELLS // len(self.prior), 256)
         self.blocks = [x[start : start + block] for start in range(0, len(x), block)]
 
@@ -90,7 +105,8 @@ class Logistic:
 
     def _log_posterior(self, thetas: Floats) -> Floats:
         matrices = self._matrix(thetas)
-        value: Floats = (matrices * self.totals).sum(axis=(1, 2)) - 0.5 * thetas**2 @ self.prior
+        value: Floats = (matrices * self.totals).sum(axis=(1, 2))
+        value -= 0.5 * (thetas @ self.prior * thetas).sum(axis=1)
         by_level = matrices.transpose(1, 0, 2).reshape(-1, self.x.shape[1])
         for x in self.blocks:
             value -= _normalise((by_level @ x.T).reshape(self.levels, len(thetas), -1)).sum(axis=1)
@@ -125,8 +141,8 @@ class Logistic:
         The Hessian is Σ over rows of E[φφ'] - E[φ]E[φ]', for the features φ = (level, S ⊗ x).
         """
         matrix, free, width = self._matrix(theta), self.levels - 1, self.x.shape[1] - 1
-        value = (matrix * self.totals).sum() - 0.5 * theta**2 @ self.prior
-        curvature, expected = np.diag(self.prior), np.zeros_like(matrix)
+        value = (matrix * self.totals).sum() - 0.5 * theta @ self.prior @ theta
+        curvature, expected = self.prior.copy(), np.zeros_like(matrix)
         for x in self.blocks:
             chance, across = matrix @ x.T, np.ascontiguousarray(x.T[1:])
             value -= _normalise(chance).sum()
@@ -143,7 +159,7 @@ class Logistic:
         curvature[:free, free:] += crossed.reshape(free, -1)
         excess = self.totals - expected
         gradient = np.concatenate([excess[1:, 0], (self.scores @ excess[:, 1:]).ravel()])
-        return value, gradient - self.prior * theta, curvature
+        return value, gradient - self.prior @ theta, curvature
 
 
 def _level_totals(x: Floats, codes: Integers, levels: int) -> Floats:

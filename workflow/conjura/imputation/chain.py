@@ -5,7 +5,7 @@ the rows where it is known, so a regression costs the blank rows rather than all
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from conjura.arrays import Floats, Integers
 from conjura.imputation.categorical import MOST_PARAMETERS, Logistic, Softmax, draw_discriminant
 from conjura.imputation.layout import Values
 from conjura.imputation.linear import LinearDraw, draw_linear, independent
-from conjura.imputation.numeric import Matching, Normal
+from conjura.imputation.numeric import Matching, Normal, ShiftedMatching
 from conjura.imputation.plan import FIRST_SWEEPS, Plan
 from conjura.imputation.state import State, Step
 from conjura.seeds import stream
@@ -105,7 +105,8 @@ class Chain(State):
         # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
         model = self._model(name, plan.weighed[name], np.arange(plan.rows), block[:0])
         if isinstance(model, Matching):
-            model = replace(model, nearest=max(model.nearest, plan.wide_donors))
+            nearest = max(model.nearest, plan.wide_donors)
+            return Step(ShiftedMatching.of(model, nearest, self.rng), self._outcome())
         return Step(model, self._outcome())
 
     def _model(

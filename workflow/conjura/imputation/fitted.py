@@ -15,7 +15,7 @@ from conjura.imputation.deduction import deduce
 from conjura.imputation.fills import Fills
 from conjura.imputation.layout import Analysis, Layout, Values
 from conjura.imputation.linear import LinearDraw
-from conjura.imputation.numeric import Matching, Normal
+from conjura.imputation.numeric import Matching, Normal, ShiftedMatching
 from conjura.imputation.plan import FIRST_SWEEPS, Plan, with_text_names
 from conjura.imputation.run import Run, one_thread
 from conjura.imputation.state import State, Step
@@ -25,7 +25,7 @@ from conjura.seeds import stream
 
 KEPT_DONORS = 300
 _MOST_SWEEPS = 200
-_MODELS: dict[str, Any] = {"normal": Normal, "matching": Matching, "softmax": Softmax}
+_MODELS: dict[str, Any] = {one.kind: one for one in (Normal, Matching, ShiftedMatching, Softmax)}
 
 
 class _Frozen(Chain):
@@ -129,7 +129,7 @@ class Fitted:
 
 
 def _thinned(step: Step) -> Step:
-    if isinstance(step.model, Matching):
+    if isinstance(step.model, Matching | ShiftedMatching):
         return replace(step, model=step.model.thinned(KEPT_DONORS))
     return step
 

@@ -75,10 +75,59 @@ class Matching:
 
     def thinned(self, most: int) -> "Matching":
         """The same with at most `most` donors, evenly spread over the predictions."""
-        size = min(most, len(self.values))
-        kept = ((np.arange(size) + 0.5) * len(self.values) / size).astype(np.intp)
-        nearest = max(self.nearest * size // len(self.values), min(self.nearest, 5))
-        return Matching(self.coefficients, self.predicted[kept], self.values[kept], nearest)
+        predicted, values = _spread(self.predicted, most), _spread(self.values, most)
+        nearest = max(self.nearest * len(values) // len(self.values), min(self.nearest, 5))
+        return Matching(self.coefficients, predicted, values, nearest)
+
+
+@dataclass(frozen=True)
+class ShiftedMatching:
+    """value = the quantile of `values` whose normal score is x·coefficients + a donor's residual.
+
+    A wide window of donors is lopsided around an extreme prediction, so their own values would
+    be too central. Shifting scores, rather than values, keeps skew, gaps and heaps as observed.
+    """
+
+    coefficients: Floats
+    predicted: Floats
+    residuals: Floats
+    nearest: int
+    values: Floats
+    """In increasing order."""
+    kind: Literal["shifted"] = "shifted"
+
+    @classmethod
+    def of(cls, plain: Matching, nearest: int, rng: np.random.Generator) -> "ShiftedMatching":
+        size = len(plain.values)
+        shuffled = rng.permutation(size)  # so that equal values get their ranks at random
+        order = shuffled[plain.values[shuffled].argsort(kind="stable")]
+        scores = np.empty(size)
+        scores[order] = special.ndtri((np.arange(size) + 0.5) / size)
+        centred = plain.predicted - plain.predicted.mean()
+        # A slope of zero would make every donor tie, so the matching keeps a little of its order.
+        slope = max(centred @ scores / (centred @ centred + 1e-9 * size), 1e-9)
+        predicted, values = slope * plain.predicted, plain.values[order]
+        return cls(slope * plain.coefficients, predicted, scores - predicted, nearest, values)
+
+    @property
+    def _donors(self) -> Matching:
+        return Matching(self.coefficients, self.predicted, self.residuals, self.nearest)
+
+    def sample(self, x: Floats, rng: np.random.Generator, count: int = 1) -> Floats:
+        """`count` × rows draws."""
+        share = special.ndtr(x @ self.coefficients + self._donors.sample(x, rng, count))
+        drawn: Floats = self.values.take((share * len(self.values)).astype(np.intp), mode="clip")
+        return drawn
+
+    def thinned(self, most: int) -> "ShiftedMatching":
+        few, values = self._donors.thinned(most), _spread(self.values, most)
+        return ShiftedMatching(self.coefficients, few.predicted, few.values, few.nearest, values)
+
+
+def _spread(values: Floats, most: int) -> Floats:
+    """At most `most` of them, from evenly spaced positions."""
+    size = min(most, len(values))
+    return values.take(((np.arange(size) + 0.5) * len(values) / size).astype(np.intp))
 
 
 def _sorted(values: Floats) -> tuple[Integers, Floats]:

@@ -33,7 +33,10 @@ def recovery(plan: Plan, level: float) -> pd.DataFrame:
     for name, sources in plan.layout.sources.items():
         # A derived column would give its sources away.
         if rows := [hidden[source] for source in sources if source in hidden]:
-            table[name] = table[name].mask(np.isin(np.arange(len(table)), np.concatenate(rows)))
+            kept = np.arange(len(table))
+            kept[np.concatenate(rows)] = -1
+            # Series.mask can put a value into the blanks of an Arrow dictionary.
+            table[name] = table[name].array.take(kept, allow_fill=True)
     scores = []
     if hidden:
         methods = {name: variables[name].method for name in plan.predictors}

@@ -31,7 +31,7 @@ def notes(plan: Plan) -> list[str]:
         if name in plan.blanks and asked == "normal" and variable.method == "pmm":
             notes.append(
                 f"{name!r} was matched, not drawn from a normal: it is constant, "
-                "or the formula transforms it as the response."
+                "or the formula takes it as categories or transforms it as the response."
             )
     return notes
 

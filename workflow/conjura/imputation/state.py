@@ -8,7 +8,7 @@ from conjura.arrays import Floats, Integers, Mask
 from conjura.errors import ModelError
 from conjura.imputation.categorical import Softmax
 from conjura.imputation.layout import Layout, Values
-from conjura.imputation.numeric import Matching, Normal
+from conjura.imputation.numeric import Matching, Normal, ShiftedMatching
 
 CANDIDATES = 16
 _CANDIDATE_CELLS = 1 << 20
@@ -22,7 +22,7 @@ class Step:
     model of y has the analysis's terms, so that fills agree with its interactions and curves.
     """
 
-    model: Normal | Matching | Softmax
+    model: Normal | Matching | ShiftedMatching | Softmax
     outcome: Normal | Softmax | None = None
 
 

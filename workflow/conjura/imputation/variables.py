@@ -25,6 +25,7 @@ _IDENTIFIER_NAME = re.compile(
 )
 _FEW = 10  # so few different values are categories, however few the rows
 _SAMPLE = 200
+_EXACT = 2.0**53  # floats hold every whole number below this
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Variable:
         One file's 1 is another's "1", and a column with few or no values may have any type.
         """
         if self.levels is None:
+            (least, most), (lowest, highest) = self.possible(), _room(column)
             is_narrow = not column.count() or (infer_dtype(column) == "integer" and not self.whole)
+            is_narrow |= least < lowest or most > highest
             wider = pd.Series(floats(self.name, column), column.index) if is_narrow else column
             return self, wider
         is_category = isinstance(column.dtype, pd.CategoricalDtype)
@@ -121,6 +124,26 @@ def _written(level: object) -> str:
     return f"{level:.15g}" if isinstance(level, float) else str(level)
 
 
+def _room(column: "pd.Series[Any]") -> tuple[float, float]:
+    """The least and greatest number that its type holds. Ends that no draw nears are infinite."""
+    dtype = getattr(column.dtype, "numpy_dtype", column.dtype)
+    if not isinstance(dtype, np.dtype) or dtype.kind not in "iu":
+        return -math.inf, math.inf
+    ends = np.iinfo(dtype.name)
+    return (
+        ends.min if ends.min > -_EXACT else -math.inf,
+        ends.max if ends.max < _EXACT else math.inf,
+    )
+
+
+def _is_too_long(name: str, column: "pd.Series[Any]") -> bool:
+    """Whether it holds whole numbers that a float would change."""
+    return (
+        infer_dtype(column) == "integer"
+        and np.nanmax(abs(floats(name, column)), initial=0) > _EXACT
+    )
+
+
 def filled(column: "pd.Series[Any]", rows: Integers, fills: Any) -> "pd.Series[Any]":
     """A copy of `column`, of the same type, with `fills` at the positions `rows`."""
     array = column.array.copy()
@@ -129,11 +152,19 @@ def filled(column: "pd.Series[Any]", rows: Integers, fills: Any) -> "pd.Series[A
         array = array.add_categories(lacking) if lacking else array
     elif isinstance(array, pd.arrays.SparseArray):
         return filled(column.sparse.to_dense(), rows, fills).astype(array.dtype)
+    elif values_type := getattr(getattr(array.dtype, "pyarrow_dtype", None), "value_type", None):
+        # Arrow can mistake the blanks of a dictionary when it assigns to one.
+        return filled(column.astype(pd.ArrowDtype(values_type)), rows, fills).astype(array.dtype)
     elif (kind := infer_dtype(column, skipna=True)) == "decimal":
         places = getattr(getattr(array.dtype, "pyarrow_dtype", None), "scale", 15)
         fills = [Decimal(repr(round(float(value), places))) for value in fills]
     elif kind == "integer" and column.dtype == object:
         fills = [int(value) for value in fills]
+    elif kind == "integer" and (np.clip(np.asarray(fills, float), *_room(column)) != fills).any():
+        raise DataError(
+            f"Column {column.name!r} has the type {column.dtype}, which cannot hold its fills. "
+            "Give it a wider type."
+        )
     array[rows] = pd.array(fills, dtype=array.dtype)
     return pd.Series(array, index=column.index, name=column.name, dtype=array.dtype, copy=False)
 
@@ -144,6 +175,8 @@ def why_unused(name: str, table: pd.DataFrame) -> str | None:
     kind = infer_dtype(column, skipna=True)
     if kind in _TIMES:
         return "dates or times"
+    if _is_too_long(name, column):
+        return "whole numbers of 16 digits or more"
     if kind in _NUMBERS:
         is_named_so = _IDENTIFIER_NAME.search(name) and (column.dropna() % 1 == 0).all()
         return "an identifier" if is_named_so and _mostly_different(column) else None
@@ -210,6 +243,11 @@ def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> Variabl
 def _number(
     name: str, column: "pd.Series[Any]", asked: Method | None, settings: Imputing
 ) -> Variable:
+    if column.hasnans and _is_too_long(name, column):
+        raise DataError(
+            f"Column {name!r} has whole numbers of 16 digits or more, which fills would round. "
+            "Make them floats, or give it the method 'logistic' if they are codes."
+        )
     values = floats(name, column)
     values = values[~np.isnan(values)]
     least, most = float(values.min()), float(values.max())
@@ -227,6 +265,10 @@ def _number(
     scale = float((values / span).std() * span) if least < most else 1.0
     centre = float(values[np.abs(values - values.mean()).argmin()])
     whole = infer_dtype(column, skipna=True) == "integer"
+    if method == "normal":
+        lowest, highest = _room(column)
+        lower = lower if math.isinf(lowest) else max(lowest, lowest if lower is None else lower)
+        upper = upper if math.isinf(highest) else min(highest, highest if upper is None else upper)
     return Variable(name, method, None, centre, scale, lower, upper, whole, least, most)
 
 
