@@ -138,10 +138,7 @@ def _room(column: "pd.Series[Any]") -> tuple[float, float]:
 
 def _is_too_long(name: str, column: "pd.Series[Any]") -> bool:
     """Whether it holds whole numbers that a float would change."""
-    return (
-        infer_dtype(column) == "integer"
-        and np.nanmax(abs(floats(name, column)), initial=0) > _EXACT
-    )
+    return infer_dtype(column) == "integer" and bool((abs(floats(name, column)) > _EXACT).any())
 
 
 def filled(column: "pd.Series[Any]", rows: Integers, fills: Any) -> "pd.Series[Any]":
