@@ -7,8 +7,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 all: .venv/run.stamp
 	$(BIN)/snakemake $(ARGS)
 
+# The tests already fill every core, so threads inside numpy would only wait for each other.
 test: .venv/test.stamp
-	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ from tests.workflow.folder import BIN, CHECKOUT, Folder
 
 
 def uv(*arguments):
-    run = subprocess.run([BIN / "uv", "--native-tls", *arguments], capture_output=True, text=True)
+    run = subprocess.run([BIN / "uv", *arguments], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
 
 

@@ -1,6 +1,5 @@
 """`conjura verify`."""
 
-
 from conjura.cli.output import note
 from conjura.errors import listing
 from conjura.pipeline.audit import Audit
