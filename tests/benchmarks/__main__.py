@@ -43,7 +43,7 @@ def timed(work):
     return time.perf_counter() - start
 
 
-def measure(work):
+def measure(work, is_compiled_first):
     """The best time of a few runs, and the first run's peak memory above its start."""
     process, done = psutil.Process(), threading.Event()
     sizes = [resident_bytes(process)]
@@ -58,8 +58,9 @@ def measure(work):
     done.set()
     watcher.join()
     sizes.append(resident_bytes(process))
-    # The first run pays for compilation and lazy imports, so all but the slowest run again.
-    while times[0] < 30 and (len(times) < 2 or sum(times[1:]) < SECONDS_OF_REPEATS):
+    # In a library the first run pays for compilation and lazy imports, so it counts only if long.
+    enough = 30 if is_compiled_first else 5
+    while times[0] < enough and (len(times) < 2 or sum(times[1:]) < SECONDS_OF_REPEATS):
         times.append(timed(work))
     return {"seconds": min(times), "megabytes": (max(sizes) - sizes[0]) / 1e6}
 
@@ -67,7 +68,8 @@ def measure(work):
 def measure_here(module, index, contender):
     case = importlib.import_module(f"tests.benchmarks.{module}").CASES[int(index)]
     try:
-        result = measure((case.ours if contender == OURS else case.peers[contender].prepare)())
+        prepare = case.ours if contender == OURS else case.peers[contender].prepare
+        result = measure(prepare(), case.interface == "library")
     except (ImportError, NotInstalledError):
         if contender == OURS and isinstance(sys.exception(), ImportError):
             raise

@@ -122,12 +122,12 @@ ONE_SHOTS = {
     regression: ("rows", [1_000, 100_000, 1_000_000], ["regress", "rows.csv", "y ~ a + b + c"]),
     forecast: (
         "series",
-        [10, 1_000, 10_000],
+        [10, 200, 2_000],
         ["forecast", "rows.csv", "--value=y", "--by=shop", "--horizon=6"],
     ),
     imputation: (
         "rows",
-        [1_000, 20_000, 200_000],
+        [1_000, 10_000, 100_000],
         ["impute", "rows.csv", "--m=5", "--formula=y ~ a + b + c"],
     ),
 }
@@ -163,7 +163,7 @@ CASES = [
             f"{size:,} {unit}",
             commands(RUN, setup=partial(setup, size), cold=True),
             {
-                "floor: empty Snakefile + those imports + the one-shot command": floor(
+                "floor: start-up and the one-shot command": floor(
                     commands(EMPTY, IMPORTS, ["conjura", *line], setup=partial(setup, size))
                 )
             },
