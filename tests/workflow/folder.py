@@ -79,6 +79,7 @@ class Folder:
         written = {path for path, time in self._times().items() if before.get(path) != time}
         assert process.returncode == status, stdout + stderr
         assert "Traceback" not in stderr, stderr
+        assert '.py", line' not in stderr, stderr
         return Outcome(process.returncode, stdout, stderr, written)
 
     def run(self, *arguments, **options):
