@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from logging import LogRecord
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from conjura.pipeline.step import Step
 from conjura.pipeline.workers import Interruption, JobError
 from conjura.provenance.manifest import journal_entries, read_manifest
 
+_WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
 _NO_OMISSIONS = Omissions({}, {})
 
 
@@ -45,6 +47,7 @@ class Run:
         self._failures: dict[str, str] = {}
         self._planned: set[str] = set()
         self._is_interrupted = False
+        logger.addFilter(_without_frames)
         with _ending_on_error():
             files = [str(file) for file in workflow.config_settings.configfiles]
             self._given = files, workflow.config_settings.config
@@ -295,6 +298,13 @@ def memory(times_input: int) -> Callable[..., int]:
         return int((1000 + times_input * input.size_mb) * 2 ** (attempt - 1))
 
     return megabytes
+
+
+def _without_frames(record: LogRecord) -> bool:
+    """Cut a job's own message out of the stack frames that Snakemake wraps it in."""
+    if wrapped := _WRAPPED.match(str(record.msg)):
+        record.msg = f"Error: {wrapped[1]}"
+    return True
 
 
 def _any_name(paths: Iterable[str]) -> str:
