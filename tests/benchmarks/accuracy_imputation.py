@@ -124,7 +124,7 @@ def run_scikit_learn(count=100):
     print("scikit-learn", scores(peer, MIXED_TRUTH).round(3), sep="\n")
 
 
-def run_curves(count=50):
+def run_curves(count=110):
     for formula in CURVES:
         results = {"told": [], "not told": [], "complete cases": []}
         for seed in range(count):
