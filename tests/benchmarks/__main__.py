@@ -92,7 +92,7 @@ def measure_apart(module, index, contender):
 
 def cost(result, scale=1):
     seconds = result["seconds"] * scale
-    time_taken = f"{seconds:.3g} s" if seconds >= 0.1 else f"{1e3 * seconds:.3g} ms"
+    time_taken = f"{float(f'{seconds:.3g}'):,g} s" if seconds >= 0.1 else f"{1e3 * seconds:.3g} ms"
     return f"{time_taken}, {result['megabytes']:.0f} MB"
 
 
