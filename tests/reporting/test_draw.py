@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from conjura.reporting.chart import Chart, Intervals, Line, Panel, Points, Rule
+from conjura.reporting.chart import Chart, Heatmap, Intervals, Line, Panel, Points, Rule
 from conjura.reporting.draw import draw, image
 from conjura.reporting.stored_chart import decode_chart, encode_chart
 
@@ -32,6 +32,13 @@ def test_a_stored_chart_gives_the_same_bytes_at_another_time(form, monkeypatch):
     first = image(CHART, form)
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     assert image(decode_chart(encode_chart(CHART)), form) == first
+
+
+def test_a_pale_area_neither_greys_the_paper_nor_vanishes_into_it():
+    chart = Chart([Panel([Heatmap(["a"], ["b"], np.zeros((1, 1)))])], "")
+    picture = Image.open(io.BytesIO(image(chart, "png"))).convert("L")
+    assert picture.getpixel((0, 0)) == 255
+    assert picture.getpixel((picture.width // 2, picture.height // 2)) < 240
 
 
 @pytest.mark.parametrize("mark", [Points, Line])

@@ -151,6 +151,6 @@ def _save_png(figure: Figure, file: io.BytesIO) -> None:
     indexed = picture.quantize(method=Image.Quantize.FASTOCTREE)
     # An entry is the mean of the colours that it stands for, so paper would come out off-white.
     palette = np.reshape(indexed.getpalette() or [], (-1, 3))
-    palette[palette.min(axis=1) > 250] = 255
+    palette[np.asarray(indexed)[0, 0]] = 255
     indexed.putpalette(palette.ravel().tolist())
     indexed.save(file, "png", dpi=(DPI, DPI))

@@ -186,7 +186,7 @@ def _rule(mark: chart.Rule, axes: Axes, _: chart.Panel) -> Artist:
 @draw_mark.register
 def _heatmap(mark: chart.Heatmap, axes: Axes, _: chart.Panel) -> Artist:
     colour, values = hue(mark.colour), np.asarray(mark.values, float)
-    shades = LinearSegmentedColormap.from_list("", ["#F4F4F4", colour])
+    shades = LinearSegmentedColormap.from_list("", ["#E8E8E8", colour])
     top = np.nanmax(values, initial=0) or 1
     axes.pcolormesh(
         np.arange(len(mark.columns) + 1) - 0.5,
