@@ -7,6 +7,7 @@ from pathlib import Path
 
 from conjura.errors import SettingsError, listing
 from conjura.files import write_file
+from conjura.hashes import file_hash
 
 RECORD = ".conjura-written.json"
 
@@ -66,7 +67,4 @@ class Folder:
 
 
 def _is_unchanged(path: Path, checksum: str | None) -> bool:
-    if checksum is None or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == checksum
+    return checksum is not None and file_hash(path) == checksum
