@@ -98,32 +98,36 @@ class Equation:
 
     def rows(self, steps: Integers) -> Floats:
         """[X y] at those steps."""
-        outside = self._past_outside[steps]
-        lagged = self.response[steps[:, None] - self.lags]
-        return np.column_stack([outside[:, 0], lagged, outside[:, 1:], self.response[steps]])
+        rows = np.empty((len(steps), len(self.terms) + 1), order="F")
+        self._fill(steps, rows)
+        return rows
+
+    def _fill(self, steps: Integers, rows: Floats) -> None:
+        rows[:, self.other_columns] = self._past_outside.take(steps, axis=0)
+        for column, lag in zip([*self.lag_columns, -1], [*self.lags, 0], strict=True):
+            rows[:, column] = self.response.take(steps - lag)
 
     def factor(self, end: int) -> Factor:
         """The reduced rows of the usable steps before `end`."""
         steps = self.usable[self.usable < end]
 
         def fill(part: slice, block: Floats) -> None:
-            block[:] = self.rows(steps[part])
+            self._fill(steps[part], block)
 
         return reduce(fill, len(steps), len(self.terms) + 1, None, intercept=len(steps) > 0)
 
     def on_levels(self, coefficients: Floats) -> tuple[Integers, Floats]:
         """The lags of y itself, and their slopes (lags, draws), once differences are undone."""
-        polynomial = {0: -np.ones(len(coefficients))}
-        polynomial |= zip(self.lags.tolist(), coefficients.T[self.lag_columns], strict=True)
+        lags = np.append(0, self.lags)
+        slopes = coefficients.T[: len(lags)].copy()
+        slopes[0] = -1
         for step in self.settings.difference:
-            shifted = {lag + step: -slope for lag, slope in polynomial.items()}
-            polynomial = {
-                lag: polynomial.get(lag, 0) + shifted.get(lag, np.zeros(len(coefficients)))
-                for lag in polynomial | shifted
-            }
-        lags = sorted(polynomial)[1:]
-        slopes = np.array([polynomial[lag] for lag in lags]).reshape(-1, len(coefficients))
-        return np.array(lags, np.intp), slopes
+            joined = np.union1d(lags, lags + step)
+            product = np.zeros((len(joined), len(coefficients)))
+            product[joined.searchsorted(lags)] = slopes
+            product[joined.searchsorted(lags + step)] -= slopes
+            lags, slopes = joined, product
+        return lags[1:], slopes[1:]
 
     def next_step(self, posterior: Posterior, end: int) -> Mixture:
         """The exact distribution of the value at `end`, given the values before it."""

@@ -25,11 +25,11 @@ def unroll(lags: Integers, slopes: Floats, inputs: Floats, past: Floats | None =
     if past is not None:
         path[:depth] = past
     reaches = np.searchsorted(lags, np.arange(depth, len(path)), side="right")
-    for t, reach in enumerate(reaches, depth):
-        terms = path[t - lags[:reach]]
-        terms *= slopes[:reach]
-        path[t] += terms.sum(axis=0)
-        path[t] = np.maximum(np.minimum(path[t], _FAR), -_FAR)
+    is_unbroken = len(lags) == lags.max(initial=0)
+    for t, reach in enumerate(reaches.tolist(), depth):
+        earlier = path[t - reach : t][::-1] if is_unbroken else path[t - lags[:reach]]
+        value = path[t] + np.einsum("i...,i...->...", earlier, slopes[:reach])
+        path[t] = np.maximum(np.minimum(value, _FAR), -_FAR)
     return path[depth:]
 
 
