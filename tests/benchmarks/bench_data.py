@@ -133,7 +133,7 @@ def cleaning(rows, *, ours):
             table = table.merge(pd.read_csv("regions.csv"), on="region", how="left")
             return table.query("x0 > 30 and units < 50").eval("cost = units * x1 + tax")
 
-        return partial(load, source, None) if ours else theirs
+        return partial(load, source) if ours else theirs
 
     return prepare
 

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from conjura.cli.main import main
+from conjura.columns import require_used
 from conjura.config.data import resolve
 from conjura.config.project import parse_project
 from conjura.data.load import load
@@ -21,7 +22,7 @@ def init(folder, *options):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         for study in project.studies.values() if "--thesis" not in options else ():
-            load(resolve(study.data, project.datasets), study.columns())
+            require_used(load(resolve(study.data, project.datasets))[0], study.columns())
     return config
 
 

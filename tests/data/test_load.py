@@ -5,7 +5,7 @@ import yaml
 
 from conjura import ConjuraError
 from conjura.closed import parse
-from conjura.columns import require_columns
+from conjura.columns import require_columns, require_used
 from conjura.config.data import Source, resolve
 from conjura.data.examples import example_credit
 from conjura.data.load import load
@@ -27,7 +27,9 @@ def _files(tmp_path, monkeypatch):
 
 def clean(*steps, used=None):
     given = {"path": "people.csv", "steps": [yaml.safe_load(step) for step in steps]}
-    return load(resolve(parse(Source, given), {}), used)
+    table, log = load(resolve(parse(Source, given), {}))
+    require_used(table, used or {})
+    return table, log
 
 
 def test_the_log_says_where_each_row_went():
@@ -111,6 +113,6 @@ def test_a_used_column_is_reported_under_its_key():
 
 
 def test_an_example_has_its_dates_as_a_column():
-    table, _ = load(Source(example="co2"), {"time": ["date"]})
+    table, _ = load(Source(example="co2"))
     assert table.iloc[0].tolist() == [pd.Timestamp("1958-03-29"), 316.1]
     assert "Keeling" in example_credit("co2")

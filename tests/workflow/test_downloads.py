@@ -151,6 +151,9 @@ def test_a_file_put_there_by_hand_is_verified_and_never_deleted(folder, silent_u
     target = "results/studies/fish/posterior.csv"
     folder.write("data/raw/fish.csv", LENGTHS)
     folder.run("--forceall", target)
+    folder.run("--delete-all-output")
+    assert not (folder / target).exists()
+    assert (folder / "data/raw/fish.csv").read_text() == LENGTHS
     folder.write("data/raw/fish.csv", LENGTHS + "1,c\n")
     stderr = folder.run(target, status=1).stderr
     assert SHA256 in stderr

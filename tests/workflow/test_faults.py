@@ -108,10 +108,6 @@ def test_data_under_an_awkward_name(folder):
     ("study", "named"),
     [
         ({"valeu": "length"}, "studies.fish.valeu: unknown key. Did you mean 'value'?"),
-        (
-            {"value": "lenght"},
-            "studies.fish.value: There is no column 'lenght'. Did you mean 'length'?",
-        ),
         ({"value": "mean", "data": "./results/studies/coin/posterior.csv"}, "is under results/"),
         ({"value": "length", "data": "data/absent.csv"}, "data/absent.csv"),
     ],
@@ -124,6 +120,39 @@ def test_config_errors_come_before_any_fit(tmp_path, study, named):
     run = folder.run(status=1)
     assert named in run.stderr
     assert run.studies == set()
+
+
+@pytest.mark.parametrize("options", [[], ["--dry-run"]])
+def test_wrong_columns_are_all_named_before_any_job(built, options):
+    stepped = {"path": "data/fish.csv", "steps": [{"filter": "sight == 'a'"}]}
+    built.configure(
+        studies={
+            "coin": {"kind": "proportion", "successes": 27, "trials": 100},
+            "fish": {"kind": "mean", "data": "data/fish.csv", "value": "lenght"},
+            "new": {"kind": "mean", "data": stepped, "value": "length"},
+        }
+    )
+    run = built.run(*options, status=1)
+    assert run.stderr.splitlines()[-2:] == [
+        "Error: studies.fish.value: There is no column 'lenght'. Did you mean 'length'?",
+        "studies.new.data.steps.0.filter: There is no column 'sight'. Did you mean 'site'?",
+    ]
+    assert run.written == set()
+    if options:
+        built.run(*options, "results/studies/coin/posterior.csv")
+
+
+def test_ctrl_c_leaves_no_traceback_and_the_next_run_finishes(reference_build, tmp_path):
+    folder = two_studies(tmp_path / "interrupted")
+    run = folder.start("run", "--cores=1", start_new_session=True)
+    next(line for line in run.stderr if line.startswith("localrule fit"))
+    os.killpg(run.pid, signal.SIGINT)
+    stderr = run.stderr.read()
+    assert run.wait(60) != 0
+    assert "Traceback" not in stderr
+    assert not (folder / "logs/set-aside").exists()
+    folder.run()
+    assert results(folder) == results(reference_build)
 
 
 def test_a_template_is_not_a_config(folder):

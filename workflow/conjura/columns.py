@@ -1,13 +1,13 @@
 """The check that every function makes on the columns that it is about to use."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype, is_string_dtype
 
-from conjura.errors import DataError, suggest
+from conjura.errors import DataError, about, no_column
 
 DOUBTS = "conjura.doubts"
 """Key in `DataFrame.attrs`: column name to the reader's `Doubt` about it."""
@@ -40,11 +40,18 @@ def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
         )
     for name in names:
         if name not in table.columns:
-            raise DataError(f"There is no column {name!r}. {suggest(name, table.columns)}")
+            raise DataError(no_column(name, table.columns))
         if not isinstance(table.columns.get_loc(name), int):
             raise DataError(f"More than one column is named {name!r}. Rename all but one.")
         if message := doubt_about(table, name):
             raise DataError(message)
+
+
+def require_used(table: pd.DataFrame, used: Mapping[str, list[str]], where: str = "") -> None:
+    """`require_columns` for the columns of each key, with the key's path in any error."""
+    for key, names in used.items():
+        with about(f"{where}.{key}" if where else key):
+            require_columns(table, names)
 
 
 def doubt_about(table: pd.DataFrame, name: str) -> str | None:

@@ -1,6 +1,7 @@
 """The errors that a user can cause. Each says what is wrong, where, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -32,6 +33,15 @@ class ConjuraWarning(UserWarning):
     """The result stands, but something was done or found that the user should know of."""
 
 
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Put a key's path or another subject, unless it is empty, in front of any error."""
+    try:
+        yield
+    except ConjuraError as error:
+        raise type(error)(f"{subject}: {error}" if subject else str(error)) from None
+
+
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Quote and join items for a message: `'a', 'b' and 3 more`."""
     quoted = [repr(str(item)) for item in items]
@@ -49,3 +59,7 @@ def suggest(name: object, known: Iterable[object]) -> str:
     if nearest:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"The choices are {listing(by_folded.values())}." if by_folded else "There are none."
+
+
+def no_column(name: object, known: Iterable[object]) -> str:
+    return f"There is no column {name!r}. {suggest(name, known)}"

@@ -17,7 +17,7 @@ rule download:
 
 
 rule clean:
-    """Read, join, type and check a study's tables. It goes first, so a wrong column is named early."""
+    """Read, join and type a study's tables. It goes first, so a fault in the data is named early."""
     input:
         project.inputs(layout.CLEAN),
     output:

@@ -105,6 +105,7 @@ def impute(
         A column to carry through, neither used nor filled.
     """
     from conjura.closed import parse
+    from conjura.columns import require_used
     from conjura.config.imputation import ImputationStudy
     from conjura.data import cleaning
     from conjura.reporting.tables import csv_text
@@ -134,6 +135,7 @@ def impute(
     folder = Folder(out, [file, predict, imputer], r"completed_\d+\.csv") if out else None
     orders = _lists("order", order).items()
     table = cleaning.order(reading.read(file), {name: [*levels] for name, levels in orders})[0]
+    require_used(table, settings.columns())
     if imputer:
         if fitting or show not in (None, "cells", "long"):
             raise SettingsError(

@@ -54,13 +54,13 @@ class ReadingOptions:
 
     def read(self, file: str | Path, used: dict[str, list[str]] | None = None) -> "pd.DataFrame":
         """The file's table. What the reader did to it is said on stderr."""
-        from conjura.data.load import require_used
+        from conjura.columns import require_used
         from conjura.data.read import read_file
 
         table, notes = read_file(str(file), self.source(file))
         for line in notes:
             note(f"{Path(file).name}: {line}.")
-        require_used(table, used)
+        require_used(table, used or {})
         return table
 
 

@@ -64,12 +64,11 @@ class ClassificationStudy(Classifying, Study):
     def sources(self) -> dict[str, str | Source]:
         return super().sources() | ({"predict": self.predict} if self.predict else {})
 
-    def columns(self) -> dict[str, list[str]] | None:
-        if self.predictors is None:
-            return None
+    def columns(self) -> dict[str, list[str]]:
         named = {"value": self.value, "weights": self.weights, "by": self.by}
         used = {key: [name] for key, name in named.items() if name is not None}
-        return used | {"predictors": self.predictors, "boundary": list(self.boundary or [])}
+        listed = ("predictors", "categorical", "poisson", "boundary")
+        return used | {key: list(getattr(self, key) or []) for key in listed}
 
     def tables(self) -> list[str]:
         asked = ["predictions"] if self.predict else []

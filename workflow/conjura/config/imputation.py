@@ -1,10 +1,12 @@
 """The settings of an imputation study."""
 
+from collections.abc import Collection
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from conjura.config.data import Source
+from conjura.config.regression import weighed
 from conjura.config.study import Study
 from conjura.imputation.settings import Imputing
 from conjura.limits import SHARDS
@@ -64,6 +66,12 @@ class ImputationStudy(Study, Imputing):
         }
         written = [name for kind, names in by_kind.items() if kind in self.write for name in names]
         return written + (["applied.csv"] if self.apply else [])
+
+    def columns(self) -> dict[str, list[str]]:
+        return self.named_columns()
+
+    def mentioned(self, present: Collection[str]) -> dict[str, list[str]]:
+        return self.columns() | {"ignore": self.ignore, "weights": weighed(self.weights, present)}
 
     def sources(self) -> dict[str, str | Source]:
         given = {"data": self.data, "predict": self.predict, "apply": self.apply}

@@ -1,6 +1,6 @@
 """The settings of a regression study."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -10,7 +10,7 @@ from conjura.config.data import Source
 from conjura.config.study import Study
 from conjura.errors import ConjuraError, listing
 from conjura.regression.priors import Normal, Prior, Ridge, Zellner
-from conjura.regression.syntax import Logarithm, check_formula, weight_atom
+from conjura.regression.syntax import Logarithm, check_formula, formula_columns, weight_atom
 
 MAIN = "main"
 
@@ -45,6 +45,16 @@ def _readable_by(read: Callable[[str], object]) -> AfterValidator:
 Formula = Annotated[str, _readable_by(check_formula)]
 Weights = Annotated[str, _readable_by(weight_atom)]
 Row = dict[str, bool | int | float | str]
+
+
+def weighed(weights: str | None, present: Collection[str]) -> list[str]:
+    """The columns that weights read. A column's own name comes before an expression."""
+    if weights is None or weights in present:
+        return []
+    try:
+        return list(weight_atom(weights).columns)
+    except ConjuraError:
+        return [weights]
 
 
 class Alternative(Closed):
@@ -180,15 +190,20 @@ class RegressionStudy(Study):
     def files(self) -> list[str]:
         return ["fit.json"]
 
-    def columns(self) -> dict[str, list[str]] | None:
-        syntaxes = [check_formula(one.formula) for one in self.models().values()]
-        if any(syntax.has_dot for syntax in syntaxes):
-            return None
-        weights = [weight_atom(one.weights) for one in self.models().values() if one.weights]
-        return {
-            "formula": list(dict.fromkeys(name for one in syntaxes for name in one.columns)),
-            "weights": list(dict.fromkeys(name for one in weights for name in one.columns)),
-        }
+    def columns(self) -> dict[str, list[str]]:
+        # With a dot, a column may be named only to be left out.
+        has_dot = any(check_formula(one.formula).has_dot for one in self.models().values())
+        return {} if has_dot else self.mentioned(())
+
+    def mentioned(self, present: Collection[str]) -> dict[str, list[str]]:
+        formulas = [self.formula] if isinstance(self.formula, str) else self.formula
+        own = (name for formula in formulas for name in formula_columns(formula))
+        named = {"formula": list(dict.fromkeys(own)), "weights": weighed(self.weights, present)}
+        for name, other in self.compare.items():
+            if other.formula:
+                named[f"compare.{name}.formula"] = formula_columns(other.formula)
+            named[f"compare.{name}.weights"] = weighed(other.weights or None, present)
+        return named
 
     def sources(self) -> dict[str, str | Source]:
         if isinstance(self.predict, str | Source):

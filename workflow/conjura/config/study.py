@@ -1,5 +1,7 @@
 """What the settings of every kind of study share."""
 
+from collections.abc import Collection
+
 from pydantic import Field
 
 from conjura.closed import Closed
@@ -36,13 +38,13 @@ class Study(Closed):
         """The names of the study's other files, such as `fit.json`."""
         return []
 
-    def columns(self) -> dict[str, list[str]] | None:
-        """The columns of `data` in use, by the key that names them; None if all are used."""
-        return None
+    def columns(self) -> dict[str, list[str]]:
+        """The columns of `data` that must be there and beyond doubt, by the key that names them."""
+        return {}
 
-    def columns_by_path(self, name: str) -> dict[str, list[str]]:
-        """`columns()`, keyed by the whole path in the config of the study called `name`."""
-        return {f"studies.{name}.{key}": used for key, used in (self.columns() or {}).items()}
+    def mentioned(self, present: Collection[str]) -> dict[str, list[str]]:  # noqa: ARG002
+        """`columns()`, and any that need only be among those `present`."""
+        return self.columns()
 
     def sources(self) -> dict[str, str | Source]:
         """Each table that the study reads, by the key that names it."""

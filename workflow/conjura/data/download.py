@@ -25,9 +25,15 @@ def require_checksum(path: Path, sha256: str, origin: object = None, remedy: str
         )
 
 
+def at_hand(path: Path) -> Path | None:
+    """Where a download can be read without the network: in its place, or in the mirror."""
+    mirror = os.environ.get("CONJURA_MIRROR")
+    return next(filter(Path.is_file, [path, Path(mirror, path.name)] if mirror else [path]), None)
+
+
 def can_be_had(url: str, path: Path) -> bool:
     """Whether the file is at hand or its address answers. Any answer counts, even a 404."""
-    if path.is_file() or _mirrored(path):
+    if at_hand(path):
         return True
     if _offline():
         return False
@@ -46,7 +52,7 @@ def fetch(url: str, sha256: str, path: Path) -> None:
         require_checksum(path, sha256)
         return
     with writing(path) as scratch:
-        if mirrored := _mirrored(path):
+        if mirrored := at_hand(path):
             require_checksum(mirrored, sha256)
             shutil.copyfile(mirrored, scratch)
             return
@@ -100,11 +106,6 @@ def _unreachable(url: str, path: Path, why: str) -> UnreachableError:
         f"Cannot download {public_address(url)}: {why}. "
         f"Put the file at {path}, or set CONJURA_MIRROR to a folder that holds {path.name}."
     )
-
-
-def _mirrored(path: Path) -> Path | None:
-    mirror = os.environ.get("CONJURA_MIRROR")
-    return Path(mirror, path.name) if mirror and Path(mirror, path.name).is_file() else None
 
 
 def _offline() -> bool:

@@ -1,21 +1,19 @@
 """From a source to its clean table, with a log of every step."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from conjura.columns import DOUBTS, doubt_about, require_columns, set_doubts
+from conjura.addresses import public_path
+from conjura.columns import DOUBTS, doubt_about, set_doubts
 from conjura.config.data import Reading, Source
 from conjura.data import cleaning
 from conjura.data.examples import read_example
 from conjura.data.read import read_file, to_table
 from conjura.data.typed_files import grid_of
-from conjura.errors import DataError
-
-LOG_COLUMNS = ["step", "detail", "rows_in", "rows_out"]
+from conjura.errors import DataError, about
 
 _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
     "select": cleaning.select,
@@ -30,31 +28,24 @@ _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
 }
 
 
-def load(source: Source, used: dict[str, list[str]] | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The clean table of a resolved source whose files are local, and the log of its steps.
-
-    `used` holds the columns that must be there and beyond doubt, by the key that names them.
-    """
+def load(source: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The clean table of a resolved source whose files are local, and the log of its steps."""
     table, log = _clean(source)
-    require_used(table, used)
-    return table, pd.DataFrame(log, columns=LOG_COLUMNS)
+    return table, pd.DataFrame(log, columns=["step", "detail", "rows_in", "rows_out"])
 
 
-def require_used(table: pd.DataFrame, used: dict[str, list[str]] | None) -> None:
-    """Raise, naming the key, for a column that is absent or in doubt."""
-    for key, names in (used or {}).items():
-        with _under(key):
-            require_columns(table, names)
+def read_source(source: Source) -> tuple[pd.DataFrame, list[str]]:
+    """A source's table before its steps, and the reader's notes."""
+    if source.example:
+        return to_table(grid_of(read_example(source.example)), source)
+    return read_file(str(source.file()), source)
 
 
 def _clean(source: Source) -> tuple[pd.DataFrame, list[tuple[str, str, int, int]]]:
-    if source.example:
-        table, notes = to_table(grid_of(read_example(source.example)), source)
-    else:
-        table, notes = read_file(str(source.file()), source)
+    table, notes = read_source(source)
     log = [("read", "; ".join([_label(source), *notes]), len(table), len(table))]
     for index, step in enumerate(source.steps):
-        with _under(f"steps.{index}.{step.name}"):
+        with about(f"steps.{index}.{step.name}"):
             if step.join:
                 assert isinstance(step.join.data, Source)
                 other, its_log = _clean(step.join.data)
@@ -89,12 +80,5 @@ def _read_again(table: pd.DataFrame, source: Source) -> pd.DataFrame:
 
 
 def _label(source: Source) -> str:
-    return source.file() or f"statsmodels' {source.example}"
-
-
-@contextmanager
-def _under(key: str) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"{key}: {error}") from None
+    path = source.file()
+    return public_path(path) if path else f"statsmodels' {source.example}"

@@ -54,6 +54,16 @@ class Audit:
                 found[path] = fault
         return self._source_faults() | found
 
+    def outdated(self) -> list[str]:
+        """Results of the present studies that no longer follow from the config, data and code."""
+        return [
+            path
+            for path, record in self.manifest.outputs.items()
+            if record.study in self.plan.project.studies or path in self.plan.steps
+            if (fault := self.fault(path)) and fault.kind in ("stale", "left over")
+            if Path(path).exists()
+        ]
+
     def digest(self, path: str) -> str | None:
         """A file's checksum. An absent download, or a withheld file, has the one it should."""
         download = self.plan.downloads.get(path)

@@ -1,7 +1,6 @@
 """Run one step, and record what it made."""
 
 import hashlib
-import shutil
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -10,9 +9,10 @@ import conjura
 from conjura.addresses import public_address, public_path
 from conjura.config.data import Source
 from conjura.data.examples import example_address, example_credit
-from conjura.files import write_file, writing
+from conjura.files import write_file
 from conjura.hashes import file_hash
 from conjura.pipeline import layout
+from conjura.pipeline.aside import set_aside
 from conjura.pipeline.plan import Plan
 from conjura.pipeline.step import Step
 from conjura.pipeline.workers import Workers
@@ -22,8 +22,8 @@ from conjura.provenance.manifest import ConfigOrigin, Manifest, Origin, Record
 
 
 class Builder:
-    def __init__(self, plan: Plan, config: ConfigOrigin) -> None:
-        self._plan, self._config, self._workers = plan, config, Workers()
+    def __init__(self, plan: Plan, config: ConfigOrigin, workers: Workers) -> None:
+        self._plan, self._config, self._workers = plan, config, workers
 
     def build(self, step: Step) -> None:
         # Taken before the job, so that a file that changes under it leaves the result stale.
@@ -119,13 +119,3 @@ def with_crate(manifest: Manifest, title: str) -> tuple[Manifest, bytes]:
         commit=records.git_commit(),
     )
     return manifest.model_copy(update={"outputs": outputs | {layout.CRATE: record}}), crate
-
-
-def set_aside(path: str) -> Path:
-    """Copy a result out of harm's way, beside any other version of it that is there already."""
-    target = Path(layout.SET_ASIDE, path)
-    if file_hash(target) not in (None, file_hash(path)):
-        target = target.with_stem(f"{target.stem}-{str(file_hash(path))[:8]}")
-    with writing(target) as scratch:
-        shutil.copyfile(path, scratch)
-    return target

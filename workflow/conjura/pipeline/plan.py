@@ -11,7 +11,7 @@ from conjura.config.data import Source, resolve
 from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
 from conjura.config.study import Study
 from conjura.config.thesis import Item, Published, Thesis, read_thesis
-from conjura.errors import SettingsError
+from conjura.errors import SettingsError, about
 from conjura.pipeline import layout
 from conjura.pipeline.step import Step, publishable
 
@@ -46,12 +46,15 @@ class Plan:
         """The files and example data sets that a study reads."""
         return [origin for source in self.sources[study].values() for origin in source.origins()]
 
+    def reads(self, study: str, path: str) -> bool:
+        return any(origin.file() == path for origin in self.origins(study))
+
     def data_files(self) -> list[str]:
         """Each file of data that a study reads, local or downloaded."""
         files = (origin.file() for study in self.sources for origin in self.origins(study))
         return list(dict.fromkeys(filter(None, files)))
 
-    def publishable(self, message: str) -> str:
+    def public_message(self, message: str) -> str:
         """A message without the absolute paths of the data, which may hold a user's name."""
         for path in self.data_files():
             message = message.replace(path, public_path(path))
@@ -132,10 +135,8 @@ class Plan:
     def _resolve(self, name: str) -> dict[str, Source]:
         resolved = {}
         for key, source in self.project.studies[name].sources().items():
-            try:
+            with about(f"studies.{name}.{key}"):
                 resolved[key] = resolve(source, self.project.datasets)
-            except SettingsError as error:
-                raise SettingsError(f"studies.{name}.{key}: {error}") from None
             for path in filter(None, (origin.path for origin in resolved[key].origins())):
                 if Path(os.path.relpath(path)).parts[:1] == ("results",):
                     raise SettingsError(
@@ -174,7 +175,7 @@ class Plan:
         if sources:
             files = dict.fromkeys(filter(None, (origin.file() for origin in self.origins(name))))
             earlier.append(layout.CLEAN.format(study=name))
-            arguments = {**given, "sources": sources}
+            arguments = {"name": name, "sources": sources}
             yield Step("clean", earlier[0], list(files), arguments, recipes, name)
         clean = list(earlier)
         if study.has_baseline():

@@ -4,11 +4,11 @@ import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from logging import LogRecord
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -16,20 +16,24 @@ from snakemake.io import ancient
 from snakemake.logging import logger
 from snakemake_interface_common.exceptions import WorkflowError
 
-from conjura.data.download import can_be_had, fetch
+from conjura.data.download import fetch
 from conjura.errors import ConjuraError, DataError, SettingsError, suggest
 from conjura.files import PARTIAL_SUFFIX, write_file
 from conjura.pipeline import layout
+from conjura.pipeline.aside import set_aside, sweep
 from conjura.pipeline.audit import Audit
-from conjura.pipeline.builder import Builder, set_aside
+from conjura.pipeline.builder import Builder
 from conjura.pipeline.configure import configure, remember
+from conjura.pipeline.offline import unreachable_studies
 from conjura.pipeline.plan import Omissions
+from conjura.pipeline.preflight import Preflight
 from conjura.pipeline.step import Step
-from conjura.pipeline.workers import Interruption, JobError
+from conjura.pipeline.workers import Interruption, JobError, Workers
 from conjura.provenance.manifest import journal_entries, read_manifest
 
 _WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
 _NO_OMISSIONS = Omissions({}, {})
+_NO_MESSAGE = "It did not finish: see logs/."
 
 
 @contextmanager
@@ -46,13 +50,14 @@ class Run:
         self._workflow = workflow
         self._failures: dict[str, str] = {}
         self._planned: set[str] = set()
+        self._workers = Workers()
         self._is_interrupted = False
         logger.addFilter(_without_frames)
         with _ending_on_error():
             files = [str(file) for file in workflow.config_settings.configfiles]
             self._given = files, workflow.config_settings.config
             self.plan, self._origin = configure(*self._given)
-            self._builder = Builder(self.plan, self._origin)
+            self._builder = Builder(self.plan, self._origin, self._workers)
             if workflow.is_main_process and not workflow.output_settings.dryrun:
                 self._lock = _take_lock()
                 if journal_entries():
@@ -62,7 +67,9 @@ class Run:
     @property
     def downloads(self) -> str:
         """A pattern for the files that have an address; others in data/raw are the user's own."""
-        return _any_name(self.plan.downloads)
+        # Snakemake would delete a file that was put there by hand, unless no rule claims it.
+        is_deleting = any(word.startswith("--delete-a") for word in sys.argv)
+        return _any_name(p for p in self.plan.downloads if not (is_deleting and Path(p).exists()))
 
     @property
     def files(self) -> str:
@@ -105,6 +112,9 @@ class Run:
 
         def of(wildcards: Any) -> list[str]:
             step = self._step(pattern.format(**wildcards))
+            if self._workflow.is_main_process and not self._planned:
+                # Unlike `onstart`, this is called in a dry run too.
+                self._workflow.dag.dag_processors.append(SimpleNamespace(process=self._preflight))
             self._planned.add(step.output)
             if self._workflow.is_main_process and self._is_faulty(step):
                 self._workflow.dag.forcefiles.add(step.output)
@@ -120,7 +130,7 @@ class Run:
 
     def download(self, output: Any, log: Any) -> None:
         source = self.plan.downloads[str(output)]
-        users = [name for name in self.plan.sources if self._reads(name, str(output))]
+        users = [name for name in self.plan.sources if self.plan.reads(name, str(output))]
         with self._logged(str(log), users):
             fetch(str(source.url), str(source.sha256), Path(str(output)))
 
@@ -177,17 +187,7 @@ class Run:
         """With `offline: skip`, the studies that need a file whose address gives no answer."""
         if self.plan.project.offline != "skip":
             return _NO_OMISSIONS
-        absent = {path for path in self.plan.downloads if not Path(path).is_file()}
-        needs = {
-            name: [p for p in sorted(absent) if self._reads(name, p)] for name in self.plan.sources
-        }
-        needs = {name: paths for name, paths in needs.items() if paths and self._must_clean(name)}
-        wanted = sorted({path for paths in needs.values() for path in paths})
-        with ThreadPoolExecutor(16) as pool:
-            urls = [str(self.plan.downloads[path].url) for path in wanted]
-            answers = dict(zip(wanted, pool.map(can_be_had, urls, map(Path, wanted)), strict=True))
-        silent = {name: [p for p in paths if not answers[p]] for name, paths in needs.items()}
-        unreachable = {name: paths for name, paths in silent.items() if paths}
+        unreachable = unreachable_studies(self._audit)
         self._tell_unreachable(unreachable)
         return Omissions(unreachable, {})
 
@@ -204,15 +204,10 @@ class Run:
     def _closing_audit(self) -> Audit:
         return Audit(self.plan, self._audit.manifest, self._omissions)
 
-    def _must_clean(self, study: str) -> bool:
-        clean = layout.CLEAN.format(study=study)
-        if Path(clean).is_file():
-            return self._audit.fault(clean) is not None
-        return any(map(self._audit.fault, self.plan.study_targets(study)))
-
-    def _reads(self, study: str, path: str) -> bool:
-        clean = self.plan.steps.get(layout.CLEAN.format(study=study))
-        return clean is not None and path in clean.inputs
+    def _preflight(self) -> None:
+        due = {str(path) for job in self._workflow.dag.needrun_jobs() for path in job.output}
+        with _ending_on_error():
+            Preflight(self.plan, self._workers).check(due)
 
     def _step(self, output: str) -> Step:
         if output in (layout.REPORT, layout.DELIVERY):
@@ -233,35 +228,20 @@ class Run:
         if self._workflow.is_main_process and (
             audit.fault(layout.CRATE)
             or audit.manifest.config != self._origin
-            or self._outdated(audit)
+            or audit.outdated()
             or not all(map(audit.digest, audit.manifest.outputs))
         ):
             self._workflow.dag.forcefiles.add(layout.CRATE)
 
-    def _outdated(self, audit: Audit) -> list[str]:
-        """Results of the present studies that no longer follow from the config, data and code."""
-        return [
-            path
-            for path, record in audit.manifest.outputs.items()
-            if record.study in self.plan.project.studies or path in self.plan.steps
-            if (fault := audit.fault(path)) and fault.kind in ("stale", "left over")
-            if Path(path).exists()
-        ]
-
     def _sweep(self) -> None:
-        """Move out of results/ whatever a plain run could not bring up to date."""
-        outdated = self._outdated(Audit(self.plan, read_manifest(), self._omissions))
-        for path in outdated:
-            set_aside(path)
-            Path(path).unlink()
-        if outdated:
-            logger.warning(f"Moved {len(outdated)} outdated results to {layout.SET_ASIDE}.")
+        if moved := sweep(Audit(self.plan, read_manifest(), self._omissions)):
+            logger.warning(f"Moved {moved} outdated results to {layout.SET_ASIDE}.")
 
     def _report_the_rest(self) -> None:
         audit, unreachable = Audit(self.plan, read_manifest()), self._omissions.unreachable
         items = [self.plan.steps[path] for path in self.plan.thesis_targets()]
         failed = {
-            name: self.plan.publishable(self._failures.get(name, "It did not finish: see logs/."))
+            name: self.plan.public_message(self._failures.get(name, _NO_MESSAGE))
             for name in self.plan.project.studies
             if name not in unreachable
             if any(map(audit.fault, self.plan.study_targets(name)))

@@ -4,6 +4,7 @@ import io
 from collections.abc import Mapping
 
 import pandas as pd
+import pyarrow.parquet
 
 from conjura.reporting.bundle import member, members
 
@@ -19,6 +20,12 @@ def read_frames(bundle: str, folder: str) -> dict[str, pd.DataFrame]:
 
 def read_frame(bundle: str, folder: str, name: str) -> pd.DataFrame:
     return _decode(member(bundle, f"{folder}/{name}.parquet"))
+
+
+def read_names(bundle: str, folder: str, name: str) -> list[str]:
+    """A table's columns, without decoding its rows."""
+    content = io.BytesIO(member(bundle, f"{folder}/{name}.parquet"))
+    return list(pyarrow.parquet.read_schema(content).names)
 
 
 def _decode(content: bytes) -> pd.DataFrame:

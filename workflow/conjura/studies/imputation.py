@@ -10,7 +10,6 @@ import pandas as pd
 from conjura.api.impute import Imputation
 from conjura.api.pooled import PooledRegression
 from conjura.config.imputation import ImputationStudy
-from conjura.data.load import require_used
 from conjura.errors import DataError, ModelError
 from conjura.imputation.chain import Progress
 from conjura.imputation.plan import Plan
@@ -25,16 +24,12 @@ from conjura.reporting.tables import csv_text
 from conjura.studies.job import Frames, Job
 
 
-def _plan(job: Job[ImputationStudy]) -> Plan:
-    require_used(job.data, job.settings.named_columns())
-    return Plan(job.data, job.settings)
-
-
 def shard(job: Job[ImputationStudy], index: int) -> Frames:
     """A share of the chains, with a column for each. Any further sweeps are made by `fit`."""
     m, count = job.settings.m, job.settings.shard_count()
     numbers = range(index * m // count, (index + 1) * m // count)
-    chains = dict(zip(map(str, numbers), first_sweeps(_plan(job), numbers), strict=True))
+    plan = Plan(job.data, job.settings)
+    chains = dict(zip(map(str, numbers), first_sweeps(plan, numbers), strict=True))
     fills = {name: np.concatenate([[], *chain.fills.values()]) for name, chain in chains.items()}
     traces = {name: chain.trace.ravel() for name, chain in chains.items()}
     return {"fills": pd.DataFrame(fills), "traces": pd.DataFrame(traces)}
@@ -54,7 +49,7 @@ class Results:
     """What the study finds. Each part is worked out when it is first asked for."""
 
     def __init__(self, job: Job[ImputationStudy], report: Report = silent) -> None:
-        self.job, self.settings, plan = job, job.settings, _plan(job)
+        self.job, self.settings, plan = job, job.settings, Plan(job.data, job.settings)
         chains = list(_merged(plan, job.shards))
         self.imputation = Imputation(settle(plan, chains) if chains else run_chains(plan, report))
         self.notes, self.warnings = [*self.imputation.notes], [*self.imputation.warnings]

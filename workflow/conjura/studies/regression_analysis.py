@@ -8,7 +8,7 @@ import pandas as pd
 
 from conjura.api.fit import Fit, compare, rows_used
 from conjura.config.regression import Candidate, RegressionStudy
-from conjura.errors import ConjuraError
+from conjura.errors import about
 from conjura.regression.belief import columns_by_name
 from conjura.regression.design import Design, read_formula
 from conjura.regression.loo import has_leave_one_out
@@ -55,10 +55,8 @@ class Analysis:
         (first, _), *others = self.settings.models().items()
         fits = {first: self.fit}
         for name, candidate in others:
-            try:
+            with about(f"In the model {name!r}"):
                 fits[name] = self._fit(candidate)
-            except ConjuraError as error:
-                raise type(error)(f"In the model {name!r}: {error}") from None
         return fits
 
     def _fit(self, candidate: Candidate) -> Fit:
@@ -91,10 +89,8 @@ class Analysis:
         """The rows to predict, each followed by its prediction."""
         assert self.new is not None
         fit, level, original_scale = self.fit, self.settings.level, self.settings.original_scale
-        try:
+        with about("In the rows to predict"):
             found = fit.predict(self.new, level, original_scale=original_scale)
-        except ConjuraError as error:
-            raise type(error)(f"In the rows to predict: {error}") from None
         given = self.new.rename(columns={name: f"{name}_given" for name in [*found, "ols"]})
         return pd.concat([given, found], axis=1).reset_index(drop=True)
 

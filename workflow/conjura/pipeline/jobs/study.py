@@ -6,8 +6,8 @@ from types import ModuleType
 
 import pandas as pd
 
+from conjura.columns import require_used
 from conjura.config.study import Study
-from conjura.data.load import require_used
 from conjura.pipeline import layout
 from conjura.reporting.bundle import OUTLINE, Entry, Outline, Preview, pack
 from conjura.reporting.digits import count
@@ -62,7 +62,7 @@ def _kind(study: Study) -> ModuleType:
 def _job(name: str, study: Study) -> Job[Study]:
     inputs = read_frames(layout.CLEAN.format(study=name), "tables") if study.sources() else {}
     if "data" in inputs:
-        require_used(inputs["data"], study.columns_by_path(name))
+        require_used(inputs["data"], study.columns(), f"studies.{name}")
     return Job(study, inputs)
 
 

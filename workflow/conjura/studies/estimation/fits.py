@@ -1,14 +1,13 @@
 """From stated priors and each group's data to posteriors."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from conjura.config.belief import Belief, Stated
 from conjura.config.estimation import Estimation
-from conjura.errors import ConjuraError, ModelError
+from conjura.errors import ModelError, about
 from conjura.probability.beta import Beta
 from conjura.probability.discrete import Discrete
 from conjura.probability.distribution import Distribution
@@ -79,15 +78,6 @@ def _build_belief(belief: Belief, kind: str, keys: dict[str, Any]) -> Any:
             parts = [build_prior(part, kind) for part in belief.mixture or []]
             return MixturePrior(parts, belief.weights)
     return _CONJUGATE[kind].from_quantiles(belief.stated_quantiles())
-
-
-@contextmanager
-def about(subject: str) -> Iterator[None]:
-    """Put the subject in front of any error, if there is one to name."""
-    try:
-        yield
-    except ConjuraError as error:
-        raise type(error)(f"{subject}: {error}" if subject else str(error)) from None
 
 
 def fit_all(settings: Estimation, observed: dict[str, Likelihood]) -> list[Fit]:
