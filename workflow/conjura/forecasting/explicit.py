@@ -15,9 +15,10 @@ from conjura.forecasting.predictive import Predictions
 from conjura.forecasting.recursion import is_stationary, unroll
 from conjura.forecasting.series import Series
 from conjura.forecasting.settings import Forecasting, LagDecay
-from conjura.regression.factor import Factor, triangle
+from conjura.regression.factor import Factor
 from conjura.regression.posterior import Posterior, solve
 from conjura.regression.priors import Normal, Prior
+from conjura.regression.triangular import triangle
 from conjura.seeds import stream
 
 _PATHS = 4_000

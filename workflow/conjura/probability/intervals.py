@@ -11,7 +11,7 @@ Quantile = Callable[[Floats], Floats]
 """Probabilities to values, broadcasting against a batch of distributions if it has one."""
 
 _NEWTON_STEPS = 200
-_LAST_STEP = 1e-6  # of the distribution's width; Newton leaves an error of about its square
+_CLOSED = 1e-12  # a bracket, as a share of the distribution's width
 _CANDIDATES = np.linspace(0, 1, 17)
 _ZOOMS = 8
 
@@ -23,11 +23,13 @@ def invert(
     low: Floats,
     high: Floats,
     width: Floats,
+    last_step: float = 1e-6,
 ) -> Floats:
     """Solve cdf(x) = p for a vector of problems, by Newton steps kept within [low, high].
 
     `excess_and_density(x, which)` gives cdf(x) - p and pdf(x) for the problems numbered `which`.
-    `width` is each distribution's rough spread, which sets the precision.
+    `width` is each distribution's rough spread, which sets the precision. The search ends after a
+    step of `last_step` widths, which leaves Newton's method an error of about its square.
     """
     root, low, high = start.copy(), low.copy(), high.copy()
     which = np.flatnonzero(high > low)
@@ -42,7 +44,7 @@ def invert(
             newton = x - np.where(excess == 0, 0, excess / density)
         inside = (below <= newton) & (newton <= above)
         root[which] = np.where(inside, newton, (below + above) / 2)
-        tolerance = np.where(inside, _LAST_STEP, _LAST_STEP**2) * width[which]
+        tolerance = np.where(inside, last_step, _CLOSED) * width[which]
         which = which[np.abs(root[which] - x) > tolerance + 2 * np.spacing(np.abs(x))]
     return root
 

@@ -11,7 +11,10 @@ from conjura.arrays import Floats, Integers
 from conjura.probability.intervals import equal_tail, highest_density, invert
 
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
-_NEARLY_NORMAL = 100
+_NEARLY_NORMAL = 100  # degrees of freedom from which Hill's expansion has ten digits in the tails
+_ROUGHLY_NORMAL = 20  # and from which it is within 1e-11, as is enough to find a quantile
+_LAST_HALLEY_STEP = 1e-3  # the error that is left is below its cube
+_SLIGHT_WEIGHT = 1e-4
 
 
 def standard_log_pdf(z: Floats, df: float) -> Floats:
@@ -28,7 +31,11 @@ def standard_cdf(z: Floats, df: float) -> Floats:
         return special.ndtr(z)
     if df < _NEARLY_NORMAL:
         return np.asarray(special.stdtr(df, z))
-    # Hill's (1970) expansion to a normal deviate: good to 1e-12 here, and far quicker.
+    return _hill_cdf(z, df)
+
+
+def _hill_cdf(z: Floats, df: float) -> Floats:
+    """Hill's (1970) expansion of t to a normal deviate, ten times as quick as scipy's function."""
     y, b = np.minimum((df - 0.5) * np.log1p(z * z / df), 1e4), 48 * (df - 0.5) ** 2
     rest = (((0.4 * y + 3.3) * y + 24) * y + 85.5) / (0.8 * y * y + 100 + b)
     deviate: Floats = np.copysign(np.sqrt(y) * (1 + (y + 3 - rest) / b), z)
@@ -115,17 +122,48 @@ class Mixture:
         flat = Mixture(weights, flatten(self.locations), flatten(self.scales), self.df)
         target, each = np.broadcast_to(p, shape).ravel(), flatten(each)
 
-        def excess_and_density(x: Floats, which: Integers) -> tuple[Floats, Floats]:
-            some = flat if len(which) == len(target) else flat[which]
-            return some.cdf(x) - target[which], some.pdf(x)
+        def excess_and_slope(x: Floats, which: Integers) -> tuple[Floats, Floats]:
+            return (flat if len(which) == len(target) else flat[which])._halley(x, target[which])
 
         low, high = each.min(axis=1), each.max(axis=1)
         # The harmonic mean, because a few very wide components say nothing of the centre's width.
         with np.errstate(divide="ignore", invalid="ignore"):
             width = np.nan_to_num(1 / flat._average(1 / flat.scales))
-            start = np.where(high > low, flat._average(each), low)
-        root = invert(excess_and_density, start=start, low=low, high=high, width=width)
+            sketch = self._sketch()
+            guess = sketch.quantile(p).ravel() if sketch else flat._average(each)
+            start = np.where(high > low, guess, low)
+        root = invert(
+            excess_and_slope,
+            start=start,
+            low=low,
+            high=high,
+            width=width,
+            last_step=_LAST_HALLEY_STEP,
+        )
         return root.reshape(shape)
+
+    def _sketch(self) -> "Mixture | None":
+        """Every second weighty component, if they are few enough to give a cheap first guess."""
+        if self.weights.ndim > 1 or self.locations.size < 1000:
+            return None
+        kept = np.flatnonzero(self.weights > _SLIGHT_WEIGHT)[::2]
+        if not 8 <= len(kept) <= len(self.weights) / 2.5:
+            return None
+        weights = self.weights[kept] / self.weights[kept].sum()
+        return Mixture(weights, self.locations[..., kept], self.scales[..., kept], self.df)
+
+    def _halley(self, x: Floats, target: Floats) -> tuple[Floats, Floats]:
+        """cdf(x) - target, and the slope with which a Newton step becomes Halley's."""
+        z, df = self._standardise(x), self.df
+        cdf = _hill_cdf if _ROUGHLY_NORMAL <= df < math.inf else standard_cdf
+        excess = self._average(cdf(z, df)) - target
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            heights = np.exp(standard_log_pdf(z, df)) / self.scales
+            falls = z if math.isinf(df) else (df + 1) * z / (df + z * z)
+            density, fall = self._average(heights), self._average(heights * falls / self.scales)
+            correction = np.clip(excess * fall / (2 * density**2), -0.5, 1)
+        slope = density * (1 + correction)
+        return excess, slope if np.isfinite(slope).all() else self.pdf(x)
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """The equal-tail interval."""

@@ -1,10 +1,10 @@
 """A prior's settings, laid against the columns of one design."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from conjura.arrays import Floats, Mask
 from conjura.errors import SettingsError, suggest
@@ -36,6 +36,10 @@ class Belief:
     def before(self, columns: Floats) -> Floats:
         """root · columns."""
         return self.root[:, None] * columns if self.root.ndim == 1 else self.root @ columns
+
+    def sds(self) -> Floats:
+        """The length of each row of the root."""
+        return self.root if self.root.ndim == 1 else np.linalg.norm(self.root, axis=1)
 
 
 def resolve(prior: Prior, factor: Factor, terms: Sequence[str], groups: Groups) -> Belief:
@@ -82,10 +86,10 @@ def _covariance_root(given: JointNormal, terms: Sequence[str]) -> Floats:
             f"prior.coefficients: there are {len(given.mean)} means for {len(terms)} coefficients."
         )
     covariance = np.array(given.covariance)
-    root, failed = lapack.dpotrf(covariance, lower=True)
-    if failed or not np.allclose(covariance, covariance.T, atol=0):
-        raise SettingsError("prior.coefficients: covariance must be symmetric, positive definite.")
-    return np.asarray(root)
+    if np.allclose(covariance, covariance.T, atol=0):
+        with suppress(np.linalg.LinAlgError):
+            return np.asarray(np.linalg.cholesky(covariance))
+    raise SettingsError("prior.coefficients: covariance must be symmetric, positive definite.")
 
 
 def _from_design(given: Zellner | Ridge, factor: Factor, terms: Sequence[str]) -> Belief:

@@ -4,7 +4,7 @@ That variable is log σ when the prior is not conjugate, and log τ for a ridge.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,12 +28,16 @@ class Components:
     noise: Floats
     df: float
 
-    def along(self, offsets: Floats, loadings: Floats, noise_shares: Floats | float = 0) -> Mixture:
-        """The distributions of offsets + loadings · z + noise of variance noise_shares · σ²."""
+    def along(self, offsets: Floats, loadings: Floats) -> Mixture:
+        """The distributions of offsets + loadings · z."""
         variances = np.square(loadings) @ np.square(self.spreads).T
-        variances += np.multiply.outer(noise_shares, self.noise**2)
         locations = offsets[:, None] + loadings @ self.centres.T
         return Mixture(self.weights, locations, np.sqrt(variances), self.df)
+
+    def observed(self, line: Mixture, shares: Floats | float) -> Mixture:
+        """What `along` gave, plus noise of variance shares · σ²."""
+        noise = np.multiply.outer(shares, self.noise**2)
+        return replace(line, scales=np.sqrt(line.scales**2 + noise))
 
 
 @dataclass(frozen=True)

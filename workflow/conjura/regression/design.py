@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,16 +24,25 @@ Values = list[Any]
 """Each variable's values in some rows: numbers, or a category's codes."""
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """The columns of the design that one term of the formula makes."""
 
-    term: str
+    atoms: list[Atom]
     names: list[str]
-    columns: list[str]
-    """The columns of the table that it reads."""
-    is_plain: bool
-    """Whether it is one of those as it stands, or its dummies."""
+
+    @property
+    def term(self) -> str:
+        return ":".join([atom.name for atom in self.atoms]) or INTERCEPT
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of the table that it reads."""
+        return list(dict.fromkeys(column for atom in self.atoms for column in atom.columns))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is one of those as it stands, or its dummies."""
+        return len(self.atoms) == 1 and self.atoms[0].is_plain
 
 
 @dataclass(frozen=True)
@@ -65,14 +74,9 @@ class Design:
     def _codings(self) -> Sequence[Sequence[Coding]]:
         spanning = tuple(variable.is_spanning for variable in self.variables)
         for term in self.structure:
-            self._require_width(2 ** sum(spanning[v] for v in term), term)
-        found = codings(self.structure, spanning)
-        widths = [
-            sum(math.prod(len(self._names(*part)) for part in coding) for coding in term)
-            for term in found
-        ]
-        self._require_width(sum(widths), self.structure[int(np.argmax(widths))])
-        return found
+            if len(term) > 1:
+                self._require_width(2 ** sum(spanning[v] for v in term), term)
+        return codings(self.structure, spanning)
 
     def _require_width(self, width: int, widest: Term) -> None:
         if width <= limits.DESIGN_COLUMNS:
@@ -88,23 +92,18 @@ class Design:
             f"{limits.DESIGN_COLUMNS:,}.{cause or ' Use fewer terms.'}"
         )
 
-    def _names(self, variable: int, reduced: bool) -> list[str]:
-        return self.variables[variable].names(reduced)
-
     @cached_property
     def pieces(self) -> list[Piece]:
-        pieces = []
+        pieces, width, widest = [], 0, (0, self.structure[0])
         for term, its_codings in zip(self.structure, self._codings, strict=True):
-            atoms = [self.variables[v].atom for v in term]
-            names = [
-                ":".join(reversed(parts)) or INTERCEPT
-                for coding in its_codings
-                for parts in itertools.product(*(self._names(*part) for part in reversed(coding)))
-            ]
-            columns = list(dict.fromkeys(column for atom in atoms for column in atom.columns))
-            is_plain = len(atoms) == 1 and atoms[0].is_plain
-            name = ":".join(atom.name for atom in atoms) or INTERCEPT
-            pieces.append(Piece(name, names, columns, is_plain))
+            names: list[str] = []
+            for coding in its_codings:
+                parts = [self.variables[v].names(reduced) for v, reduced in coding]
+                added = math.prod(map(len, parts))
+                width, widest = width + added, max(widest, (len(names) + added, term))
+                self._require_width(width, widest[1])
+                names += parts[0] if len(parts) == 1 else _products(parts)
+            pieces.append(Piece([self.variables[v].atom for v in term], names))
         return pieces
 
     @cached_property
@@ -187,9 +186,9 @@ class Design:
 
     def suspected_id(self, rows: int) -> str:
         """A sentence on a category with nearly as many levels as there are rows or columns."""
+        many = min(max(rows / 2, 2), 500)
         for variable in self.variables:
-            levels = len(variable.levels) if isinstance(variable, Category) else 0
-            if levels > min(max(rows / 2, 2), 500):
+            if isinstance(variable, Category) and (levels := len(variable.levels)) > many:
                 return (
                     f" Column {listing(variable.atom.columns)} has {levels:,} levels: "
                     "if it is an ID, leave it out."
@@ -220,6 +219,11 @@ class Design:
         return cls(stored["formula"], stored["dot"], restore(syntax.response), variables, structure)
 
 
+def _products(parts: list[list[str]]) -> list[str]:
+    """The names of the products of one column from each part; the first part varies fastest."""
+    return [":".join(reversed(names)) or INTERCEPT for names in itertools.product(*parts[::-1])]
+
+
 def _written_out(syntax: Syntax, dot: list[str]) -> Syntax:
     return syntax.with_dot(dot) if syntax.has_dot else syntax
 
@@ -232,10 +236,11 @@ def read_formula(formula: str, table: pd.DataFrame, spare: Collection[str] = ())
     dot = [name for name in table.columns if name not in taken] if syntax.has_dot else []
     if unnamed := [name for name in dot if not isinstance(name, str)]:
         raise DataError(f"Columns need text for names, not {listing(unnamed)}. Rename them.")
-    if max(len(dot), len(syntax.columns) - 1) > limits.DESIGN_COLUMNS:
+    named = syntax.columns
+    if max(len(dot), len(named) - 1) > limits.DESIGN_COLUMNS:
         raise LimitError(f"The formula uses more than {limits.DESIGN_COLUMNS:,} columns.")
     # A column that is only taken away may be in doubt, but a misspelt one must not pass.
-    require_columns(table, [name for name in syntax.columns if name not in table.columns])
+    require_columns(table, [name for name in named if name not in table.columns])
     atoms, structure = expand(_written_out(syntax, dot))
     require_columns(table, (column for atom in atoms for column in atom.columns))
     return Parsed(formula, dot, syntax.response, atoms, structure)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from conjura.arrays import Floats
 from conjura.errors import DataError
+from conjura.regression.triangular import back_substitute, extended, triangle
 
 Fill = Callable[[slice, Floats], None]
 """Writes those rows of [X y] into the array that it is given."""
 
 _BLOCK_CELLS = 1 << 18  # a block stays in cache between being written and being multiplied
-_GRAM_FROM_CELLS = 1 << 14  # below this, QR costs no more
+_GRAM_FROM_CELLS = 1 << 12  # below this, QR costs no more
 _LEAST_DISTANCE = 2e-3
 """A column this near the span of others, as a share of its length, calls for more care."""
 _EXTENDED_WORK = 1 << 18  # multiplications; about a millisecond
@@ -55,15 +55,6 @@ class Factor:
             self.weight + other.weight,
             self.log_weight + other.log_weight,
         )
-
-
-def triangle(matrix: Floats) -> Floats:
-    """The square R of a QR decomposition, with zero rows if the matrix is wide."""
-    rows, side = min(matrix.shape), matrix.shape[1]
-    r = np.zeros((side, side))
-    if rows:
-        r[:rows] = np.triu(lapack.dgeqrt(min(rows, 32), matrix)[0][:rows])
-    return r
 
 
 def row_blocks(rows: int, width: int) -> Iterator[slice]:
@@ -127,8 +118,12 @@ def _by_gram(blocks: Iterator[Floats], side: int) -> Floats | None:
     norms = np.sqrt(gram.diagonal())
     if not norms.all():
         return None
-    unit, failed = lapack.dpotrf(gram / norms / norms[:, None])
-    if failed or not np.square(lapack.dtrtri(unit)[0]).sum(axis=1).max() < _LEAST_DISTANCE**-2:
+    try:
+        unit = np.linalg.cholesky(gram / norms / norms[:, None], upper=True)
+        inverse = back_substitute(unit, np.eye(side))
+    except np.linalg.LinAlgError:
+        return None
+    if not np.square(inverse).sum(axis=1).max() < _LEAST_DISTANCE**-2:
         return None
     r: Floats = unit * norms
     return r
@@ -137,7 +132,7 @@ def _by_gram(blocks: Iterator[Floats], side: int) -> Floats | None:
 def _by_qr(blocks: Iterator[Floats], side: int) -> Floats:
     r = triangle(next(blocks, np.empty((0, side))))
     for block in blocks:
-        r = lapack.dtpqrt(0, min(side, 16), r, block, overwrite_a=True, overwrite_b=True)[0]
+        r = extended(r, block)
     return r
 
 

@@ -63,6 +63,7 @@ class Model:
     def read(self, table: pd.DataFrame, weights: Weights = None) -> tuple[Rows, Factor, Extent]:
         """Other rows under this design, and their reduction."""
         design, weights = self.design, self.weights_for(weights)
+        require_columns(table, [*design.response.columns, *design.predictors])
         atoms = [design.response, *(variable.atom for variable in design.variables)]
 
         def prepare(table: pd.DataFrame, weights: Weights) -> tuple[Rows, Factor, Extent]:
@@ -168,8 +169,9 @@ def _on_complete_rows(
     weights: Weights,
     missing: Missing,
 ) -> Result:
-    columns = [*(name for atom in atoms for name in atom.columns), *weight_columns(weights, table)]
-    require_columns(table, columns)
+    of_weights = weight_columns(weights, table)
+    require_columns(table, of_weights)
+    columns = [*(name for atom in atoms for name in atom.columns), *of_weights]
     # The shallow copy is copied on write, so later edits by the caller cannot reach the fit.
     table = table.copy(deep=False)
     if missing == "drop":

@@ -39,8 +39,17 @@ class Posterior:
     """The quadrature that made the mixture; None for a closed form."""
     components: Components
     sigma: Noise
-    log_marginal: float
-    """log p(y), with any improper part of the prior taken to have the constant 1."""
+    node: float
+    """Without a lattice, the one value of its variable."""
+
+    @property
+    def log_marginal(self) -> float:
+        """log p(y), with any improper part of the prior taken to have the constant 1."""
+        if self.lattice:
+            return float(self.lattice.log_integral)
+        if self.node == -math.inf:
+            return math.inf
+        return float(self.conditional.log_density(np.array([self.node]))[0])
 
     @property
     def spectrum(self) -> Spectrum:
@@ -56,16 +65,15 @@ class Posterior:
 
     def coefficients(self) -> Mixture:
         """The marginal distribution of each coefficient."""
-        return self.components.along(self.spectrum.origin, self.spectrum.basis)
+        return self.components.along(self.spectrum.origin, self.spectrum.own_loadings)
 
     def linear(self, x: Floats) -> Mixture:
         """The distribution of x · β for each row of x: a mean response, or a contrast."""
-        return self.components.along(x @ self.spectrum.origin, x @ self.spectrum.basis)
+        return self.components.along(x @ self.spectrum.origin, self.spectrum.loadings(x))
 
     def predictive(self, x: Floats, weights: Floats | float = 1.0) -> Mixture:
         """The distribution of a new observation at each row of x."""
-        spectrum = self.spectrum
-        return self.components.along(x @ spectrum.origin, x @ spectrum.basis, 1 / weights)
+        return self.components.observed(self.linear(x), 1 / weights)
 
     def mean(self) -> Floats:
         """The posterior mean of β."""
@@ -74,8 +82,12 @@ class Posterior:
 
     def scale_matrix(self) -> Floats:
         """The mean of the components' scale matrices; under the reference prior, s² (X'X)⁻¹."""
-        basis = self.spectrum.basis
-        return (basis * (self.components.weights @ self.components.spreads**2)) @ basis.T
+        basis, squares = self.spectrum.basis, self.components.weights @ self.components.spreads**2
+        matrix: Floats = (basis * squares) @ basis.T
+        if unseen := self.spectrum.unseen:
+            loadings = unseen.loadings(np.eye(len(basis)))
+            matrix += squares[-1] * loadings @ loadings.T
+        return matrix
 
     def covariance(self) -> Floats:
         """The posterior covariance of β; entries that do not exist are infinite."""
@@ -100,13 +112,10 @@ class Posterior:
         if hdi:
             of_terms += marginals.highest_density(level)
             of_sigma += highest_density(sigma.quantile, level)
-        values = np.vstack([np.column_stack(of_terms), of_sigma])
-        return pd.DataFrame(
-            values,
-            pd.Index([*self.terms, SIGMA], name="term"),
-            _COLUMNS[: len(of_sigma)],
-            copy=False,
-        )
+        values = np.empty((len(of_sigma), len(self.terms) + 1))
+        values[:, :-1], values[:, -1] = of_terms, of_sigma
+        index = pd.Index([*self.terms, SIGMA], _COLUMNS.dtype, name="term")
+        return pd.DataFrame(values.T, index, _COLUMNS[: len(values)], copy=False)
 
     def draw(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
         """Independent draws of β (count, p) and σ (count,)."""
@@ -122,7 +131,11 @@ class Posterior:
             sigma = given.noise[chosen] * stretch
             centres, spreads = given.centres[chosen], given.spreads[chosen] * stretch[:, None]
         z = centres + spreads * generator.standard_normal(centres.shape)
-        return self.spectrum.origin + z @ self.spectrum.basis.T, sigma
+        beta = self.spectrum.origin + z @ self.spectrum.basis.T
+        if unseen := self.spectrum.unseen:
+            u = generator.standard_normal((len(unseen.rotation), count))
+            beta += unseen.move(spreads[:, -1] * u).T
+        return beta, sigma
 
     def draw_prior(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
         """Draws of β and σ from the prior, which must be proper."""
@@ -141,10 +154,9 @@ class Posterior:
         σ is then at its posterior median, as is a ridge's τ at its prior one.
         """
         belief, given = self.belief, self.prior.coefficients
-        sds = belief.root if belief.root.ndim == 1 else np.linalg.norm(belief.root, axis=1)
         stretch = self.sigma.quantile(0.5) if belief.scaled else 1.0
         signal = given.signal if isinstance(given, Ridge) else 1.0
-        return Mixture(_ONE, belief.mean[:, None], signal * stretch * sds[:, None])
+        return Mixture(_ONE, belief.mean[:, None], signal * stretch * belief.sds()[:, None])
 
     def at_median_sigma(self) -> Components:
         """The Gaussian posterior given that σ is at its posterior median."""
@@ -189,23 +201,17 @@ def solve(
     else:
         conditional = GivenSigma(spectrum, noise_prior, belief.scaled)
         lattice, node = _over_sigma(conditional, factor)
-    if lattice:
-        components, log_marginal = conditional.components(*lattice.coarse()), lattice.log_integral
-    else:
-        components = conditional.components(np.array([node]), _ONE)
-        log_marginal = conditional.log_density(np.array([node]))[0] if node > -np.inf else np.inf
+    components = conditional.components(*lattice.coarse() if lattice else (np.array([node]), _ONE))
     sigma: Noise = InverseChi(components.weights, components.noise, components.df)
     if lattice and isinstance(conditional, GivenSigma):
         sigma = LatticeNoise(lattice, spectrum.free_rows + noise_prior.tail)
-    return Posterior(
-        list(terms), prior, belief, conditional, lattice, components, sigma, float(log_marginal)
-    )
+    return Posterior(list(terms), prior, belief, conditional, lattice, components, sigma, node)
 
 
 def _over_signal(
     spectrum: Spectrum, noise_prior: NoisePrior, prior: Prior
 ) -> tuple[GivenSignal, Lattice | None, float]:
-    size = float(np.linalg.norm(spectrum.effects))
+    size = math.hypot(*spectrum.effects)
     has_signal = size + spectrum.residual + noise_prior.scale > 0
     if not (isinstance(prior.coefficients, Ridge) and has_signal):
         return GivenSignal(spectrum, noise_prior, None), None, 0.0

@@ -7,7 +7,6 @@ from conjura.arrays import Floats
 from conjura.columns import require_columns
 from conjura.errors import SettingsError
 from conjura.limits import require_level
-from conjura.probability.mixture import Mixture
 from conjura.regression.model import Model
 from conjura.regression.posterior import Posterior
 from conjura.regression.rows import Weights, new_blocks, weights_of
@@ -50,8 +49,7 @@ def _predict(
     posterior: Posterior, x: Floats, shares: Floats | float, tail: float, log: Logarithm | None
 ) -> Floats:
     line = posterior.linear(x)
-    noise = np.multiply.outer(shares, posterior.components.noise**2)
-    observation = Mixture(line.weights, line.locations, np.sqrt(line.scales**2 + noise), line.df)
+    observation = posterior.components.observed(line, shares)
     mean = line.mean()
     quantiles = observation.quantile([[0.5], [tail], [1 - tail]])
     mean_limits = line.quantile([[tail], [1 - tail]])
@@ -59,7 +57,7 @@ def _predict(
         return np.vstack([mean, quantiles, mean_limits])
     # The exponential of a Student t has no mean, so σ is held at its posterior median.
     given, spectrum = posterior.at_median_sigma(), posterior.spectrum
-    held = given.along(x @ spectrum.origin, x @ spectrum.basis, shares)
+    held = given.observed(given.along(x @ spectrum.origin, spectrum.loadings(x)), shares)
     mean = _undo(log, held.locations + log.rate * held.scales**2 / 2) @ held.weights
     lift = log.rate * shares * given.noise[0] ** 2 / 2
     return np.vstack([mean, _undo(log, quantiles), _undo(log, mean_limits + lift)])

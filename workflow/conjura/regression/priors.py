@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from numbers import Real
 from statistics import NormalDist
 from typing import Annotated, Any, Literal, Self, cast
@@ -230,4 +231,9 @@ PriorLike = Prior | Mapping[str, Any] | str | None
 
 def as_prior(given: PriorLike) -> Prior:
     """Validate a prior in any of its forms; None is the reference prior."""
-    return parse(Prior, {} if given is None else given, "prior")
+    return _reference() if given is None else parse(Prior, given, "prior")
+
+
+@cache
+def _reference() -> Prior:
+    return Prior()

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from conjura.arrays import Floats
 from conjura.errors import ModelError, listing
+from conjura.regression.triangular import back_substitute
 
 DEPENDENT = 1e-13
 """A column is dependent if it lies within this share of its length from the span of others."""
@@ -35,15 +35,15 @@ def independent_inverse(r: Floats, terms: Sequence[str], rows: int) -> Floats:
     is_apart = np.abs(unit.diagonal()) > DEPENDENT
     if is_apart.all():
         # Back substitution, unlike LAPACK's inverse, keeps x · R⁻¹ accurate at a far origin.
-        inverse = solve_triangular(unit, np.eye(len(unit)), check_finite=False)
+        inverse = back_substitute(unit, np.eye(len(unit)))
         # Row j of the inverse has length 1 / (distance of column j from all the others).
         with np.errstate(over="ignore"):
-            involved = ~(np.linalg.norm(inverse, axis=1) < 1 / DEPENDENT)
+            involved = ~(np.square(inverse).sum(axis=1) < DEPENDENT**-2)
         if not involved.any():
             return np.asarray(inverse / norms[:, None])
     else:
         last = int(np.argmin(is_apart))
-        parts = np.abs(np.append(solve_triangular(unit[:last, :last], unit[:last, last]), 1))
+        parts = np.abs(np.append(back_substitute(unit[:last, :last], unit[:last, last]), 1))
         involved = parts > _NAMED_SHARE * parts.max()
     names = [terms[column] for column in np.flatnonzero(involved).tolist()]
     fault = (

@@ -19,6 +19,9 @@ from conjura.regression.transforms import State
 
 Level = str | int | float | bool
 
+# Taking a column from pandas costs as much as copying this many cells, so a short table is copied.
+_CELLS_PER_LOOKUP, _LOOKUPS_PER_SELECTION = 10_000, 6
+
 
 @dataclass(frozen=True)
 class Numeric:
@@ -114,8 +117,7 @@ Variable = Numeric | Category
 def learn(atoms: list[Atom], table: pd.DataFrame) -> list[tuple[Variable, Any]]:
     """Each variable, and its values in these rows."""
     ready: dict[str, Floats] = {}
-    if len(table) < len(atoms):
-        # In a wide table, taking columns from pandas one by one would cost more than the fit.
+    if table.size < _CELLS_PER_LOOKUP * (len(atoms) - _LOOKUPS_PER_SELECTION):
         floats = table.select_dtypes(np.float64)
         columns = floats.to_numpy(dtype=float, na_value=np.nan).T[:, :, None]
         ready = dict(zip(floats.columns.tolist(), columns, strict=True))
