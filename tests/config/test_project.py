@@ -5,7 +5,8 @@ import sys
 import jsonschema
 import pytest
 
-from conjura.config.project import json_schema, parse_project
+from conjura.config.project import parse_project
+from conjura.config.schema import json_schema
 from conjura.config.yaml_file import read_yaml
 from conjura.errors import SettingsError
 from tests.workflow.folder import CHECKOUT

@@ -1,7 +1,6 @@
 """`conjura init`: a new project that runs as it is."""
 
 import filecmp
-import json
 import shlex
 import shutil
 from pathlib import Path
@@ -10,6 +9,7 @@ from conjura.cli.options import AS_FOUND, ReadingOptions
 from conjura.cli.output import note, warn
 from conjura.errors import SettingsError, listing
 from conjura.files import write_file, writing
+from conjura.pipeline.home import workflow_home
 
 _CONFIG = "config/config.yaml"
 _STARTER = Path(__file__).with_name("starter")
@@ -44,15 +44,13 @@ def init(
     thesis
         Write the project that rebuilds the thesis.
     """
-    from conjura.config.project import json_schema
-
     if data and thesis:
         raise SettingsError("Give --data or --thesis, not both.")
     if reading != AS_FOUND and not data:
         raise SettingsError("The options for reading a file need --data FILE.")
     files = _own_data(data, reading) if data else _thesis() if thesis else _sample()
     files[_CONFIG] = _SCHEMA_LINE + str(files[_CONFIG]).removeprefix(_SCHEMA_LINE)
-    files["config/schema.json"] = json.dumps(json_schema(), indent=1, ensure_ascii=False) + "\n"
+    files["config/schema.json"] = workflow_home() / "config/schema.json"
     if not (folder / ".gitignore").exists():
         files[".gitignore"] = _IGNORED
     _write(folder, files)
@@ -84,8 +82,6 @@ def _is_same(path: Path, content: str | Path) -> bool:
 
 
 def _thesis() -> _Files:
-    from conjura.pipeline.home import workflow_home
-
     home = workflow_home()
     shipped = (path for path in sorted((home / "config").rglob("*")) if path.is_file())
     files: _Files = {path.relative_to(home).as_posix(): path for path in shipped}

@@ -1,7 +1,5 @@
 """The `conjura` command. A command's module is imported only when that command is asked for."""
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +7,7 @@ from collections.abc import Sequence
 from cyclopts import App, Parameter
 
 from conjura import __version__
+from conjura.cli import startup
 from conjura.errors import ConjuraError
 
 # Name: the function as "module:name", and its line in `conjura --help`.
@@ -52,9 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status, which is the command's value if it has one."""
     if arguments is None:
         arguments = sys.argv[1:]
-        # Imports make many objects and no garbage; searching them takes a tenth of a short run.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
+        startup.collect_less()
+        if arguments[:1] in (["regress"], ["forecast"], ["impute"]) and "--help" not in arguments:
+            startup.import_less()
     try:
         status = build_app(arguments[0] if arguments else None)(arguments)
         sys.stdout.flush()

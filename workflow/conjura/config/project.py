@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Union, get_args
+from typing import Any, Literal, get_args
 
-from pydantic import Discriminator, TypeAdapter, field_validator
+from pydantic import field_validator
 
 from conjura.closed import Closed, parse
 from conjura.config.data import Source
@@ -84,14 +84,3 @@ def _parse_study(settings: object, where: str) -> Study:
     if kind not in KINDS:
         raise SettingsError(f"{where}.kind: there is no kind {kind!r}. {suggest(kind, KINDS)}")
     return parse(KINDS[kind], settings, where)
-
-
-def json_schema() -> dict[str, Any]:
-    """The schema by which an editor completes and checks a config."""
-    any_study: Any = Annotated[Union[*KINDS.values()], Discriminator("kind")]
-    studies = TypeAdapter(any_study).json_schema()
-    schema = Project.model_json_schema()
-    del schema["$defs"]["Study"]
-    schema["$defs"] |= studies.pop("$defs")
-    schema["properties"]["studies"]["additionalProperties"] = studies
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
