@@ -111,20 +111,26 @@ def scores(summaries, truth):
     return pd.DataFrame(columns, summaries[0].index.drop("sigma", errors="ignore"))
 
 
-def run_mixed(count=1000):
-    tables = [mixed(np.random.default_rng([1, seed])) for seed in range(count)]
-    fits = [cj.impute(table, m=M, seed=seed).regress(MIXED) for seed, table in enumerate(tables)]
-    print("Conjura", scores([fit.summary() for fit in fits], MIXED_TRUTH).round(3), sep="\n")
-    cases = [fit.complete_cases() for fit in fits]
-    print("Complete cases", scores(cases, MIXED_TRUTH).round(3), sep="\n", flush=True)
+def run_mixed(count=4000):
+    """Each thousand on its own too, which shows how far chance moves a coverage."""
+    pooled, cases = [], []
+    for seed in range(count):
+        fit = cj.impute(mixed(np.random.default_rng([1, seed])), m=M, seed=seed).regress(MIXED)
+        pooled.append(fit.summary())
+        cases.append(fit.complete_cases())
+        if len(pooled) % 1000 == 0:
+            latest = scores(pooled[-1000:], MIXED_TRUTH).round(3)
+            print(f"Conjura, the thousand up to {len(pooled):,}", latest, sep="\n", flush=True)
+    print("Conjura", scores(pooled, MIXED_TRUTH).round(3), sep="\n")
+    print("Complete cases", scores(cases, MIXED_TRUTH).round(3), sep="\n")
 
 
-def run_scikit_learn(count=100):
+def run_scikit_learn(count=1000):
     peer = [by_scikit_learn(mixed(np.random.default_rng([1, seed])), seed) for seed in range(count)]
     print("scikit-learn", scores(peer, MIXED_TRUTH).round(3), sep="\n")
 
 
-def run_curves(count=110):
+def run_curves(count=400):
     for formula in CURVES:
         results = {"told": [], "not told": [], "complete cases": []}
         for seed in range(count):
@@ -132,7 +138,7 @@ def run_curves(count=110):
             fit = cj.impute(table, m=M, formula=formula, seed=seed).regress()
             results["told"].append(fit.summary())
             results["complete cases"].append(fit.complete_cases())
-            if seed < 50:  # enough to show so large a bias
+            if seed < 100:  # enough to show so large a bias
                 blind = cj.impute(table, m=M, seed=seed).completed
                 results["not told"].append(pooled_by_hand(formula, blind))
         last = {name: scores(summaries, 1).iloc[-1] for name, summaries in results.items()}

@@ -151,14 +151,17 @@ def _among_equals(predicted: Floats, chosen: Integers, rng: np.random.Generator)
     Equal weights would treat the spread of values in a tied group as known, and make intervals
     too narrow.
     """
-    differs = predicted[1:] != predicted[:-1]
-    if differs.all():
+    repeats = np.zeros(len(predicted) + 1, bool)
+    np.equal(predicted[1:], predicted[:-1], out=repeats[1:-1])
+    if not repeats.any():
         return chosen
-    edges = np.concatenate([[0], np.flatnonzero(differs) + 1, [len(predicted)]])
-    group = np.concatenate([[0], differs.cumsum()]).take(chosen)
-    tied = np.diff(edges).take(group) > 1
-    start, end = edges.take(group[tied]), edges.take(group[tied] + 1)
-    total = np.concatenate([[0], rng.standard_exponential(len(predicted)).cumsum()])
+    # Among a million donors a few tie by chance, so the work is kept to those that tie.
+    is_tied = repeats[:-1] | repeats[1:]
+    donors, swapped = np.flatnonzero(is_tied), is_tied.take(chosen)
+    edges = np.append(np.flatnonzero(~repeats.take(donors)), len(donors))
+    group = donors.take(edges[:-1]).searchsorted(chosen[swapped], side="right")
+    start, end = edges.take(group - 1), edges.take(group)
+    total = np.append(0, rng.standard_exponential(len(donors)).cumsum())
     spot = total[start] + rng.random(len(start)) * (total[end] - total[start])
-    chosen[tied] = np.minimum(total.searchsorted(spot, side="right"), end) - 1
+    chosen[swapped] = donors.take(np.minimum(total.searchsorted(spot, side="right"), end) - 1)
     return chosen
