@@ -14,6 +14,7 @@ FILES = {
     "people.csv": "id,age,size,score\n1,30,S,1.5\n2,,L,?2\n3,50,M,3\n4,99,L,4\n",
     "pay.csv": "id,pay\n3,-999\n1,100\n2,200\n,5\n7,700\n",
     "cards.csv": "id,card,valid\n2,9007199254740993,true\n",
+    "sizes.csv": "size,width\nL,3\nXL,4\n,5\nS,1\n",
     "visits.csv": "id,day\n1,Mon\n1,Tue\n",
 }
 
@@ -55,6 +56,13 @@ def test_a_join_keeps_every_row_in_its_place():
 def test_unmatched_rows_do_not_change_the_joined_values():
     table, _ = clean("join: {data: cards.csv, on: id}")
     assert (table["card"][1], table["valid"].dtype) == (9007199254740993, "boolean")
+
+
+@pytest.mark.parametrize(("how", "widths"), [("left", [1, 3, np.nan, 3]), ("inner", [1, 3, 3])])
+def test_a_join_on_text(how, widths):
+    table, log = clean(f"join: {{data: sizes.csv, on: size, how: {how}}}")
+    np.testing.assert_array_equal(table["width"], widths)
+    assert "1 row of the joined table matched nothing" in log["detail"][2]
 
 
 def test_codes_labels_and_blanks():

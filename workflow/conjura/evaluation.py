@@ -149,7 +149,9 @@ def _compare(left: Any, sign: ast.cmpop, right: Any) -> Any:
     result = _COMPARISONS[type(sign)](left, right)
     if not isinstance(result, pd.Series):
         return result
-    return result.astype("boolean").mask(pd.isna(left) | pd.isna(right) | result.isna())
+    blank = np.asarray(pd.isna(left)) | np.asarray(pd.isna(right))
+    truths = pd.arrays.BooleanArray(result.to_numpy(bool, na_value=False), blank)
+    return pd.Series(truths, result.index, copy=False)
 
 
 def _call(name: str, first: Any, *others: Any) -> Any:

@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
+from conjura.arrays import Integers
 from conjura.columns import DOUBTS, require_columns, set_doubts
 from conjura.config.data import Join, codes_for
 from conjura.data.missing import are_coded, numeric_codes
@@ -46,30 +49,40 @@ def join(table: pd.DataFrame, other: pd.DataFrame, settings: Join) -> Cleaned:
             f"The joined table has {listing(keys)} = {value} more than once, which would repeat "
             "rows. Add a key to `on`, or start from that table and join this one."
         )
-    marker = max(keys, key=len) + "_"
-    numbered = other[keys].assign(**{marker: np.arange(len(other))})
-    try:
-        partners = table[keys].merge(numbered, on=keys, how="left")[marker]
-    except ValueError as error:
-        raise DataError(f"The keys cannot be matched: {error}") from None
-    matched = partners.notna().to_numpy()
+    rows = _partners(table[keys], other[keys])
+    matched = rows >= 0
     if not matched.any():
         raise DataError(f"No value of {listing(keys)} is in both tables. Check the key.")
-    if settings.how == "inner":
-        table, partners = table[matched], partners[matched]
-    rows = partners.fillna(-1).to_numpy(int)
-    added = other.drop(columns=keys).reset_index(drop=True)
-    if (rows < 0).any():  # blanks would turn booleans into objects, and cost long integers digits
+    added, lone = other.drop(columns=keys), len(rows) - int(matched.sum())
+    if lone and settings.how == "inner":
+        table, rows = table[matched], rows[matched]
+    elif lone:  # blanks would turn booleans into objects, and cost long integers digits
         added = added.astype({name: _nullable(added[name]) for name in added})
-    joined = pd.concat([table, added.reindex(rows).set_axis(table.index)], axis=1)
+    taken = {name: cells.array.take(rows, allow_fill=True) for name, cells in added.items()}
+    joined = pd.concat([table, pd.DataFrame(taken, table.index, copy=False)], axis=1)
     set_doubts(joined, other.attrs.get(DOUBTS, {}) | table.attrs.get(DOUBTS, {}))
     detail = f"on {', '.join(keys)}"
-    if lone := int((~matched).sum()):
+    if lone:
         fate = "dropped" if settings.how == "inner" else "kept with blanks"
         detail += f"; {_rows(lone)} without a match {fate}"
-    if unused := len(other) - np.count_nonzero(np.bincount(rows[rows >= 0])):
+    if unused := len(other) - np.count_nonzero(np.bincount(rows + 1)[1:]):
         detail += f"; {_rows(int(unused))} of the joined table matched nothing"
     return joined, detail
+
+
+def _partners(keys: pd.DataFrame, others: pd.DataFrame) -> Integers:
+    """For each row of `keys`, the place of its equal among the distinct `others`, or -1."""
+    names = list(keys.columns)
+    if len(names) == 1 and keys.dtypes.iloc[0] == others.dtypes.iloc[0] == "str":
+        # pandas would first make a Python string of each cell.
+        places = pc.index_in(pa.array(keys.iloc[:, 0]), pa.array(others.iloc[:, 0]))
+        return np.asarray(places.fill_null(-1), np.intp)
+    marker = max(names, key=len) + "_"
+    numbered = others.assign(**{marker: np.arange(len(others))})
+    try:
+        return keys.merge(numbered, on=names, how="left")[marker].fillna(-1).to_numpy(np.intp)
+    except ValueError as error:
+        raise DataError(f"The keys cannot be matched: {error}") from None
 
 
 def _nullable(column: "pd.Series[Any]") -> Any:
@@ -107,7 +120,7 @@ def filter_rows(table: pd.DataFrame, condition: str) -> Cleaned:
     detail = condition
     if unknown := int(wanted.isna().sum()):
         detail += f"; {_rows(unknown)} dropped because a blank left it undecided"
-    return table[wanted.fillna(False).astype(bool)], detail
+    return table[wanted.to_numpy(bool, na_value=False)], detail
 
 
 def first(table: pd.DataFrame, rows: int) -> Cleaned:
