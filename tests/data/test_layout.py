@@ -108,6 +108,11 @@ def test_an_empty_line_of_a_single_column_is_a_missing_value(read):
         ),
         (",,x\na,b,1\nc,d,2\n", ["column1", "column2", "x"], 2),
         ("12\n13\n14\n", ["column1"], 3),
+        ("Ann,31,1.68\nBo,45,1.80\nCy,9,1.31\n", ["column1", "column2", "column3"], 3),
+        ("Ann,31\nBo,45\nCy,9\n", ["column1", "column2"], 3),
+        ("patient,1,2,3\nAnn,3,1,4\nBo,2,2,5\n", ["patient", "1", "2", "3"], 2),
+        ("sample,400.5,401.0\nA,0.123,0.2\nB,0.4,0.511\n", ["sample", "400.5", "401.0"], 2),
+        ("land,2019\nPeru,3251\nChad,1595\n", ["land", "2019"], 2),
         ("a,a,a_1\n1,2,3\n", ["a_2", "a_3", "a_1"], 1),
         ('"a ""b""","two\nlines",$c\n1,2,3\n', ['a "b"', "two lines", "$c"], 1),
         ('"a" "b"\n"1" 5 6\n"2" 7 8\n', ["row", "a", "b"], 2),
@@ -119,6 +124,17 @@ def test_an_empty_line_of_a_single_column_is_a_missing_value(read):
 def test_headers(read, text, names, rows):
     table = read(text)
     assert (list(table), len(table)) == (names, rows)
+
+
+def test_values_that_are_taken_as_names_get_a_note(read):
+    assert "`header` to 0" in read("Ann,7\nBo,45\nCy,19\n").attrs["conjura.notes"][0]
+
+
+@pytest.mark.parametrize("last", ["Zürich,1.5", '"Zürich",1.5', "Zürich,1.5,"])
+def test_an_encoding_that_shows_only_far_down_the_file(read, last):
+    rows = "Bern,2.5\n" * 200
+    table = read(f"city,x\n{rows}{last}\n{rows}".encode("cp1252"))
+    assert (table["city"][200], table["x"][200], len(table)) == ("Zürich", 1.5, 401)
 
 
 def test_the_header_can_be_named(read):

@@ -1,7 +1,6 @@
 """From a path to bytes: unpacked, and as UTF-8 if they are text."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -12,8 +11,6 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from conjura.data.grid import how_to_set
 from conjura.errors import DataError, suggest
@@ -64,27 +61,16 @@ def _require_room(size: int) -> None:
 
 
 def as_utf8(data: Bytes, encoding: str | None) -> tuple[Bytes, list[str]]:
-    """The text in UTF-8 without a byte order mark, and a note if its encoding was a guess."""
-    if encoding is None and b"\0" not in data[:20] and _is_utf8(data):
-        return data[3:] if data[:3] == codecs.BOM_UTF8 else data, []
+    """Text of another encoding in UTF-8, and a note if that encoding was a guess."""
     chosen = encoding or _guess_encoding(data)
     try:
-        text = str(data, chosen).removeprefix("\ufeff")
+        text = str(data, chosen)
     except LookupError:
         raise DataError(f"{chosen!r} is not an encoding. Try cp1252, cp1258 or utf-16.") from None
     except UnicodeError as error:
         remedy = how_to_set("encoding", "latin-1")
         raise DataError(f"{error}. If it is text, name its encoding, such as {remedy}.") from None
     return text.encode(), [] if encoding else [f"read as {chosen}"]
-
-
-def _is_utf8(data: Bytes) -> bool:
-    ends = pa.array([0, len(data)], pa.int64()).buffers()[1]
-    try:
-        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
 
 
 def _guess_encoding(data: Bytes) -> str:

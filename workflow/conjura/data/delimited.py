@@ -1,5 +1,6 @@
 """Cut a text file into cells. Arrow does the bulk; the csv module explains what Arrow refuses."""
 
+import codecs
 import csv
 import io
 import re
@@ -33,12 +34,16 @@ _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside 
 _NONE = "\x1f"
 _SAMPLE_BYTES = 1 << 18
 _LARGE_BYTES = 1 << 23
+_NOT_A_TABLE = re.compile(rb'(?i)\s*(<!doctype|<html|<\?xml|%pdf|\[\s*[{\[]|\{\s*")')
 _STAMPS = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?|NA|)\n)++")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA|)\n)++")
 
 
 def read_delimited(data: Bytes, reading: Reading) -> Grid:
-    """The cells of UTF-8 text."""
+    """The cells of UTF-8 text. Any other encoding raises UnicodeDecodeError."""
+    data = data[3:] if data[:3] == codecs.BOM_UTF8 else data
+    if _NOT_A_TABLE.match(data[:200]):
+        raise DataError("it is a web page, PDF, XML or JSON. Save the table as CSV or xlsx.")
     if re.search(rb"\r[^\n]", data[:_SAMPLE_BYTES]):
         data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     head = _first_lines(data, reading.header or 0)
@@ -221,7 +226,6 @@ def _by_arrow(
                 column_types=types,
                 decimal_point=decimal or ".",
                 null_values=["", "NA"],  # in numbers only
-                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
@@ -257,10 +261,11 @@ def _line_ends(body: pa.Buffer) -> int:
 def _by_rows(
     body: pa.Buffer, separator: str, width: int, before: int, pad: bool
 ) -> tuple[list[pa.ChunkedArray], Integers]:
+    text = str(body, "utf-8")
     require_memory(2 * len(body), "A file with uneven rows", "Give every row the same cells.")
     rows, lines, line = [], [], 1
-    text = io.StringIO(str(body, "utf-8"), newline="")
-    for last_line, row in _records(text, separator, strict=True, before=before):
+    records = _records(io.StringIO(text, newline=""), separator, strict=True, before=before)
+    for last_line, row in records:
         if len(row) == width or not is_comment(row):
             rows.append(row if len(row) == width else _fitted(row, width, before + line, pad))
             lines.append(line)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from conjura.data.missing import MARKS, WEAK_MARK
 from conjura.errors import DataError
@@ -63,6 +63,8 @@ def find_header(rows: list[Row], given: int | None) -> Header:
 
     notes = [f"the header is on line {at + 1}"] if any(map(any, rows[:at])) else []
     names = rows[at]
+    if given is None and valued and not _words_over_values(names, valued) and names[0]:
+        notes.append(f"the values on line {at + 1} are taken as names; if not, set `header` to 0")
     if not any(names[width:]) and all(len(row) <= width for row in rows[at + 1 :]):
         names = names[:width]  # a separator ends the header, and no other line
     if at + 2 < len(rows) and _holds_units(rows[at + 1], valued):
@@ -139,10 +141,31 @@ def _is_data(row: Row, below: list[Row], valued: list[int]) -> bool:
     are_years = len(row) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row)
     if are_years or row == [str(place) for place in range(max(2, len(row)))]:
         return False
-    return all(
-        place in valued or any(other[place : place + 1] == [cell] for other in below)
-        for place, cell in enumerate(row[:_COLUMNS_TO_JUDGE_BY])
+    columns = [
+        [other[place] for other in below if place < len(other)]
+        for place in range(min(len(row), _COLUMNS_TO_JUDGE_BY))
+    ]
+    if all(place in valued or row[place] in cells for place, cells in enumerate(columns)):
+        return True
+    # A word that is seen once may label a row, or stand over names that are numbers.
+    values = [row[place] for place in valued if place < len(row)]
+    return not _are_numbered(values) and all(
+        _is_among(row[place], columns[place]) for place in valued if place < len(row)
     )
+
+
+def _are_numbered(cells: Row) -> bool:
+    """Whether these are whole numbers at even steps, as of visits, doses or hours."""
+    if len(cells) < 2 or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    steps = {int(later) - int(earlier) for earlier, later in pairwise(cells)}
+    return len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or steps == {1})
+
+
+def _is_among(cell: str, others: Row) -> bool:
+    """Whether a value is written as one of the others is, but for its digits."""
+    shapes = {re.sub(r"\d", "9", other) for other in others}
+    return re.sub(r"\d", "9", cell) in shapes and not re.fullmatch(r"(19|20)\d\d", cell)
 
 
 def _holds_units(row: Row, valued: list[int]) -> bool:

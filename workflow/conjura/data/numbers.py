@@ -63,7 +63,9 @@ class Marks:
 
 def marks_in(cells: pa.Array) -> frozenset[str]:
     """The decimal marks that some of `cells` prove."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.utf8_trim_whitespace(cells.filter(matches(cells, r"[.,]\d|\d[.,]")))
+    if not len(cells):
+        return frozenset()
     point, comma = (matches(cells, _GRAMMAR[mark]) for mark in ".,")
     return frozenset("." * int((point & ~comma).any()) + "," * int((comma & ~point).any()))
 

@@ -1,9 +1,9 @@
 """The one reader, behind `read_table`, the commands and the workflow."""
 
 import os
-import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -31,7 +31,6 @@ _TYPED_BY_START = {
 }
 _TYPED_BY_SUFFIX = {".parquet": "Parquet", ".dta": "Stata", ".rda": "R", ".rdata": "R", ".rds": "R"}
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_NOT_A_TABLE = re.compile(rb'(?i)\s*(<!doctype|<html|<\?xml|%pdf|\[\s*[{\[]|\{\s*")')
 _SAMPLE_CELLS = 5_000
 _ROWS_WORTH_THREADS = 20_000
 
@@ -60,9 +59,10 @@ def _grid(path: Path, reading: Reading) -> Grid:
         from conjura.data.workbook import read_workbook
 
         return read_workbook(data[:], reading)
+    if reading.encoding is None and b"\0" not in first[:20]:
+        with suppress(UnicodeDecodeError):
+            return read_delimited(data, reading)
     text, notes = as_utf8(data, reading.encoding)
-    if _NOT_A_TABLE.match(text[:200]):
-        raise DataError("it is a web page, PDF, XML or JSON. Save the table as CSV or xlsx.")
     grid = read_delimited(text, reading)
     return replace(grid, notes=notes + grid.notes)
 
