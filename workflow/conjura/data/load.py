@@ -67,10 +67,8 @@ def _read_again(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     lapsed = [name for name in doubts if not doubt_about(table, name)]
     doubts = {name: doubt for name, doubt in doubts.items() if name not in lapsed}
     if texts := [name for name in lapsed if table[name].dtype == "str"]:
-        shared = {key: value for key, value in source if not isinstance(value, dict)}
-        reading = Reading(
-            **{key: shared[key] for key in ("keep", "decimal", "date_format") if key in shared}
-        )
+        shared = {key: getattr(source, key) for key in ("keep", "decimal", "date_format")}
+        reading = Reading(**{key: one for key, one in shared.items() if not isinstance(one, dict)})
         # As in a file with semicolons, 1.234 alone does not show the decimal mark.
         typed, _ = to_table(replace(grid_of(table[texts]), separator=";"), reading)
         table[texts] = typed
