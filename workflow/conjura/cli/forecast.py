@@ -1,12 +1,11 @@
 """`conjura forecast`: one table from a forecast, with no project."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from conjura.cli.options import AS_FOUND, Format, ReadingOptions
+from conjura.cli.options import AS_FOUND, Format, ReadingOptions, choose_table, prior_from_yaml
 from conjura.cli.output import note, print_table, progress, warn
-from conjura.cli.regress import prior_from_yaml
 from conjura.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -165,11 +164,7 @@ def forecast(
     settings = parse(ForecastStudy, {key: one for key, one in given.items() if one is not None})
     wishes = {"chance": settings.has_threshold(), "paths": paths, "total": window}
     asked = [name for name, wish in wishes.items() if wish]
-    if show is None and len(asked) > 1:
-        raise SettingsError(f"One table is printed. Choose with --show {' or '.join(asked)}.")
-    shown: str = show or [*asked, "forecast"][0]
-    if shown not in settings.tables():
-        raise SettingsError(f"--show {shown} needs {_NEEDS[shown]}.")
+    shown = choose_table(show, asked or ["forecast"], settings.tables(), _NEEDS)
 
     from conjura.studies import forecast as study
     from conjura.studies.job import Job
@@ -187,7 +182,7 @@ def forecast(
     return status
 
 
-def _forecast(collection: "Collection", settings: "ForecastStudy", shown: str, form: Any) -> int:
+def _forecast(collection: "Collection", settings: "ForecastStudy", shown: str, form: Format) -> int:
     from conjura.reporting import forecast_words as words
     from conjura.studies import forecast as study
 

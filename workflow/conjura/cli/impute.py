@@ -1,13 +1,12 @@
-"""conjura impute"""
+"""`conjura impute`: completed tables and a pooled regression, with no project."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from conjura.cli.folder import Folder
-from conjura.cli.options import AS_FOUND, Format, ReadingOptions
+from conjura.cli.options import AS_FOUND, Format, ReadingOptions, choose_table, prior_from_yaml
 from conjura.cli.output import note, print_table, progress, warn
-from conjura.cli.regress import prior_from_yaml
 from conjura.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -19,6 +18,11 @@ Shown = Literal[
     "posterior", "comparison", "tests", "predictions",
     "columns", "patterns", "convergence", "recovery", "cells", "long",
 ]  # fmt: skip
+_NEEDS = {
+    "tests": "--formula",
+    "predictions": "--predict",
+    **dict.fromkeys(["posterior", "comparison"], "--m of 2 or more"),
+}
 _ByColumn = Annotated[list[str] | None, Parameter(group="By column (repeat for more)")]
 
 
@@ -144,18 +148,16 @@ def impute(
             )
         return print_table(_apply(imputer, table, settings, folder, show), format)
 
-    show = show or ("predictions" if predict else "tests" if test else None)
-    show = show or ("posterior" if formula else "columns" if out else "cells")
-    if show not in [*settings.tables(), "long"]:
-        needs = {"tests": "--formula", "predictions": "--predict"}.get(show, "--m of 2 or more")
-        raise SettingsError(f"--show {show} needs {needs}.")
+    wishes = {"predictions": predict, "tests": test, "posterior": formula, "columns": out}
+    usual = next((name for name, wish in wishes.items() if wish), "cells")
+    shown = choose_table(show, [usual], [*settings.tables(), "long"], _NEEDS)
     names = [f"{name}.csv" for name in settings.tables()]
     if folder:
         folder.claim([*names, *settings.files()])
     inputs = {"data": table} | ({"predict": reading.read(predict)} if predict else {})
     with progress("Imputing") as report:
         results = Results(Job(settings, inputs), report)
-    wanted = settings.tables() if folder else [show] if show != "long" else []
+    wanted = settings.tables() if folder else [shown] if shown != "long" else []
     tables = {name: results.table(name).frame for name in wanted}
     note(
         f"{results.imputation.description} Each chain made {results.imputation.iterations} sweeps."
@@ -167,13 +169,13 @@ def impute(
         for name in settings.files():
             folder.write(name, results.file(name))
         note(f"Wrote the completed tables, long.csv and the checks to {out}.")
-    elif show == "cells":
+    elif shown == "cells":
         note("Add --out DIR for the completed tables, or --formula to pool a regression.")
     for line in results.notes:
         note(line)
     for line in results.warnings:
         warn(line)
-    return print_table(results.imputation.long() if show == "long" else tables[show], format)
+    return print_table(results.imputation.long() if shown == "long" else tables[shown], format)
 
 
 def _apply(

@@ -10,8 +10,8 @@ from conjura.cli.output import note, warn
 from conjura.errors import SettingsError, listing
 from conjura.files import write_file, writing
 from conjura.pipeline.home import workflow_home
+from conjura.pipeline.layout import CONFIG
 
-_CONFIG = "config/config.yaml"
 _STARTER = Path(__file__).with_name("starter")
 _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
 _IGNORED = ".snakemake/\ndata/raw/\nlogs/\nresults/\n"
@@ -49,13 +49,13 @@ def init(
     if reading != AS_FOUND and not data:
         raise SettingsError("The options for reading a file need --data FILE.")
     files = _own_data(data, reading) if data else _thesis() if thesis else _sample()
-    files[_CONFIG] = _SCHEMA_LINE + str(files[_CONFIG]).removeprefix(_SCHEMA_LINE)
+    files[CONFIG] = _SCHEMA_LINE + str(files[CONFIG]).removeprefix(_SCHEMA_LINE)
     files["config/schema.json"] = workflow_home() / "config/schema.json"
     if not (folder / ".gitignore").exists():
         files[".gitignore"] = _IGNORED
     _write(folder, files)
     enter = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
-    note(f"Wrote {folder / _CONFIG}. Next: {enter}conjura run")
+    note(f"Wrote {folder / CONFIG}. Next: {enter}conjura run")
 
 
 def _write(folder: Path, files: _Files) -> None:
@@ -85,7 +85,7 @@ def _thesis() -> _Files:
     home = workflow_home()
     shipped = (path for path in sorted((home / "config").rglob("*")) if path.is_file())
     files: _Files = {path.relative_to(home).as_posix(): path for path in shipped}
-    return files | {_CONFIG: (home / _CONFIG).read_text("utf-8")}
+    return files | {CONFIG: (home / CONFIG).read_text("utf-8")}
 
 
 def _sample() -> _Files:
@@ -98,7 +98,7 @@ def _sample() -> _Files:
     tables = {name: read_example(name) for name in ("engel", "grunfeld", "co2")}
     tables["fertility"] = births[list(names)].rename(columns=names).round(3)
     return {
-        _CONFIG: (_STARTER / "sample.yaml").read_text("utf-8"),
+        CONFIG: (_STARTER / "sample.yaml").read_text("utf-8"),
         "data/README.md": _STARTER / "sample.md",
         **{f"data/{name}.csv": csv_text(table) for name, table in tables.items()},
     }
@@ -127,7 +127,7 @@ def _own_data(file: Path, reading: ReadingOptions) -> _Files:
     ]
     for name, settings in found.studies.items():
         lines += [f"  {name}:", *_entries(settings), ""]
-    return {_CONFIG: "\n".join(lines), path: file}
+    return {CONFIG: "\n".join(lines), path: file}
 
 
 def _entries(settings: dict[str, object]) -> list[str]:

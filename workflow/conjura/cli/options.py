@@ -1,5 +1,6 @@
 """The options that the one-shot commands share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from conjura.cli.output import note
+from conjura.errors import SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,3 +68,27 @@ class ReadingOptions:
 
 AS_FOUND = ReadingOptions()
 """The default for a command's `reading` parameter."""
+
+
+def choose_table(
+    show: str | None, asked: Sequence[str], offered: list[str], needs: dict[str, str]
+) -> str:
+    """The one table to print: `show`, or else that which the other options ask for."""
+    if show is None and len(asked) > 1:
+        raise SettingsError(f"One table is printed. Choose with --show {' or '.join(asked)}.")
+    chosen = show or asked[0]
+    if chosen not in offered:
+        raise SettingsError(f"--show {chosen} needs {needs[chosen]}.")
+    return chosen
+
+
+def prior_from_yaml(text: str) -> object:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise SettingsError(
+            f"prior: {text!r} is not YAML. Write it as "
+            '"{coefficients: {mean: 0, sd: 10}, sigma: {family: half_normal, scale: 10}}".'
+        ) from None

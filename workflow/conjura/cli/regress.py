@@ -5,13 +5,11 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from conjura.cli.options import AS_FOUND, Format, ReadingOptions
+from conjura.cli.options import AS_FOUND, Format, ReadingOptions, choose_table, prior_from_yaml
 from conjura.cli.output import note, print_table, warn
 from conjura.errors import SettingsError
 
-TableName = Literal[
-    "posterior", "predictions", "contrasts", "comparison", "models", "checks", "scores"
-]
+Shown = Literal["posterior", "predictions", "contrasts", "comparison", "models", "checks", "scores"]
 _NEEDS = {
     "predictions": "--predict",
     "contrasts": "--contrast",
@@ -33,7 +31,7 @@ def regress(
     original_scale: bool = False,
     contrast: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
     compare: list[str] | None = None,
-    show: TableName | None = None,
+    show: Shown | None = None,
     save: str | None = None,
     seed: int = 0,
     format: Format = None,
@@ -102,11 +100,7 @@ def regress(
         raise SettingsError(f"--save would overwrite {save}, which is an input. Choose another.")
     offered = settings.tables()
     asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
-    if show is None and len(asked) > 1:
-        raise SettingsError(f"One table is printed. Choose with --show {' or '.join(asked)}.")
-    chosen = show or next(iter(asked), "posterior")
-    if chosen not in offered:
-        raise SettingsError(f"--show {chosen} needs {_NEEDS[chosen]}.")
+    chosen = choose_table(show, asked or ["posterior"], offered, _NEEDS)
 
     from conjura.studies.regression_analysis import Analysis
 
@@ -125,15 +119,3 @@ def regress(
         note(line)
     for line in analysis.warnings():
         warn(f"For {formula}: {line}" if compare else line)
-
-
-def prior_from_yaml(text: str) -> object:
-    import yaml
-
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError:
-        raise SettingsError(
-            f"prior: {text!r} is not YAML. Write it as "
-            '"{coefficients: {mean: 0, sd: 10}, sigma: {family: half_normal, scale: 10}}".'
-        ) from None

@@ -29,7 +29,8 @@ class _Described(GenerateJsonSchema):
     """Describes each key by its docstring, which pydantic would look up at every import."""
 
     def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
-        made, model, texts = super().model_schema(schema), schema["cls"], {}
+        made, model = super().model_schema(schema), schema["cls"]
+        texts: dict[str, str | None] = {}
         for base in reversed(model.__mro__):
             if issubclass(base, Closed):
                 texts |= _docstrings(base)

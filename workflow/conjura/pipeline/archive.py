@@ -4,13 +4,12 @@ import re
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from conjura.addresses import public_address, public_path
+from conjura.addresses import absolute_paths, public_address, public_path
 from conjura.errors import DataError, listing
 from conjura.files import writing
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.builder import with_crate
-from conjura.pipeline.step import absolute_paths
 from conjura.provenance.manifest import MANIFEST
 
 _EXTRAS = ("README.md", "LICENSE", "CITATION.cff", "config/schema.json")

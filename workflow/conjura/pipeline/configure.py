@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from conjura.addresses import public_settings
 from conjura.config.yaml_file import read_yaml
 from conjura.errors import DataError
 from conjura.files import write_file
 from conjura.pipeline import layout
 from conjura.pipeline.plan import Plan
-from conjura.pipeline.step import publishable
 from conjura.provenance.manifest import MANIFEST, ConfigOrigin, Manifest, read_manifest
 
 
@@ -23,7 +23,7 @@ def configure(files: Sequence[str], overrides: Mapping[str, Any]) -> tuple[Plan,
     inside = [file for file in contents if not file.startswith("..")]
     repeatable = _merged(*(contents[file] for file in inside))
     beyond = {key: value for key, value in config.items() if repeatable.get(key) != value}
-    as_stored = json.loads(json.dumps(publishable(beyond), default=str))
+    as_stored = json.loads(json.dumps(public_settings(beyond), default=str))
     return plan, ConfigOrigin(files=inside, overrides=as_stored)
 
 

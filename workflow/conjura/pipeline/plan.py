@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from conjura.addresses import public_path
+from conjura.addresses import public_path, public_settings
 from conjura.config.data import Source, resolve
 from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
 from conjura.config.study import Study
 from conjura.config.thesis import Item, Published, Thesis, read_thesis
 from conjura.errors import SettingsError, about
 from conjura.pipeline import layout
-from conjura.pipeline.step import Step, publishable
+from conjura.pipeline.step import Step
 
 
 @dataclass(frozen=True)
@@ -223,4 +223,4 @@ def _settings(model: Study | Source, exclude: set[str] | None = None) -> dict[st
     """Only what differs from the defaults, which the code's hash stands for."""
     dumped = model.model_dump(mode="json", exclude=exclude, exclude_defaults=True)
     kind = {"kind": model.kind} if isinstance(model, Study) else {}
-    return kind | publishable(dumped)  # type: ignore[no-any-return]
+    return kind | public_settings(dumped)  # type: ignore[no-any-return]

@@ -1,13 +1,10 @@
 """One output of the workflow, and all that decides its bytes."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from conjura.addresses import public_address, public_path
 from conjura.provenance.code import code_hash, versions
 
-_PATH_KEYS = ("path", "data", "predict", "future", "apply", "thesis")
 _TABLES = ("numpy", "pandas", "pyarrow")
 _FITS = (*_TABLES, "scipy", "formulaic", "statsmodels")
 _READERS = ("charset-normalizer", "pyreadstat", "python-calamine", "rdata", "statsmodels")
@@ -53,24 +50,3 @@ class Step:
     @property
     def packages(self) -> dict[str, str]:
         return versions(*JOBS[self.rule][1])
-
-
-def publishable(settings: Any, key: str = "") -> Any:
-    """Settings as JSON data, with no secret from an address and no absolute path."""
-    if isinstance(settings, dict):
-        return {name: publishable(value, name) for name, value in settings.items()}
-    if isinstance(settings, list):
-        return [publishable(value, key) for value in settings]
-    if isinstance(settings, str) and key == "url":
-        return public_address(settings)
-    if isinstance(settings, str) and key in _PATH_KEYS:
-        return public_path(settings)
-    return settings
-
-
-def absolute_paths(settings: Any, key: str = "") -> list[str]:
-    if isinstance(settings, dict):
-        return [path for name, value in settings.items() for path in absolute_paths(value, name)]
-    if isinstance(settings, list):
-        return [path for value in settings for path in absolute_paths(value, key)]
-    return [settings] if key in _PATH_KEYS and Path(str(settings)).is_absolute() else []
