@@ -11,10 +11,19 @@ from conjura.probability.distribution import Continuous, Distribution
 from conjura.probability.gaussian import Gaussian
 from conjura.probability.likelihoods import Likelihood
 from conjura.reporting.certainty import telling
-from conjura.reporting.chart import Chart, Intervals, Line, Mark, Panel, Points, Rule, Stems, Stroke
+from conjura.reporting.chart import (
+    STROKES,
+    Chart,
+    Intervals,
+    Line,
+    Mark,
+    Panel,
+    Points,
+    Rule,
+    Stems,
+)
 from conjura.reporting.digits import number, percent
 
-STROKES: tuple[Stroke, ...] = ("solid", "dashed", "dotted", "dashdot")
 _MOST_GROUPS = 40
 
 
@@ -128,10 +137,8 @@ def group_chart(
     )
     groups = list(classical["term"])
     if len(groups) > _MOST_GROUPS:
-        ranked, half = (
-            estimates.groupby("group")["mean"].mean().sort_values().index,
-            _MOST_GROUPS // 2,
-        )
+        ranked = estimates.groupby("group")["mean"].mean().sort_values().index
+        half = _MOST_GROUPS // 2
         groups = [*ranked[:half], *ranked[-half:]]
         caption += f" Only the {half} lowest and the {half} highest groups are drawn."
 

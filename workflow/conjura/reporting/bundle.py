@@ -3,48 +3,8 @@
 import io
 import zipfile
 from collections.abc import Mapping
-from dataclasses import dataclass
 
-from pydantic import TypeAdapter
-
-OUTLINE = "outline.json"
 _VERSION = b"conjura bundle 1"
-
-
-@dataclass(frozen=True)
-class Preview:
-    """The first rows of a table, rounded for a reader."""
-
-    header: list[str]
-    rows: list[list[str]]
-    right: list[bool]
-    row_count: int
-    column_count: int
-
-
-@dataclass(frozen=True)
-class Entry:
-    caption: str
-    reading: str
-    preview: Preview | None = None
-
-
-@dataclass(frozen=True)
-class Outline:
-    """A study's findings without their numbers: enough for the report."""
-
-    answer: str
-    warnings: list[str]
-    notes: list[str]
-    failures: list[str]
-    tables: dict[str, Entry]
-    figures: dict[str, Entry]
-
-    def to_json(self) -> bytes:
-        return _OUTLINE.dump_json(self)
-
-
-_OUTLINE = TypeAdapter(Outline)
 
 
 def pack(members: Mapping[str, bytes]) -> bytes:
@@ -66,7 +26,3 @@ def members(path: str, folder: str) -> dict[str, bytes]:
 def member(path: str, name: str) -> bytes:
     with zipfile.ZipFile(path) as bundle:
         return bundle.read(name)
-
-
-def read_outline(path: str) -> Outline:
-    return _OUTLINE.validate_json(member(path, OUTLINE))

@@ -4,7 +4,7 @@ All text is literal: `$`, `_` and `<` are never markup. x values are numbers or 
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from numpy.typing import NDArray
 
@@ -12,6 +12,7 @@ Values = NDArray[Any]
 Colour = int | Literal["black", "grey", "blue", "red", "purple", "yellow"]
 """A place in the colour-blind-safe palette, or a colour that a caption names."""
 Stroke = Literal["solid", "dashed", "dotted", "dashdot"]
+STROKES: tuple[Stroke, ...] = get_args(Stroke)
 
 
 @dataclass(frozen=True, kw_only=True)

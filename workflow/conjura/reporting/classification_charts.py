@@ -43,17 +43,9 @@ def calibration_chart(bins: pd.DataFrame, classes: pd.Index, level: float) -> Ch
     ]
     agree = int(((lower <= x) & (x <= upper)).sum())
     limits = (-0.03, 1.03)
+    labels = f"Predicted probability of {event}", "Share of rows in that class"
     return Chart(
-        [
-            Panel(
-                marks,
-                f"Predicted probability of {event}",
-                "Share of rows in that class",
-                "",
-                limits,
-                limits,
-            )
-        ],
+        [Panel(marks, *labels, x_limits=limits, y_limits=limits)],
         "Held-out rows in bins of predicted probability, against how often the prediction came "
         f"true. Each bar is a {percent(level)} credible interval for that share.",
         f"The predicted probability lies within the interval in {agree} of {count(len(x), 'bin')}.",

@@ -4,13 +4,13 @@ import math
 
 
 def number(value: float, digits: int = 4) -> str:
-    """`digits` significant digits, but never fewer than the whole part has."""
+    """`digits` significant digits, but never fewer than the whole part has; no `.00` if exact."""
     if math.isnan(value):
         return ""
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    if value == 0:
-        return "0"
+    if value == round(value) and abs(value) < 1e4:
+        return str(round(value))
     if not 1e-4 <= abs(value) < 1e12:
         return f"{value:.{digits - 1}e}"
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))

@@ -14,6 +14,8 @@ class Table:
     caption: str
     reading: str = ""
     """A sentence on what it shows, with numbers from the result."""
+    excerpt: pd.DataFrame | None = None
+    """The rows that the report shows, where the first ones would mislead."""
 
 
 @dataclass(frozen=True)

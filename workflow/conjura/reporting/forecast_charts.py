@@ -13,6 +13,7 @@ from conjura.forecasting.series import Collection, Series
 from conjura.forecasting.settings import Forecasting
 from conjura.reporting import forecast_words as words
 from conjura.reporting.chart import (
+    STROKES,
     Band,
     Chart,
     Line,
@@ -20,7 +21,6 @@ from conjura.reporting.chart import (
     Panel,
     Rule,
     Stems,
-    Stroke,
     TextTable,
     Values,
 )
@@ -31,7 +31,6 @@ MOST_SERIES = 6
 INNER = 0.5
 """The probability of the fan's darker band."""
 
-_STROKES: list[Stroke] = ["solid", "dashed", "dotted", "dashdot"]
 _FEW = 24  # points, up to which a line shows each one
 
 
@@ -105,7 +104,7 @@ def _by_method(table: pd.DataFrame, x: str, y: str) -> list[Mark]:
         Line(
             rows[x].to_numpy(),
             rows[y].to_numpy(),
-            _STROKES[place],
+            STROKES[place],
             markers=len(rows) <= _FEW,
             label=str(method),
             colour=place,
@@ -132,7 +131,7 @@ def backtest_chart(
     x = axes.x(series, np.arange(start, end))
     is_dotted = places.size <= _FEW or horizon == 1
     marks: list[Mark] = [
-        Band(x, lower, upper),
+        Band(x, lower, upper, label=f"{percent(level)} interval"),
         axes.history(series, start - horizon, end),
         Line(x, median, markers=is_dotted, label=MODEL),
     ]
@@ -217,7 +216,7 @@ def baseline_chart(
     for place, (kind, meaning) in enumerate(kinds.items()):
         y, label = baseline[kind].to_numpy(), f"{name}, {meaning}"
         marks.append(
-            Line(actual.x, y, _STROKES[place], markers=actual.markers, label=label, colour=place)
+            Line(actual.x, y, STROKES[place], markers=actual.markers, label=label, colour=place)
         )
     caption = (
         f"The {len(baseline):,} held-out values, and the forecasts of {name} by least squares."

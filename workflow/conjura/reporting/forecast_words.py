@@ -9,6 +9,7 @@ from conjura.errors import listing
 from conjura.forecasting.candidates import TRAITS
 from conjura.forecasting.facts import Found
 from conjura.forecasting.settings import Forecasting
+from conjura.reporting.certainty import with_interval
 from conjura.reporting.digits import count, number, percent
 
 MODEL = "conjura"
@@ -26,8 +27,7 @@ def at(times: "pd.Series[Any]") -> list[str]:
 
 
 def estimate(row: "pd.Series[float]", level: float) -> str:
-    interval = f"{number(row['lower'])} to {number(row['upper'])}"
-    return f"{number(row['median'])} ({percent(level)} interval {interval})"
+    return with_interval(row["median"], row["lower"], row["upper"], level)
 
 
 def names_of(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
@@ -168,7 +168,8 @@ def standing(summary: pd.DataFrame, level: float) -> str:
     """How the model did beside the best baseline, and how often its intervals held."""
     others, ours = summary["crps"].drop(MODEL), summary.to_dict("index")[MODEL]
     return (
-        f"In the backtest its CRPS was {number(ours['crps'])}, against {number(others.min())} for "
-        f"the best baseline ({others.idxmin()}), and its {percent(level)} intervals held "
+        f"In the backtest its error (CRPS) was {number(ours['crps'])}, against "
+        f"{number(others.min())} for the best baseline ({others.idxmin()}), and its "
+        f"{percent(level)} intervals held "
         f"{percent(ours['coverage'])} of {count(int(ours['forecasts']), 'value')}."
     )

@@ -5,9 +5,9 @@ import pandas as pd
 
 from conjura.errors import listing
 from conjura.imputation.pooling import Pooled
+from conjura.reporting.certainty import with_interval
 from conjura.reporting.digits import count, number, percent
 from conjura.reporting.findings import Table
-from conjura.reporting.posterior_charts import with_interval
 
 _MOST_PATTERNS = 1000
 _MOST_QUOTED = 4
@@ -66,7 +66,7 @@ def tests(table: pd.DataFrame) -> Table:
 
 
 def predictions(new: pd.DataFrame, predicted: pd.DataFrame, level: float) -> Table:
-    given = new.rename(columns={name: f"given_{name}" for name in predicted.columns})
+    given = new.rename(columns={name: f"{name}_given" for name in predicted.columns})
     return Table(
         pd.concat([given, predicted], axis=1),
         f"Pooled predictions: lower and upper bound the {percent(level)} interval of a new "

@@ -41,12 +41,12 @@ def curves_chart(curves: Curves, response: str, level: float, labels: Labels) ->
     along, outcome = (labels.get(name, name) for name in (curves.along, response))
     is_numeric, x = pd.api.types.is_any_real_numeric_dtype(curves.x), curves.x.to_numpy()
     marks: list[Mark] = []
-    changes = []
+    changes, shading = [], f"{percent(level)} interval of {'each' if curves.by else 'the'} mean"
     for colour, (value, band) in enumerate(curves.bands.items()):
         label = f"{curves.by} = {_shown(value)}" if curves.by else "Posterior mean"
         mean, lower, upper = band["mean"], band["lower"], band["upper"]
         if is_numeric:
-            marks.append(Band(x.astype(float), lower, upper, colour=colour))
+            marks.append(Band(x.astype(float), lower, upper, label=shading, colour=colour))
             marks.append(Line(x.astype(float), mean, label=label, colour=colour))
         else:
             names = [str(name) for name in x]

@@ -62,9 +62,8 @@ def numbers_panel(observed: Floats, imputed: Floats, label: str) -> Panel:
     both = np.concatenate([observed, np.quantile(imputed, [0.002, 0.998]) if imputed.size else []])
     bins = int(np.clip(2 * np.sqrt(len(observed)), 5, 40))
     edges = np.histogram_bin_edges(both, bins)
-    if is_whole := (
-        both % 1 == 0
-    ).all():  # bins that hold unequal numbers of integers would make a comb
+    is_whole = (both % 1 == 0).all()
+    if is_whole:  # bins that hold unequal numbers of integers would make a comb
         width = np.ceil(edges[1] - edges[0])
         edges = np.arange(both.min() - 0.5, both.max() + width, width)
     heights = np.histogram(observed, edges, density=True)[0]

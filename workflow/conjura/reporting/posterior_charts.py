@@ -8,6 +8,7 @@ import pandas as pd
 from conjura.arrays import Floats
 from conjura.probability.mixture import Mixture
 from conjura.regression.posterior import SIGMA, Posterior
+from conjura.reporting.certainty import with_interval
 from conjura.reporting.chart import Chart, Colour, Intervals, Line, Mark, Panel, Rule, TextTable
 from conjura.reporting.digits import number, percent
 
@@ -18,10 +19,6 @@ MOST_ROWS = 30
 def first_of(shown: int, total: int, noun: str = "coefficients") -> str:
     """A caption's sentence on what was left out, if anything was."""
     return f" Only the first {shown} of {total:,} {noun} are shown." if shown < total else ""
-
-
-def with_interval(centre: float, lower: float, upper: float, level: float) -> str:
-    return f"{number(centre)} ({percent(level)} interval {number(lower)} to {number(upper)})"
 
 
 def span(distribution: Mixture, level: float = 0.95) -> Floats:
@@ -52,7 +49,7 @@ def leading_term(summary: pd.DataFrame, level: float) -> str:
     return f"The coefficient of {row.name} is {estimate}."
 
 
-def summary_chart(summary: pd.DataFrame, level: float, caption: str | None = None) -> Chart:
+def summary_chart(summary: pd.DataFrame, level: float) -> Chart:
     """A posterior summary, indexed by term, drawn as a table."""
     shown = summary if len(summary) <= MOST_ROWS else summary.iloc[[*range(MOST_ROWS - 1), -1]]
     tail = (1 - level) / 2
@@ -61,7 +58,7 @@ def summary_chart(summary: pd.DataFrame, level: float, caption: str | None = Non
     header = ["term", *(names.get(column, column) for column in shown.columns)]
     rows = [[str(term), *(number(value, 5) for value in row)] for term, row in shown.iterrows()]
     shortest = ", and the highest-density one (HDI)" if "hdi_lower" in summary else ""
-    caption = caption or (
+    caption = (
         f"Posterior mean and sd of each parameter, with the {percent(level)} equal-tail credible "
         f"interval{shortest}.{first_of(len(shown) - 1, len(summary) - 1)}"
     )

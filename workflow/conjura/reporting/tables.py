@@ -168,9 +168,11 @@ def _rounded(column: "pd.Series[Any]", digits: int) -> list[str]:
     if is_float_dtype(column):
         values = column.to_numpy(float, na_value=np.nan)
         present = values[~np.isnan(values)]
-        # Years and counts arrive as floats when some are blank.
-        if (np.abs(present) < 1e12).all() and (present == present.round()).all():
-            return ["" if math.isnan(value) else str(int(value)) for value in values]
+        # Years and counts arrive as floats when some are blank, and a grid has few decimals.
+        for decimals in range(3 if len(present) > 2 else 1):
+            fits = (np.abs(present) < (1e4 if decimals else 1e12)).all()
+            if fits and np.allclose(present, present.round(decimals), rtol=1e-14, atol=0):
+                return ["" if math.isnan(x) else f"{x:z.{decimals}f}" for x in values]
         return [number(value, digits) for value in values]
     exact = _exact(column).to_pylist()
     return [

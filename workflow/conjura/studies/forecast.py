@@ -16,9 +16,11 @@ from conjura.forecasting.rows import extended
 from conjura.forecasting.series import Collection, split
 from conjura.reporting import forecast_charts as charts
 from conjura.reporting import forecast_words as words
+from conjura.reporting.certainty import chance
 from conjura.reporting.digits import count, number, percent
 from conjura.reporting.findings import Findings, Table
 from conjura.reporting.posterior_charts import density_chart
+from conjura.reporting.preview import spread_over
 from conjura.studies import forecast_holdout
 from conjura.studies.job import Frames, Job
 
@@ -27,6 +29,7 @@ BACKTEST = ("backtest", "backtest_by_horizon", "calibration")
 
 _TESTED_SERIES = 20
 _MOST_FAILURES = 50
+_MOST_STEPS, _STEPS_SHOWN = 31, 13  # of a longer horizon, the report shows a few
 
 
 def collect(job: Job[ForecastStudy]) -> Collection:
@@ -157,16 +160,23 @@ def _answer(frames: Frames, settings: ForecastStudy, delivered: int) -> str:
         f"{words.estimate(forecast.iloc[row], settings.level)} {times[row]}"
         for row in sorted({0, len(forecast) - 1})
     ]
-    total = (
-        f" {words.total(frames['total'], settings, settings.level)}" if "total" in frames else ""
-    )
-    return f"{settings.value} is forecast at {', and at '.join(ends)}.{total}"
+    sentences = [f"{settings.value} is forecast at {', and at '.join(ends)}."]
+    if "total" in frames:
+        sentences.append(words.total(frames["total"], settings, settings.level))
+    if "chance" in frames:
+        ever = chance(frames["chance"]["chance_by_then"].iloc[-1])
+        sentences.append(f"The chance of at least one value {_threshold(settings)} is {ever}.")
+    return " ".join(sentences)
+
+
+def _threshold(settings: ForecastStudy) -> str:
+    limits = {"above": settings.above, "below": settings.below}
+    return " or ".join(f"{side} {at:g}" for side, at in limits.items() if at is not None)
 
 
 def _captioned(frames: Frames, settings: ForecastStudy) -> dict[str, Table]:
     interval = f"{percent(settings.level)} interval"
-    limits = {"above": settings.above, "below": settings.below}
-    threshold = " or ".join(f"{side} {at:g}" for side, at in limits.items() if at is not None)
+    threshold = _threshold(settings)
     unknowns = "future value" if settings.lags is None else "coefficient, and of the noise sd"
     captions = {
         "forecast": f"The mean and median of each future value, and its {interval}.",
@@ -176,7 +186,13 @@ def _captioned(frames: Frames, settings: ForecastStudy) -> dict[str, Table]:
         "posterior": f"The posterior mean and sd of each {unknowns}, and its {interval}.",
         "series": "What was found in each series: its grid, its missing values and its model.",
     }
-    return {name: Table(frame, captions[name]) for name, frame in frames.items()}
+    tables = {name: Table(frame, captions[name]) for name, frame in frames.items()}
+    if not settings.by and settings.horizon > _MOST_STEPS:
+        by_step = {"forecast", "chance", *["posterior"] * (settings.lags is None)}
+        for name in by_step & tables.keys():
+            excerpt = spread_over(frames[name], frames[name].columns[0], _STEPS_SHOWN)
+            tables[name] = replace(tables[name], excerpt=excerpt)
+    return tables
 
 
 def _backtest(collection: Collection, settings: ForecastStudy) -> Findings:
@@ -195,24 +211,29 @@ def _backtest(collection: Collection, settings: ForecastStudy) -> Findings:
         "the past; RMSE is the mean's error; CRPS scores the whole distribution. Lower is better. "
         f"Coverage should be near {percent(settings.level)}."
     )
-    captions = [
-        f"Scores of past forecasts. {scores}",
-        "The same scores by the number of steps ahead.",
-        "The share of values that fell within central intervals of each probability.",
-    ]
+    by_horizon, calibration = frames["backtest_by_horizon"], frames["calibration"]
     tables = {
-        name: Table(frames[name], caption) for name, caption in zip(BACKTEST, captions, strict=True)
+        "backtest": Table(
+            frames["backtest"], f"Scores of past forecasts. {scores}", tested.verdict
+        ),
+        "backtest_by_horizon": Table(
+            by_horizon,
+            "The same scores by the number of steps ahead.",
+            excerpt=spread_over(by_horizon, "horizon", 4),
+        ),
+        "calibration": Table(
+            calibration,
+            "The share of values that fell within central intervals of each probability.",
+            excerpt=spread_over(calibration, "level", 4),
+        ),
     }
-    tables["backtest"] = replace(tables["backtest"], reading=tested.verdict)
-    left_out = [f"The backtest had to leave out {listing(tested.failures)}."] * bool(
-        tested.failures
-    )
+    left_out = f"The backtest had to leave out {listing(tested.failures)}."
     return Findings(
         words.standing(summary, settings.level),
         tables,
         {name: build() for name, build in tested.figures(settings.labels).items()},
         warnings=words.winners(summary),
-        notes=[tested.scope, *left_out],
+        notes=[tested.scope, left_out] if tested.failures else [tested.scope],
     )
 
 

@@ -7,12 +7,12 @@ from conjura.config.joint import JointStudy
 from conjura.imputation.patterns import missing_counts
 from conjura.imputation.variables import holds_numbers
 from conjura.probability.gaussian import Gaussian
+from conjura.reporting.certainty import with_interval
 from conjura.reporting.digits import count, number, percent
 from conjura.reporting.findings import Findings, Table
 from conjura.reporting.joint_charts import parameters_chart
 from conjura.reporting.missing_charts import counts_chart
 from conjura.reporting.missing_tables import missing_tables
-from conjura.reporting.posterior_charts import with_interval
 from conjura.studies.job import Job
 
 _FIRST_ROWS = 6

@@ -61,6 +61,7 @@ def _with_conditional(job: Job[MeanStudy], found: Findings) -> Findings:
     )
     return replace(
         found,
+        answer=f"{found.answer} {chart.reading}",
         tables=found.tables | {"conditional": Table(frame, caption)},
         charts=found.charts | {"conditional": chart},
     )

@@ -10,10 +10,11 @@ from conjura.baselines.ols import least_squares
 from conjura.config.regression import RegressionStudy
 from conjura.errors import DataError
 from conjura.regression.rows import weights_of
+from conjura.reporting.certainty import chance, with_interval
 from conjura.reporting.chart import Chart
 from conjura.reporting.digits import count, number, percent
 from conjura.reporting.findings import Findings, Table
-from conjura.reporting.posterior_charts import leading_term, predictive_chart, with_interval
+from conjura.reporting.posterior_charts import leading_term, predictive_chart
 from conjura.studies.job import Frames, Job
 from conjura.studies.regression_analysis import Analysis
 
@@ -75,9 +76,7 @@ def _contrasts(analysis: Analysis) -> Table:
     )
     statement, probability = frame.iloc[0][["contrast", "probability"]]
     statement += " > 0" * (not set(statement) & set("<>"))
-    chance = "over 0.999" if probability > 0.999 else f"{probability:.3f}"
-    chance = "under 0.001" if probability < 0.001 else chance
-    return Table(frame, caption, f"The probability that {statement} is {chance}.")
+    return Table(frame, caption, f"The probability that {statement} is {chance(probability)}.")
 
 
 def _first_row(analysis: Analysis) -> str:
@@ -138,10 +137,14 @@ def _comparison(analysis: Analysis) -> Table:
     best, second = frame.iloc[0], frame.iloc[1]
     lead = f"{number(abs(second['elpd_diff']), 3)} (standard error {number(second['diff_se'], 2)})"
     is_clear = -second["elpd_diff"] > max(_CLEAR_LEAD * second["diff_se"], 4)
-    reading = (
-        f"The model {best['model']!r} predicts best; its lead over {second['model']!r} is {lead}, "
-        f"which is {'clear' if is_clear else 'too small to choose by'}."
-    )
+    one, other = best["model"], second["model"]
+    if is_clear:
+        reading = f"The model {one!r} clearly predicts best: it leads {other!r} by {lead}."
+    else:
+        reading = (
+            f"The models {one!r} and {other!r} predict about as well: the first leads by only "
+            f"{lead}."
+        )
     return Table(frame, caption, reading)
 
 

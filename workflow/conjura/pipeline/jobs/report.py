@@ -11,13 +11,16 @@ from conjura.pipeline import layout
 from conjura.pipeline.jobs.verdict import read_reproduction
 from conjura.provenance.chain import Link, chain
 from conjura.provenance.manifest import read_manifest
-from conjura.reporting.bundle import Entry, Preview, read_outline
+from conjura.reporting.certainty import telling
 from conjura.reporting.digits import number
+from conjura.reporting.outline import Entry, Preview, read_outline
 from conjura.reporting.report import parts
 from conjura.reporting.report.page import render
 
 _LARGEST_EMBEDDED_TABLE = 500_000  # bytes
 _MOST_OPEN_STUDIES = 10
+_MOST_LEADING_ROWS = 16
+_INITIALS = ("em", "ols")
 _THESIS_PART = "The thesis's studies in full"
 
 
@@ -105,6 +108,9 @@ class _Gatherer:
             for key, entry in outline.figures.items()
             if (True, key) not in taken
         ]
+        # The main table comes first, unless it would push the figures off the screen.
+        first = tables[0].preview if tables else None
+        leading = int(first is not None and len(first.rows) <= _MOST_LEADING_ROWS)
         return parts.StudySection(
             anchor=f"study-{place}",
             name=name,
@@ -118,7 +124,7 @@ class _Gatherer:
                 allow_unicode=True,
                 default_flow_style=None,
             ),
-            exhibits=[*tables[:1], *figures, *tables[1:]],
+            exhibits=[*tables[:leading], *figures, *tables[leading:]],
             elsewhere=[self.numbered[item.number] for item in own],
         )
 
@@ -130,8 +136,8 @@ class _Gatherer:
         cells = [
             [
                 row["quantity"],
-                f"{float(row['published']):.10g}",  # as printed, with no added zeros
-                number(float(row["recomputed"] or "nan"), 7),
+                f"{float(row['published']):.15g}",  # as printed, with no added zeros
+                telling(float(row["recomputed"] or "nan"), float(row["tolerance"])),
                 number(float(row["tolerance"]), 2),
                 "yes" if row["agrees"] == "true" else "NO",
             ]
@@ -168,4 +174,5 @@ class _Gatherer:
 
 def _label(name: str) -> str:
     """`figure-3.4` as `Figure 3.4`, and `prior_predictive` as `Prior predictive`."""
-    return name.replace("-", " ").replace("_", " ").capitalize()
+    words = name.replace("-", " ").replace("_", " ")
+    return words.upper() if words in _INITIALS else words.capitalize()

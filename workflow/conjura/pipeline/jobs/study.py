@@ -4,21 +4,17 @@ from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
 
-import pandas as pd
-
 from conjura.columns import require_used
 from conjura.config.study import Study
 from conjura.pipeline import layout
-from conjura.reporting.bundle import OUTLINE, Entry, Outline, Preview, pack
+from conjura.reporting.bundle import pack
 from conjura.reporting.digits import count
 from conjura.reporting.findings import Findings, Table
+from conjura.reporting.outline import OUTLINE, Entry, Outline
+from conjura.reporting.preview import preview
 from conjura.reporting.stored_chart import encode_chart
 from conjura.reporting.stored_frames import encode_frames, read_frame, read_frames
-from conjura.reporting.tables import cells
 from conjura.studies.job import Job
-
-_PREVIEW_ROWS = 32
-_PREVIEW_COLUMNS = 20
 
 
 def baseline(name: str, study: Study) -> bytes:
@@ -44,7 +40,7 @@ def fit(name: str, study: Study) -> bytes:
         findings.warnings,
         findings.notes,
         findings.failures,
-        {key: Entry(t.caption, t.reading, _preview(t.frame)) for key, t in tables.items()},
+        {key: Entry(t.caption, t.reading, preview(t)) for key, t in tables.items()},
         {key: Entry(chart.caption, chart.reading) for key, chart in charts.items()},
     )
     members = {OUTLINE: outline.to_json()}
@@ -70,7 +66,3 @@ def _cleaning(name: str, rows: int) -> Table:
     log = read_frame(layout.CLEAN.format(study=name), "log", "steps")
     caption = "Each step from the file to the clean table, with its rows in and out."
     return Table(log, caption, f"The clean table has {count(rows, 'row')}.")
-
-
-def _preview(frame: pd.DataFrame) -> Preview:
-    return Preview(*cells(frame.iloc[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS]), *frame.shape)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from conjura.errors import ModelError, listing
 from conjura.pipeline import layout
-from conjura.reporting.bundle import read_outline
+from conjura.reporting.outline import read_outline
 
 
 def read_reproduction() -> list[dict[str, str]]:

@@ -8,8 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from conjura.errors import listing
 from conjura.reporting.digits import count
+from conjura.reporting.outline import Preview
 from conjura.reporting.report.graph import lay_out
 from conjura.reporting.report.parts import Report
+
+_PRINTED_WIDTH = 105  # characters
 
 
 def render(report: Report) -> str:
@@ -27,5 +30,13 @@ def render(report: Report) -> str:
         "listing": listing,
         "counted": count,
     }
+    environment.tests["wide"] = _is_wide
     page = environment.get_template("page.html")
     return page.render(report=report, graph=lay_out(report.rule_edges))
+
+
+def _is_wide(preview: Preview) -> bool:
+    """Whether a table fits across a printed page only if its words are broken."""
+    columns = zip(preview.header, *preview.rows, strict=True)
+    longest = (max(map(len, " ".join(cells).split()), default=0) for cells in columns)
+    return sum(length + 2 for length in longest) > _PRINTED_WIDTH

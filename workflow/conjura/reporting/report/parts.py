@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from conjura.provenance.manifest import Origin
-from conjura.reporting.bundle import Outline, Preview
+from conjura.reporting.outline import Outline, Preview
 
 
 @dataclass(frozen=True)
