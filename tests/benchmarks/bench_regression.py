@@ -7,6 +7,7 @@ from functools import partial
 from tests.benchmarks.case import SHARED, Case, NotInstalledError, Peer, floor
 
 KOEHRSEN = {"coefficients": {"mean": 0, "sd": 10}, "sigma": {"family": "half_normal", "scale": 10}}
+ROWS = (1_000, 100_000, 1_000_000)
 MIXED = "y ~ x0 * group + bs(x1, df=5) + x2"
 OLS_SCRIPT = """
 import pandas, statsmodels.formula.api as smf
@@ -31,6 +32,13 @@ def with_groups(rows):
     return table, MIXED
 
 
+def with_weights(rows, predictors):
+    import numpy as np
+
+    table, formula = table_of(rows, predictors)
+    return table.assign(w=np.random.default_rng(1).uniform(0.2, 5, rows)), formula
+
+
 def calories():
     import pandas as pd
 
@@ -40,11 +48,11 @@ def calories():
     return exercise.merge(burned), "Calories ~ Duration"
 
 
-def summary(make, prior=None):
+def summary(make, prior=None, weights=None):
     from conjura import regress
 
     table, formula = make()
-    return lambda: regress(formula, table, prior).summary()
+    return lambda: regress(formula, table, prior, weights).summary()
 
 
 def formula_ols(make):
@@ -68,6 +76,20 @@ def bayesian_ridge(make):
     return lambda: BayesianRidge().fit(table.drop(columns="y"), table["y"])
 
 
+def formula_wls(make):
+    from statsmodels.formula.api import wls
+
+    table, formula = make()
+    return lambda: wls(formula, table, weights=table["w"]).fit().conf_int()
+
+
+def weighted_ridge(make):
+    from sklearn.linear_model import BayesianRidge
+
+    table, _ = make()
+    return lambda: BayesianRidge().fit(table.drop(columns=["y", "w"]), table["y"], table["w"])
+
+
 def nutpie():
     import nutpie
     import pymc as pm
@@ -83,11 +105,11 @@ def nutpie():
     return work
 
 
-def predict(make, prior=None):
+def predict(make):
     from conjura import regress
 
     table, formula = make()
-    fit = regress(formula, table.head(5000), prior)
+    fit = regress(formula, table.head(5000))
     return lambda: fit.predict(table)
 
 
@@ -183,20 +205,30 @@ def _cases():
         "PyMC with nutpie": Peer(nutpie, 100),
     }
     yield Case("calories, non-conjugate", "15,000 × 1", partial(summary, calories, KOEHRSEN), peers)
-    make = partial(with_groups, 100_000)
-    peers = {"statsmodels OLS": Peer(partial(formula_ols, make))}
-    yield Case("categories and a spline", "100,000 × 26", partial(summary, make), peers)
-    make = partial(table_of, 200, 1000)
-    peers = {"BayesianRidge": Peer(partial(bayesian_ridge, make))}
-    yield Case("ridge", "200 × 1,000", partial(summary, make, "ridge"), peers)
-    make = partial(table_of, 100_000, 10)
+    for rows in ROWS:
+        make = partial(with_groups, rows)
+        peers = {"statsmodels OLS": Peer(partial(formula_ols, make))}
+        yield Case("categories and a spline", f"{rows:,} × 26", partial(summary, make), peers)
+    for rows in ROWS:
+        make = partial(with_weights, rows, 10)
+        peers = {
+            "statsmodels WLS": Peer(partial(formula_wls, make)),
+            "BayesianRidge": Peer(partial(weighted_ridge, make)),
+        }
+        yield Case("weighted", f"{rows:,} × 10", partial(summary, make, weights="w"), peers)
+    for rows, predictors in ((50, 200), (200, 1_000), (500, 4_000)):
+        make = partial(table_of, rows, predictors)
+        peers = {"BayesianRidge": Peer(partial(bayesian_ridge, make))}
+        yield Case("ridge", f"{rows:,} × {predictors:,}", partial(summary, make, "ridge"), peers)
     for job, ours, theirs in (
         ("prediction", predict, ols_predict),
         ("leave-one-out", loo, ols_loo),
         ("checks", checks, ols_checks),
     ):
-        peers = {"statsmodels OLS": Peer(partial(theirs, make))}
-        yield Case(job, "100,000 × 10", partial(ours, make), peers)
+        for rows in ROWS:
+            make = partial(table_of, rows, 10)
+            peers = {"statsmodels OLS": Peer(partial(theirs, make))}
+            yield Case(job, f"{rows:,} × 10", partial(ours, make), peers)
     make = partial(table_of, 100_000, 50)
     peers = {"one pass": floor(partial(one_pass, make, 30))}
     yield Case("update", "30 blocks of 100,000 × 50", partial(in_blocks, make, 30), peers)

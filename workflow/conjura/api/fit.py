@@ -207,9 +207,11 @@ class Fit(Displayed):
         """
         fit, level = self.with_rows(table, weights), limits.require_level(level)
         left_out = fit.left_out[2] if has_leave_one_out(self.model.posterior) else None
-        verdicts = checks.check(self.model, fit.own_rows, left_out, level, new)
-        frame = pd.DataFrame(map(vars, verdicts)).set_index("check")
-        return frame[["passed", "p_value", "finding"]]
+        with self.model.threads(self.rows):
+            verdicts = list(checks.check(self.model, fit.own_rows, left_out, level, new))
+        fields = ("passed", "p_value", "finding")
+        columns = {field: [getattr(one, field) for one in verdicts] for field in fields}
+        return pd.DataFrame(columns, pd.Index([one.check for one in verdicts], name="check"))
 
     def with_rows(self, table: pd.DataFrame | None, weights: Weights = None) -> "Fit":
         """This fit with its rows given back, so that it can be compared and plotted in full."""
@@ -226,7 +228,8 @@ class Fit(Displayed):
 
     @cached_property
     def left_out(self) -> tuple[Model, Rows, LeftOut]:
-        return self.model, self.own_rows, leave_one_out(self.model.posterior, self.own_rows)
+        with self.model.threads(self.rows):
+            return self.model, self.own_rows, leave_one_out(self.model.posterior, self.own_rows)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON that `conjura.load` reads. It holds sums over the rows, not the rows."""

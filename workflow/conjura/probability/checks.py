@@ -45,6 +45,8 @@ def as_floats(name: str, values: ArrayLike) -> Floats:
     if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
         raise DataError(f"{name} must hold numbers, not times. Convert them to days, say.")
     try:
+        if isinstance(values, pd.Series) and values.dtype == np.float64:
+            return values.to_numpy()  # given `na_value`, pandas would copy it
         if isinstance(values, pd.Series | pd.DataFrame):
             return values.to_numpy(dtype=float, na_value=np.nan)
         return np.asarray(values, dtype=float)

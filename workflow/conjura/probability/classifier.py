@@ -13,12 +13,11 @@ from conjura import limits
 from conjura.arrays import Floats
 from conjura.errors import ConjuraWarning, DataError, ModelError
 from conjura.probability.decisions import LossMatrix, decide
-from conjura.probability.features import Features, Labelled, as_table, read_labelled, replay
-from conjura.probability.sample import Sample
+from conjura.probability.features import Features, Labelled, as_table, blocks, read_labelled, replay
+from conjura.probability.sample import Sample, pool
 
 WORTH_OF_MEAN = 0.01
 """Of the prior on each class's mean, in rows: enough to be proper, too little to pull."""
-_BLOCK_CELLS = 1 << 17  # a block and its scratch stay in the processor's cache
 
 
 class Classifier:
@@ -65,9 +64,7 @@ class Classifier:
         )
         result = np.empty((len(self.classes), data.rows))
         log_prior = np.log(self.sizes + 1)[:, None]
-        step = max(1024, _BLOCK_CELLS // max(len(data.names), len(self.classes)))
-        for start in range(0, data.rows, step):
-            rows = slice(start, start + step)
+        for rows in blocks(data.rows, max(len(data.names), len(self.classes))):
             joint = self._log_likelihood(data.take(rows))
             joint += log_prior
             joint -= joint.max(axis=0)
@@ -149,12 +146,11 @@ class Classifier:
         return f"<p>{self._heading()}</p>{table}"
 
 
-def in_common(samples: list[Sample]) -> tuple[Floats, Floats]:
-    """The mean of all rows, and the variance within classes, on which priors are centred.
+def in_common(by_class: Sample) -> tuple[Floats, Floats]:
+    """Each column's mean over all rows and variance within classes, on which priors are centred.
 
     One imagined row with the overall variance keeps it positive when each class is constant.
     """
-    whole = sum(samples[1:], samples[0])
-    within = sum(sample.scatter for sample in samples)
-    spare = whole.n - sum(sample.n > 0 for sample in samples)
+    whole = pool(by_class)
+    within, spare = by_class.scatter.sum(axis=0), whole.n - (by_class.n > 0).sum(axis=0)
     return whole.mean, (within + whole.scatter / np.maximum(whole.n, 1)) / (spare + 1)

@@ -19,10 +19,11 @@ _SINGULAR = 1e12  # a column's variance over what is left of it given the others
 class _Gaps:
     """The rows that lack the same number of values, so that one batched solve serves them all."""
 
-    rows: Integers
     pattern_of_row: Integers
-    columns: Integers
-    """(patterns, number missing): what each pattern lacks."""
+    holes: Integers
+    """(rows, number missing): the places of the blanks in the flattened rows."""
+    cells: Integers
+    """(patterns, number missing, number missing): their places in the flattened precision."""
     sizes: Integers
     """The number of observations with each pattern."""
 
@@ -42,20 +43,23 @@ class _Condensed:
     """For each pair of columns, the number of observations that have both."""
 
 
-def maximum_likelihood(x: Floats, names: Sequence[Hashable]) -> tuple[Floats, Floats]:
-    """The mean and the covariance (divisor n) of the rows of `x`, whose NaNs are missing at random.
+def maximum_likelihood(
+    columns: Sequence[Floats], names: Sequence[Hashable]
+) -> tuple[Floats, Floats]:
+    """The mean and the covariance (divisor n) of columns whose NaNs are missing at random.
 
     With precision P, the missing part m of a centred row z has mean −P_mm⁻¹ P_mo z_o and
     covariance P_mm⁻¹ (the E step); the moments of the rows so completed are the next estimate.
     """
-    missing = np.isnan(x)
+    missing = np.array([np.isnan(column) for column in columns])
     if missing.all():
         raise DataError("The table has no values.")
+    for name, column in zip(names, columns, strict=True):
+        if np.isinf(column).any():
+            raise DataError(f"Column {name!r} has an infinite value. Mend it or mark it missing.")
     # Measured from a value of its own, a column keeps its digits, and a constant one is all zeros.
-    origin = x[missing.argmin(axis=0), range(len(names))]
-    for at in np.flatnonzero(np.isinf(x))[:1] % len(names):
-        raise DataError(f"Column {names[at]!r} has an infinite value. Mend it or mark it missing.")
-    condensed = _condense(x, missing, origin)
+    origin = np.array([column[at] for column, at in zip(columns, missing.argmin(1), strict=True)])
+    condensed = _condense(columns, missing, origin)
     ones, rows, gaps, n = condensed.ones, condensed.rows, condensed.gaps, condensed.n
     _require_estimable(condensed, names)
     seen = condensed.together.diagonal()
@@ -89,35 +93,46 @@ def _require_estimable(data: _Condensed, names: Sequence[Hashable]) -> None:
         )
 
 
-def _condense(x: Floats, missing: Mask, origin: Floats) -> _Condensed:
-    packed = np.packbits(np.ascontiguousarray(missing), axis=1)
-    order = np.lexsort(packed.T)
-    packed = packed[order]
-    starts = np.flatnonzero(np.r_[True, (packed[1:] != packed[:-1]).any(axis=1)])
-    sizes, patterns = np.diff(starts, append=len(x)), missing[order[starts]]
+def _by_pattern(missing: Mask) -> tuple[Integers, Integers]:
+    """The order that puts rows with the same blanks together, and where each pattern starts."""
+    keys = np.zeros((-(-len(missing) // 8), missing.shape[1]), np.uint8)
+    for at, blanks in enumerate(missing):  # np.packbits is slow along this axis
+        keys[at // 8] |= blanks * np.uint8(1 << at % 8)
+    order = np.lexsort(keys)
+    keys = keys.take(order, axis=1)
+    return order, np.flatnonzero(np.r_[True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)])
+
+
+def _condense(columns: Sequence[Floats], missing: Mask, origin: Floats) -> _Condensed:
+    order, starts = _by_pattern(missing)
+    sizes, patterns = np.diff(starts, append=len(order)), missing[:, order[starts]].T
     if patterns[-1].all():  # wholly blank rows, which sort last, say nothing
         starts, sizes, patterns = starts[:-1], sizes[:-1], patterns[:-1]
-    width = x.shape[1] + 1
+    width = len(columns) + 1
+    x = np.empty((width, len(order)))
+    x[0] = 1
+    for row, column, shift in zip(x[1:], columns, origin, strict=True):
+        column.take(order, out=row, mode="clip")  # the default mode would fill a copy first
+        row -= shift
+    upper, used = np.tri(width, dtype=bool), np.c_[np.ones(len(sizes), bool), ~patterns]
+    for at in np.flatnonzero(sizes > width).tolist():
+        block = x[:, starts[at] : starts[at] + sizes[at]]
+        seen = block[used[at]]
+        packed = lapack.dgeqrt(len(seen), seen.T, overwrite_a=True)[0]
+        block[used[at], :width] = packed[:width].T * upper[: len(seen)]
     kept = np.minimum(sizes, width)
     firsts, pattern_of_row = np.cumsum(kept) - kept, np.repeat(np.arange(len(sizes)), kept)
-    rows = np.ones((kept.sum(), width))
-    sources = order[np.arange(len(rows)) + (starts - firsts)[pattern_of_row]]
-    rows[:, 1:] = np.where(missing[sources], 0, x[sources] - origin)
-    for at in np.flatnonzero(sizes > width):
-        block = np.ones((sizes[at], width), order="F")
-        block[:, 1:] = x.take(order[starts[at] : starts[at] + sizes[at]], axis=0) - origin
-        block[:, 1:][:, patterns[at]] = 0
-        rows[firsts[at] : firsts[at] + width] = np.triu(
-            lapack.dgeqrf(block, overwrite_a=True)[0][:width]
-        )
+    sources = np.arange(kept.sum()) + (starts - firsts)[pattern_of_row]
+    rows = np.where(used[pattern_of_row], x.T[sources], 0)
     lacking, gaps = patterns.sum(axis=1), []
     for number in np.unique(lacking[lacking > 0]):
         chosen = lacking == number
         own = np.flatnonzero(chosen[pattern_of_row])
-        columns = np.nonzero(patterns[chosen])[1].reshape(-1, number)
-        gaps.append(
-            _Gaps(own, (np.cumsum(chosen) - 1)[pattern_of_row[own]], columns, sizes[chosen])
-        )
+        places = (np.cumsum(chosen) - 1)[pattern_of_row[own]]
+        lacked = np.nonzero(patterns[chosen])[1].reshape(-1, number)
+        cells = lacked[:, :, None] * len(columns) + lacked[:, None, :]
+        holes = own[:, None] * len(columns) + lacked[places]
+        gaps.append(_Gaps(places, holes, cells, sizes[chosen, None, None]))
     observed = (~patterns).astype(float)
     return _Condensed(
         rows[:, 0], rows[:, 1:], gaps, int(sizes.sum()), observed.T * sizes @ observed
@@ -132,13 +147,11 @@ def _expected_moments(
     pull = centred @ precision
     doubt = np.zeros(size * size)
     for gap in gaps:
-        cells = gap.columns[:, :, None] * size + gap.columns[:, None, :]
-        conditional = np.linalg.inv(precision.ravel()[cells])
+        conditional = np.linalg.inv(precision.take(gap.cells))
         # One Newton step reaches the conditional mean from whatever stands in the missing cells.
-        holes = gap.rows[:, None], gap.columns[gap.pattern_of_row]
-        centred[holes] -= np.einsum("rij,rj->ri", conditional[gap.pattern_of_row], pull[holes])
-        weighted = gap.sizes[:, None, None] * conditional
-        doubt += np.bincount(cells.ravel(), weighted.ravel(), size * size)
+        steps = np.matvec(conditional.take(gap.pattern_of_row, axis=0), pull.take(gap.holes))
+        centred.put(gap.holes, centred.take(gap.holes) - steps)
+        doubt += np.bincount(gap.cells.ravel(), (gap.sizes * conditional).ravel(), size * size)
     return ones @ centred, centred.T @ centred + doubt.reshape(size, size)
 
 

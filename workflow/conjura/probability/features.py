@@ -1,12 +1,13 @@
 """A table's columns as the arrays that a classifier reads."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from conjura import limits
 from conjura.arrays import Floats, Integers
@@ -15,6 +16,10 @@ from conjura.errors import DataError, LimitError, listing
 from conjura.probability import checks
 
 _LARGEST = 1e100  # squares of larger values, over small scales, would overflow
+_BLOCK_CELLS = 1 << 15
+_SHORTEST_BLOCK = 4500  # numpy copies rows of up to 4,096 before it broadcasts along them
+
+Column = pd.Series | NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -57,8 +62,14 @@ class Labelled:
         """The rows of each class, with their counts."""
         order = np.argsort(self.codes.astype(np.int8), kind="stable")
         ends = np.cumsum(np.bincount(self.codes + 1, minlength=len(self.classes) + 1))
-        parts = np.split(order, ends[:-1])[1:]
+        parts = (order[start:end] for start, end in itertools.pairwise(ends.tolist()))
         return [(rows, None if self.counts is None else self.counts[rows]) for rows in parts]
+
+
+def blocks(count: int, width: int) -> Iterator[slice]:
+    """Slices of `count` rows, each of which stays in cache with `width` numbers for a row."""
+    length = max(_BLOCK_CELLS // max(width, 1), _SHORTEST_BLOCK)
+    return (slice(start, start + length) for start in range(0, count, length))
 
 
 def as_table(table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
@@ -92,12 +103,13 @@ def read_labelled(
             f"The labels have {len(found):,} different values; the limit is {limits.CLASSES:,} "
             "classes. To predict a measurement, use a regression."
         )
-    if own := [one.name for one in spent if one.name in table and one.equals(table[one.name])]:
+    named = (one for one in spent if isinstance(one, pd.Series) and one.name in table)
+    if own := [one.name for one in named if one.equals(table[one.name])]:
         table = table.drop(columns=own)
     return Labelled(_learn(table, list(categorical)), codes, pd.Index(found), counts)
 
 
-def _beside(name: str, table: pd.DataFrame, values: Any) -> pd.Series:
+def _beside(name: str, table: pd.DataFrame, values: Any) -> Column:
     if isinstance(values, str):
         require_columns(table, [values])
         return table[values]
@@ -105,6 +117,8 @@ def _beside(name: str, table: pd.DataFrame, values: Any) -> pd.Series:
         raise DataError(
             f"{name} must have {len(table):,} entries, but has shape {np.shape(values)}."
         )
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+        return values
     if not isinstance(values, pd.Series):
         return pd.Series(values, index=table.index, copy=False)
     if not values.index.equals(table.index) and set(values.index) == set(table.index):
@@ -121,6 +135,8 @@ def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
     require_columns(table, [*columns, *categorical])
     if not columns:
         raise DataError("The table has no columns to predict from.")
+    if not categorical and (numbers := _as_one_array(table)) is not None:
+        return Features(columns, numbers, {}, {})
     table, names, categories, levels = table.infer_objects(), [], {}, {}
     for name, dtype in zip(columns, table.dtypes.tolist(), strict=True):
         if name not in categorical:
@@ -136,7 +152,7 @@ def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
     return Features(names, _measurements(table, names), categories, levels)
 
 
-def _factorise(name: str, values: pd.Series, *, sort: bool = False) -> tuple[Integers, list[Any]]:
+def _factorise(name: str, values: Column, *, sort: bool = False) -> tuple[Integers, list[Any]]:
     try:
         codes, found = pd.factorize(values, sort=sort)
     except TypeError:
@@ -164,17 +180,22 @@ def replay(table: pd.DataFrame, learnt: Features) -> tuple[Features, list[str]]:
 
 def _measurements(table: pd.DataFrame, names: list[Hashable]) -> Floats:
     chosen = table if table.columns.tolist() == names else table[names]
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(chosen.dtypes)):
-        return chosen.to_numpy(dtype=float).T
+    if (numbers := _as_one_array(chosen)) is not None:
+        return numbers
     return np.array([checks.as_floats(f"Column {name!r}", chosen[name]) for name in names])
+
+
+def _as_one_array(table: pd.DataFrame) -> Floats | None:
+    """A row for each column, if all hold plain numbers; floats are not copied."""
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in table.dtypes.tolist()):
+        return table.to_numpy(dtype=float).T
+    return None
 
 
 def has_blanks(names: Sequence[Hashable], x: Floats) -> bool:
     """Whether measurements hold a NaN; an infinite or huge one is an error."""
-    flat = x.ravel(order="K")
-    with np.errstate(over="ignore"):
-        if flat @ flat < _LARGEST:  # nearly always, this one quick pass settles it
-            return False
+    if x.min(initial=0) > -_LARGEST and x.max(initial=0) < _LARGEST:
+        return False
     for row, column in np.argwhere(np.abs(x) > _LARGEST)[:1]:
         raise DataError(
             f"Column {names[row]!r} has the value {x[row, column]}. Mend it or mark it missing."

@@ -20,6 +20,7 @@ from conjura.probability.covariance import Covariance
 from conjura.probability.densities import LOG_TWO_PI
 from conjura.probability.joint import Joint, Learner
 from conjura.probability.sample import Sample, of_rows
+from conjura.probability.threads import threads_for
 
 
 class Gaussian(Joint, Learner):
@@ -48,17 +49,18 @@ class Gaussian(Joint, Learner):
     @classmethod
     def fit(cls, table: pd.DataFrame | ArrayLike) -> "Gaussian":
         """The maximum-likelihood Gaussian (divisor n) of a table; by EM if cells are blank."""
-        if not isinstance(table, pd.DataFrame):
+        names = None
+        if isinstance(table, pd.DataFrame):
+            names = list(table.columns)
+            require_columns(table, names)
+            columns = [as_floats(f"Column {name!r}", table[name]) for name in names]
+        else:
             x = as_floats("table", table)
-            if x.ndim != 2 or not x.shape[1]:
-                raise DataError(f"table must have rows and columns, but has shape {x.shape}.")
-            return cls(*em.maximum_likelihood(x, range(x.shape[1])))
-        names = list(table.columns)
-        require_columns(table, names)
-        if not names:
-            raise DataError("table has no columns.")
-        x = np.column_stack([as_floats(f"Column {name!r}", table[name]) for name in names])
-        return cls(*em.maximum_likelihood(x, names), names)
+            columns = list(x.T) if x.ndim == 2 else []
+        if not columns:
+            raise DataError(f"table must have rows and columns, but has shape {np.shape(table)}.")
+        with threads_for(len(columns[0]) * len(columns) ** 2):
+            return cls(*em.maximum_likelihood(columns, names or range(len(columns))), names)
 
     def __repr__(self) -> str:
         names = "" if self.names is None else f", names={self.names}"

@@ -10,7 +10,8 @@ from conjura.errors import DataError, listing
 from conjura.probability import checks
 from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, in_common
 from conjura.probability.features import Features, Labelled, has_blanks
-from conjura.probability.sample import Sample, summarise
+from conjura.probability.sample import Sample, stack, summarise
+from conjura.probability.threads import threads_for
 from conjura.probability.wishart import NormalWishart
 
 
@@ -31,19 +32,22 @@ class GaussianClassifier(Classifier):
                 f"The Gaussian classifier takes numbers only, not {listing(features.categories)}. "
                 "Leave those out, or use naive Bayes."
             )
-        samples = [summarise(_complete(features.take(rows)).T, n) for rows, n in data.members()]
-        mean, covariance = in_common(samples)
-        used = self._used = np.flatnonzero(covariance.diagonal() > 0)
+        with threads_for(features.rows * len(features.names) ** 2):
+            samples = [summarise(_complete(features.take(at)).T, n) for at, n in data.members()]
+        each = (Sample(np.full(len(s.mean), s.n), s.mean, s.scatter.diagonal()) for s in samples)
+        mean, variance = in_common(stack(each))
+        used = self._used = np.flatnonzero(variance > 0)
         if not len(used):
             raise DataError("Every predictor is constant, so none says anything of the class.")
-        scale = np.diag(1 / (self.worth * covariance.diagonal()[used]))
+        scale = np.diag(1 / (self.worth * variance[used]))
         prior = NormalWishart(mean[used], WORTH_OF_MEAN, len(used) - 1 + self.worth, scale)
         kept = (Sample(s.n, s.mean[used], s.scatter[np.ix_(used, used)]) for s in samples)
         self._predictives = [prior.given(sample).predictive() for sample in kept]
 
     def _log_likelihood(self, block: Features) -> Floats:
         x = np.ascontiguousarray(_complete(block)[self._used]).T
-        return np.array([predictive.logpdf(x) for predictive in self._predictives])
+        with threads_for(x.size * len(self._used)):
+            return np.array([predictive.logpdf(x) for predictive in self._predictives])
 
     def _describe(self) -> dict[tuple[Hashable, str], ArrayLike]:
         rows: dict[tuple[Hashable, str], ArrayLike] = {}

@@ -14,7 +14,9 @@ _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 _NEARLY_NORMAL = 100  # degrees of freedom from which Hill's expansion has ten digits in the tails
 _ROUGHLY_NORMAL = 20  # and from which it is within 1e-11, as is enough to find a quantile
 _LAST_HALLEY_STEP = 1e-3  # the error that is left is below its cube
+_LAST_SKETCH_STEP = 0.1
 _SLIGHT_WEIGHT = 1e-4
+_BLOCK_CELLS = 12_000  # a block's scratch arrays stay in cache
 
 
 def standard_log_pdf(z: Floats, df: float) -> Floats:
@@ -27,19 +29,26 @@ def standard_log_pdf(z: Floats, df: float) -> Floats:
 
 def standard_cdf(z: Floats, df: float) -> Floats:
     """The distribution function of Student's t, or of the standard normal."""
-    if math.isinf(df):
-        return special.ndtr(z)
     if df < _NEARLY_NORMAL:
         return np.asarray(special.stdtr(df, z))
-    return _hill_cdf(z, df)
+    return special.ndtr(_hill(z, df))
 
 
-def _hill_cdf(z: Floats, df: float) -> Floats:
-    """Hill's (1970) expansion of t to a normal deviate, ten times as quick as scipy's function."""
+def normal_deviate(z: Floats, df: float) -> Floats:
+    """The standard normal value that has the same tail probability as z has under Student's t."""
+    if df < _NEARLY_NORMAL:
+        return np.copysign(special.ndtri(special.stdtr(df, -np.abs(z))), z)
+    return _hill(z, df)
+
+
+def _hill(z: Floats, df: float) -> Floats:
+    """Hill's (1970) expansion of the normal deviate, ten times as quick as scipy's function."""
+    if math.isinf(df):
+        return z
     y, b = np.minimum((df - 0.5) * np.log1p(z * z / df), 1e4), 48 * (df - 0.5) ** 2
     rest = (((0.4 * y + 3.3) * y + 24) * y + 85.5) / (0.8 * y * y + 100 + b)
     deviate: Floats = np.copysign(np.sqrt(y) * (1 + (y + 3 - rest) / b), z)
-    return special.ndtr(deviate)
+    return deviate
 
 
 def standard_quantile(probability: ArrayLike, df: float) -> Floats:
@@ -50,13 +59,19 @@ def standard_quantile(probability: ArrayLike, df: float) -> Floats:
     return np.asarray(np.copysign(special.stdtrit(df, p), p - 0.5))  # stdtrit(df, 0) is +inf
 
 
+def _times(scale: Floats, probability: Floats, df: float) -> Floats:
+    """The standard quantile times a scale, which leaves a point mass where it is."""
+    with np.errstate(invalid="ignore"):
+        return np.where(scale > 0, scale * standard_quantile(probability, df), 0)
+
+
 @dataclass(frozen=True)
 class Mixture:
     """Σ_k weights[k] · t_df(locations[k], scales[k]), with Gaussians when `df` is infinite.
 
     The last axis runs over components; leading axes of `locations` and `scales` hold a batch of
-    mixtures, against which every argument broadcasts. Weights sum to 1, and may be shared by
-    the batch. A scale of zero is a point mass.
+    mixtures, against which every argument broadcasts. The weights sum to 1, and serve the whole
+    batch. A scale of zero is a point mass.
     """
 
     weights: Floats
@@ -65,11 +80,10 @@ class Mixture:
     df: float = math.inf
 
     def __getitem__(self, index: int | slice | Integers) -> "Mixture":
-        weights = self.weights if self.weights.ndim == 1 else self.weights[index]
-        return Mixture(weights, self.locations[index], self.scales[index], self.df)
+        return Mixture(self.weights, self.locations[index], self.scales[index], self.df)
 
     def _average(self, values: Floats) -> Floats:
-        average: Floats = np.einsum("...k,...k->...", values, self.weights)
+        average: Floats = np.einsum("...k,k->...", values, self.weights)
         return average
 
     def _standardise(self, x: ArrayLike) -> Floats:
@@ -108,43 +122,49 @@ class Mixture:
     def quantile(self, probability: ArrayLike) -> Floats:
         """The value below which the mixture has this probability."""
         p = np.asarray(probability, dtype=float)
-        standard = standard_quantile(p, self.df)[..., None]
-        with np.errstate(invalid="ignore"):
-            each = self.locations + np.where(self.scales > 0, self.scales * standard, 0)
-        *shape, components = each.shape
-        if components == 1:
-            return each[..., 0]
+        if self.locations.shape[-1] == 1:
+            return self.locations[..., 0] + _times(self.scales[..., 0], p, self.df)
+        return self._search(p, _LAST_HALLEY_STEP)
 
-        def flatten(values: Floats) -> Floats:
-            return np.broadcast_to(values, each.shape).reshape(-1, components)
-
-        weights = self.weights if self.weights.ndim == 1 else flatten(self.weights)
-        flat = Mixture(weights, flatten(self.locations), flatten(self.scales), self.df)
-        target, each = np.broadcast_to(p, shape).ravel(), flatten(each)
-
-        def excess_and_slope(x: Floats, which: Integers) -> tuple[Floats, Floats]:
-            return (flat if len(which) == len(target) else flat[which])._halley(x, target[which])
-
-        low, high = each.min(axis=1), each.max(axis=1)
+    def _search(self, p: Floats, last_step: float) -> Floats:
+        locations, scales = np.broadcast_arrays(self.locations, self.scales)
+        *batch, components = locations.shape
+        ends = [_times(scale, p, self.df) for scale in (scales.min(axis=-1), scales.max(axis=-1))]
+        low, high = locations.min(axis=-1) + np.fmin(*ends), locations.max(axis=-1) + np.fmax(*ends)
+        if sketch := self._sketch():
+            guess = sketch._search(p, _LAST_SKETCH_STEP)
+        else:
+            guess = self.mean() + _times(self._average(scales), p, self.df)
         # The harmonic mean, because a few very wide components say nothing of the centre's width.
         with np.errstate(divide="ignore", invalid="ignore"):
-            width = np.nan_to_num(1 / flat._average(1 / flat.scales))
-            sketch = self._sketch()
-            guess = sketch.quantile(p).ravel() if sketch else flat._average(each)
-            start = np.where(high > low, guess, low)
+            width = np.nan_to_num(1 / self._average(1 / scales))
+        numbers = np.arange(math.prod(batch)).reshape(batch)
+        target, numbers, width = (
+            np.broadcast_to(a, low.shape).ravel() for a in (p, numbers, width)
+        )
+        locations, scales = locations.reshape(-1, components), scales.reshape(-1, components)
+        flat = Mixture(self.weights, locations, scales, self.df)
+
+        def excess_and_slope(x: Floats, which: Integers) -> tuple[Floats, Floats]:
+            result, length = np.empty((2, len(x))), max(_BLOCK_CELLS // components, 1)
+            for start in range(0, len(x), length):
+                part = slice(start, start + length)
+                result[:, part] = flat[numbers[which[part]]]._halley(x[part], target[which[part]])
+            return result[0], result[1]
+
         root = invert(
             excess_and_slope,
-            start=start,
-            low=low,
-            high=high,
+            start=np.where(high > low, guess, low).ravel(),
+            low=low.ravel(),
+            high=high.ravel(),
             width=width,
-            last_step=_LAST_HALLEY_STEP,
+            last_step=last_step,
         )
-        return root.reshape(shape)
+        return root.reshape(low.shape)
 
     def _sketch(self) -> "Mixture | None":
         """Every second weighty component, if they are few enough to give a cheap first guess."""
-        if self.weights.ndim > 1 or self.locations.size < 1000:
+        if self.locations.size < _BLOCK_CELLS / 4:
             return None
         kept = np.flatnonzero(self.weights > _SLIGHT_WEIGHT)[::2]
         if not 8 <= len(kept) <= len(self.weights) / 2.5:
@@ -154,16 +174,16 @@ class Mixture:
 
     def _halley(self, x: Floats, target: Floats) -> tuple[Floats, Floats]:
         """cdf(x) - target, and the slope with which a Newton step becomes Halley's."""
-        z, df = self._standardise(x), self.df
-        cdf = _hill_cdf if _ROUGHLY_NORMAL <= df < math.inf else standard_cdf
-        excess = self._average(cdf(z, df)) - target
+        if not self.scales.all():
+            return self.cdf(x) - target, self.pdf(x)
+        z, df = (x[:, None] - self.locations) / self.scales, self.df
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            below = standard_cdf(z, df) if df < _ROUGHLY_NORMAL else special.ndtr(_hill(z, df))
             heights = np.exp(standard_log_pdf(z, df)) / self.scales
             falls = z if math.isinf(df) else (df + 1) * z / (df + z * z)
-            density, fall = self._average(heights), self._average(heights * falls / self.scales)
-            correction = np.clip(excess * fall / (2 * density**2), -0.5, 1)
-        slope = density * (1 + correction)
-        return excess, slope if np.isfinite(slope).all() else self.pdf(x)
+            excess, density = self._average(below) - target, self._average(heights)
+            correction = excess * self._average(heights * falls / self.scales) / (2 * density**2)
+        return excess, density * (1 + np.fmin(np.fmax(correction, -0.5), 1))
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
         """The equal-tail interval."""

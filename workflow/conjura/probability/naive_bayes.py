@@ -15,12 +15,12 @@ from conjura.errors import SettingsError, suggest
 from conjura.probability import checks
 from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, in_common
 from conjura.probability.densities import log_negative_binomial
-from conjura.probability.features import Features, Labelled, has_blanks
-from conjura.probability.sample import Sample, summarise_each
+from conjura.probability.features import Features, Labelled, blocks, has_blanks
+from conjura.probability.sample import Sample, pool, stack, summarise_each
 
 _ROWS_FOR_POWER = 4_000
 _GRID = (np.arange(32) + 0.5) / 32 - 1  # of log power / log columns
-_ROWS_AT_ONCE = 1 << 13
+_LEAST_EXPONENT = -80.0  # below it, single precision has only slow, subnormal numbers
 
 
 class NaiveBayes(Classifier):
@@ -59,14 +59,8 @@ class NaiveBayes(Classifier):
                     f"poisson names {name!r}, which is no column of numbers. {hint}"
                 )
             _require_counts(name, data.features.measurements[names.index(name)])
-        samples = [_summarise(data.features, rows, counts) for rows, counts in members]
-        mean, variance = in_common(samples)
-        by_class = Sample(
-            *(
-                np.array(part)
-                for part in zip(*((s.n, s.mean, s.scatter) for s in samples), strict=True)
-            )
-        )
+        by_class = stack(_summarise(data.features, rows, counts) for rows, counts in members)
+        mean, variance = in_common(by_class)
         # A constant or blank column says nothing of the class.
         counted, varies = np.array([name in self.poisson for name in names], bool), variance > 0
         self._students = _Students(
@@ -115,11 +109,15 @@ class NaiveBayes(Classifier):
         own = logs[data.codes[rows], np.arange(len(rows))] @ counts
         # Σ log Σ exp is smooth in log power, so a few nodes and a polynomial give all the grid.
         nodes, spread = _interpolation(math.ceil(3 * math.log(columns)) + 2)
-        tempered = (np.exp(power * logs) for power in columns**nodes)
-        totals = spread @ [np.log(shares @ each) @ counts for each in tempered]
+        # Single precision is four times as quick, and its error is far below the polynomial's.
+        singles = np.maximum(logs, _LEAST_EXPONENT * columns).astype(np.float32)
+        tempered = (columns**nodes).astype(np.float32)[:, None, None] * singles
+        np.exp(np.maximum(tempered, _LEAST_EXPONENT, out=tempered), out=tempered)
+        sums = np.log(np.einsum("k,pkr->pr", shares.astype(np.float32), tempered))
+        totals = np.einsum("pr,r->p", sums, counts)
         # The grid is even in the log, so each point stands for a stretch as long as its value.
         powers = columns**_GRID
-        heights = powers * own - totals
+        heights = powers * own - spread @ totals
         weights = powers * np.exp(heights - heights.max())
         return float(weights @ powers / weights.sum())
 
@@ -167,12 +165,12 @@ class _Students:
     def log_density(self, block: Features) -> Floats:
         every = len(self.columns) == len(block.names)
         x = np.ascontiguousarray(block.measurements if every else block.measurements[self.columns])
-        blanks = has_blanks([block.names[at] for at in self.columns.tolist()], x)
+        blanks = has_blanks(block.names if every else [block.names[j] for j in self.columns], x)
         total, z = np.empty((len(self.centres), block.rows)), np.empty_like(x)
         for k, row in enumerate(total):
             np.subtract(x, self.centres[k, :, None], out=z)
             z *= self._shrinks[k, :, None]
-            z *= z
+            np.square(z, out=z)
             z += 1
             if blanks:
                 np.fmax(z, 1, out=z)
@@ -184,7 +182,7 @@ class _Students:
                     np.log(row, out=row)
                     row *= self._exponents[k, 0]
                     continue
-            row[:] = self._exponents[k] @ np.log(z, out=z)
+            np.einsum("j,jr->r", self._exponents[k], np.log(z, out=z), out=row)
         total += self._log_peaks @ ~np.isnan(x) if blanks else self._log_peaks.sum(axis=1)[:, None]
         return total
 
@@ -199,12 +197,13 @@ def _interpolation(count: int) -> tuple[Floats, Floats]:
 
 def _summarise(features: Features, rows: Integers, counts: Floats | None) -> Sample:
     parts = []
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
+    for part in blocks(len(rows), len(features.names)):
         x = np.ascontiguousarray(features.gather(rows[part]))
         blanks = has_blanks(features.names, x)
         parts.append(summarise_each(x, None if counts is None else counts[part], blanks))
-    return sum(parts[1:], parts[0]) if parts else Sample(*np.zeros((3, len(features.names))))
+    if len(parts) > 1:
+        return pool(stack(parts))
+    return parts[0] if parts else Sample(*np.zeros((3, len(features.names))))
 
 
 def _require_counts(name: Hashable, values: Floats) -> None:

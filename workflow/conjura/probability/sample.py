@@ -1,5 +1,6 @@
 """The sufficient statistics of normal observations, in one dimension or several."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,15 +68,36 @@ def summarise(x: Floats, counts: Floats | None = None) -> Sample:
 
 
 def summarise_each(x: Floats, counts: Floats | None, has_blanks: bool) -> Sample:
-    """A sample for each row of `x`, leaving out its NaNs; column i was seen `counts[i]` times."""
-    weights = np.ones(x.shape[1]) if counts is None else counts
-    seen = ~np.isnan(x) if has_blanks else None
-    n = np.full(len(x), weights.sum()) if seen is None else seen @ weights
-    origin = x[:, 0] if seen is None else np.nan_to_num(np.fmax.reduce(x, axis=1))
-    centred = x - origin[:, None] if seen is None else np.where(seen, x - origin[:, None], 0)
-    shift = centred @ weights / np.maximum(n, 1)
-    centred -= shift[:, None] if seen is None else seen * shift[:, None]
-    return Sample(n, origin + shift, np.square(centred, out=centred) @ weights)
+    """A sample for each row of `x`, leaving out its NaNs; column i was seen `counts[i]` times.
+
+    `x` is overwritten. The sums avoid BLAS, whose threads cost more than they save here.
+    """
+    weights = counts
+    if has_blanks:
+        blank = np.isnan(x)
+        weights = ~blank * (1.0 if counts is None else counts)
+        np.copyto(x, np.nan_to_num(np.fmax.reduce(x, axis=1))[:, None], where=blank)
+    n = np.full(len(x), x.shape[1] if weights is None else weights.sum(axis=-1), dtype=float)
+    origin = x[:, 0].copy()
+    x -= origin[:, None]
+    shift = (x if weights is None else x * weights).sum(axis=1) / np.maximum(n, 1)
+    x -= shift[:, None]
+    scatter = np.einsum("ij,ij->i", x if weights is None else x * weights, x)
+    return Sample(n, origin + shift, scatter)
+
+
+def pool(samples: Sample) -> Sample:
+    """The one sample of those along the first axis, whose variables are taken one by one."""
+    n = samples.n.sum(axis=0)
+    # Measured from the largest sample's mean, equal means stay exactly equal.
+    origin = samples.mean[samples.n.argmax(axis=0), np.arange(len(n))]
+    mean = origin + (samples.n * (samples.mean - origin)).sum(axis=0) / np.maximum(n, 1)
+    return Sample(n, mean, samples.scatter_about(mean).sum(axis=0))
+
+
+def stack(samples: Iterable[Sample]) -> Sample:
+    """Samples of one shape, along a new first axis."""
+    return Sample(*np.array([(one.n, one.mean, one.scatter) for one in samples]).swapaxes(0, 1))
 
 
 def of_values(values: ArrayLike) -> Sample:

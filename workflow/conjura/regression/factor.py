@@ -7,6 +7,7 @@ import numpy as np
 
 from conjura.arrays import Floats
 from conjura.errors import DataError
+from conjura.probability.threads import threads_for
 from conjura.regression.triangular import back_substitute, extended, triangle
 
 Fill = Callable[[slice, Floats], None]
@@ -90,7 +91,7 @@ def reduce(fill: Fill, rows: int, side: int, weights: Floats | None, *, intercep
                 block *= np.sqrt(weights[part, None])
             yield block
 
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"), threads_for(rows * side**2):
         is_tall = rows * side >= _GRAM_FROM_CELLS and rows > side
         r = _by_gram(blocks(), side) if is_tall else None
         if r is None:

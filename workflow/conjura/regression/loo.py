@@ -13,7 +13,7 @@ from scipy import special
 
 from conjura.arrays import Floats, Mask
 from conjura.errors import ModelError
-from conjura.probability.mixture import standard_cdf, standard_log_pdf
+from conjura.probability.mixture import normal_deviate, standard_cdf, standard_log_pdf
 from conjura.regression.conditional import Components
 from conjura.regression.lattice import integrate
 from conjura.regression.posterior import Posterior
@@ -22,6 +22,7 @@ from conjura.regression.rows import Rows
 _ALONE = 1 - 1e-10  # a leverage at which the other rows say nothing of this one
 _EDGE_WEIGHT = 1e-7
 _SOUND = 1e-12
+_FARTHEST = 37.0  # a normal deviate whose tail is near the least float
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,10 @@ class _Block:
         self.prior_weights, self.y, df = components.weights, y, components.df
         self.line = components.along(offsets, loadings)
         noise = components.noise / np.sqrt(weights[:, None])
-        self.leverages = (self.line.scales / noise) ** 2
-        self.is_alone = self.leverages @ components.weights > _ALONE
-        free = np.maximum(1 - self.leverages, np.finfo(float).eps)
+        leverages = (self.line.scales / noise) ** 2
+        self.leverage = np.einsum("ij,j->i", leverages, components.weights)
+        self.is_alone = self.leverage > _ALONE
+        free = np.maximum(1 - leverages, np.finfo(float).eps)
         self.errors = (y[:, None] - self.line.locations) / free
         scales = noise / np.sqrt(free)
         if math.isfinite(df):
@@ -90,13 +92,14 @@ class _Block:
             free = free * rest / df
         self.z, self.df = self.errors / scales, df - 1
         self.log_densities = standard_log_pdf(self.z, self.df) - np.log(scales)
-        # Elsewhere taking the row out cancels so many digits that only rounding is left.
-        self.is_sound = (free > _SOUND) & (np.abs(self.log_densities) < _SOUND**-1)
+        self._free = free
+
+    def is_sound(self) -> Mask:
+        """Elsewhere, taking the row out cancels so many digits that only rounding is left."""
+        return (self._free > _SOUND) & (np.abs(self.log_densities) < _SOUND**-1)
 
     @cached_property
     def weights(self) -> Floats:
-        if len(self.prior_weights) == 1:
-            return np.ones_like(self.z)
         return special.softmax(np.log(self.prior_weights) - self.log_densities, axis=1)
 
     def is_at_edge(self) -> Mask:
@@ -104,18 +107,22 @@ class _Block:
 
     def summarise(self, weights: Floats | None = None) -> Floats:
         """LeftOut's fields, as rows; `weights` are the components' without the row, if known."""
-        weights = self.weights if weights is None else weights
-        top = self.log_densities.max(axis=1)
-        density = (weights * np.exp(self.log_densities - top[:, None])).sum(axis=1)
-        error = (weights * self.errors).sum(axis=1)
-        side = np.where(error > 0, -1, 1)
-        tail = (weights * standard_cdf(side[:, None] * self.z, self.df)).sum(axis=1)
-        score = side * special.ndtri(np.maximum(tail, 1e-300))
-        with np.errstate(divide="ignore"):
-            left_out = np.where(
-                self.is_alone, np.nan, [self.y - error, top + np.log(density), score]
-            )
-        return np.vstack([self.line.mean(), self.leverages @ self.prior_weights, left_out])
+        if self.z.shape[1] == 1:
+            error, log_density = self.errors[:, 0], self.log_densities[:, 0]
+            score = normal_deviate(self.z[:, 0], self.df)
+        else:
+            weights = self.weights if weights is None else weights
+            top, error = self.log_densities.max(axis=1), np.vecdot(weights, self.errors)
+            with np.errstate(divide="ignore"):
+                density = np.vecdot(weights, np.exp(self.log_densities - top[:, None]))
+                log_density = top + np.log(density)
+            side = np.where(error > 0, -1, 1)
+            tail = np.vecdot(weights, standard_cdf(side[:, None] * self.z, self.df))
+            score = side * special.ndtri(tail)
+        score = np.clip(score, -_FARTHEST, _FARTHEST)
+        summary = np.array([self.line.mean(), self.leverage, self.y - error, log_density, score])
+        summary[2:, self.is_alone] = np.nan
+        return summary
 
 
 def _on_own_lattice(posterior: Posterior, *row: Floats) -> Floats:
@@ -128,7 +135,7 @@ def _on_own_lattice(posterior: Posterior, *row: Floats) -> Floats:
     def log_density(nodes: Floats) -> Floats:
         without = block(nodes)
         difference = conditional.log_density(nodes) - without.log_densities[0]
-        return np.where(without.is_sound[0], difference, -np.inf)
+        return np.where(without.is_sound()[0], difference, -np.inf)
 
     lattice = integrate(log_density, float(whole.nodes @ whole.weights))
     left_out = block(lattice.nodes)

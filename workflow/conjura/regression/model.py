@@ -1,6 +1,7 @@
 """A fitted model without its rows: all that predicting, updating and saving need."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ import pandas as pd
 
 from conjura.columns import require_columns
 from conjura.errors import DataError, ModelError, SettingsError
+from conjura.probability.threads import threads_for
 from conjura.regression.design import Design, learn_design, read_formula
 from conjura.regression.factor import Factor
 from conjura.regression.posterior import Posterior, solve
@@ -47,9 +49,14 @@ class Model:
     @cached_property
     def posterior(self) -> Posterior:
         try:
-            return solve(self.factor, self.prior, self.design.terms, self.design.groups)
+            with self.threads(min(self.factor.rows, len(self.design.terms))):
+                return solve(self.factor, self.prior, self.design.terms, self.design.groups)
         except ModelError as error:
             raise ModelError(f"{error}{self.design.suspected_id(self.factor.rows)}") from None
+
+    def threads(self, rows: int) -> AbstractContextManager[None]:
+        """The BLAS threads that suit work on this many rows of the design."""
+        return threads_for(rows * len(self.design.terms) ** 2)
 
     def weights_for(self, given: Weights) -> Weights:
         """The weights of other rows: those given, or else the fit's own column or expression."""

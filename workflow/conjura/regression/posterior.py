@@ -13,6 +13,7 @@ from conjura.arrays import Floats, Mask
 from conjura.errors import ModelError, listing
 from conjura.probability.intervals import highest_density
 from conjura.probability.mixture import Mixture
+from conjura.probability.threads import threads_for
 from conjura.regression.belief import Belief, Groups, resolve
 from conjura.regression.conditional import Components, Conditional, GivenSigma, GivenSignal
 from conjura.regression.factor import Factor
@@ -65,7 +66,9 @@ class Posterior:
 
     def coefficients(self) -> Mixture:
         """The marginal distribution of each coefficient."""
-        return self.components.along(self.spectrum.origin, self.spectrum.own_loadings)
+        loadings = self.spectrum.own_loadings
+        with threads_for(loadings.size * len(self.components.weights)):
+            return self.components.along(self.spectrum.origin, loadings)
 
     def linear(self, x: Floats) -> Mixture:
         """The distribution of x · β for each row of x: a mean response, or a contrast."""

@@ -39,9 +39,10 @@ def predict(
     require_columns(new, design.predictors)
     precisions = weights_of(model.weights_for(weights), new)
     result = np.empty((len(new), len(COLUMNS)))
-    for part, x in new_blocks(design, new, 4 * len(posterior.components.noise)):
-        shares = 1.0 if precisions is None else 1 / precisions[part]
-        result[part] = _predict(posterior, x, shares, tail, logarithm).T
+    with model.threads(len(new)):
+        for part, x in new_blocks(design, new, 4 * len(posterior.components.noise)):
+            shares = 1.0 if precisions is None else 1 / precisions[part]
+            result[part] = _predict(posterior, x, shares, tail, logarithm).T
     return pd.DataFrame(result, new.index, COLUMNS, copy=False)
 
 

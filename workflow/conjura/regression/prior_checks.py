@@ -97,9 +97,12 @@ def _sensitivity(model: Model) -> Verdict:
     if moves[worst] <= _NOTABLE_MOVE:
         finding = f"{opening}, no estimate moves by more than {moves[worst]:.2f} posterior sd."
         return Verdict("prior_sensitivity", True, finding)
+    advice = "Be sure of that prior."
+    if name == SIGMA and isinstance(model.prior.coefficients, Ridge):
+        advice = "So few rows cannot tell noise from many small effects: add rows, or give sigma."
     finding = (
         f"The answer is sensitive to the prior. {opening}, {name!r} moves from {centre[worst]:.4g} "
-        f"to {moved[worst]:.4g}, which is {moves[worst]:.1f} posterior sd. Be sure of that prior."
+        f"to {moved[worst]:.4g}, which is {moves[worst]:.1f} posterior sd. {advice}"
     )
     return Verdict("prior_sensitivity", False, finding)
 

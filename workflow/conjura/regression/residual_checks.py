@@ -5,7 +5,7 @@ million rows do not raise an alarm over a trifle.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from conjura.arrays import Floats, Integers
+from conjura.arrays import Floats, Integers, Mask
 from conjura.errors import listing
 from conjura.probability.mixture import standard_cdf
 from conjura.regression.loo import LeftOut
@@ -33,16 +33,20 @@ _SPREAD_RATIO = 1.25
 _HEAVY_KURTOSIS = 3.4
 _SERIAL_CORRELATION = 0.1
 _NOISY_FIT = 0.2  # a correlation
+_LEADING_CURVES = 3
 
 
-def thirds(values: Floats) -> Integers:
-    """0, 1 or 2 by size. Equal values stay together, so the order of the rows does not matter."""
-    ordered = np.sort(values)
-    rounding = 1e-9 * (ordered[-1] - ordered[0])
-    low, high = ordered[[(len(values) - 1) // 3, (2 * len(values) - 1) // 3]]
-    below_top = ordered[max(int(np.searchsorted(ordered, ordered[-1] - rounding)) - 1, 0)]
-    high = max(low, min(high, below_top))
-    return np.asarray(np.add(values > low + rounding, values > high + rounding, dtype=np.intp))
+def thirds(values: Floats) -> Mask:
+    """A row for each third by size. Equal values stay together, so their order does not matter."""
+    first, second = (len(values) - 1) // 3, (2 * len(values) - 1) // 3
+    parted = np.partition(values, second)  # one place at a time is ten times as quick as both
+    parted[: second + 1].partition(first)
+    low, high, top = parted[first], parted[first : second + 1].max(), parted[second:].max()
+    rounding = 1e-9 * (top - parted[: first + 1].min())
+    if high >= top - rounding:
+        high = values.max(where=values < top - rounding, initial=low)
+    is_low, is_high = values <= low + rounding, values > high + rounding
+    return np.array([is_low, ~(is_low | is_high), is_high])
 
 
 @dataclass(frozen=True)
@@ -87,47 +91,63 @@ class Residuals:
         }
 
     @cached_property
-    def hat_root(self) -> Floats:
-        """A with A A' = cov(β) / σ², so that the hat matrix is (X A)(X A)' in weighted rows."""
+    def _hat_root(self) -> Floats:
         given = self.posterior.at_median_sigma()
         return np.asarray(
             self.posterior.spectrum.basis * (given.weights @ given.spreads / given.noise[0])
         )
 
+    def _hat_blocks(self, width: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of the columns of G, where G'G is the hat matrix of the weighted rows."""
+        for part, x in self.rows.blocks(width):
+            yield part, self._weigh(self._hat_root.T @ x.T, part)
+
+    def _weigh(self, columns: Floats, part: slice) -> Floats:
+        if self.rows.weights is not None:
+            columns *= np.sqrt(self.rows.weights[part])
+        return columns
+
     @cached_property
+    def _fitted_thirds(self) -> dict[str, Mask]:
+        """Among the rows with a score: all, and each third of the fitted values that has any."""
+        masks = thirds(self.left_out.fitted).compress(self.left_out.is_predicted, axis=1)
+        found = {name: mask for name, mask in zip(THIRDS, masks, strict=True) if mask.any()}
+        return {"all": np.ones(len(self.scores), dtype=bool)} | found
+
+    @property
     def by_third(self) -> dict[str, Floats]:
         """The scores of all rows, and of each third of the fitted values that has any."""
-        groups = thirds(self.left_out.fitted)[self.left_out.is_predicted]
-        parts = {name: self.scores[groups == place] for place, name in enumerate(THIRDS)}
-        return {"all": self.scores} | {name: part for name, part in parts.items() if len(part)}
+        return {name: self.scores[mask] for name, mask in self._fitted_thirds.items()}
+
+    def _covered(self, level: float) -> Integers:
+        """In the order of `by_third`: the rows, and beneath them those within their interval."""
+        is_within = self.left_out.is_covered(level)[self.left_out.is_predicted]
+        masks = self._fitted_thirds.values()
+        return np.array([[np.count_nonzero(m), np.count_nonzero(m & is_within)] for m in masks]).T
 
     def coverage_by_third(self, level: float) -> pd.DataFrame:
         """How many rows there are, and how many lie in their interval."""
-        limit = special.ndtri((1 + level) / 2)
-        counts = [
-            (len(part), int((np.abs(part) <= limit).sum())) for part in self.by_third.values()
-        ]
-        table = pd.DataFrame(counts, pd.Index(self.by_third, name="fitted"), ["rows", "covered"])
-        return table.assign(coverage=table["covered"] / table["rows"])
+        rows, covered = self._covered(level)
+        columns = {"rows": rows, "covered": covered, "coverage": covered / rows}
+        return pd.DataFrame(columns, pd.Index(self._fitted_thirds, name="fitted"))
 
     def coverage(self, level: float) -> Iterator[Verdict]:
-        table, share = self.coverage_by_third(level), self.spare / len(self.rows)
         # Rows that share coefficients miss together, so they count for less.
-        rows, hits = (share * table[key].to_numpy() for key in ("rows", "covered"))
+        rows, hits = self._covered(level) * self.spare / len(self.rows)
         too_many = special.betainc(rows - hits, hits + 1, 1 - level)
         too_few = special.betainc(hits, rows - hits + 1, level)
         p_values = 2 * np.fmin(too_many, too_few)
         ratios = (1 - hits / rows) / (1 - level)
         is_off = (ratios > _COVERAGE_FACTOR) | (ratios < 1 / _COVERAGE_FACTOR)
-        shares = [f"{100 * one:.1f}%" for one in table["coverage"]]
+        shares = [f"{100 * one:.1f}%" for one in hits / rows]
         intervals = f"{100 * level:g}% intervals"
         failed = bool(is_off[0] and p_values[0] < ALARM)
         advice = f" The intervals are too {'narrow' if ratios[0] > 1 else 'wide'}." * failed
         finding = f"The {intervals} hold {shares[0]} of rows, each predicted from the others."
         yield Verdict("coverage", not failed, finding + advice, min(p_values[0], 1))
-        if len(table) > 2 and not self.fitted_holds_noise:
+        if len(rows) > 2 and not self.fitted_holds_noise:
             failed = bool((is_off & (3 * p_values < ALARM))[1:].any())
-            (share_at, name), *rest = zip(shares[1:], table.index[1:], strict=True)
+            (share_at, name), *rest = zip(shares[1:], list(self._fitted_thirds)[1:], strict=True)
             others = " and ".join(f"{one} where it is {its_name}" for one, its_name in rest)
             advice = " They cannot be trusted across the whole range." * failed
             finding = (
@@ -141,44 +161,37 @@ class Residuals:
         names = list(self.directions)
         if not names:
             return Verdict("curvature", True, "There is no predictor to curve along.")
-        centres = [values.mean() for values in self.directions.values()]
-        spreads = [values.std() for values in self.directions.values()]
-        roots, residuals = np.sqrt(self.rows.precisions), self.weighted
-
-        def blocks() -> Iterator[tuple[Floats, Floats, Floats]]:
-            for part, x in self.rows.blocks(4 * len(names)):
-                columns = np.array([values[part] for values in self.directions.values()]).T
-                unit, root = (columns - centres) / spreads, roots[part, None]
-                squares = unit * unit * root
-                yield (
-                    (x * root) @ self.hat_root,
-                    np.hstack([squares, squares * unit]),
-                    residuals[part],
-                )
-
+        residuals, every = self.weighted, np.arange(2 * len(names))
         shadow, lengths, scores = np.zeros(()), np.zeros(()), np.zeros(())
-        for hat, added, e in blocks():
-            shadow, scores = shadow + hat.T @ added, scores + e @ added
-            lengths = lengths + np.einsum("ij,ij->j", added, added)
-        information = lengths - np.square(shadow).sum(axis=0)
+        for part, hat in self._hat_blocks(len(every)):
+            added = self._powers(every, part)
+            shadow, scores = shadow + added @ hat.T, scores + added @ residuals[part]
+            lengths = lengths + np.vecdot(added, added)
+        information = lengths - np.square(shadow).sum(axis=1)
         is_new = information > 1e-9 * lengths
-        slopes = np.where(is_new, scores, 0) / np.where(is_new, information, 1)
-        # Unequal spread must not pass for a curve, so the larger of two variances is used.
-        robust = 0.0
-        for hat, added, e in blocks():
-            apart = added - (shadow.T @ hat.T).T  # in the memory order of `added`
-            apart *= e[:, None] - slopes * apart
-            robust += np.einsum("ij,ij->j", apart, apart)
+        scores, information = np.where(is_new, scores, 0), np.where(is_new, information, 1)
+        slopes = scores / information
         total, explained = residuals @ residuals, slopes * scores
         # Shrunken residuals are no projection, so what a curve explains cannot be taken from them.
         is_shrunk = len(self.rows) - self.spare < len(self.posterior.terms) - 1
         df = self.spare - 1
-        classical = (
-            np.maximum(total - explained * (not is_shrunk), 1e-16 * total) / df * information
-        )
-        t = np.where(is_new, np.abs(scores), 0) / np.sqrt(
-            np.where(is_new, np.maximum(classical, robust), 1)
-        )
+        left = np.maximum(total - explained * (not is_shrunk), 1e-16 * total)
+        t = np.abs(scores) / np.sqrt(left / df * information)
+
+        def allow_for_spread(chosen: Integers) -> None:
+            """Unequal spread must not pass for a curve, so the larger of two variances is used."""
+            sandwich = np.zeros(len(chosen))
+            for part, hat in self._hat_blocks(len(chosen)) if len(chosen) else ():
+                apart = self._powers(chosen, part) - shadow[chosen] @ hat
+                apart *= residuals[part] - slopes[chosen, None] * apart
+                sandwich += np.vecdot(apart, apart)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                t[chosen] = np.fmin(t[chosen], np.abs(scores[chosen]) / np.sqrt(sandwich))
+
+        # That only lowers t, so it is needed only for curves that could still come first.
+        leading, others = np.split(np.argsort(-t), [_LEADING_CURVES])
+        allow_for_spread(leading)
+        allow_for_spread(others[t[others] >= t[leading].max() * (1 - 1e-6)])
         # With one predictor the fitted value ties with it, and the predictor is the better name.
         worst = int(np.argmax(t >= t.max() * (1 - 1e-6)))
         p_value = among(2 * float(standard_cdf(-t[worst], df)), max(int(is_new.sum()), 1))
@@ -194,20 +207,38 @@ class Residuals:
         )
         return Verdict("curvature", False, finding, p_value)
 
-    def _groupings(self) -> Iterator[tuple[str, Integers, list[str]]]:
+    @cached_property
+    def _units(self) -> list[tuple[Floats, float, float]]:
+        """Each direction with its mean, and the factor that gives it unit variance."""
+        return [(values, values.mean(), 1 / values.std()) for values in self.directions.values()]
+
+    def _powers(self, chosen: Integers, part: slice) -> Floats:
+        """A weighted row for each chosen curve: the directions' squares, then their cubes."""
+        powers = np.empty((len(chosen), part.stop - part.start))
+        for row, number in zip(powers, chosen.tolist(), strict=True):
+            is_cube, direction = divmod(number, len(self._units))
+            values, centre, factor = self._units[direction]
+            unit = (values[part] - centre) * factor
+            np.square(unit, out=row)
+            if is_cube:
+                row *= unit
+        return self._weigh(powers, part)
+
+    def _by_group(self, amounts: Floats) -> Iterator[tuple[str, Floats, Sequence[str]]]:
+        """For each way to group the rows: the total of each row of `amounts` in each group."""
         for name, values in self.directions.items():
-            yield name, thirds(values), list(THIRDS)
+            yield name, np.array([amounts @ mask for mask in thirds(values)]).T, THIRDS
         for name in self.rows.design.categories:
             codes, levels = pd.factorize(self.rows.table[name], sort=True)
-            yield name, codes, [repr(str(level)) for level in levels]
+            totals = np.array([np.bincount(codes, amount) for amount in amounts])
+            yield name, totals, [repr(str(level)) for level in levels]
 
     def spread(self) -> Verdict:
         """An analysis of variance of √|score|, which is nearly normal, over groups of rows."""
-        kept, sizes, found = self.left_out.is_predicted, np.abs(self.scores), []
-        roots = np.sqrt(sizes)
-        for name, codes, labels in self._groupings():
-            groups = codes if len(sizes) == len(codes) else codes[kept]
-            counts, sums, squares = (np.bincount(groups, w) for w in (None, roots, sizes))
+        kept, found = self.left_out.is_predicted, []
+        sizes = np.where(kept, np.abs(self.left_out.score), 0)
+        amounts = np.array([kept, np.sqrt(sizes), sizes])
+        for name, (counts, sums, squares), labels in self._by_group(amounts):
             used = np.flatnonzero(counts >= _SMALLEST_GROUP)
             counts, sums, squares = counts[used], sums[used], squares[used]
             if len(used) < 2 or not (within := (squares - sums**2 / counts).sum()) > 0:
@@ -271,10 +302,10 @@ class Residuals:
 
     def serial_correlation(self) -> Verdict:
         """The residuals' correlation at lag 1, less what fitting alone puts there."""
-        roots, overlap, last = np.sqrt(self.rows.precisions), 0.0, np.zeros(len(self.hat_root))
-        for part, x in self.rows.blocks():
-            hat = (x * roots[part, None]) @ self.hat_root
-            overlap, last = overlap + np.vdot(hat[1:], hat[:-1]) + last @ hat[0], hat[-1]
+        overlap, last = 0.0, np.zeros(self._hat_root.shape[1])
+        for _, hat in self._hat_blocks():
+            overlap += np.vecdot(hat[:, 1:], hat[:, :-1]).sum() + last @ hat[:, 0]
+            last = hat[:, -1]
         e = self.weighted
         correlation = e[1:] @ e[:-1] / (e @ e) + overlap / self.spare
         p_value = float(2 * special.ndtr(-abs(correlation) * self.spare / math.sqrt(len(e))))
