@@ -86,6 +86,15 @@ def automatic_hourly(length):
     return partial(forecast, hourly(length), "y", 24, "t")
 
 
+def mstl(length):
+    """Without the year, with which it takes minutes."""
+    from statsforecast.models import MSTL
+
+    model, y = MSTL([24, 168]), hourly(length)["y"].to_numpy()
+    model.forecast(y[:500], 24, level=[95])  # compiles what it needs
+    return partial(model.forecast, y, 24, level=[95])
+
+
 def backtest(origins):
     import statsmodels.tsa.ar_model  # noqa: F401 (the baseline's, and the peer imports it untimed too)
 
@@ -148,8 +157,12 @@ CASES = [
     ),
     *(automatic_case("forecast, short series", count, 36) for count in (10, 1_000, 10_000)),
     *(automatic_case("forecast, one long series", 1, length) for length in (100, 1_000, 10_000)),
-    # No peer: with these three seasons, statsforecast's MSTL would outlast all the other cases.
-    Case("forecast, hourly with three seasons", "26,000 steps", partial(automatic_hourly, 26_000)),
+    Case(
+        "forecast, hourly with three seasons",
+        "26,000 steps",
+        partial(automatic_hourly, 26_000),
+        {"MSTL, with two seasons": Peer(partial(mstl, 26_000))},
+    ),
     *(
         Case(
             "backtest of AR(29)",
