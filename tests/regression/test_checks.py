@@ -4,6 +4,7 @@ import pytest
 
 import conjura as cj
 from conjura.evaluation import evaluate
+from conjura.regression.residual_checks import thirds
 from tests.regression import simulate
 
 
@@ -109,3 +110,23 @@ def test_what_cannot_be_checked_is_not_passed(y, words):
     assert (
         words in failures(cj.regress("y ~ x", pd.DataFrame({"x": [1, 2, 3], "y": y})))["residuals"]
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([5, 0, 3, 1, 4, 2], [2, 0, 1, 0, 2, 1]),
+        ([0, 1, 1, 1, 1, 1], [0, 0, 0, 0, 0, 0]),
+        ([0, 0, 1, 2, 2, 2], [0, 0, 1, 2, 2, 2]),
+        ([0, 0, 0, 1, 1, 1], [0, 0, 0, 2, 2, 2]),
+    ],
+)
+def test_thirds_keep_equal_values_together(values, expected):
+    assert thirds(np.array(values, dtype=float)).argmax(axis=0).tolist() == expected
+
+
+def test_a_ridge_says_when_the_rows_cannot_settle_sigma():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(25, 60))).add_prefix("x")
+    fit = cj.regress("y ~ .", table.assign(y=table.sum(axis=1)), "ridge")
+    assert "cannot tell noise from many small effects" in failures(fit)["prior_sensitivity"]

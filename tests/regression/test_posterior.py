@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import conjura as cj
-from conjura.errors import ModelError
+from conjura.errors import ConjuraWarning, ModelError
 from conjura.regression.factor import Factor
 from conjura.regression.posterior import solve
 from conjura.regression.priors import as_prior
@@ -204,3 +204,37 @@ def test_predictions_depend_on_no_unit_origin_or_order(power, origin, order):
     expected = cj.regress("y ~ x * z", table).predict(table)
     found = cj.regress("y ~ x * z", moved.iloc[list(order)]).predict(moved)
     np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(6, 9), (6, 20), (60, 200)])
+@pytest.mark.parametrize("is_repeated", [False, True])
+def test_a_wide_design_has_the_textbook_posterior(shape, is_repeated):
+    rng, size = np.random.default_rng(4), shape[1]
+    x, y, new = rng.normal(size=shape), rng.normal(size=shape[0]), rng.normal(size=(3, size))
+    x[0] = np.eye(size)[2]  # the rows settle this one coefficient by itself
+    x[3] = x[4 if is_repeated else 3]
+    normals = {f"b{j}": {"sd": 2} for j in range(size) if j != 1}
+    posterior = posterior_of({"coefficients": normals, "sigma": 0.5}, x, y)
+    covariance = np.linalg.inv(4 * x.T @ x + np.diag(np.arange(size) != 1) / 4)
+    np.testing.assert_allclose(posterior.mean(), 4 * covariance @ x.T @ y, atol=1e-10)
+    np.testing.assert_allclose(posterior.covariance(), covariance, atol=1e-10)
+    np.testing.assert_allclose(posterior.coefficients().sd() ** 2, covariance.diagonal())
+    np.testing.assert_allclose(posterior.linear(new).sd() ** 2, np.diag(new @ covariance @ new.T))
+    assert np.flatnonzero(~posterior.spectrum.unidentified).tolist() == [2]
+    draws = posterior.draw(4000, rng)[0] @ np.vstack([new, x[1]]).T
+    np.testing.assert_allclose(draws.std(0), posterior.linear(np.vstack([new, x[1]])).sd(), 0.05)
+
+
+@pytest.mark.parametrize("sigma", [1, {"family": "half_normal", "scale": 3}])
+def test_leave_one_out_keeps_its_digits_when_the_fit_is_all_but_exact(sigma):
+    rng = np.random.default_rng(5)
+    x, y = 1e5 * rng.normal(size=(10, 30)), rng.normal(size=10)
+    table = pd.DataFrame(x).add_prefix("x").assign(y=y)
+    with pytest.warns(ConjuraWarning, match="only the prior"):
+        fit = cj.regress("y ~ 0 + .", table, {"coefficients": {"sd": 10}, "sigma": sigma})
+    # Beside the prior's variance the noise is nothing, so y is normal with this precision.
+    precision = np.linalg.inv(100 * x @ x.T)
+    errors, sds = precision @ y / precision.diagonal(), precision.diagonal() ** -0.5
+    found = fit.loo().pointwise
+    np.testing.assert_allclose(found["mean"], y - errors, rtol=1e-7)
+    np.testing.assert_allclose(found["log_density"], stats.norm.logpdf(errors, 0, sds), rtol=1e-9)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from conjura.errors import listing
+from conjura.regression.curvature import curvature
 from conjura.regression.loo import LeftOut
 from conjura.regression.model import Model
 from conjura.regression.prior_checks import check_prior
@@ -28,7 +29,7 @@ def check(
     residuals = left_out and Residuals(model.posterior, rows, left_out)
     if residuals and residuals.spare >= FEWEST_SPARE_ROWS and np.ptp(residuals.scores) > 0:
         yield from residuals.coverage(level)
-        yield residuals.curvature()
+        yield curvature(residuals)
         yield residuals.spread()
         yield residuals.tails()
         yield residuals.influence()

@@ -26,6 +26,7 @@ class Components:
     centres: Floats
     spreads: Floats
     noise: Floats
+    penalties: Floats
     df: float
 
     def along(self, offsets: Floats, loadings: Floats) -> Mixture:
@@ -61,8 +62,8 @@ class GivenSigma:
 
     def components(self, nodes: Floats, weights: Floats) -> Components:
         sigma = np.exp(nodes)
-        centres, spreads = self.spectrum.given(sigma, self.penalty(sigma))
-        return Components(weights, centres, spreads, sigma, math.inf)
+        penalty = self.penalty(sigma)
+        return Components(weights, *self.spectrum.given(sigma, penalty), sigma, penalty, math.inf)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class GivenSignal:
     def components(self, nodes: Floats, weights: Floats) -> Components:
         penalty = np.exp(-nodes)
         noise = self._noise(self.spectrum.misfit(penalty)[0])
-        return Components(weights, *self.spectrum.given(noise, penalty), noise, self.df)
+        return Components(weights, *self.spectrum.given(noise, penalty), noise, penalty, self.df)
 
 
 Conditional = GivenSigma | GivenSignal

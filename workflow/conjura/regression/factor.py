@@ -120,7 +120,7 @@ def _by_gram(blocks: Iterator[Floats], side: int) -> Floats | None:
     if not norms.all():
         return None
     try:
-        unit = np.linalg.cholesky(gram / norms / norms[:, None], upper=True)
+        unit = np.asarray(np.linalg.cholesky(gram / norms / norms[:, None], upper=True))
         inverse = back_substitute(unit, np.eye(side))
     except np.linalg.LinAlgError:
         return None

@@ -18,10 +18,12 @@ from conjura.regression.conditional import Components
 from conjura.regression.lattice import integrate
 from conjura.regression.posterior import Posterior
 from conjura.regression.rows import Rows
+from conjura.regression.spectrum import Spectrum
 
 _ALONE = 1 - 1e-10  # a leverage at which the other rows say nothing of this one
 _EDGE_WEIGHT = 1e-7
 _SOUND = 1e-12
+_LEAST_FREE = 1e-100
 _FARTHEST = 37.0  # a normal deviate whose tail is near the least float
 
 
@@ -58,10 +60,10 @@ def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:
             "Leave-one-out has no answer here: the fit is exact, or would be without one row. "
             "Add rows, or give proper priors."
         )
-    spectrum, precisions, result = posterior.spectrum, rows.precisions, np.empty((5, len(rows)))
+    precisions, result = rows.precisions, np.empty((5, len(rows)))
     for part, x in rows.blocks(4 * len(posterior.components.noise)):
-        given = x @ spectrum.origin, x @ spectrum.basis, rows.y[part], precisions[part]
-        block = _Block(posterior.components, *given)
+        given = x, rows.y[part], precisions[part]
+        block = _Block(posterior.spectrum, posterior.components, *given)
         result[:, part] = block.summarise()
         # Without an outlying row, σ may lie beyond the fit's lattice. Such a row gets its own.
         for row in np.flatnonzero(block.is_at_edge()) if posterior.lattice else ():
@@ -71,32 +73,50 @@ def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:
 
 
 class _Block:
-    """Some rows, each left out of each component. Arrays are (rows, components)."""
+    """Some rows, each left out of each component. Arrays are (rows, components).
+
+    A row's residual and 1 - leverage are those of least squares, plus what the prior holds back.
+    As differences from y and from 1 they would have no digits when the fit is all but exact.
+    """
 
     def __init__(
-        self, components: Components, offsets: Floats, loadings: Floats, y: Floats, weights: Floats
+        self, spectrum: Spectrum, components: Components, x: Floats, y: Floats, weights: Floats
     ) -> None:
         self.prior_weights, self.y, df = components.weights, y, components.df
-        self.line = components.along(offsets, loadings)
-        noise = components.noise / np.sqrt(weights[:, None])
-        leverages = (self.line.scales / noise) ** 2
-        self.leverage = np.einsum("ij,j->i", leverages, components.weights)
-        self.is_alone = self.leverage > _ALONE
-        free = np.maximum(1 - leverages, np.finfo(float).eps)
-        self.errors = (y[:, None] - self.line.locations) / free
-        scales = noise / np.sqrt(free)
+        flat, strengths = spectrum.flat, spectrum.strengths
+        offsets, loadings = x @ spectrum.origin, x @ spectrum.basis
+        of_flat = weights * np.einsum("ij,ij->i", loadings[:, :flat], loadings[:, :flat])
+        free, errors = (1 - of_flat)[:, None], (y - offsets)[:, None]
+        self.fitted, self.leverage, self.is_alone = offsets, of_flat, of_flat > _ALONE
+        if len(seen := np.flatnonzero(strengths)):
+            units, effects = loadings[:, flat + seen] / strengths[seen], spectrum.effects[seen]
+            squares, penalties = weights[:, None] * np.square(units), components.penalties[:, None]
+            total = np.hypot(strengths[seen], penalties)
+            held, learnt = (
+                (penalties / total) ** 2,
+                self.prior_weights @ (strengths[seen] / total) ** 2,
+            )
+            self.fitted = offsets + units @ (learnt * effects)
+            self.leverage = of_flat + squares @ learnt
+            free, errors = free - squares.sum(axis=1)[:, None], errors - (units @ effects)[:, None]
+            is_saturated = len(seen) == spectrum.free_rows
+            is_met = is_saturated | (free < 1 - _ALONE)  # least squares passes through the row
+            free = np.where(is_met, 0, free) + squares @ held.T
+            errors = np.where(is_met, 0, errors) + units @ (held * effects).T
+            self.is_alone = self.is_alone if is_saturated else self.leverage > _ALONE
+        free = np.maximum(free, _LEAST_FREE)
+        self.errors, scales = errors / free, components.noise / np.sqrt(weights[:, None] * free)
+        self._rest: Floats | float = 1.0
         if math.isfinite(df):
             # The row's share of the sum of squares goes with it, as does one degree of freedom.
-            rest = np.maximum(df - (self.errors / scales) ** 2, df * np.finfo(float).eps)
-            scales *= np.sqrt(rest / (df - 1))
-            free = free * rest / df
+            self._rest = np.maximum(1 - (self.errors / scales) ** 2 / df, np.finfo(float).eps)
+            scales *= np.sqrt(self._rest * (df / (df - 1)))
         self.z, self.df = self.errors / scales, df - 1
         self.log_densities = standard_log_pdf(self.z, self.df) - np.log(scales)
-        self._free = free
 
     def is_sound(self) -> Mask:
         """Elsewhere, taking the row out cancels so many digits that only rounding is left."""
-        return (self._free > _SOUND) & (np.abs(self.log_densities) < _SOUND**-1)
+        return np.asarray((self._rest > _SOUND) & (np.abs(self.log_densities) < _SOUND**-1))
 
     @cached_property
     def weights(self) -> Floats:
@@ -120,7 +140,7 @@ class _Block:
             tail = np.vecdot(weights, standard_cdf(side[:, None] * self.z, self.df))
             score = side * special.ndtri(tail)
         score = np.clip(score, -_FARTHEST, _FARTHEST)
-        summary = np.array([self.line.mean(), self.leverage, self.y - error, log_density, score])
+        summary = np.array([self.fitted, self.leverage, self.y - error, log_density, score])
         summary[2:, self.is_alone] = np.nan
         return summary
 
@@ -130,7 +150,8 @@ def _on_own_lattice(posterior: Posterior, *row: Floats) -> Floats:
     assert whole is not None
 
     def block(nodes: Floats) -> _Block:
-        return _Block(conditional.components(nodes, np.ones(len(nodes)) / len(nodes)), *row)
+        components = conditional.components(nodes, np.ones(len(nodes)) / len(nodes))
+        return _Block(posterior.spectrum, components, *row)
 
     def log_density(nodes: Floats) -> Floats:
         without = block(nodes)

@@ -117,7 +117,7 @@ class Posterior:
             of_sigma += highest_density(sigma.quantile, level)
         values = np.empty((len(of_sigma), len(self.terms) + 1))
         values[:, :-1], values[:, -1] = of_terms, of_sigma
-        index = pd.Index([*self.terms, SIGMA], _COLUMNS.dtype, name="term")
+        index = pd.Index([*self.terms, SIGMA], dtype=_COLUMNS.dtype, name="term")
         return pd.DataFrame(values.T, index, _COLUMNS[: len(values)], copy=False)
 
     def draw(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
@@ -170,8 +170,8 @@ class Posterior:
             return replace(given, df=math.inf)
         ratios = given.noise / sigma
         logs = np.log(given.weights) + given.df * (np.log(ratios) - ratios**2 / 2)
-        spreads = given.spreads / ratios[:, None]
-        return Components(softmax(logs), given.centres, spreads, given.noise / ratios, math.inf)
+        spreads, noise = given.spreads / ratios[:, None], given.noise / ratios
+        return replace(given, weights=softmax(logs), spreads=spreads, noise=noise, df=math.inf)
 
     def improper_parts(self) -> list[str]:
         """The parameters whose prior does not integrate to one."""

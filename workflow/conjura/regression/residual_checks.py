@@ -15,7 +15,6 @@ from scipy import special
 
 from conjura.arrays import Floats, Integers, Mask
 from conjura.errors import listing
-from conjura.probability.mixture import standard_cdf
 from conjura.regression.loo import LeftOut
 from conjura.regression.posterior import Posterior
 from conjura.regression.rows import Rows
@@ -28,12 +27,10 @@ THIRDS = ("low", "middling", "high")
 _MOST_PREDICTORS = 60
 _SMALLEST_GROUP = 5
 _COVERAGE_FACTOR = 1.3  # how far the share of misses must be from its promise
-_CURVED_SHARE = 0.01  # of the residual variance
 _SPREAD_RATIO = 1.25
 _HEAVY_KURTOSIS = 3.4
 _SERIAL_CORRELATION = 0.1
 _NOISY_FIT = 0.2  # a correlation
-_LEADING_CURVES = 3
 
 
 def thirds(values: Floats) -> Mask:
@@ -97,12 +94,13 @@ class Residuals:
             self.posterior.spectrum.basis * (given.weights @ given.spreads / given.noise[0])
         )
 
-    def _hat_blocks(self, width: int = 0) -> Iterator[tuple[slice, Floats]]:
+    def hat_blocks(self, width: int = 0) -> Iterator[tuple[slice, Floats]]:
         """Blocks of the columns of G, where G'G is the hat matrix of the weighted rows."""
         for part, x in self.rows.blocks(width):
-            yield part, self._weigh(self._hat_root.T @ x.T, part)
+            yield part, self.weigh(self._hat_root.T @ x.T, part)
 
-    def _weigh(self, columns: Floats, part: slice) -> Floats:
+    def weigh(self, columns: Floats, part: slice) -> Floats:
+        """Scale a column for each of these rows, in place, by the root of its weight."""
         if self.rows.weights is not None:
             columns *= np.sqrt(self.rows.weights[part])
         return columns
@@ -133,13 +131,14 @@ class Residuals:
 
     def coverage(self, level: float) -> Iterator[Verdict]:
         # Rows that share coefficients miss together, so they count for less.
-        rows, hits = self._covered(level) * self.spare / len(self.rows)
+        counts = self._covered(level)
+        rows, hits = counts * self.spare / len(self.rows)
         too_many = special.betainc(rows - hits, hits + 1, 1 - level)
         too_few = special.betainc(hits, rows - hits + 1, level)
         p_values = 2 * np.fmin(too_many, too_few)
         ratios = (1 - hits / rows) / (1 - level)
         is_off = (ratios > _COVERAGE_FACTOR) | (ratios < 1 / _COVERAGE_FACTOR)
-        shares = [f"{100 * one:.1f}%" for one in hits / rows]
+        shares = [f"{100 * one:.1f}%" for one in counts[1] / counts[0]]
         intervals = f"{100 * level:g}% intervals"
         failed = bool(is_off[0] and p_values[0] < ALARM)
         advice = f" The intervals are too {'narrow' if ratios[0] > 1 else 'wide'}." * failed
@@ -156,81 +155,13 @@ class Residuals:
             )
             yield Verdict("coverage_by_fit", not failed, finding, among(p_values[1:].min(), 3))
 
-    def curvature(self) -> Verdict:
-        """Would the square or cube of a predictor, or of the fitted value, earn a place?"""
-        names = list(self.directions)
-        if not names:
-            return Verdict("curvature", True, "There is no predictor to curve along.")
-        residuals, every = self.weighted, np.arange(2 * len(names))
-        shadow, lengths, scores = np.zeros(()), np.zeros(()), np.zeros(())
-        for part, hat in self._hat_blocks(len(every)):
-            added = self._powers(every, part)
-            shadow, scores = shadow + added @ hat.T, scores + added @ residuals[part]
-            lengths = lengths + np.vecdot(added, added)
-        information = lengths - np.square(shadow).sum(axis=1)
-        is_new = information > 1e-9 * lengths
-        scores, information = np.where(is_new, scores, 0), np.where(is_new, information, 1)
-        slopes = scores / information
-        total, explained = residuals @ residuals, slopes * scores
-        # Shrunken residuals are no projection, so what a curve explains cannot be taken from them.
-        is_shrunk = len(self.rows) - self.spare < len(self.posterior.terms) - 1
-        df = self.spare - 1
-        left = np.maximum(total - explained * (not is_shrunk), 1e-16 * total)
-        t = np.abs(scores) / np.sqrt(left / df * information)
-
-        def allow_for_spread(chosen: Integers) -> None:
-            """Unequal spread must not pass for a curve, so the larger of two variances is used."""
-            sandwich = np.zeros(len(chosen))
-            for part, hat in self._hat_blocks(len(chosen)) if len(chosen) else ():
-                apart = self._powers(chosen, part) - shadow[chosen] @ hat
-                apart *= residuals[part] - slopes[chosen, None] * apart
-                sandwich += np.vecdot(apart, apart)
-            with np.errstate(divide="ignore", invalid="ignore"):
-                t[chosen] = np.fmin(t[chosen], np.abs(scores[chosen]) / np.sqrt(sandwich))
-
-        # That only lowers t, so it is needed only for curves that could still come first.
-        leading, others = np.split(np.argsort(-t), [_LEADING_CURVES])
-        allow_for_spread(leading)
-        allow_for_spread(others[t[others] >= t[leading].max() * (1 - 1e-6)])
-        # With one predictor the fitted value ties with it, and the predictor is the better name.
-        worst = int(np.argmax(t >= t.max() * (1 - 1e-6)))
-        p_value = among(2 * float(standard_cdf(-t[worst], df)), max(int(is_new.sum()), 1))
-        share, name = min(explained[worst] / total, 1), names[worst % len(names)]
-        if p_value >= ALARM or share < _CURVED_SHARE:
-            return Verdict(
-                "curvature", True, "The residuals show no curvature that matters.", p_value
-            )
-        remedy = "an interaction" if name == FITTED else f"a power or a spline of {name}"
-        finding = (
-            f"The residuals curve with {name}: a curve would explain {100 * share:.0f}% of what "
-            f"the model leaves. Try {remedy}, or a transformed response."
-        )
-        return Verdict("curvature", False, finding, p_value)
-
-    @cached_property
-    def _units(self) -> list[tuple[Floats, float, float]]:
-        """Each direction with its mean, and the factor that gives it unit variance."""
-        return [(values, values.mean(), 1 / values.std()) for values in self.directions.values()]
-
-    def _powers(self, chosen: Integers, part: slice) -> Floats:
-        """A weighted row for each chosen curve: the directions' squares, then their cubes."""
-        powers = np.empty((len(chosen), part.stop - part.start))
-        for row, number in zip(powers, chosen.tolist(), strict=True):
-            is_cube, direction = divmod(number, len(self._units))
-            values, centre, factor = self._units[direction]
-            unit = (values[part] - centre) * factor
-            np.square(unit, out=row)
-            if is_cube:
-                row *= unit
-        return self._weigh(powers, part)
-
     def _by_group(self, amounts: Floats) -> Iterator[tuple[str, Floats, Sequence[str]]]:
         """For each way to group the rows: the total of each row of `amounts` in each group."""
         for name, values in self.directions.items():
             yield name, np.array([amounts @ mask for mask in thirds(values)]).T, THIRDS
         for name in self.rows.design.categories:
             codes, levels = pd.factorize(self.rows.table[name], sort=True)
-            totals = np.array([np.bincount(codes, amount) for amount in amounts])
+            totals = np.array([np.bincount(codes, amount) for amount in amounts], dtype=float)
             yield name, totals, [repr(str(level)) for level in levels]
 
     def spread(self) -> Verdict:
@@ -282,7 +213,7 @@ class Residuals:
         """Rows that move the fit by a posterior sd and are also surprising, or that rule it."""
         kept = self.left_out.is_predicted
         leverage, labels = self.left_out.leverage[kept], self.rows.table.index[kept]
-        moves = np.abs(self.scores) * np.sqrt(leverage / (1 - leverage))
+        moves = np.abs(self.scores) * np.sqrt(leverage / np.maximum(1 - leverage, 1e-16))
         # The chance of a false alarm is shared out by leverage, where an outlier does most harm.
         shares = np.maximum(leverage, 1e-300) / max(leverage.sum(), 1e-300)
         p_values = 2 * special.ndtr(-np.abs(self.scores)) / shares
@@ -303,7 +234,7 @@ class Residuals:
     def serial_correlation(self) -> Verdict:
         """The residuals' correlation at lag 1, less what fitting alone puts there."""
         overlap, last = 0.0, np.zeros(self._hat_root.shape[1])
-        for _, hat in self._hat_blocks():
+        for _, hat in self.hat_blocks():
             overlap += np.vecdot(hat[:, 1:], hat[:, :-1]).sum() + last @ hat[:, 0]
             last = hat[:, -1]
         e = self.weighted

@@ -56,7 +56,7 @@ class Unseen:
         unsure = np.flatnonzero(squares <= _CANCELLED * whole)
         units = (unsure[:, None] == np.arange(len(flat))).astype(float)
         squares[unsure] = np.square(self.loadings(units)).sum(axis=1)
-        return np.sqrt(squares)
+        return np.asarray(np.sqrt(squares))
 
 
 @dataclass(frozen=True)
