@@ -298,3 +298,11 @@ def test_a_design_too_large_for_memory_is_refused(monkeypatch):
         LimitError, match=r"100,000 rows and 4,000 columns.*'shop' has 4,000 levels"
     ):
         cj.regress("y ~ C(shop)", pd.DataFrame({"y": rows, "shop": rows % 4000}))
+
+
+def test_leave_one_out_shows_its_scores_and_draws_its_rows():
+    table = pd.DataFrame({"y": [1.0, 2, 4, 9]})
+    loo = cj.regress("y ~ 1", table).loo()
+    assert "<th>elpd</th>" in loo._repr_html_()
+    assert loo.plot().axes[0].get_ylabel() == "Observed"
+    assert loo.plot("leverage").axes[0].get_xlabel() == "Leverage"

@@ -45,3 +45,15 @@ def test_the_quick_t_distribution_function_is_accurate(df):
 
 def test_the_shortest_interval_of_a_falling_density_starts_at_its_edge():
     assert highest_density(stats.expon.ppf, 0.9) == pytest.approx((0, np.log(10)))
+
+
+@pytest.mark.parametrize("df", [5, 20, 300])
+def test_the_quantiles_of_many_large_mixtures_have_their_probabilities(df):
+    nodes, rng = np.linspace(-14, 14, 113), np.random.default_rng(0)
+    weights, shares = stats.norm.pdf(nodes, 0, 2), 1 / (1 + np.exp(-2 * nodes))
+    locations, scales = (np.outer(rng.uniform(1, 3, 80), part) for part in (shares, shares**0.5))
+    mixture = Mixture(weights / weights.sum(), locations, scales, df)
+    probabilities = np.array([[0.025], [0.5], [0.975]])
+    x = mixture.quantile(probabilities)[..., None]
+    found = stats.t.cdf(x, df, locations, scales) @ mixture.weights
+    np.testing.assert_allclose(found - probabilities, 0, atol=1e-9)

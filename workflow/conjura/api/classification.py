@@ -1,13 +1,13 @@
 """`classify`: a classifier with the cross-validation that says how far to trust it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.closed import parse
 from conjura.columns import require_columns
 from conjura.config.classification import Classifying
@@ -21,6 +21,7 @@ from conjura.probability.naive_bayes import NaiveBayes
 from conjura.probability.validation import HeldOut, cross_validate
 from conjura.reporting import classification_charts as charts
 from conjura.reporting.chart import Chart
+from conjura.reporting.distribution_charts import predictors_chart
 
 _GRID = 160
 
@@ -125,11 +126,12 @@ class Classification(Displayed):
         )
         return heading, self.summary()
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         return {
             "confusion": lambda: charts.confusion_chart(self.confusion(), self.settings.value),
             "calibration": lambda: charts.calibration_chart(
                 self.calibration(), self.model.classes, self.level
             ),
             "boundary": lambda: self.boundary_chart(self._data.features.names[:2], {}),
+            "predictors": lambda: predictors_chart(self.model.predictives(), self.model.classes),
         }

@@ -3,18 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from conjura.errors import SettingsError, suggest
-from conjura.reporting.chart import Chart
 from conjura.reporting.digits import number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_ROWS = 40
+    from conjura.reporting.chart import Chart
+
+Charts = dict[str, Callable[[], "Chart"]]
+"""How to build each chart, by name; the first is the default."""
+
+_STYLE: dict[str, Any] = {"float_format": number, "na_rep": "", "max_rows": 40}
 
 
 class Displayed(ABC):
@@ -23,8 +27,8 @@ class Displayed(ABC):
         """A heading of a line or a few, and the main table."""
 
     @abstractmethod
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
-        """How to build each chart, by name; the first is the default."""
+    def _charts(self) -> Charts:
+        """The figures that `plot` offers."""
 
     def plot(self, name: str | None = None) -> "Figure":
         """The main figure, or the one named, as a matplotlib figure."""
@@ -37,9 +41,9 @@ class Displayed(ABC):
 
     def __repr__(self) -> str:
         heading, table = self._overview()
-        return f"{heading}\n{table.to_string(float_format=number, max_rows=_MOST_ROWS)}"
+        return f"{heading}\n{table.to_string(**_STYLE)}"
 
     def _repr_html_(self) -> str:
         heading, table = self._overview()
         lines = "<br>".join(map(escape, heading.splitlines()))
-        return f"<p>{lines}</p>{table.to_html(float_format=number, max_rows=_MOST_ROWS, border=0)}"
+        return f"<p>{lines}</p>{table.to_html(**_STYLE, border=0)}"

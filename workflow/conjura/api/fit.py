@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +12,7 @@ import pandas as pd
 
 from conjura import limits
 from conjura.api import stored
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.errors import ConjuraWarning, SettingsError
 from conjura.regression import checks, comparison, contrasts, prediction
 from conjura.regression.loo import LeftOut, has_leave_one_out, leave_one_out
@@ -21,8 +21,7 @@ from conjura.regression.posterior import SIGMA
 from conjura.regression.prior_checks import only_the_prior
 from conjura.regression.priors import PriorLike, Ridge, as_prior
 from conjura.regression.rows import Missing, Rows, Weights
-from conjura.reporting.chart import Chart
-from conjura.reporting.digits import count, number
+from conjura.reporting.digits import count
 from conjura.seeds import stream
 
 _R_SQUARED_DRAWS = 4000
@@ -54,8 +53,8 @@ def regress(
     return fit
 
 
-@dataclass(frozen=True)
-class Loo:
+@dataclass(frozen=True, repr=False)
+class Loo(Displayed):
     """Each row predicted from all the others, on the scale of the model's response."""
 
     elpd: float
@@ -68,12 +67,18 @@ class Loo:
     pointwise: pd.DataFrame
     """observed, mean, log_density, score (a normal deviate) and leverage, by row."""
 
-    def __repr__(self) -> str:
-        return (
-            f"Leave-one-out on {count(self.pointwise['mean'].count(), 'row')}: elpd "
-            f"{number(self.elpd, 6)} (se {number(self.se, 3)}), rmse {number(self.rmse)}, "
-            f"coverage {self.coverage:.3f}"
-        )
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        scores = {name: getattr(self, name) for name in ("elpd", "se", "rmse", "coverage")}
+        heading = f"Leave-one-out on {count(self.pointwise['mean'].count(), 'row')}"
+        return heading, pd.DataFrame([scores], ["all"])
+
+    def _charts(self) -> Charts:
+        from conjura.reporting.loo_charts import leverage_chart, prediction_chart
+
+        return {
+            "predictions": lambda: prediction_chart(self.pointwise),
+            "leverage": lambda: leverage_chart(self.pointwise),
+        }
 
 
 class Fit(Displayed):
@@ -243,7 +248,7 @@ class Fit(Displayed):
         heading = f"{self.formula}, on {count(self.rows, 'row')}, with 95% credible intervals"
         return "\n".join([heading, *self.notes]), self.summary()
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         from conjura.api.fit_charts import FitCharts
 
         return FitCharts(self).builders()

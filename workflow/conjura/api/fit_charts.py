@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from conjura.api.display import Charts
 from conjura.api.fit import Fit
 from conjura.arrays import Floats
 from conjura.errors import ModelError
@@ -32,7 +33,7 @@ class FitCharts:
     ols: Floats | None = None
     """The least-squares coefficients, to be drawn beside the posterior."""
 
-    def builders(self) -> dict[str, Callable[[], Chart]]:
+    def builders(self) -> Charts:
         fit, level, posterior = self.fit, self.level, self.fit.model.posterior
         return {
             "coefficients": lambda: posterior_charts.coefficient_chart(

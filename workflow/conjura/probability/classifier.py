@@ -13,14 +13,19 @@ from conjura import limits
 from conjura.arrays import Floats
 from conjura.errors import ConjuraWarning, DataError, ModelError
 from conjura.probability.decisions import LossMatrix, decide
+from conjura.probability.distribution import Continuous, Distribution
 from conjura.probability.features import Features, Labelled, as_table, blocks, read_labelled, replay
 from conjura.probability.sample import Sample, pool
+from conjura.probability.shown import Shown
 
 WORTH_OF_MEAN = 0.01
 """Of the prior on each class's mean, in rows: enough to be proper, too little to pull."""
 
+Predictives = dict[Hashable, list[Distribution] | pd.DataFrame]
+"""By predictor: a distribution for each class, or each level's share (down) in each (across)."""
 
-class Classifier:
+
+class Classifier(Shown):
     """Each class has the chance (rows + 1) / (all rows + classes), its Dirichlet predictive."""
 
     classes: pd.Index
@@ -28,7 +33,7 @@ class Classifier:
     """The number of rows of each class."""
     categorical: Iterable[Hashable] = ()
     _layout: Features
-    _is_fitted = False
+    is_fitted = False
 
     def _learn(self, data: Labelled) -> None:
         raise NotImplementedError
@@ -37,8 +42,7 @@ class Classifier:
         """(classes, rows)."""
         raise NotImplementedError
 
-    def _describe(self) -> dict[tuple[Hashable, str], ArrayLike]:
-        """A number for each class, by predictor and quantity."""
+    def _predictives(self) -> Predictives:
         raise NotImplementedError
 
     def fit(self, table: pd.DataFrame | ArrayLike, labels: Any, weights: Any = None) -> Self:
@@ -54,7 +58,7 @@ class Classifier:
         sizes = np.bincount(data.codes + 1, data.counts, len(data.classes) + 1)
         fitted.sizes = sizes[1:].astype(float)
         fitted._learn(data)
-        fitted._is_fitted = True
+        fitted.is_fitted = True
         return fitted
 
     def posterior(self, data: Features, log: bool) -> Floats:
@@ -102,15 +106,28 @@ class Classifier:
         self._require_fitted()
         return replay(table, self._layout)[1]
 
+    def predictives(self) -> Predictives:
+        """What each class predicts of each column by itself; a constant one is left out."""
+        self._require_fitted()
+        return self._predictives()
+
     def summary(self) -> pd.DataFrame:
         """What was learnt of each predictor, with a column for each class."""
-        self._require_fitted()
-        rows = {("(class)", "rows"): self.sizes} | self._describe()
+        predictives = self.predictives()
+        rows: dict[tuple[Hashable, str], ArrayLike] = {("(class)", "rows"): self.sizes}
+        for name, each in predictives.items():
+            if isinstance(each, pd.DataFrame):
+                by_level = zip(each.index, each.to_numpy(), strict=True)
+                rows |= {(name, f"P({level})"): shares for level, shares in by_level}
+            elif isinstance(each[0], Continuous):
+                _, rows[name, "centre"], rows[name, "scale"] = np.array([t.args for t in each]).T
+            else:
+                rows[name, "mean"] = [one.mean() for one in each]
         index = pd.MultiIndex.from_tuples(rows, names=["predictor", "quantity"])
         return pd.DataFrame(np.array(list(rows.values())), index, self.classes)
 
     def _require_fitted(self) -> None:
-        if not self._is_fitted:
+        if not self.is_fitted:
             raise ModelError(f"This {type(self).__name__} has seen no data. Call fit first.")
 
     def _predict(self, table: pd.DataFrame | ArrayLike, log: bool) -> pd.DataFrame:
@@ -133,17 +150,13 @@ class Classifier:
             )
         return unnamed if self._layout.categories else unnamed.set_axis(names, axis="columns")
 
-    def _heading(self) -> str:
-        if not self._is_fitted:
+    def heading(self) -> str:
+        if not self.is_fitted:
             return f"{type(self).__name__}, not yet fitted"
         return f"{type(self).__name__}: {len(self.classes)} classes, {self.sizes.sum():,.0f} rows"
 
     def __repr__(self) -> str:
-        return self._heading() + (f"\n{self.summary()}" if self._is_fitted else "")
-
-    def _repr_html_(self) -> str:
-        table = self.summary().to_html(max_rows=40, border=0) if self._is_fitted else ""
-        return f"<p>{self._heading()}</p>{table}"
+        return self.heading() + (f"\n{self.summary()}" if self.is_fitted else "")
 
 
 def in_common(by_class: Sample) -> tuple[Floats, Floats]:

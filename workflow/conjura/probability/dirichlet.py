@@ -14,6 +14,7 @@ from conjura.probability import checks
 from conjura.probability.beta import Beta, BetaBinomial
 from conjura.probability.densities import log_beta_binomial
 from conjura.probability.joint import Joint, Learner
+from conjura.probability.shown import Shown
 
 
 def _log_mass(counts: Floats, alpha: Floats) -> Any:
@@ -120,7 +121,7 @@ def log_orders(counts: Floats) -> Any:
     return special.gammaln(counts.sum(axis=-1) + 1) - special.gammaln(counts + 1).sum(axis=-1)
 
 
-class DirichletMultinomial:
+class DirichletMultinomial(Shown):
     """The counts in `trials` that share one set of probabilities, drawn from a Dirichlet."""
 
     def __init__(self, trials: int, probabilities: Dirichlet) -> None:
@@ -158,7 +159,7 @@ class DirichletMultinomial:
         )
 
 
-class Multinomial:
+class Multinomial(Shown):
     """The counts of each category in `trials`, with probabilities in proportion to `p`."""
 
     def __init__(self, trials: int, p: ArrayLike) -> None:

@@ -16,11 +16,12 @@ from conjura.arrays import Floats
 from conjura.errors import SettingsError, suggest
 from conjura.limits import require_level
 from conjura.probability import intervals, quadrature
+from conjura.probability.shown import Shown
 
 Loss = Literal["squared", "absolute", "zero-one"]
 
 
-class Distribution:
+class Distribution(Shown):
     """`dist` is a scipy generator and `args` its parameters, as in scipy's frozen objects."""
 
     @property

@@ -14,10 +14,11 @@ from conjura.probability.checks import by_keywords
 from conjura.probability.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
 from conjura.probability.mixture import standard_cdf, standard_quantile
 from conjura.probability.sample import Sample, of_summary, of_values
+from conjura.probability.shown import Shown
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Shown):
     estimate: float
     standard_error: float
     lower: float
@@ -29,7 +30,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Variance:
+class Variance(Shown):
     biased: float
     """The maximum-likelihood estimate, with divisor n."""
     unbiased: float

@@ -1,14 +1,11 @@
 """The full Gaussian classifier, by its multivariate Student t predictives."""
 
-from collections.abc import Hashable
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 from conjura.arrays import Floats
 from conjura.errors import DataError, listing
 from conjura.probability import checks
-from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, in_common
+from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, Predictives, in_common
 from conjura.probability.features import Features, Labelled, has_blanks
 from conjura.probability.sample import Sample, stack, summarise
 from conjura.probability.threads import threads_for
@@ -42,20 +39,18 @@ class GaussianClassifier(Classifier):
         scale = np.diag(1 / (self.worth * variance[used]))
         prior = NormalWishart(mean[used], WORTH_OF_MEAN, len(used) - 1 + self.worth, scale)
         kept = (Sample(s.n, s.mean[used], s.scatter[np.ix_(used, used)]) for s in samples)
-        self._predictives = [prior.given(sample).predictive() for sample in kept]
+        self._students = [prior.given(sample).predictive() for sample in kept]
 
     def _log_likelihood(self, block: Features) -> Floats:
         x = np.ascontiguousarray(_complete(block)[self._used]).T
         with threads_for(x.size * len(self._used)):
-            return np.array([predictive.logpdf(x) for predictive in self._predictives])
+            return np.array([predictive.logpdf(x) for predictive in self._students])
 
-    def _describe(self) -> dict[tuple[Hashable, str], ArrayLike]:
-        rows: dict[tuple[Hashable, str], ArrayLike] = {}
-        for place, at in enumerate(self._used):
-            name = self._layout.names[at]
-            rows[name, "centre"] = [one.loc[place] for one in self._predictives]
-            rows[name, "scale"] = [one.shape[place, place] ** 0.5 for one in self._predictives]
-        return rows
+    def _predictives(self) -> Predictives:
+        return {
+            self._layout.names[at]: [one.marginal(place) for one in self._students]
+            for place, at in enumerate(self._used)
+        }
 
 
 def _complete(block: Features) -> Floats:

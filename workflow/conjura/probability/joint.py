@@ -5,8 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from conjura.probability.shown import Shown
 
-class Joint:
+
+class Joint(Shown):
     """Stands on a frozen scipy distribution, which is made only when one of its methods is used."""
 
     def frozen(self) -> Any:

@@ -138,10 +138,8 @@ class Mixture:
         # The harmonic mean, because a few very wide components say nothing of the centre's width.
         with np.errstate(divide="ignore", invalid="ignore"):
             width = np.nan_to_num(1 / self._average(1 / scales))
-        numbers = np.arange(math.prod(batch)).reshape(batch)
-        target, numbers, width = (
-            np.broadcast_to(a, low.shape).ravel() for a in (p, numbers, width)
-        )
+        target, width = (np.broadcast_to(each, low.shape).ravel() for each in (p, width))
+        numbers = np.broadcast_to(np.arange(math.prod(batch)).reshape(batch), low.shape).ravel()
         locations, scales = locations.reshape(-1, components), scales.reshape(-1, components)
         flat = Mixture(self.weights, locations, scales, self.df)
 

@@ -5,15 +5,15 @@ from collections.abc import Hashable, Iterable
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from numpy.polynomial import chebyshev
-from numpy.typing import ArrayLike
 from scipy import special
 
 from conjura import limits
 from conjura.arrays import Floats, Integers
 from conjura.errors import SettingsError, suggest
 from conjura.probability import checks
-from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, in_common
+from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, Predictives, in_common
 from conjura.probability.densities import log_negative_binomial
 from conjura.probability.features import Features, Labelled, blocks, has_blanks
 from conjura.probability.sample import Sample, pool, stack, summarise_each
@@ -136,19 +136,21 @@ class NaiveBayes(Classifier):
             total += logs.take(block.categories[name], axis=1)
         return total
 
-    def _describe(self) -> dict[tuple[Hashable, str], ArrayLike]:
-        rows: dict[tuple[Hashable, str], ArrayLike] = {}
+    def _predictives(self) -> Predictives:
+        # scipy.stats is slow to import, and fits and predictions do without it.
+        from conjura.probability.families import NegativeBinomial, StudentT
+
+        found: Predictives = {}
         students, names = self._students, self._layout.names
-        for at, centres, scales in zip(
-            students.columns, students.centres.T, students.scales.T, strict=True
-        ):
-            rows |= {(names[at], "centre"): centres, (names[at], "scale"): scales}
+        for place, at in enumerate(students.columns):
+            parts = (part[:, place] for part in (students.df, students.centres, students.scales))
+            found[names[at]] = list(map(StudentT, *parts))
         for at, (shape, rate) in self._gammas.items():
-            rows[names[at], "mean"] = (shape / rate).ravel()
+            found[names[at]] = list(map(NegativeBinomial, shape.flat, (rate / (rate + 1)).flat))
         for name, levels in self._layout.levels.items():
-            shares = np.exp(self._log_shares[name].T)
-            rows |= {(name, f"P({level})"): shares[at] for at, level in enumerate(levels)}
-        return rows
+            shares = np.exp(self._log_shares[name].T[:-1])
+            found[name] = pd.DataFrame(shares, pd.Index(levels, tupleize_cols=False), self.classes)
+        return found
 
 
 class _Students:
@@ -157,7 +159,7 @@ class _Students:
     def __init__(self, columns: Integers, posterior: Sample, df: Floats) -> None:
         self.columns, self.centres = columns, posterior.mean[:, columns]
         self.scales = np.sqrt(posterior.predictive_scale(df)[:, columns])
-        df = df[:, columns]
+        self.df = df = df[:, columns]
         self._exponents, self._shrinks = -(df + 1) / 2, 1 / (self.scales * np.sqrt(df))
         self._log_peaks = np.log(self._shrinks) - special.betaln(df / 2, 0.5)
         self._share_df = bool(len(columns) and (df == df[:, :1]).all())

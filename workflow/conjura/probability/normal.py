@@ -22,6 +22,7 @@ from conjura.probability.joint import Learner
 from conjura.probability.likelihoods import KnownSd, Likelihood, UnknownSd
 from conjura.probability.prior import Prior
 from conjura.probability.sample import Sample, of_summary, of_values
+from conjura.probability.shown import Shown
 
 
 class Normal(Symmetric, Prior["Normal | Reweighted"]):
@@ -108,7 +109,7 @@ class Normal(Symmetric, Prior["Normal | Reweighted"]):
 
 
 @dataclass(frozen=True)
-class NormalGamma(Learner):
+class NormalGamma(Learner, Shown):
     """The precision τ ~ Gamma(shape, rate), and the mean μ | τ ~ N(loc, 1 / (worth τ)).
 
     Takes `values`, or `n`, `mean` and `sample_sd`.

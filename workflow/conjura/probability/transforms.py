@@ -12,6 +12,7 @@ from conjura.errors import SettingsError
 from conjura.probability.derived import DerivedContinuous, highest_points
 from conjura.probability.distribution import Continuous, Gap
 from conjura.probability.joint import Joint
+from conjura.probability.shown import Shown
 
 Function = Callable[[Floats], Any]
 
@@ -124,7 +125,7 @@ class Transformed(DerivedContinuous):
         return np.asarray(self.forward((self.base.ppf if self._rises else self.base.isf)(q)))
 
 
-class TransformedVector:
+class TransformedVector(Shown):
     """Y = forward(X) for an invertible map of vectors: p(y) = p(inverse(y)) |det J(y)|.
 
     The functions take one vector. `jacobian` gives J, the matrix of derivatives of `inverse`;

@@ -17,6 +17,7 @@ from conjura.probability.families import StudentT
 from conjura.probability.gaussian import Gaussian
 from conjura.probability.joint import Joint, Learner
 from conjura.probability.sample import Sample, of_rows, of_scatter
+from conjura.probability.shown import Shown
 
 
 class MultivariateT(Joint):
@@ -135,7 +136,7 @@ def _from_scatter(df: float, scatter: Floats) -> Wishart:
     return Wishart(df, Covariance("The posterior scatter", scatter).inverse())
 
 
-class NormalWishart(Learner):
+class NormalWishart(Learner, Shown):
     """The precision Λ ~ Wishart(df, scale), and the mean μ | Λ ~ N(loc, (worth Λ)⁻¹).
 
     Takes `values` (rows), or `n`, `mean` and the `scatter` about that mean.
