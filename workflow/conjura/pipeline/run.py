@@ -33,6 +33,7 @@ from conjura.provenance.manifest import journal_entries, read_manifest
 
 _WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
 _NO_OMISSIONS = Omissions({}, {})
+_INTERRUPTED = "Interrupted. Run again to finish."
 _NO_MESSAGE = "It did not finish: see logs/."
 
 
@@ -43,6 +44,8 @@ def _ending_on_error() -> Iterator[None]:
         yield
     except ConjuraError as error:
         sys.exit(f"Error: {error}")
+    except Interruption:
+        sys.exit(_INTERRUPTED)
 
 
 class Run:
@@ -260,7 +263,7 @@ class Run:
             yield
         except Interruption:
             self._is_interrupted = True
-            raise WorkflowError("Interrupted. Run again to finish.") from None
+            raise WorkflowError(_INTERRUPTED) from None
         except ConjuraError as error:
             for owner in owners:
                 self._failures.setdefault(owner, str(error))
