@@ -120,7 +120,10 @@ class RegressionStudy(Study):
             needed = [name for name in syntax.columns if name not in syntax.response.columns]
             for place, row in enumerate(self.predict):
                 if absent := [name for name in needed if name not in row]:
-                    raise ValueError(f"predict.{place} has no value for {listing(absent)}.")
+                    raise ValueError(
+                        f"predict.{place} has no value for {listing(absent)}, which the formula "
+                        f"names. It gives {listing(row) or 'none'}."
+                    )
         return self
 
     @property
