@@ -4,6 +4,7 @@ from scipy import stats
 from statsmodels.stats import proportion, rates
 
 from conjura import ConjuraError
+from conjura.errors import SettingsError
 from conjura.probability import frequentist
 
 A, B = np.array([3.1, 4.5, 2.2, 5.9, 4.0]), np.array([1.0, 2.5, 2.0, 1.1])
@@ -77,3 +78,8 @@ def test_two_samples():
 def test_no_data_have_no_estimate():
     with pytest.raises(ConjuraError, match="no data"):
         frequentist.estimate(successes=0, trials=0)
+
+
+def test_an_impossible_null_is_named():
+    with pytest.raises(SettingsError, match="null is 2, but a proportion lies between 0 and 1"):
+        frequentist.estimate(successes=1, trials=3, null=2)

@@ -115,6 +115,7 @@ def fit(**columns):
         (lambda: Gaussian([0, 0], np.eye(3)), "2 by 2"),
         (lambda: JOINT.conditional({3: 0}), "no coordinate 3"),
         (lambda: JOINT.conditional(dict(enumerate(POINT))), "Every coordinate"),
+        (lambda: JOINT - 1, "Expected another Gaussian"),
         (lambda: JOINT.pdf([1, 2]), "3 coordinates"),
         (lambda: fit(a=[1, 2, 3], b=[None] * 3), "'b' has fewer than two"),
         (lambda: fit(a=[1, 2, 3], b=list("xyz")), "'b' must hold numbers"),

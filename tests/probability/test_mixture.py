@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from conjura.probability.intervals import highest_density
-from conjura.probability.mixture import Mixture, standard_cdf
+from conjura.probability.mixture import Mixture
+from conjura.probability.student import standard_cdf
 
 components = st.lists(
     st.tuples(st.floats(0.01, 1), st.floats(-50, 50), st.floats(-6, 6)), min_size=1, max_size=5

@@ -14,11 +14,11 @@ from conjura.config.classification import Classifying
 from conjura.errors import DataError
 from conjura.limits import require_count, require_level
 from conjura.probability.classifier import Classifier
+from conjura.probability.cross_validation import HeldOut, cross_validate
 from conjura.probability.decisions import LossMatrix, loss_matrix, risks
 from conjura.probability.features import read_labelled
 from conjura.probability.gaussian_classifier import GaussianClassifier
 from conjura.probability.naive_bayes import NaiveBayes
-from conjura.probability.validation import HeldOut, cross_validate
 from conjura.reporting import classification_charts as charts
 from conjura.reporting.chart import Chart
 from conjura.reporting.distribution_charts import predictors_chart

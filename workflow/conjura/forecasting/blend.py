@@ -9,7 +9,7 @@ from conjura import limits
 from conjura.arrays import Floats
 from conjura.forecasting.candidates import POWERS
 from conjura.forecasting.predictive import Predictions
-from conjura.probability.mixture import standard_quantile
+from conjura.probability.student import standard_quantile
 
 _LEAST = 1e-100
 _NODES = np.linspace(-4, 4, 41)

@@ -12,8 +12,8 @@ from scipy import special, stats
 
 from conjura.arrays import Floats
 from conjura.errors import SettingsError
-from conjura.probability import likelihoods
-from conjura.probability.checks import finite, positive, whole_number
+from conjura.probability import likelihoods, quadrature
+from conjura.probability.arguments import finite, positive, whole_number
 from conjura.probability.densities import log_beta_binomial
 from conjura.probability.derived import DerivedCountable
 from conjura.probability.distribution import Continuous, Distribution
@@ -89,9 +89,8 @@ class Beta(Continuous, Prior["Beta"]):
 
     def _lower_half(self, other: "Beta") -> float:
         """P(Y < X < 1/2) = ∫ F_Y(Q_X(u)) du over u from 0 to F_X(1/2)."""
-        nodes, weights = np.polynomial.legendre.leggauss(200)
-        half = float(self.cdf(0.5)) / 2
-        return float(half * weights @ other.cdf(self.ppf(half * (nodes + 1))))
+        nodes, weights = quadrature.on_panels(np.zeros(()), self.cdf(0.5), order=200)
+        return float(weights @ other.cdf(self.ppf(nodes)))
 
     def posterior(self, likelihood: Likelihood) -> "Beta":
         seen = likelihood.of_kind(Trials, "beta")

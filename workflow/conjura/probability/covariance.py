@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 
 from conjura.arrays import Floats
 from conjura.errors import DataError
-from conjura.probability.checks import numbers
+from conjura.probability.arguments import numbers
 
 _ROUNDING = 4 * np.finfo(float).eps
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from conjura.arrays import Floats, Integers
 from conjura.errors import DataError, SettingsError, listing, suggest
-from conjura.probability import checks
+from conjura.probability import arguments
 
 LossMatrix = pd.DataFrame | Mapping[Any, Mapping[Any, float]] | ArrayLike
 
@@ -23,7 +23,7 @@ def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
     if isinstance(loss, pd.DataFrame):
         if set(loss.index) != set(classes) or len(loss) != len(classes):
             raise SettingsError(f"loss needs one row for each of the classes {listing(classes)}.")
-        costs = checks.numbers("loss", loss.loc[classes], 2)
+        costs = arguments.numbers("loss", loss.loc[classes], 2)
         return pd.DataFrame(costs, classes, loss.columns)
     if loss is None or isinstance(loss, Mapping):
         costs, known = 1 - np.eye(len(classes)), classes.tolist()
@@ -35,9 +35,9 @@ def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
                     raise SettingsError(
                         f"loss names {unknown!r}, which is no class. {suggest(unknown, known)}"
                     )
-                costs[known.index(truth), known.index(decision)] = checks.finite("loss", cost)
+                costs[known.index(truth), known.index(decision)] = arguments.finite("loss", cost)
         return pd.DataFrame(costs, classes, classes)
-    costs = checks.numbers("loss", loss, 2)
+    costs = arguments.numbers("loss", loss, 2)
     if len(costs) != len(classes):
         raise SettingsError(
             f"loss needs {len(classes)} rows, one for each class, not {len(costs)}."
@@ -47,7 +47,7 @@ def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
 
 def risks(probabilities: pd.DataFrame | ArrayLike, loss: LossMatrix | None = None) -> pd.DataFrame:
     """The expected loss of each decision: Σ_k P(k) loss[k, decision], for each row."""
-    values: Floats = checks.amounts("probabilities", probabilities, 2)
+    values: Floats = arguments.amounts("probabilities", probabilities, 2)
     for row in np.flatnonzero(np.abs(values @ np.ones(values.shape[1]) - 1) > 1e-6)[:1]:
         raise DataError(f"probabilities must sum to 1, but row {row} has {values[row].sum():.8g}.")
     classes: pd.Index[Any] = pd.Index(range(values.shape[1]))
@@ -83,5 +83,5 @@ def least_risk(expected: Floats, reject: float | None) -> Integers:
     best: Integers = expected.argmin(axis=1)
     if reject is not None:
         least = np.take_along_axis(expected, best[:, None], axis=1)[:, 0]
-        best[least > checks.finite("reject", reject)] = expected.shape[1]
+        best[least > arguments.finite("reject", reject)] = expected.shape[1]
     return best

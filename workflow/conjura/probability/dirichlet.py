@@ -10,10 +10,11 @@ from scipy import special, stats
 
 from conjura.arrays import Floats
 from conjura.errors import DataError, SettingsError, suggest
-from conjura.probability import checks
+from conjura.probability import arguments
 from conjura.probability.beta import Beta, BetaBinomial
 from conjura.probability.densities import log_beta_binomial
-from conjura.probability.joint import Joint, Learner
+from conjura.probability.multivariate import Multivariate
+from conjura.probability.prior import Learner
 from conjura.probability.shown import Shown
 
 
@@ -26,7 +27,7 @@ def _log_mass(counts: Floats, alpha: Floats) -> Any:
     return log_beta_binomial(counts[..., :-1], later(counts), alpha[:-1], later(alpha)).sum(axis=-1)
 
 
-class Dirichlet(Joint, Learner):
+class Dirichlet(Multivariate, Learner):
     """Π θ_k^(alpha_k − 1). Takes `counts` of each category, or `outcomes` that each name one.
 
     Categories go by position, or by name if `alpha` is a mapping or a Series.
@@ -34,8 +35,8 @@ class Dirichlet(Joint, Learner):
 
     def __init__(self, alpha: ArrayLike | Mapping[Any, float]) -> None:
         given = pd.Series(alpha) if isinstance(alpha, Mapping) else alpha
-        self.alpha = checks.numbers("alpha", given).copy()
-        checks.require("alpha", self.alpha, self.alpha > 0, "must be above 0")
+        self.alpha = arguments.numbers("alpha", given).copy()
+        arguments.require("alpha", self.alpha, self.alpha > 0, "must be above 0")
         self.categories = (
             given.index if isinstance(given, pd.Series) else pd.RangeIndex(len(self.alpha))
         )
@@ -76,11 +77,11 @@ class Dirichlet(Joint, Learner):
         return Beta(float(self.alpha[at]), float(np.delete(self.alpha, at).sum()))
 
     def update(self, **data: Any) -> "Dirichlet":
-        counts = checks.by_keywords((self._counted, self._listed), data)[0]
+        counts = arguments.by_keywords((self._counted, self._listed), data)[0]
         return Dirichlet(pd.Series(self.alpha + counts, self.categories))
 
     def log_evidence(self, **data: Any) -> float:
-        counts, log_given_totals = checks.by_keywords((self._counted, self._listed), data)
+        counts, log_given_totals = arguments.by_keywords((self._counted, self._listed), data)
         return float(_log_mass(counts, self.alpha) + log_given_totals)
 
     def predictive(self, trials: int = 1) -> "DirichletMultinomial":
@@ -99,14 +100,14 @@ class Dirichlet(Joint, Learner):
     def _counted(self, counts: ArrayLike | Mapping[Any, float]) -> tuple[Floats, float]:
         if isinstance(counts, Mapping | pd.Series):
             named = pd.Series(counts)
-            amounts = checks.whole_numbers("counts", named)
+            amounts = arguments.whole_numbers("counts", named)
             totals = np.bincount(self._positions(named.index), amounts, len(self.alpha)).astype(
                 float
             )
             return totals, 0.0
         if isinstance(counts, pd.DataFrame) and set(counts.columns) == set(self.categories):
             counts = counts[self.categories]
-        rows = checks.whole_numbers("counts", counts, 2)
+        rows = arguments.whole_numbers("counts", counts, 2)
         if rows.shape[1] != len(self.alpha):
             raise DataError(f"counts must have {len(self.alpha)} categories, not {rows.shape[1]}.")
         totals = rows.sum(axis=0)
@@ -125,14 +126,17 @@ class DirichletMultinomial(Shown):
     """The counts in `trials` that share one set of probabilities, drawn from a Dirichlet."""
 
     def __init__(self, trials: int, probabilities: Dirichlet) -> None:
-        self.trials, self.probabilities = int(checks.whole_number("trials", trials)), probabilities
+        self.trials, self.probabilities = (
+            int(arguments.whole_number("trials", trials)),
+            probabilities,
+        )
 
     def __repr__(self) -> str:
         return f"DirichletMultinomial({self.trials}, {self.probabilities!r})"
 
     def logpmf(self, counts: ArrayLike) -> Any:
         alpha = self.probabilities.alpha
-        x = checks.whole_numbers("counts", counts, np.ndim(counts) or 1)
+        x = arguments.whole_numbers("counts", counts, np.ndim(counts) or 1)
         if x.shape[-1] != len(alpha):
             raise DataError(f"counts must have {len(alpha)} categories, not {x.shape[-1]}.")
         return np.where(x.sum(axis=-1) == self.trials, _log_mass(x, alpha), -np.inf)[()]
@@ -163,8 +167,8 @@ class Multinomial(Shown):
     """The counts of each category in `trials`, with probabilities in proportion to `p`."""
 
     def __init__(self, trials: int, p: ArrayLike) -> None:
-        self.trials = int(checks.whole_number("trials", trials))
-        self.p = checks.shares("p", p, np.size(p))
+        self.trials = int(arguments.whole_number("trials", trials))
+        self.p = arguments.shares("p", p, np.size(p))
 
     def __repr__(self) -> str:
         return f"Multinomial({self.trials}, {self.p.tolist()})"

@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from conjura.arrays import Floats
 from conjura.errors import ModelError, SettingsError
-from conjura.probability.checks import numbers, shares
+from conjura.probability.arguments import numbers, shares
 from conjura.probability.distribution import Countable, Distribution
 from conjura.probability.likelihoods import Likelihood
 from conjura.probability.predictive import Summed

@@ -7,7 +7,7 @@ from typing import Any
 from scipy.optimize import brentq
 
 from conjura.errors import SettingsError
-from conjura.probability.checks import finite
+from conjura.probability.arguments import finite
 
 
 def two_quantiles(

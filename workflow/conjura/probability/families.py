@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from scipy import stats
 
 from conjura.errors import SettingsError
-from conjura.probability.checks import finite, positive, whole_number
+from conjura.probability.arguments import finite, positive, whole_number
 from conjura.probability.distribution import Continuous, Countable
 
 

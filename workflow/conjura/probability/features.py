@@ -13,7 +13,7 @@ from conjura import limits
 from conjura.arrays import Floats, Integers
 from conjura.columns import refuse_numbers_as_text, require_columns
 from conjura.errors import DataError, LimitError, listing
-from conjura.probability import checks
+from conjura.probability import arguments
 
 _LARGEST = 1e100  # squares of larger values, over small scales, would overflow
 _BLOCK_CELLS = 1 << 15
@@ -88,7 +88,7 @@ def read_labelled(
     spent = [column]
     if weights is not None:
         spent.append(_beside("weights", table, weights))
-        counts = checks.whole_numbers("weights", spent[-1])
+        counts = arguments.whole_numbers("weights", spent[-1])
     codes, found = _factorise("The labels", column, sort=True)
     if blanks := int((codes < 0).sum()):
         raise DataError(
@@ -182,7 +182,7 @@ def _measurements(table: pd.DataFrame, names: list[Hashable]) -> Floats:
     chosen = table if table.columns.tolist() == names else table[names]
     if (numbers := _as_one_array(chosen)) is not None:
         return numbers
-    return np.array([checks.as_floats(f"Column {name!r}", chosen[name]) for name in names])
+    return np.array([arguments.as_floats(f"Column {name!r}", chosen[name]) for name in names])
 
 
 def _as_one_array(table: pd.DataFrame) -> Floats | None:

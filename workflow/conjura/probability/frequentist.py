@@ -10,11 +10,11 @@ from scipy import special
 from conjura.errors import DataError
 from conjura.limits import require_level
 from conjura.probability import likelihoods
-from conjura.probability.checks import by_keywords
+from conjura.probability.arguments import by_keywords
 from conjura.probability.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
-from conjura.probability.mixture import standard_cdf, standard_quantile
 from conjura.probability.sample import Sample, of_summary, of_values
 from conjura.probability.shown import Shown
+from conjura.probability.student import standard_cdf, standard_quantile
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def of_likelihood(seen: Likelihood, level: float, null: float | None = None) -> 
     tail = (1 - require_level(level)) / 2
     centre, error, df = _normal_summary(seen)
     if null is not None:
-        seen.require_within_bounds(null, null)
+        seen.require_point("null", null)
     if isinstance(seen, Trials):
         n, z = seen.successes + seen.failures, float(special.ndtri(1 - tail))
         middle, half = centre + z**2 / (2 * n), z * math.hypot(error, z / (2 * n))

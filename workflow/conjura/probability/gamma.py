@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from conjura.errors import SettingsError, suggest
 from conjura.probability import likelihoods
-from conjura.probability.checks import amount, positive
+from conjura.probability.arguments import amount, positive
 from conjura.probability.densities import log_negative_binomial
 from conjura.probability.distribution import Continuous, Distribution
 from conjura.probability.elicitation import positive_root, two_quantiles

@@ -15,15 +15,16 @@ from conjura.columns import require_columns
 from conjura.errors import DataError, SettingsError, suggest
 from conjura.limits import require_level
 from conjura.probability import em
-from conjura.probability.checks import as_floats, by_keywords, numbers, whole_number
+from conjura.probability.arguments import as_floats, by_keywords, numbers, whole_number
 from conjura.probability.covariance import Covariance
 from conjura.probability.densities import LOG_TWO_PI
-from conjura.probability.joint import Joint, Learner
+from conjura.probability.multivariate import Multivariate
+from conjura.probability.prior import Learner
 from conjura.probability.sample import Sample, of_rows
 from conjura.probability.threads import threads_for
 
 
-class Gaussian(Joint, Learner):
+class Gaussian(Multivariate, Learner):
     """N(mean, covariance). As in scipy's multivariate normal, `mean` and `cov` are arrays.
 
     Coordinates go by position, or by `names` (a Series as the mean gives its index).
@@ -80,9 +81,6 @@ class Gaussian(Joint, Learner):
     def logpdf(self, x: ArrayLike) -> Any:
         constant = self.dim * LOG_TWO_PI + self._spread.log_determinant()
         return -(constant + self.squared_distance(x)) / 2
-
-    def pdf(self, x: ArrayLike) -> Any:
-        return np.exp(self.logpdf(x))
 
     def cdf(self, x: ArrayLike) -> Any:
         return self.frozen().cdf(x)
@@ -151,7 +149,8 @@ class Gaussian(Joint, Learner):
         return Gaussian(self.mean + other.mean, self.cov + other.cov, self.names)
 
     def __sub__(self, other: "Gaussian") -> "Gaussian":
-        return self + Gaussian(-other.mean, other.cov, other.names)
+        other = self._aligned(other)
+        return Gaussian(self.mean - other.mean, self.cov + other.cov, self.names)
 
     def product(self, other: "Gaussian") -> "Gaussian":
         """The product of two densities, normalised; the constant is `(self - other).pdf(0)`."""
@@ -247,6 +246,10 @@ class Gaussian(Joint, Learner):
         return None if self.names is None else [self.names[i] for i in positions]
 
     def _aligned(self, other: "Gaussian") -> "Gaussian":
+        if not isinstance(other, Gaussian):
+            raise SettingsError(
+                f"Expected another Gaussian, not {other!r}. To shift or scale one, use linear."
+            )
         if other.dim != self.dim:
             raise DataError(f"One Gaussian has {self.dim} coordinates and the other {other.dim}.")
         shared = self.names and other.names and set(self.names) == set(other.names)

@@ -4,7 +4,7 @@ import numpy as np
 
 from conjura.arrays import Floats
 from conjura.errors import DataError, listing
-from conjura.probability import checks
+from conjura.probability import arguments
 from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, Predictives, in_common
 from conjura.probability.features import Features, Labelled, has_blanks
 from conjura.probability.sample import Sample, stack, summarise
@@ -20,7 +20,7 @@ class GaussianClassifier(Classifier):
     """
 
     def __init__(self, *, worth: float = 2) -> None:
-        self.worth = checks.positive("worth", worth)
+        self.worth = arguments.positive("worth", worth)
 
     def _learn(self, data: Labelled) -> None:
         features = data.features

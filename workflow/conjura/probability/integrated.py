@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from conjura.arrays import Floats, Integers
 from conjura.errors import SettingsError
 from conjura.probability import quadrature
-from conjura.probability.checks import numbers, shares
+from conjura.probability.arguments import numbers, shares
 from conjura.probability.derived import DerivedContinuous, highest_points
 from conjura.probability.likelihoods import Likelihood
 from conjura.probability.predictive import Summed

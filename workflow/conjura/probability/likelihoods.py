@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from conjura.errors import DataError, ModelError
-from conjura.probability import checks
+from conjura.errors import DataError, ModelError, SettingsError
+from conjura.probability import arguments
 from conjura.probability.densities import LOG_TWO_PI, log_binomial, log_normal, log_poisson
 from conjura.probability.sample import Sample, of_summary, of_values
 
@@ -55,6 +55,15 @@ class Likelihood:
         if not isinstance(self, kind):
             raise DataError(f"A {prior} prior is for a {kind.parameter}, not a {self.parameter}.")
         return self
+
+    def require_point(self, name: str, value: object) -> float:
+        """A value that the parameter could have."""
+        point, (low, high) = arguments.finite(name, value), self.bounds
+        if not low <= point <= high:
+            raise SettingsError(
+                f"{name} is {point:g}, but a {self.parameter} lies between {low:g} and {high:g}."
+            )
+        return point
 
     @classmethod
     def require_within_bounds(cls, low: float, high: float) -> None:
@@ -171,8 +180,10 @@ class UnknownSd(Likelihood):
 
 
 def binomial(successes: ArrayLike, trials: ArrayLike) -> Trials:
-    hits = checks.whole_numbers("successes", successes)
-    tries = checks.alongside("trials", checks.whole_numbers("trials", trials), "successes", hits)
+    hits = arguments.whole_numbers("successes", successes)
+    tries = arguments.alongside(
+        "trials", arguments.whole_numbers("trials", trials), "successes", hits
+    )
     if (hits > tries).any():
         at = int(np.argmax(hits > tries))
         where = f" at position {at}" if len(hits) > 1 else ""
@@ -188,8 +199,8 @@ def binomial(successes: ArrayLike, trials: ArrayLike) -> Trials:
 
 
 def bernoulli(outcomes: ArrayLike) -> Trials:
-    seen = checks.numbers("outcomes", outcomes)
-    checks.require("outcomes", seen, (seen == 0) | (seen == 1), "must be 0 or 1")
+    seen = arguments.numbers("outcomes", outcomes)
+    arguments.require("outcomes", seen, (seen == 0) | (seen == 1), "must be 0 or 1")
     successes = float(seen.sum())
     failures = len(seen) - successes
     orders = -math.log1p(len(seen)) - special.betaln(successes + 1, failures + 1)
@@ -197,9 +208,13 @@ def bernoulli(outcomes: ArrayLike) -> Trials:
 
 
 def poisson(counts: ArrayLike, exposure: ArrayLike = 1) -> Events:
-    events = checks.whole_numbers("counts", counts)
-    spans = checks.alongside("exposure", checks.amounts("exposure", exposure), "counts", events)
-    checks.require("counts", events, (spans > 0) | (events == 0), "must be 0 where exposure is 0")
+    events = arguments.whole_numbers("counts", counts)
+    spans = arguments.alongside(
+        "exposure", arguments.amounts("exposure", exposure), "counts", events
+    )
+    arguments.require(
+        "counts", events, (spans > 0) | (events == 0), "must be 0 where exposure is 0"
+    )
     total = Events(float(events.sum()), float(spans.sum()))
     if len(events) == 1 or not total.exposure:
         return total
@@ -213,22 +228,22 @@ def _timed(events: float, exposure: float, log_constant: float = 0) -> Events:
 
 
 def exponential(waits: ArrayLike) -> Events:
-    times = checks.amounts("waits", waits)
+    times = arguments.amounts("waits", waits)
     return _timed(len(times), float(times.sum()))
 
 
 def exponential_total(n: int, total_wait: float) -> Events:
-    return _timed(checks.whole_number("n", n), checks.amount("total_wait", total_wait))
+    return _timed(arguments.whole_number("n", n), arguments.amount("total_wait", total_wait))
 
 
 def precision(values: ArrayLike, mean: float) -> Events:
     sample = of_values(values)
-    return precision_total(int(sample.n), sample.scatter_about(checks.finite("mean", mean)))
+    return precision_total(int(sample.n), sample.scatter_about(arguments.finite("mean", mean)))
 
 
 def precision_total(n: int, squares: float) -> Events:
-    half = checks.whole_number("n", n) / 2
-    return _timed(half, checks.amount("squares", squares) / 2, -half * LOG_TWO_PI)
+    half = arguments.whole_number("n", n) / 2
+    return _timed(half, arguments.amount("squares", squares) / 2, -half * LOG_TWO_PI)
 
 
 def known_sd(values: ArrayLike, sd: float) -> KnownSd:
@@ -241,8 +256,8 @@ def known_sd(values: ArrayLike, sd: float) -> KnownSd:
 
 
 def known_sd_total(n: int, mean: float, sd: float) -> KnownSd:
-    weight = checks.whole_number("n", n) / checks.positive("sd", sd) ** 2
-    return KnownSd(checks.finite("mean", mean), weight)
+    weight = arguments.whole_number("n", n) / arguments.positive("sd", sd) ** 2
+    return KnownSd(arguments.finite("mean", mean), weight)
 
 
 def unknown_sd(values: ArrayLike) -> UnknownSd:

@@ -5,58 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from conjura.arrays import Floats, Integers
 from conjura.probability.intervals import equal_tail, highest_density, invert
+from conjura.probability.student import quick_cdf, standard_cdf, standard_log_pdf, standard_quantile
 
-_LOG_ROOT_TAU = 0.5 * math.log(math.tau)
-_NEARLY_NORMAL = 100  # degrees of freedom from which Hill's expansion has ten digits in the tails
-_ROUGHLY_NORMAL = 20  # and from which it is within 1e-11, as is enough to find a quantile
 _LAST_HALLEY_STEP = 1e-3  # the error that is left is below its cube
 _LAST_SKETCH_STEP = 0.1
 _SLIGHT_WEIGHT = 1e-4
 _BLOCK_CELLS = 12_000  # a block's scratch arrays stay in cache
-
-
-def standard_log_pdf(z: Floats, df: float) -> Floats:
-    """The log density of Student's t, which is the standard normal when `df` is infinite."""
-    if math.isinf(df):
-        return -0.5 * z * z - _LOG_ROOT_TAU
-    constant = math.log(special.poch(df / 2, 0.5)) - 0.5 * math.log(df * math.pi)
-    return constant - (df + 1) / 2 * np.log1p(z * z / df)
-
-
-def standard_cdf(z: Floats, df: float) -> Floats:
-    """The distribution function of Student's t, or of the standard normal."""
-    if df < _NEARLY_NORMAL:
-        return np.asarray(special.stdtr(df, z))
-    return special.ndtr(_hill(z, df))
-
-
-def normal_deviate(z: Floats, df: float) -> Floats:
-    """The standard normal value that has the same tail probability as z has under Student's t."""
-    if df < _NEARLY_NORMAL:
-        return np.copysign(special.ndtri(special.stdtr(df, -np.abs(z))), z)
-    return _hill(z, df)
-
-
-def _hill(z: Floats, df: float) -> Floats:
-    """Hill's (1970) expansion of the normal deviate, ten times as quick as scipy's function."""
-    if math.isinf(df):
-        return z
-    y, b = np.minimum((df - 0.5) * np.log1p(z * z / df), 1e4), 48 * (df - 0.5) ** 2
-    rest = (((0.4 * y + 3.3) * y + 24) * y + 85.5) / (0.8 * y * y + 100 + b)
-    deviate: Floats = np.copysign(np.sqrt(y) * (1 + (y + 3 - rest) / b), z)
-    return deviate
-
-
-def standard_quantile(probability: ArrayLike, df: float) -> Floats:
-    """The quantile function of Student's t, or of the standard normal."""
-    p = np.asarray(probability, dtype=float)
-    if math.isinf(df):
-        return special.ndtri(p)
-    return np.asarray(np.copysign(special.stdtrit(df, p), p - 0.5))  # stdtrit(df, 0) is +inf
 
 
 def _times(scale: Floats, probability: Floats, df: float) -> Floats:
@@ -176,10 +133,9 @@ class Mixture:
             return self.cdf(x) - target, self.pdf(x)
         z, df = (x[:, None] - self.locations) / self.scales, self.df
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            below = standard_cdf(z, df) if df < _ROUGHLY_NORMAL else special.ndtr(_hill(z, df))
             heights = np.exp(standard_log_pdf(z, df)) / self.scales
             falls = z if math.isinf(df) else (df + 1) * z / (df + z * z)
-            excess, density = self._average(below) - target, self._average(heights)
+            excess, density = self._average(quick_cdf(z, df)) - target, self._average(heights)
             correction = excess * self._average(heights * falls / self.scales) / (2 * density**2)
         return excess, density * (1 + np.fmin(np.fmax(correction, -0.5), 1))
 

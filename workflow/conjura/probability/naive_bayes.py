@@ -12,7 +12,7 @@ from scipy import special
 from conjura import limits
 from conjura.arrays import Floats, Integers
 from conjura.errors import SettingsError, suggest
-from conjura.probability import checks
+from conjura.probability import arguments
 from conjura.probability.classifier import WORTH_OF_MEAN, Classifier, Predictives, in_common
 from conjura.probability.densities import log_negative_binomial
 from conjura.probability.features import Features, Labelled, blocks, has_blanks
@@ -47,8 +47,8 @@ class NaiveBayes(Classifier):
         self.categorical, self.poisson = (
             [names] if isinstance(names, str) else list(names) for names in (categorical, poisson)
         )
-        self.worth = checks.positive("worth", worth)
-        self.power = None if power is None else checks.positive("power", power)
+        self.worth = arguments.positive("worth", worth)
+        self.power = None if power is None else arguments.positive("power", power)
 
     def _learn(self, data: Labelled) -> None:
         names, members = data.features.names, data.members()
@@ -209,4 +209,4 @@ def _summarise(features: Features, rows: Integers, counts: Floats | None) -> Sam
 
 
 def _require_counts(name: Hashable, values: Floats) -> None:
-    checks.whole_numbers(f"Column {name!r}", np.where(np.isnan(values), 0, values))
+    arguments.whole_numbers(f"Column {name!r}", np.where(np.isnan(values), 0, values))

@@ -11,16 +11,15 @@ from scipy import special, stats
 
 from conjura.arrays import Floats
 from conjura.probability import likelihoods
-from conjura.probability.checks import by_keywords, finite, positive
+from conjura.probability.arguments import by_keywords, finite, positive
 from conjura.probability.densities import LOG_TWO_PI, log_normal
 from conjura.probability.distribution import Distribution
 from conjura.probability.elicitation import two_quantiles
 from conjura.probability.families import StudentT, Symmetric
 from conjura.probability.gamma import Gamma
 from conjura.probability.integrated import Reweighted
-from conjura.probability.joint import Learner
 from conjura.probability.likelihoods import KnownSd, Likelihood, UnknownSd
-from conjura.probability.prior import Prior
+from conjura.probability.prior import Learner, Prior
 from conjura.probability.sample import Sample, of_summary, of_values
 from conjura.probability.shown import Shown
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special, stats
 
 from conjura.arrays import Floats
-from conjura.probability import checks
+from conjura.probability import arguments
 from conjura.probability.densities import log_binomial, log_normal, log_poisson
 from conjura.probability.derived import (
     Derived,
@@ -34,14 +34,14 @@ class _Observation:
 
 
 def _successes(trials: int) -> _Observation:
-    n = int(checks.whole_number("trials", trials))
+    n = int(arguments.whole_number("trials", trials))
     return _Observation(
         Trials, stats.binom, lambda p: (n, p), lambda k, p: log_binomial(k, n - k, p), n, (0, n)
     )
 
 
 def _count(exposure: float) -> _Observation:
-    span = checks.amount("exposure", exposure)
+    span = arguments.amount("exposure", exposure)
     return _Observation(
         Events,
         stats.poisson,
@@ -53,7 +53,7 @@ def _count(exposure: float) -> _Observation:
 
 
 def _value(sd: float) -> _Observation:
-    noise = checks.positive("sd", sd)
+    noise = arguments.positive("sd", sd)
     return _Observation(
         KnownSd,
         stats.norm,
@@ -73,7 +73,7 @@ class Summed(Distribution):
 
     def predictive(self, **given: Any) -> "_Counts | _Values":
         """The successes in `trials`, the count in an `exposure`, or a value with a known `sd`."""
-        observation = checks.by_keywords((_successes, _count, _value), given)
+        observation = arguments.by_keywords((_successes, _count, _value), given)
         observation.likelihood.require_within_bounds(*self.support())
         return (_Values if "sd" in given else _Counts)(self, observation)
 

@@ -1,4 +1,4 @@
-"""What every prior on one parameter shares: updating, evidence and Bayes factors."""
+"""What priors share: updating, evidence and Bayes factors."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,12 +8,23 @@ import numpy as np
 
 from conjura.errors import ModelError
 from conjura.probability import likelihoods
-from conjura.probability.checks import by_keywords, finite
+from conjura.probability.arguments import by_keywords
 from conjura.probability.distribution import Distribution
-from conjura.probability.joint import Learner
 from conjura.probability.likelihoods import Likelihood
 
 Posterior = TypeVar("Posterior", bound=Distribution, covariant=True)
+
+
+class Learner:
+    """A prior. Its own docstring lists the keywords by which it takes data."""
+
+    def log_evidence(self, **data: Any) -> float:
+        """log p(data): the likelihood averaged over this prior."""
+        raise NotImplementedError
+
+    def evidence(self, **data: Any) -> float:
+        """p(data). It underflows on large samples, where `log_evidence` does not."""
+        return math.exp(self.log_evidence(**data))
 
 
 class Prior(Learner, Generic[Posterior]):
@@ -62,9 +73,7 @@ def bayes_factor(first: Learner | float, second: Learner | float, **data: Any) -
 
 
 def log_at_point(likelihood: Likelihood, value: float) -> float:
-    point = finite("A point hypothesis", value)
-    likelihood.require_within_bounds(point, point)
-    return float(likelihood.log(point))
+    return float(likelihood.log(likelihood.require_point("A point hypothesis", value)))
 
 
 def ratio(logarithm: float) -> float:

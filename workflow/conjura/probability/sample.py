@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from conjura.arrays import Floats
 from conjura.errors import DataError
-from conjura.probability.checks import amount, finite, numbers, whole_number
+from conjura.probability.arguments import amount, finite, numbers, whole_number
 
 
 @dataclass(frozen=True)

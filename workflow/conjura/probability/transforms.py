@@ -11,7 +11,7 @@ from conjura.arrays import Floats
 from conjura.errors import SettingsError
 from conjura.probability.derived import DerivedContinuous, highest_points
 from conjura.probability.distribution import Continuous, Gap
-from conjura.probability.joint import Joint
+from conjura.probability.multivariate import Multivariate
 from conjura.probability.shown import Shown
 
 Function = Callable[[Floats], Any]
@@ -133,7 +133,11 @@ class TransformedVector(Shown):
     """
 
     def __init__(
-        self, base: Joint, forward: Function, inverse: Function, jacobian: Function | None = None
+        self,
+        base: Multivariate,
+        forward: Function,
+        inverse: Function,
+        jacobian: Function | None = None,
     ) -> None:
         self.base, self.forward, self.inverse = base, forward, inverse
         self.jacobian = jacobian or self._numerical_jacobian

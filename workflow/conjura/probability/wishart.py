@@ -10,17 +10,18 @@ from scipy import special, stats
 
 from conjura.arrays import Floats
 from conjura.errors import SettingsError
-from conjura.probability.checks import by_keywords, finite, numbers, positive
+from conjura.probability.arguments import by_keywords, finite, numbers, positive
 from conjura.probability.covariance import Covariance
 from conjura.probability.densities import LOG_TWO_PI
 from conjura.probability.families import StudentT
 from conjura.probability.gaussian import Gaussian
-from conjura.probability.joint import Joint, Learner
+from conjura.probability.multivariate import Multivariate
+from conjura.probability.prior import Learner
 from conjura.probability.sample import Sample, of_rows, of_scatter
 from conjura.probability.shown import Shown
 
 
-class MultivariateT(Joint):
+class MultivariateT(Multivariate):
     """Student's t with centre `loc`, scale matrix `shape` and `df` degrees of freedom."""
 
     def __init__(self, loc: ArrayLike, shape: ArrayLike, df: float) -> None:
@@ -44,9 +45,6 @@ class MultivariateT(Joint):
         excess = math.lgamma(half) - special.betaln(df / 2, half) - half * math.log(df / 2)
         return float(self._core.logpdf(self.loc) + excess)
 
-    def pdf(self, x: ArrayLike) -> Any:
-        return np.exp(self.logpdf(x))
-
     def mean(self) -> Floats:
         return self.loc
 
@@ -58,7 +56,7 @@ class MultivariateT(Joint):
         return StudentT(self.df, float(one.mean[0]), float(one.std()[0]))
 
 
-class Wishart(Joint, Learner):
+class Wishart(Multivariate, Learner):
     """A precision matrix Λ with density ∝ |Λ|^((df − d − 1)/2) exp(−tr(scale⁻¹ Λ)/2).
 
     Takes `values` (rows) and their known `mean`; or `n` and their `scatter` about that mean.

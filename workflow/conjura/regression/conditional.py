@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from conjura.arrays import Floats
-from conjura.probability.mixture import Mixture, standard_log_pdf
+from conjura.probability.mixture import Mixture
+from conjura.probability.student import standard_log_pdf
 from conjura.regression.noise import NoisePrior
 from conjura.regression.priors import Ridge
 from conjura.regression.spectrum import Spectrum

@@ -8,7 +8,7 @@ import pandas as pd
 
 from conjura.arrays import Floats
 from conjura.errors import SettingsError, suggest
-from conjura.probability.checks import finite
+from conjura.probability.arguments import finite
 from conjura.probability.intervals import equal_tail
 from conjura.regression.belief import columns_by_name
 from conjura.regression.posterior import SIGMA, Posterior

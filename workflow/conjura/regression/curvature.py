@@ -3,7 +3,7 @@
 import numpy as np
 
 from conjura.arrays import Floats, Integers
-from conjura.probability.mixture import standard_cdf
+from conjura.probability.student import standard_cdf
 from conjura.regression.residual_checks import FITTED, Residuals
 from conjura.regression.verdict import ALARM, Verdict, among
 

@@ -13,7 +13,7 @@ from scipy import special
 
 from conjura.arrays import Floats, Mask
 from conjura.errors import ModelError
-from conjura.probability.mixture import normal_deviate, standard_cdf, standard_log_pdf
+from conjura.probability.student import normal_deviate, standard_cdf, standard_log_pdf
 from conjura.regression.conditional import Components
 from conjura.regression.lattice import integrate
 from conjura.regression.posterior import Posterior

@@ -9,14 +9,17 @@ from scipy import special
 
 from conjura.arrays import Floats, Integers
 from conjura.probability.intervals import invert
-from conjura.probability.mixture import standard_log_pdf, standard_quantile
+from conjura.probability.student import standard_log_pdf, standard_quantile
 from conjura.regression.lattice import Lattice
 from conjura.regression.priors import Sigma
 
 
 @dataclass(frozen=True)
 class NoisePrior:
-    """The algebra of a prior on σ."""
+    """The algebra of a prior on σ.
+
+    A conjugate one has p(log σ) = exp(log_constant) σ^-tail exp(-scale / σ²).
+    """
 
     settings: Sigma | str
 
@@ -31,11 +34,6 @@ class NoisePrior:
     @property
     def is_proper(self) -> bool:
         return isinstance(self.settings, Sigma)
-
-    @property
-    def is_conjugate(self) -> bool:
-        """Whether p(log σ) = exp(log_constant) σ^-tail exp(-scale / σ²)."""
-        return self.family in ("reference", "flat", "inverse_gamma_variance")
 
     @property
     def tail(self) -> float:

@@ -199,7 +199,7 @@ def solve(
         raise too_few_rows(factor.rows, len(terms), needed)
     spectrum = diagonalise(factor, belief, terms)
     conditional: Conditional
-    if belief.scaled and (noise_prior.is_conjugate or noise_prior.family == "known"):
+    if belief.scaled and prior.has_closed_sigma:
         conditional, lattice, node = _over_signal(spectrum, noise_prior, prior)
     else:
         conditional = GivenSigma(spectrum, noise_prior, belief.scaled)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from conjura.errors import listing
-from conjura.probability.mixture import standard_cdf
+from conjura.probability.student import standard_cdf
 from conjura.regression.model import Model
 from conjura.regression.posterior import SIGMA, Posterior, solve
 from conjura.regression.priors import JointNormal, Normal, Prior, Ridge, Sigma, Zellner

@@ -206,13 +206,15 @@ class Prior(Closed, metaclass=_Explained):
     def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
         return {"anyOf": [{"enum": list(_PRIOR_NAMES)}, handler(schema)]}
 
+    @property
+    def has_closed_sigma(self) -> bool:
+        """Whether σ is known, or has a conjugate prior."""
+        closed = ("inverse_gamma_variance", "known")
+        return isinstance(self.sigma, str) or self.sigma.family in closed
+
     @model_validator(mode="after")
     def _compatible(self) -> Self:
-        is_conjugate = isinstance(self.sigma, str) or self.sigma.family in (
-            "inverse_gamma_variance",
-            "known",
-        )
-        if isinstance(self.coefficients, Ridge) and not is_conjugate:
+        if isinstance(self.coefficients, Ridge) and not self.has_closed_sigma:
             raise ValueError(
                 "with ridge, sigma must be reference, flat, inverse_gamma_variance or known."
             )

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from conjura.arrays import Floats
 from conjura.columns import require_columns
 from conjura.errors import DataError, SettingsError
+from conjura.regression.belief import INTERCEPT
 from conjura.regression.design import Design, Values, require_finite
 from conjura.regression.factor import Factor, reduce, row_blocks
 from conjura.regression.syntax import Atom, weight_atom
@@ -60,7 +61,7 @@ class Rows:
         ranges = dict(zip(names, zip(least.tolist(), most.tolist(), strict=True), strict=True))
         extent = {}
         for column in [*design.numeric_predictors(self.table), design.response.name]:
-            if column not in ranges or column == "Intercept":
+            if column not in ranges or column == INTERCEPT:
                 values = self.table[column].to_numpy(dtype=float)
                 extent[column] = (
                     float(values.min(initial=np.inf)),

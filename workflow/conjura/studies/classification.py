@@ -6,10 +6,10 @@ import pandas as pd
 from conjura.api.classification import Classification
 from conjura.config.classification import ClassificationStudy
 from conjura.errors import listing
+from conjura.probability.cross_validation import REJECTED
 from conjura.probability.decisions import decide
 from conjura.probability.dirichlet import Dirichlet
 from conjura.probability.naive_bayes import NaiveBayes
-from conjura.probability.validation import REJECTED
 from conjura.reporting.classification_charts import calibration_chart, confusion_chart
 from conjura.reporting.digits import count, number, percent
 from conjura.reporting.findings import Findings, Table

@@ -7,7 +7,7 @@ import numpy as np
 
 from conjura.config.estimation import Estimation
 from conjura.errors import about
-from conjura.probability.checks import as_floats
+from conjura.probability.arguments import as_floats
 from conjura.probability.likelihoods import Likelihood
 from conjura.studies.groups import require_filled, rows_by_group
 from conjura.studies.job import Job

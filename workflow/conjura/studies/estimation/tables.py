@@ -17,9 +17,9 @@ from conjura.probability.discrete import Discrete
 from conjura.probability.distribution import Continuous, Distribution
 from conjura.probability.gamma import Gamma
 from conjura.probability.likelihoods import Events, Likelihood, UnknownSd
-from conjura.probability.mixture import standard_quantile
 from conjura.probability.normal import Normal, NormalGamma
 from conjura.probability.prior import interval_bayes_factor, log_at_point, ratio
+from conjura.probability.student import standard_quantile
 from conjura.probability.transforms import Difference
 from conjura.studies.estimation.fits import AnyPrior, Fit, as_distribution
 
