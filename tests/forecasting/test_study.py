@@ -114,7 +114,7 @@ def test_the_command_delivers_the_rest_and_fails(command):
 @pytest.mark.parametrize(
     ("options", "column"),
     [
-        ("--quantile 0.1,0.9 --period 3,12 --minimum 0", "q0.9"),
+        ("--quantile 0.1,0.9 --period 3,12 --bounds -5,", "q0.9"),
         ("--window 2,3", "last"),
         ("--above 40", "chance_by_then"),
         ("--paths 2", "path2"),

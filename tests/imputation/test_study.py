@@ -137,8 +137,8 @@ def test_out_never_replaces_the_input(run):
 
 
 def test_saved_imputer(run, table):
-    run("--m", "2", "--out", "out", "--save")
-    assert run("--imputer", "out/imputer.json", "--out", "more")[0] == 0
+    run("--m", "2", "--save", "imputer.json")
+    assert run("--imputer", "imputer.json", "--out", "more")[0] == 0
     assert pd.read_csv("more/completed_02.csv").notna().to_numpy().sum() == table.size
 
 
@@ -149,7 +149,7 @@ def test_saved_imputer(run, table):
         (["--bounds", "size"], "COLUMN=VALUE"),
         (["--bounds", "size=a,b"], "bounds.size"),
         (["--show", "tests"], "needs --formula"),
-        (["--save"], "--out"),
+        (["--save", "./data.csv"], "would overwrite"),
         (["--m", "1", "--formula", "y ~ size"], "at least 2"),
     ],
 )

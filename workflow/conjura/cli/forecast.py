@@ -35,8 +35,7 @@ def forecast(
     by: list[str] | None = None,
     period: list[str] | None = None,
     gaps: Literal["missing", "zero", "ignore"] = "missing",
-    minimum: float | None = None,
-    maximum: float | None = None,
+    bounds: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     regressor: list[str] | None = None,
     future: str | None = None,
     level: float = 0.95,
@@ -87,10 +86,8 @@ def forecast(
         The seasons on offer, in steps, such as 12 or 24,168. By default inferred from the dates.
     gaps
         A time with no row is missing, or zero; ignore takes each row as one step.
-    minimum
-        The least possible value; by default 0 for counts.
-    maximum
-        The greatest possible value.
+    bounds
+        LEAST,MOST; either may be left out. By default counts are at least 0.
     regressor
         A column that explains the value, and is known ahead. Repeat it for more.
     future
@@ -144,7 +141,7 @@ def forecast(
         "by": by,
         "period": period and ",".join(period).split(","),
         "gaps": gaps,
-        "bounds": (minimum, maximum),
+        "bounds": bounds and [end.strip() or None for end in bounds.split(",")],
         "regressors": regressor,
         "level": level,
         "quantiles": quantile and ",".join(quantile).split(","),

@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from conjura.cli.folder import Folder
-from conjura.cli.options import AS_FOUND, Format, ReadingOptions, choose_table, prior_from_yaml
+from conjura.cli.options import (
+    AS_FOUND,
+    Format,
+    ReadingOptions,
+    choose_table,
+    prior_from_yaml,
+    refuse_overwriting,
+)
 from conjura.cli.output import note, print_table, progress, warn
 from conjura.errors import SettingsError
 
@@ -41,7 +48,7 @@ def impute(
     weights: str | None = None,
     test: list[str] | None = None,
     predict: str | None = None,
-    save: bool = False,
+    save: str | None = None,
     imputer: str | None = None,
     method: _ByColumn = None,
     predictors: _ByColumn = None,
@@ -57,10 +64,10 @@ def impute(
     For example:
       conjura impute survey.csv
       conjura impute survey.csv --formula "chl ~ age * bmi" --show comparison
-      conjura impute survey.csv --m 40 --out imputed --save
+      conjura impute survey.csv --m 40 --out imputed --save imputer.json
       conjura impute survey.csv --method bmi=normal --bounds bmi=10,80
       conjura impute survey.csv --order health=poor,fair,good --ignore notes
-      conjura impute more.csv --imputer imputed/imputer.json --out more
+      conjura impute more.csv --imputer imputer.json --out more
 
     Parameters
     ----------
@@ -92,7 +99,7 @@ def impute(
     predict
         A file of new rows for which to pool predictions.
     save
-        Also write imputer.json into --out. It holds observed values.
+        Also write the imputer to this file, for --imputer. It holds observed values.
     imputer
         Fill FILE from this saved imputer instead of fitting one.
     method
@@ -116,8 +123,7 @@ def impute(
     from conjura.studies.imputation import Results
     from conjura.studies.job import Job
 
-    if save and not out:
-        raise SettingsError("--save writes imputer.json into a folder. Give one with --out.")
+    refuse_overwriting(save, [file, predict])
     fitting = {
         "formula": formula,
         "iterations": iterations,
@@ -131,7 +137,6 @@ def impute(
         "weights": weights,
         "tests": [[term.strip() for term in terms.split(" + ")] for terms in test or []],
         "predict": predict,
-        "write": ["completed", "long", "imputer"] if save else None,
     }
     fitting = {key: value for key, value in fitting.items() if value not in (None, [], {})}
     given = {"data": reading.source(file), "m": m, "seed": seed, "level": level, **fitting}
@@ -141,7 +146,7 @@ def impute(
     table = cleaning.order(reading.read(file), {name: [*levels] for name, levels in orders})[0]
     require_used(table, settings.columns())
     if imputer:
-        if fitting or show not in (None, "cells", "long"):
+        if fitting or save or show not in (None, "cells", "long"):
             raise SettingsError(
                 "A saved imputer is used as it was fitted. With --imputer, give only --seed, "
                 "--level, --out, and --show cells or long."
@@ -171,6 +176,8 @@ def impute(
         note(f"Wrote the completed tables, long.csv and the checks to {out}.")
     elif shown == "cells":
         note("Add --out DIR for the completed tables, or --formula to pool a regression.")
+    if save:
+        results.imputation.save(save)
     for line in results.notes:
         note(line)
     for line in results.warnings:
@@ -192,9 +199,7 @@ def _apply(
     from conjura.reporting.tables import csv_text
 
     if not isinstance(imputer := load(path), Imputer):
-        raise SettingsError(
-            f"{path} is a saved fit, not an imputer. Make one with --out and --save."
-        )
+        raise SettingsError(f"{path} is a saved fit, not an imputer. Make one with --save.")
     filled = imputer.apply(table, settings.seed)
     note(filled.description)
     if folder:

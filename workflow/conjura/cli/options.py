@@ -82,6 +82,11 @@ def choose_table(
     return chosen
 
 
+def refuse_overwriting(save: str | None, inputs: Sequence[str | None]) -> None:
+    if save and Path(save).resolve() in [Path(name).resolve() for name in inputs if name]:
+        raise SettingsError(f"--save would overwrite {save}, which is an input. Choose another.")
+
+
 def prior_from_yaml(text: str) -> object:
     import yaml
 

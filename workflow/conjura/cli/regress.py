@@ -1,13 +1,18 @@
 """`conjura regress`: one table from a regression, with no project."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from conjura.cli.options import AS_FOUND, Format, ReadingOptions, choose_table, prior_from_yaml
+from conjura.cli.options import (
+    AS_FOUND,
+    Format,
+    ReadingOptions,
+    choose_table,
+    prior_from_yaml,
+    refuse_overwriting,
+)
 from conjura.cli.output import note, print_table, warn
-from conjura.errors import SettingsError
 
 Shown = Literal["posterior", "predictions", "contrasts", "comparison", "models", "checks", "scores"]
 _NEEDS = {
@@ -96,8 +101,7 @@ def regress(
             "seed": seed,
         },
     )
-    if save and Path(save).resolve() in [Path(name).resolve() for name in (file, predict) if name]:
-        raise SettingsError(f"--save would overwrite {save}, which is an input. Choose another.")
+    refuse_overwriting(save, [file, predict])
     offered = settings.tables()
     asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
     chosen = choose_table(show, asked or ["posterior"], offered, _NEEDS)

@@ -94,7 +94,7 @@ class Join(Closed):
         return given
 
 
-class Step(Closed):
+class CleaningStep(Closed):
     """One cleaning step: a mapping with exactly one of these keys."""
 
     join: Join | None = None
@@ -150,7 +150,7 @@ class Source(Reading):
     """The name of another data set to start from."""
     credit: str | None = None
     """Who made the data, for the report and the manifest."""
-    steps: list[Step] = []
+    steps: list[CleaningStep] = []
     """Cleaning steps, done in order."""
 
     @field_validator("sha256")
@@ -248,8 +248,10 @@ def _added_to(inherited: object, given: object, key: str, name: str) -> object:
     raise SettingsError(f"Give {key} in the same form as data set {name!r} does: {inherited}.")
 
 
-def _resolve_step(step: Step, datasets: Mapping[str, Source], within: tuple[str, ...]) -> Step:
+def _resolve_step(
+    step: CleaningStep, datasets: Mapping[str, Source], within: tuple[str, ...]
+) -> CleaningStep:
     if step.join is None:
         return step
     other = resolve(step.join.data, datasets, within)
-    return Step(join=step.join.model_copy(update={"data": other}))
+    return CleaningStep(join=step.join.model_copy(update={"data": other}))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from conjura.config.data import Reading, Source, Step, resolve
+from conjura.config.data import Reading, Source, CleaningStep, resolve
 from conjura.config.study import Study
 from conjura.errors import no_column
 from conjura.expressions import check_expression
@@ -48,7 +48,7 @@ class NameCheck:
             return self._recipes(self._datasets[data], f"datasets.{data}") if is_dataset else {}
         return (self._recipes(data.dataset, where) if data.dataset else {}) | {where: data}
 
-    def _after(self, step: Step, names: Names, where: str) -> Names:
+    def _after(self, step: CleaningStep, names: Names, where: str) -> Names:
         """The names that a step leaves. A faulty one takes none away, so no fault is told twice."""
         if step.join:
             other = self._follow(step.join.data, f"{where}.data")

@@ -102,7 +102,7 @@ class Pooled:
         return [
             f"Up to {np.max(self.fmi):.0%} of the information is missing, so with m = {self.m} "
             f"another seed could move an estimate by {moved:.0%} "
-            f"of its sd. Use m = {advised} for stable estimates and intervals."
+            f"of its sd. Use m = {10 * math.ceil(advised / 10)} for stable estimates and intervals."
         ]
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
