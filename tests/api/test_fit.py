@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -306,3 +308,14 @@ def test_leave_one_out_shows_its_scores_and_draws_its_rows():
     assert "<th>elpd</th>" in loo._repr_html_()
     assert loo.plot().axes[0].get_ylabel() == "Observed"
     assert loo.plot("leverage").axes[0].get_xlabel() == "Leverage"
+
+
+def test_a_usual_fit_and_its_checks_load_no_slow_library():
+    code = (
+        "import sys, numpy, pandas, conjura;"
+        "table = pandas.DataFrame(numpy.random.rand(2000, 3), columns=list('xzy'));"
+        "[conjura.regress('y ~ x + z', rows).checks() for rows in (table, table[:50])];"
+        "slow = {'scipy.linalg', 'scipy.stats', 'formulaic', 'matplotlib'};"
+        "sys.exit(' '.join(slow & set(sys.modules)) or 0)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

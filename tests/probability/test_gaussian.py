@@ -97,6 +97,19 @@ def test_em_maximises_the_likelihood_of_what_was_observed():
     np.testing.assert_allclose(ours.cov, cov, atol=1e-4)
 
 
+@pytest.mark.parametrize("noise", [1, 1e-4])
+def test_em_on_many_rows_with_one_incomplete_column_is_a_regression(noise):
+    rng = np.random.default_rng(3)
+    x = rng.normal(50, 2, 2000)
+    y = 3 * x + noise * rng.normal(size=2000)
+    line = stats.linregress(x[:1500], y[:1500])
+    left = np.var(y[:1500] - line.slope * x[:1500])
+    ours = fit(x=x, y=np.r_[y[:1500], np.full(500, np.nan)])
+    np.testing.assert_allclose(ours.mean, [x.mean(), line.intercept + line.slope * x.mean()])
+    np.testing.assert_allclose(ours.cov[0], x.var() * np.array([1, line.slope]))
+    assert ours.conditional({"x": 50}).cov[0, 0] == pytest.approx(left, rel=1e-3)
+
+
 def test_fit_needs_no_scipy_stats():
     code = "import sys, conjura.probability.gaussian; sys.exit('scipy.stats' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

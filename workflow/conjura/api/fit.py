@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from conjura import limits
 from conjura.api import stored
 from conjura.api.display import Charts, Displayed
 from conjura.errors import ConjuraWarning, SettingsError
-from conjura.regression import checks, comparison, contrasts, prediction
+from conjura.regression import comparison, prediction
 from conjura.regression.loo import LeftOut, has_leave_one_out, leave_one_out
 from conjura.regression.model import Model, fit_model
 from conjura.regression.posterior import SIGMA
@@ -23,6 +23,9 @@ from conjura.regression.priors import PriorLike, Ridge, as_prior
 from conjura.regression.rows import Missing, Rows, Weights
 from conjura.reporting.digits import count
 from conjura.seeds import stream
+
+if TYPE_CHECKING:
+    from conjura.regression.contrasts import Contrast
 
 _R_SQUARED_DRAWS = 4000
 _CHAINS = 4
@@ -126,14 +129,16 @@ class Fit(Displayed):
         """
         return prediction.predict(self.model, new, level, weights, original_scale=original_scale)
 
-    def contrast(self, contrast: contrasts.Contrast, level: float = 0.95) -> "pd.Series[float]":
+    def contrast(self, contrast: "Contrast", level: float = 0.95) -> "pd.Series[float]":
         """The posterior of a sum of terms, as in "a - b" or {"a": 1, "b": -1}.
 
         `probability` is that of the statement if it has < or >, and otherwise of being above 0.
         """
-        return contrasts.summarise(self.model.posterior, contrast, level)
+        from conjura.regression.contrasts import summarise
 
-    def probability(self, statement: contrasts.Contrast) -> float:
+        return summarise(self.model.posterior, contrast, level)
+
+    def probability(self, statement: "Contrast") -> float:
         """The posterior probability of a statement such as "price < 0" or "a - b > 2"."""
         return float(self.contrast(statement)["probability"])
 
@@ -210,10 +215,12 @@ class Fit(Displayed):
         A loaded or updated fit needs the `table` of all its rows. Rows given as `new` are
         checked for extrapolation and for predictions of an impossible sign.
         """
+        from conjura.regression.checks import check
+
         fit, level = self.with_rows(table, weights), limits.require_level(level)
         left_out = fit.left_out[2] if has_leave_one_out(self.model.posterior) else None
         with self.model.threads(self.rows):
-            verdicts = list(checks.check(self.model, fit.own_rows, left_out, level, new))
+            verdicts = list(check(self.model, fit.own_rows, left_out, level, new))
         fields = ("passed", "p_value", "finding")
         columns = {field: [getattr(one, field) for one in verdicts] for field in fields}
         return pd.DataFrame(columns, pd.Index([one.check for one in verdicts], name="check"))

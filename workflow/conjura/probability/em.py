@@ -13,6 +13,8 @@ from conjura.probability.covariance import Covariance
 MOST_ITERATIONS = 20_000
 _TOLERANCE = 1e-12  # the largest change in a step, in standard deviations
 _SINGULAR = 1e12  # a column's variance over what is left of it given the others
+_GRAM_FROM_ROWS = 300  # Cholesky is then quicker than QR
+_LEAST_PIVOT = 1e-3  # of a column's squares; with less, Cholesky would lose too many digits
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,16 @@ def _by_pattern(missing: Mask) -> tuple[Integers, Integers]:
     return order, np.flatnonzero(np.r_[True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)])
 
 
+def _triangle(columns: Floats) -> Floats:
+    """A square whose upper triangle R has R'R = columns columns'. Overwrites `columns`."""
+    if columns.shape[1] > _GRAM_FROM_ROWS:
+        gram = columns @ columns.T
+        r, failed = lapack.dpotrf(gram)
+        if not failed and (r.diagonal() ** 2 > _LEAST_PIVOT * gram.diagonal()).all():
+            return np.asarray(r)
+    return np.asarray(lapack.dgeqrf(columns.T, overwrite_a=True)[0][: len(columns)])
+
+
 def _condense(columns: Sequence[Floats], missing: Mask, origin: Floats) -> _Condensed:
     order, starts = _by_pattern(missing)
     sizes, patterns = np.diff(starts, append=len(order)), missing[:, order[starts]].T
@@ -114,12 +126,12 @@ def _condense(columns: Sequence[Floats], missing: Mask, origin: Floats) -> _Cond
     for row, column, shift in zip(x[1:], columns, origin, strict=True):
         column.take(order, out=row, mode="clip")  # the default mode would fill a copy first
         row -= shift
-    upper, used = np.tri(width, dtype=bool), np.c_[np.ones(len(sizes), bool), ~patterns]
+    lower, used = np.tri(width, dtype=bool), np.c_[np.ones(len(sizes), bool), ~patterns]
     for at in np.flatnonzero(sizes > width).tolist():
         block = x[:, starts[at] : starts[at] + sizes[at]]
         seen = block[used[at]]
-        packed = lapack.dgeqrt(len(seen), seen.T, overwrite_a=True)[0]
-        block[used[at], :width] = packed[:width].T * upper[: len(seen)]
+        block[used[at], :width] = 0
+        block[used[at], : len(seen)] = _triangle(seen).T * lower[: len(seen), : len(seen)]
     kept = np.minimum(sizes, width)
     firsts, pattern_of_row = np.cumsum(kept) - kept, np.repeat(np.arange(len(sizes)), kept)
     sources = np.arange(kept.sum()) + (starts - firsts)[pattern_of_row]

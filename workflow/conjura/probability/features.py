@@ -89,7 +89,7 @@ def read_labelled(
     if weights is not None:
         spent.append(_beside("weights", table, weights))
         counts = arguments.whole_numbers("weights", spent[-1])
-    codes, found = _factorise("The labels", column, sort=True)
+    codes, found = _classes(column)
     if blanks := int((codes < 0).sum()):
         raise DataError(
             f"The label is blank in {blanks:,} of {len(codes):,} rows. Drop those rows."
@@ -106,7 +106,18 @@ def read_labelled(
     named = (one for one in spent if isinstance(one, pd.Series) and one.name in table)
     if own := [one.name for one in named if one.equals(table[one.name])]:
         table = table.drop(columns=own)
-    return Labelled(_learn(table, list(categorical)), codes, pd.Index(found), counts)
+    return Labelled(_learn(table, list(categorical)), codes, found, counts)
+
+
+def _classes(labels: Column) -> tuple[Integers, pd.Index]:
+    """Each row's class by number, and the classes in order."""
+    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind == "i" and len(labels):
+        numbers = np.asarray(labels)
+        if numbers.min() >= 0 and numbers.max() < len(numbers):  # counting is quicker than hashing
+            is_found = np.bincount(numbers) > 0
+            return (is_found.cumsum() - 1).take(numbers), pd.Index(is_found.nonzero()[0])
+    codes, found = _factorise("The labels", labels, sort=True)
+    return codes, pd.Index(found)
 
 
 def _beside(name: str, table: pd.DataFrame, values: Any) -> Column:

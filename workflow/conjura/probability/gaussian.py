@@ -60,7 +60,7 @@ class Gaussian(Multivariate, Learner):
             columns = list(x.T) if x.ndim == 2 else []
         if not columns:
             raise DataError(f"table must have rows and columns, but has shape {np.shape(table)}.")
-        with threads_for(len(columns[0]) * len(columns) ** 2):
+        with threads_for(len(columns[0]), len(columns)):
             return cls(*em.maximum_likelihood(columns, names or range(len(columns))), names)
 
     def __repr__(self) -> str:

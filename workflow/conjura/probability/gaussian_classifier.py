@@ -29,7 +29,7 @@ class GaussianClassifier(Classifier):
                 f"The Gaussian classifier takes numbers only, not {listing(features.categories)}. "
                 "Leave those out, or use naive Bayes."
             )
-        with threads_for(features.rows * len(features.names) ** 2):
+        with threads_for(features.rows, len(features.names)):
             samples = [summarise(_complete(features.take(at)).T, n) for at, n in data.members()]
         each = (Sample(np.full(len(s.mean), s.n), s.mean, s.scatter.diagonal()) for s in samples)
         mean, variance = in_common(stack(each))
@@ -43,7 +43,7 @@ class GaussianClassifier(Classifier):
 
     def _log_likelihood(self, block: Features) -> Floats:
         x = np.ascontiguousarray(_complete(block)[self._used]).T
-        with threads_for(x.size * len(self._used)):
+        with threads_for(*x.shape):
             return np.array([predictive.logpdf(x) for predictive in self._students])
 
     def _predictives(self) -> Predictives:

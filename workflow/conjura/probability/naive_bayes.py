@@ -110,10 +110,10 @@ class NaiveBayes(Classifier):
         # Σ log Σ exp is smooth in log power, so a few nodes and a polynomial give all the grid.
         nodes, spread = _interpolation(math.ceil(3 * math.log(columns)) + 2)
         # Single precision is four times as quick, and its error is far below the polynomial's.
-        singles = np.maximum(logs, _LEAST_EXPONENT * columns).astype(np.float32)
-        tempered = (columns**nodes).astype(np.float32)[:, None, None] * singles
+        steps = (columns**nodes).astype(np.float32)[:, None, None]
+        tempered = steps * np.maximum(logs, _LEAST_EXPONENT * columns).astype(np.float32)
         np.exp(np.maximum(tempered, _LEAST_EXPONENT, out=tempered), out=tempered)
-        sums = np.log(np.einsum("k,pkr->pr", shares.astype(np.float32), tempered))
+        sums = np.log(shares.astype(np.float32) @ tempered)
         totals = np.einsum("pr,r->p", sums, counts)
         # The grid is even in the log, so each point stands for a stretch as long as its value.
         powers = columns**_GRID
@@ -164,6 +164,7 @@ class _Students:
         self._log_peaks = np.log(self._shrinks) - special.betaln(df / 2, 0.5)
         self._share_df = bool(len(columns) and (df == df[:, :1]).all())
 
+    @np.errstate(over="ignore")
     def log_density(self, block: Features) -> Floats:
         every = len(self.columns) == len(block.names)
         x = np.ascontiguousarray(block.measurements if every else block.measurements[self.columns])
@@ -178,8 +179,7 @@ class _Students:
                 np.fmax(z, 1, out=z)
             if self._share_df:
                 # Logs are the whole cost, and one serves a row unless its product overflows.
-                with np.errstate(over="ignore"):
-                    np.multiply.reduce(z, axis=0, out=row)
+                np.multiply.reduce(z, axis=0, out=row)
                 if row.max() < np.inf:
                     np.log(row, out=row)
                     row *= self._exponents[k, 0]

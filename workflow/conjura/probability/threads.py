@@ -1,6 +1,6 @@
-"""Keep BLAS to one thread for jobs of middling size.
+"""Keep BLAS to one thread for all but very wide matrices.
 
-A second thread gains little on these, and on a busy machine each call waits for it.
+A second thread gains little on the others, and on a busy machine each call waits for it.
 """
 
 import sys
@@ -10,15 +10,17 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-_LEAST, _MOST = 1e5, 1e9  # below the first, BLAS starts no threads; above the second, they pay
+_LEAST = 1e5  # multiplications; with fewer, BLAS starts no threads
+_MOST, _BLOCK_ROWS = 1e9, 10_000  # with more in a block of rows, threads pay
 _LIMITING = threading.Lock()
 
 
 @contextmanager
-def threads_for(multiplications: float) -> Iterator[None]:
-    """Run a job of about this many multiplications."""
+def threads_for(rows: int, columns: int) -> Iterator[None]:
+    """Run work on a matrix of this shape."""
+    is_middling = rows * columns**2 > _LEAST and min(rows, _BLOCK_ROWS) * columns**2 < _MOST
     # The limit is the whole process's, so only one caller at a time sets and restores it.
-    if not (_LEAST < multiplications < _MOST and _LIMITING.acquire(blocking=False)):
+    if not (is_middling and _LIMITING.acquire(blocking=False)):
         yield
         return
     try:

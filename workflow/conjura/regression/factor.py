@@ -91,7 +91,7 @@ def reduce(fill: Fill, rows: int, side: int, weights: Floats | None, *, intercep
                 block *= np.sqrt(weights[part, None])
             yield block
 
-    with np.errstate(over="ignore", invalid="ignore"), threads_for(rows * side**2):
+    with np.errstate(over="ignore", invalid="ignore"), threads_for(rows, side):
         is_tall = rows * side >= _GRAM_FROM_CELLS and rows > side
         r = _by_gram(blocks(), side) if is_tall else None
         if r is None:

@@ -92,10 +92,8 @@ class _Block:
             units, effects = loadings[:, flat + seen] / strengths[seen], spectrum.effects[seen]
             squares, penalties = weights[:, None] * np.square(units), components.penalties[:, None]
             total = np.hypot(strengths[seen], penalties)
-            held, learnt = (
-                (penalties / total) ** 2,
-                self.prior_weights @ (strengths[seen] / total) ** 2,
-            )
+            held = (penalties / total) ** 2
+            learnt = self.prior_weights @ (strengths[seen] / total) ** 2
             self.fitted = offsets + units @ (learnt * effects)
             self.leverage = of_flat + squares @ learnt
             free, errors = free - squares.sum(axis=1)[:, None], errors - (units @ effects)[:, None]
@@ -112,7 +110,7 @@ class _Block:
             self._rest = np.maximum(1 - (self.errors / scales) ** 2 / df, np.finfo(float).eps)
             scales *= np.sqrt(self._rest * (df / (df - 1)))
         self.z, self.df = self.errors / scales, df - 1
-        self.log_densities = standard_log_pdf(self.z, self.df) - np.log(scales)
+        self.log_densities: Floats = standard_log_pdf(self.z, self.df) - np.log(scales)
 
     def is_sound(self) -> Mask:
         """Elsewhere, taking the row out cancels so many digits that only rounding is left."""
@@ -120,10 +118,12 @@ class _Block:
 
     @cached_property
     def weights(self) -> Floats:
-        return special.softmax(np.log(self.prior_weights) - self.log_densities, axis=1)
+        logs: Floats = np.log(self.prior_weights) - self.log_densities
+        return special.softmax(logs, axis=1)
 
     def is_at_edge(self) -> Mask:
-        return (np.maximum(self.weights[:, 0], self.weights[:, -1]) > _EDGE_WEIGHT) & ~self.is_alone
+        at_ends: Floats = self.weights[:, [0, -1]].max(axis=1)
+        return np.asarray((at_ends > _EDGE_WEIGHT) & ~self.is_alone)
 
     def summarise(self, weights: Floats | None = None) -> Floats:
         """LeftOut's fields, as rows; `weights` are the components' without the row, if known."""

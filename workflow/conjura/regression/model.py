@@ -49,14 +49,16 @@ class Model:
     @cached_property
     def posterior(self) -> Posterior:
         try:
+            # Only a prior by term needs the groups, which take a while to list in a wide design.
+            groups = self.design.groups if isinstance(self.prior.coefficients, dict) else None
             with self.threads(min(self.factor.rows, len(self.design.terms))):
-                return solve(self.factor, self.prior, self.design.terms, self.design.groups)
+                return solve(self.factor, self.prior, self.design.terms, groups)
         except ModelError as error:
             raise ModelError(f"{error}{self.design.suspected_id(self.factor.rows)}") from None
 
     def threads(self, rows: int) -> AbstractContextManager[None]:
         """The BLAS threads that suit work on this many rows of the design."""
-        return threads_for(rows * len(self.design.terms) ** 2)
+        return threads_for(rows, len(self.design.terms) + 1)
 
     def weights_for(self, given: Weights) -> Weights:
         """The weights of other rows: those given, or else the fit's own column or expression."""

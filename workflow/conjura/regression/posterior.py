@@ -67,7 +67,7 @@ class Posterior:
     def coefficients(self) -> Mixture:
         """The marginal distribution of each coefficient."""
         loadings = self.spectrum.own_loadings
-        with threads_for(loadings.size * len(self.components.weights)):
+        with threads_for(len(self.components.weights), len(loadings)):
             return self.components.along(self.spectrum.origin, loadings)
 
     def linear(self, x: Floats) -> Mixture:
