@@ -125,7 +125,7 @@ def run_mixed(count=4000):
     print("Complete cases", scores(cases, MIXED_TRUTH).round(3), sep="\n")
 
 
-def run_scikit_learn(count=1000):
+def run_scikit_learn(count=500):
     peer = [by_scikit_learn(mixed(np.random.default_rng([1, seed])), seed) for seed in range(count)]
     print("scikit-learn", scores(peer, MIXED_TRUTH).round(3), sep="\n")
 

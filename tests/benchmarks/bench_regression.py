@@ -234,7 +234,7 @@ def _cases():
     yield Case("update", "30 blocks of 100,000 × 50", partial(in_blocks, make, 30), peers)
     for rows in (200, 100_000, 1_000_000):
         ours = partial(command, rows, "conjura", "regress", "table.csv", "y ~ x0 + x1 + x2")
-        script = Peer(partial(command, rows, sys.executable, "-c", OLS_SCRIPT), 1)
+        script = Peer(partial(command, rows, sys.executable, "-c", OLS_SCRIPT))
         yield Case("regression", f"{rows:,} × 3", ours, {"statsmodels script": script}, "command")
 
 

@@ -208,6 +208,19 @@ def test_a_forecast_that_leans_on_an_odd_last_value_says_so():
         cj.forecast(np.append(y, 0), horizon=2)
 
 
+def test_a_closing_run_of_rare_zeros_is_a_warning():
+    y = np.random.default_rng(0).poisson(30, 60)
+    with pytest.warns(cj.ConjuraWarning, match="all zero"):
+        cj.forecast(np.append(y, [9, 0, 0, 0]), horizon=2)
+    assert not cj.outlook(np.append(y * (y > 30), [0, 0, 0]), horizon=2).warnings
+
+
+@pytest.mark.parametrize(("key", "hint"), [("horizn", "mean 'horizon'"), ("total", "outlook")])
+def test_an_unknown_argument_gets_a_hint(key, hint):
+    with pytest.raises(cj.ConjuraError, match=hint):
+        cj.forecast([1, 2, 3], **{key: 2})
+
+
 def test_blocks_of_steps_add_up_to_the_whole(monkeypatch):
     y = np.random.default_rng(0).normal(size=100).cumsum()
     whole = cj.forecast(y, horizon=3, period=4).to_numpy()

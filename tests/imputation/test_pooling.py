@@ -53,7 +53,9 @@ def test_columns_pool_as_they_do_alone():
 
 def test_advice_on_m():
     # λ = 3/8: the error is a tenth of the sd at m = 37.5.
-    assert "m = 38" in cj.pool([13, 14, 15, 16, 17], [3, 4, 5, 6, 7]).advice()[0]
+    pooled = cj.pool([13, 14, 15, 16, 17], [3, 4, 5, 6, 7])
+    assert pooled.advised_m() == 38
+    assert "m = 40" in pooled.advice()[0]
     assert cj.pool([1, 1.01], [1, 1]).advice() == []
 
 
@@ -62,3 +64,12 @@ def test_joint_test_without_blanks_is_walds():
     test = joint_test(["a", "b"], np.tile([1.0, 2], (5, 1)), np.tile(covariance, (5, 1, 1)), np.inf)
     assert test.statistic == pytest.approx(2)
     assert test.p_value == pytest.approx(stats.chi2.sf(4, 2))
+
+
+def test_pooled_results_show_a_table_and_a_figure():
+    pooled = cj.pool([13, 14, 15, 16, 17], [3, 4, 5, 6, 7])
+    test = joint_test(["a"], np.tile([2.0], (5, 1)), np.tile([[1.0]], (5, 1, 1)), np.inf)
+    assert "28.4" in str(pooled)
+    assert "<td>28.4" in pooled._repr_html_()
+    assert "<td>0.0455" in test._repr_html_()
+    assert [len(one.plot().axes) for one in (pooled, test)] == [1, 1]

@@ -41,6 +41,13 @@ def texts(found):
     return {name: csv_text(table.frame) for name, table in found.tables.items()} | found.files
 
 
+def test_a_failed_check_of_the_pooled_model_is_a_warning(table):
+    curved = table.assign(y=table["y"] + 5 * table["age"] ** 2)
+    checks = cj.impute(curved, m=4, formula="y ~ age + size").regress().checks()
+    assert not checks["passed"]["curvature"]
+    assert checks["finding"]["curvature"] in findings(curved, formula="y ~ age + size").warnings
+
+
 def test_shards_change_no_byte(table):
     given = {"formula": "y ~ size * region", "predict": "p.csv", "apply": "a.csv", "iterations": 4}
     given["write"] = ["completed", "long", "imputer"]

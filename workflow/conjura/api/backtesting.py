@@ -10,9 +10,9 @@ import pandas as pd
 from conjura import limits
 from conjura.api.display import Displayed
 from conjura.arrays import Floats
-from conjura.baselines import forecasting as baselines
+from conjura.baselines.forecasting import baselines_for
 from conjura.errors import ConjuraError, SettingsError, suggest
-from conjura.forecasting.backtest import LEVELS, Method, Tested, choose_origins, run
+from conjura.forecasting.backtest import LEVELS, Tested, choose_origins, run
 from conjura.forecasting.panel import Progress, quietly, rolling
 from conjura.forecasting.series import Collection, Series
 from conjura.forecasting.settings import Backtesting, Forecasting
@@ -50,25 +50,26 @@ class Backtest(Displayed, pd.DataFrame):  # type: ignore[misc]  # `plot` is ours
         self._series_count = total = len(collection.members)
         chosen = np.linspace(0, total - 1, min(starts.series or total, total)).round().astype(int)
         self.collection = collection = collection.subset(chosen)
-        methods: dict[str, Method] = {MODEL: rolling(settings), "naive": baselines.naive}
-        if any(isinstance(one, Series) and one.periods for one in collection.members):
-            methods["seasonal naive"] = baselines.seasonal_naive
-        methods["AutoReg"] = baselines.autoreg
-        self._methods = list(methods)
-        self._tested: dict[int, Tested] = {}
-        errors = {}
+        trials, errors = {}, {}
         for place, series in enumerate(collection.members):
             try:
                 if not isinstance(series, Series):
                     raise series
-                origins = choose_origins(series, self.horizon, starts)
+                trials[place] = series, choose_origins(series, self.horizon, starts)
+            except ConjuraError as error:
+                errors[place] = error
+        methods = {MODEL: rolling(settings), **baselines_for(list(trials.values()))}
+        self._methods = list(methods)
+        self._tested: dict[int, Tested] = {}
+        for done, (place, (series, origins)) in enumerate(trials.items(), 1):
+            try:
                 self._tested[place] = run(series, origins, self.horizon, level, methods)
             except ConjuraError as error:
-                errors[collection.names[place]] = error
-            progress(place + 1, len(chosen))
+                errors[place] = error
+            progress(done, len(trials))
         if not self._tested:
-            collection.give_up(next(iter(errors.values())))
-        self.failures = {name: str(error) for name, error in errors.items()}
+            collection.give_up(errors[0])
+        self.failures = {collection.names[place]: str(errors[place]) for place in sorted(errors)}
         """Why each series that could not be tested could not."""
         super().__init__(self.summary())  # type: ignore[call-arg]
 

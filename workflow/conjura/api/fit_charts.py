@@ -22,6 +22,7 @@ from conjura.seeds import stream
 _MOST_EFFECTS = 6
 _LINES = 100
 _PRIOR_DRAWS, _PRIOR_ROWS = 200, 200
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class FitCharts:
     def _titles(self) -> list[str]:
         design = self.fit.model.design
         first = 0 if design.has_intercept else 1
-        return [f"β{place} ({term})" for place, term in enumerate(design.terms, first)]
+        numbered = enumerate(design.terms, first)
+        return [f"β{str(place).translate(_SUBSCRIPTS)} ({term})" for place, term in numbered]
 
     @cached_property
     def _effects(self) -> list[Effect]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from conjura.api.outlook import Outlook
 from conjura.closed import parse
-from conjura.errors import ConjuraWarning, SettingsError, listing
+from conjura.errors import ConjuraWarning, SettingsError, listing, suggest
 from conjura.forecasting.panel import Progress, quietly
 from conjura.forecasting.rows import as_table, extended
 from conjura.forecasting.series import split
@@ -21,6 +21,16 @@ if TYPE_CHECKING:
 Columns = str | Sequence[str] | None
 Periods = float | Sequence[float] | None
 Lags = int | Sequence[int] | None
+
+_ARGUMENTS = ("horizon", "level", "future", "origins", "stride", "seed")
+# The keys of a study that, in the library, are asked of the result.
+_METHODS = {
+    "total": "total()",
+    "quantiles": "quantiles([0.1, 0.9])",
+    "paths": "paths(100)",
+    "above": "chance(above=...)",
+    "below": "chance(below=...)",
+}
 
 
 def forecast(
@@ -141,6 +151,10 @@ def _given(
         value = given.columns[0]
     elif value is None:
         raise SettingsError(f"Name the column to forecast in `value`: {listing(given.columns)}.")
+    for key in options.keys() - Forecasting.model_fields.keys():
+        hint = suggest(key, [*_ARGUMENTS, *Forecasting.model_fields])
+        hint = f"Use conjura.outlook(...).{_METHODS[key]}." if key in _METHODS else hint
+        raise SettingsError(f"{key}: unknown argument. {hint}")
     settings = parse(Forecasting, {"value": value, **options})
     return as_table(given, settings), settings
 

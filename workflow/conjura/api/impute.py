@@ -19,9 +19,10 @@ from conjura.imputation.fitted import Fitted
 from conjura.imputation.plan import Plan, with_text_names
 from conjura.imputation.pooling import Pooled
 from conjura.imputation.recovery import recovery
-from conjura.imputation.run import Run, one_thread, run_chains
+from conjura.imputation.run import Run, run_chains
 from conjura.imputation.settings import Imputing
 from conjura.limits import require_level
+from conjura.probability.threads import one_thread
 from conjura.regression.priors import PriorLike, as_prior
 from conjura.regression.syntax import formula_columns
 from conjura.reporting import imputation_charts
@@ -97,10 +98,10 @@ class Imputation(Completions):
             return completed.drop(columns=spare) if spare else completed
 
         with one_thread():
-            first = fit_model(formula, table(0), as_prior(prior), weights, "error")[0]
+            first, rows = fit_model(formula, table(0), as_prior(prior), weights, "error")
             factors = [first.read(table(number), weights)[1] for number in range(1, self.m)]
         models = [first, *(replace(first, factor=factor) for factor in factors)]
-        fit = PooledRegression(models, with_text_names(self.table), weights)
+        fit = PooledRegression(models, rows, with_text_names(self.table), weights)
         fit.notes += notes
         return fit
 

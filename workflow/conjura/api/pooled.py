@@ -15,11 +15,13 @@ from conjura.columns import require_columns
 from conjura.errors import DataError, ModelError, SettingsError, listing, suggest
 from conjura.imputation.pooling import JointTest, Pooled, joint_test, pool
 from conjura.limits import require_level
+from conjura.probability.threads import one_thread
 from conjura.reporting.chart import Chart
 from conjura.reporting.imputation_charts import estimates_chart
 
 if TYPE_CHECKING:
     from conjura.regression.model import Model
+    from conjura.regression.rows import Rows
 
 _SIGMA_POINTS = np.array([0.158655254, 0.841344746])  # one sd either side, were it normal
 
@@ -131,9 +133,14 @@ class PooledRegression(PooledFit):
     """
 
     def __init__(
-        self, models: list["Model"], table: pd.DataFrame, weights: str | ArrayLike | None
+        self,
+        models: list["Model"],
+        first_rows: "Rows",
+        table: pd.DataFrame,
+        weights: str | ArrayLike | None,
     ) -> None:
-        self._model, self._table, self._weights = models[0], table, weights
+        self._model, self._first_rows = models[0], first_rows
+        self._table, self._weights = table, weights
         posteriors = [model.posterior for model in models]
         super().__init__(
             self._model.design.terms,
@@ -153,6 +160,13 @@ class PooledRegression(PooledFit):
         summary = super().summary(level)
         summary.loc["sigma"] = self._sigma(level)
         return summary
+
+    def checks(self, level: float = 0.95) -> pd.DataFrame:
+        """The checks of `Fit.checks`, made on the first completed table."""
+        from conjura.api.fit import Fit
+
+        with one_thread():
+            return Fit(self._model, self._first_rows).checks(level=level)
 
     def _sigma(self, level: float) -> list[float]:
         """Pooled as log σ, which is nearer to normal, and taken back as a log-normal."""

@@ -1,4 +1,4 @@
-"""How the objects of `conjura.probability` show themselves: a table, and figures."""
+"""How the objects of the lower layers show themselves: a table, and figures."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -11,6 +11,7 @@ import pandas as pd
 
 from conjura.api.display import Charts, Displayed
 from conjura.arrays import Floats
+from conjura.imputation.pooling import JointTest, Pooled
 from conjura.probability.classifier import Classifier
 from conjura.probability.dirichlet import Dirichlet, DirichletMultinomial, Multinomial
 from conjura.probability.distribution import Distribution
@@ -24,6 +25,7 @@ from conjura.probability.wishart import MultivariateT, NormalWishart, Wishart
 from conjura.reporting import distribution_charts as charts
 from conjura.reporting.chart import Chart
 from conjura.reporting.gallery_charts import Plane, plane_chart
+from conjura.reporting.imputation_charts import estimates_chart
 
 _LEVEL = 0.95
 _DRAWS = 2000
@@ -94,6 +96,22 @@ def _frequentist(shown: Estimate | Variance) -> View:
     figures = {"interval": lambda: charts.interval_chart(name, centre, shown.lower, shown.upper)}
     table = pd.DataFrame([asdict(shown)], [""]).drop(columns="method", errors="ignore")
     return View(f"{name}, with its confidence interval", lambda: table, figures)
+
+
+@view_of.register
+def _pooled(shown: Pooled) -> View:
+    heading = [f"Pooled over {shown.m} imputations, with 95% intervals", *shown.advice()]
+    figures = {"estimates": lambda: estimates_chart(shown.summary(), None, _LEVEL)}
+    return View("\n".join(heading), shown.summary, figures)
+
+
+@view_of.register
+def _joint_test(shown: JointTest) -> View:
+    table = pd.DataFrame([asdict(shown)], [""]).drop(columns="terms")
+    figures = {"test": lambda: charts.f_test_chart(shown.statistic, shown.df_terms, shown.df)}
+    return View(
+        f"The pooled test that {', '.join(shown.terms)} are all zero", lambda: table, figures
+    )
 
 
 def _short_name(shown: Distribution) -> str:

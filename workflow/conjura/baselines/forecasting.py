@@ -1,13 +1,15 @@
 """What a forecast has to beat: the last value, the last season, and statsmodels' AutoReg."""
 
 import warnings
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from conjura.arrays import Floats, Integers
 from conjura.errors import ModelError
-from conjura.forecasting.backtest import mean_before
+from conjura.forecasting.backtest import Method, mean_before
 from conjura.forecasting.blanks import fill_blanks
 from conjura.forecasting.predictive import Predictions
 from conjura.forecasting.recursion import changes_over, impulse_response, unroll
@@ -16,31 +18,37 @@ from conjura.forecasting.series import Series
 _REFIT_GROWTH = 1.25
 
 
+def baselines_for(trials: Sequence[tuple[Series, Integers]]) -> dict[str, Method]:
+    """By name, for these series and origins. A longer season counts if all of them have seen it."""
+    methods: dict[str, Method] = {"naive": naive}
+    if any(series.periods for series, _ in trials):
+        methods["seasonal naive"] = seasonal_naive
+    longer = [set(_seasons_seen(series, origins[0])[1:]) for series, origins in trials]
+    for lag in sorted(set.intersection(*longer)) if longer else ():
+        methods[f"seasonal naive ({lag})"] = partial(_repeat, lag=lag)
+    return methods | {"AutoReg": autoreg}
+
+
 def naive(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Predictions:
     """The last value, with the normal intervals of a random walk."""
-    return _repeat(series, 1, origins, horizon, probabilities)
+    return _repeat(series, origins, horizon, probabilities, 1)
 
 
 def seasonal_naive(
     series: Series, origins: Integers, horizon: int, probabilities: Floats
 ) -> Predictions:
-    """The value a season earlier, for the season that did best before the first origin."""
-
-    def error(lag: int) -> float:
-        before = mean_before(np.abs(changes_over(series.values, lag)), origins[:1])
-        return float(np.nan_to_num(before[0], nan=np.inf))
-
-    lag = min(seasons_seen(series, origins[0]), key=error, default=1)
-    return _repeat(series, lag, origins, horizon, probabilities)
+    """The value one of its shortest seasons earlier."""
+    lag = min(_seasons_seen(series, origins[0]), default=1)
+    return _repeat(series, origins, horizon, probabilities, lag)
 
 
-def seasons_seen(series: Series, end: int) -> list[int]:
+def _seasons_seen(series: Series, end: int) -> list[int]:
     """The periods, in whole steps, that have come round before `end`."""
     return [round(period) for period in series.periods if round(period) < end]
 
 
 def _repeat(
-    series: Series, lag: int, origins: Integers, horizon: int, probabilities: Floats
+    series: Series, origins: Integers, horizon: int, probabilities: Floats, lag: int
 ) -> Predictions:
     cycles, phases = np.divmod(np.arange(horizon), lag)
     variance = np.nan_to_num(mean_before(changes_over(series.values, lag) ** 2, origins))

@@ -44,10 +44,12 @@ class ForecastStudy(Forecasting, Study):
     shards: int = Field(default=1, ge=1, le=limits.SHARDS)
     """Share the series among this many jobs. The result is the same."""
 
-    @field_validator("backtest", mode="before", json_schema_input_type=int | Backtesting)
+    @field_validator("backtest", mode="before", json_schema_input_type=bool | int | Backtesting)
     @classmethod
     def _origins_alone(cls, given: Any) -> Any:
-        return {"origins": given} if type(given) is int else given
+        if given is False:
+            raise ValueError("every forecast study has one. For a short one, give `backtest: 1`.")
+        return {} if given is True else {"origins": given} if type(given) is int else given
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -20,6 +20,8 @@ Found = Mapping[Any, Any]
 
 _LEAST_FOR_JUMP = 10
 _JUMP = 3  # times the largest earlier change
+_LEAST_ZEROS = 3
+_RARE = 0.05
 
 _COLUMNS = {
     "n_values": "Int64",
@@ -27,6 +29,7 @@ _COLUMNS = {
     "n_blanks": "Int64",
     "n_uneven": "Int64",
     "ends_in_jump": "boolean",
+    "ends_in_zeros": "boolean",
     "time_step": "str",
     "periods_offered": "str",
     "lower_bound": "float64",
@@ -61,6 +64,7 @@ def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
         "n_blanks": blanks,
         "n_uneven": series.clock.moved,
         "ends_in_jump": _ends_in_jump(series),
+        "ends_in_zeros": _ends_in_zeros(series),
         "time_step": series.clock.step,
         "periods_offered": ", ".join(f"{round(period, 2):g}" for period in series.periods) or None,
         "lower_bound": floor if np.isfinite(floor) else None,
@@ -71,6 +75,12 @@ def _ends_in_jump(series: Series) -> bool:
     """Whether the last change dwarfs all others, so that the forecast rests on one odd value."""
     changes = np.abs(np.diff(series.observed()))
     return len(changes) >= _LEAST_FOR_JUMP and bool(changes[-1] > _JUMP * changes[:-1].max())
+
+
+def _ends_in_zeros(series: Series) -> bool:
+    is_zero = series.observed() == 0
+    run = int(is_zero[::-1].argmin())
+    return run >= _LEAST_ZEROS and bool(is_zero[:-run].mean() < _RARE)
 
 
 def _of_model(result: Outcome) -> dict[str, Any]:

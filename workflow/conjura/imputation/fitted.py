@@ -17,10 +17,11 @@ from conjura.imputation.layout import Analysis, Layout, Values
 from conjura.imputation.linear import LinearDraw
 from conjura.imputation.numeric import Matching, Normal, ShiftedMatching
 from conjura.imputation.plan import FIRST_SWEEPS, Plan, with_text_names
-from conjura.imputation.run import Run, one_thread
+from conjura.imputation.run import Run
 from conjura.imputation.state import State, Step
 from conjura.imputation.variables import Variable
 from conjura.limits import require_count
+from conjura.probability.threads import one_thread
 from conjura.seeds import stream
 
 KEPT_DONORS = 300

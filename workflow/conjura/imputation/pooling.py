@@ -12,13 +12,14 @@ from scipy import special
 from conjura.arrays import Floats
 from conjura.errors import DataError, ModelError, SettingsError
 from conjura.limits import require_level
+from conjura.probability.shown import Shown
 
 # A number if one quantity was pooled, an array if several were.
 Each = Any
 
 
 @dataclass(frozen=True)
-class Pooled:
+class Pooled(Shown):
     """The mean Q of m estimates, with total variance T = W + (1 + 1/m) B.
 
     W is the mean of the m variances and B the variance of the estimates, with divisor m - 1.
@@ -84,6 +85,9 @@ class Pooled:
         quantile = special.stdtrit(self.df, (1 + require_level(level)) / 2)
         half = np.where(self.df > 0, quantile, np.inf) * self.sd
         return self.estimate - half, self.estimate + half
+
+    def __str__(self) -> str:
+        return repr(self._view())
 
     def advised_m(self) -> int:
         """The m at which another seed moves every sd by about 5%, and every estimate by 10% of it.
@@ -153,7 +157,7 @@ def _numbers(name: str, given: ArrayLike) -> Floats:
 
 
 @dataclass(frozen=True)
-class JointTest:
+class JointTest(Shown):
     """The pooled Wald test that all of `terms` are zero, referred to F(df_terms, df)."""
 
     terms: list[str]

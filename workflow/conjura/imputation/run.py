@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from conjura.arrays import Floats, Mask
 from conjura.errors import listing
@@ -14,6 +13,7 @@ from conjura.imputation.chain import Progress, advance
 from conjura.imputation.convergence import is_unsettled, rhat
 from conjura.imputation.fills import Fills
 from conjura.imputation.plan import FIRST_SWEEPS, Plan
+from conjura.probability.threads import one_thread
 
 MOST_SWEEPS = 80
 
@@ -101,8 +101,3 @@ def _advance_all(
             done.append(advance(plan, number, sweeps, earlier))
             report(len(done), len(chains))
     return done
-
-
-def one_thread() -> threadpool_limits:
-    """A matrix product's last bits depend on the number of threads that share it."""
-    return threadpool_limits(1, "blas")

@@ -6,7 +6,7 @@ A second thread gains little on the others, and on a busy machine each call wait
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -15,12 +15,17 @@ _MOST, _BLOCK_ROWS = 1e9, 10_000  # with more in a block of rows, threads pay
 _LIMITING = threading.Lock()
 
 
-@contextmanager
-def threads_for(rows: int, columns: int) -> Iterator[None]:
+def threads_for(rows: int, columns: int) -> AbstractContextManager[None]:
     """Run work on a matrix of this shape."""
     is_middling = rows * columns**2 > _LEAST and min(rows, _BLOCK_ROWS) * columns**2 < _MOST
+    return one_thread() if is_middling else nullcontext()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Also for work whose bytes must repeat: a product's last bits depend on the threads."""
     # The limit is the whole process's, so only one caller at a time sets and restores it.
-    if not (is_middling and _LIMITING.acquire(blocking=False)):
+    if not _LIMITING.acquire(blocking=False):
         yield
         return
     try:

@@ -21,6 +21,7 @@ from conjura.reporting.chart import (
     Points,
     Rule,
     Stems,
+    stroke_at,
 )
 from conjura.reporting.digits import number, percent
 
@@ -54,7 +55,7 @@ def curve(one: Distribution, limits: tuple[float, float], place: int, label: str
     ceiling = 1.5 * one.pdf(one.ppf(np.linspace(0.05, 0.95, 19))).max()
     if not np.isfinite(one.pdf(one.mode())):
         y = np.where(y > ceiling, np.nan, y)
-    return Line(x, y, stroke=STROKES[place % len(STROKES)], label=label, colour=place)
+    return Line(x, y, stroke=stroke_at(place), label=label, colour=place)
 
 
 def _panel(marks: list[Mark], quantity: str, stage: str, limits: tuple[float, float]) -> Panel:
@@ -81,7 +82,7 @@ def prior_chart(priors: Mapping[str, Any], likelihood: Likelihood, quantity: str
         y = prior.relative_density(x, likelihood)
         height = y / np.trapezoid(y, x)
         height = np.where(height > 4 * np.median(height), np.nan, height)
-        stroke = STROKES[place % len(STROKES)]
+        stroke = stroke_at(place)
         marks.append(Line(x, height, stroke=stroke, label=f"{name} (improper)", colour=place))
     caption = f"What was believed of the {likelihood.parameter} before the data."
     if len(proper) < len(priors):
@@ -162,7 +163,7 @@ def error_chart(errors: pd.DataFrame, caption: str) -> Chart:
     relative: list[Mark] = [Rule("y", 1, stroke="solid", colour="grey")]
     each = []
     for place, name in enumerate(errors.columns[2:]):
-        error, stroke = errors[name].to_numpy(), STROKES[place % len(STROKES)]
+        error, stroke = errors[name].to_numpy(), stroke_at(place)
         absolute.append(Line(n, error, stroke=stroke, label=name, colour=place))
         relative.append(Line(n, error / plain, stroke=stroke, label=name, colour=place))
         few, many = np.interp([10, 1000], n, error / plain)

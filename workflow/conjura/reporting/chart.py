@@ -15,6 +15,11 @@ Stroke = Literal["solid", "dashed", "dotted", "dashdot"]
 STROKES: tuple[Stroke, ...] = get_args(Stroke)
 
 
+def stroke_at(place: int) -> Stroke:
+    """That of a panel's line, counting from 0, so that lines differ without their colours."""
+    return STROKES[place % len(STROKES)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Mark:
     label: str | None = None

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from conjura.arrays import Floats
 from conjura.errors import ModelError
@@ -15,7 +16,6 @@ from conjura.probability.discrete import Discrete
 from conjura.probability.distribution import Continuous, Distribution
 from conjura.reporting.belief_charts import curve, span
 from conjura.reporting.chart import (
-    STROKES,
     Chart,
     Heatmap,
     Histogram,
@@ -25,6 +25,7 @@ from conjura.reporting.chart import (
     Panel,
     Rule,
     Stems,
+    stroke_at,
 )
 from conjura.reporting.digits import percent
 
@@ -63,7 +64,7 @@ def _curves(
         if len(x) <= _MOST_STEMS and len(distributions) == 1:
             marks.append(Stems(_whole(x), y))
         else:
-            stroke = STROKES[place % len(STROKES)]
+            stroke = stroke_at(place)
             marks.append(Line(_whole(x), y, stroke, label=label, colour=place))
     measure = "Density" if isinstance(distributions[0], Continuous) else "Probability"
     top = max(np.nanmax(mark.y) for mark in marks if isinstance(mark, Line | Stems))
@@ -137,3 +138,12 @@ def predictors_chart(predictives: Predictives, classes: pd.Index) -> Chart:
 def interval_chart(name: str, centre: float, lower: float, upper: float) -> Chart:
     mark = Intervals([name], np.array([centre]), np.array([lower]), np.array([upper]))
     return Chart([Panel([mark], "Value")], "The estimate and its confidence interval.")
+
+
+def f_test_chart(statistic: float, df_terms: int, df: float) -> Chart:
+    x = np.linspace(0, max(special.fdtri(df_terms, df, 0.999), 1.1 * statistic), _POINTS)
+    marks: list[Mark] = [
+        Line(x, special.fdtrc(df_terms, df, x), label="If all the terms are zero"),
+        Rule("x", statistic, label="Observed", colour="grey"),
+    ]
+    return Chart([Panel(marks, "F", "Chance of a larger F")], "The p-value of each F statistic.")

@@ -13,7 +13,6 @@ from conjura.forecasting.series import Collection, Series
 from conjura.forecasting.settings import Forecasting
 from conjura.reporting import forecast_words as words
 from conjura.reporting.chart import (
-    STROKES,
     Band,
     Chart,
     Line,
@@ -23,6 +22,7 @@ from conjura.reporting.chart import (
     Stems,
     TextTable,
     Values,
+    stroke_at,
 )
 from conjura.reporting.digits import number, percent
 from conjura.reporting.forecast_words import MODEL
@@ -104,7 +104,7 @@ def _by_method(table: pd.DataFrame, x: str, y: str) -> list[Mark]:
         Line(
             rows[x].to_numpy(),
             rows[y].to_numpy(),
-            STROKES[place],
+            stroke_at(place),
             markers=len(rows) <= _FEW,
             label=str(method),
             colour=place,
@@ -216,7 +216,7 @@ def baseline_chart(
     for place, (kind, meaning) in enumerate(kinds.items()):
         y, label = baseline[kind].to_numpy(), f"{name}, {meaning}"
         marks.append(
-            Line(actual.x, y, STROKES[place], markers=actual.markers, label=label, colour=place)
+            Line(actual.x, y, stroke_at(place), markers=actual.markers, label=label, colour=place)
         )
     caption = (
         f"The {len(baseline):,} held-out values, and the forecasts of {name} by least squares."

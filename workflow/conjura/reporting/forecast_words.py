@@ -77,6 +77,11 @@ def warnings(found: Mapping[str, Found], settings: Forecasting) -> list[str]:
             f"In {among}, the last value jumps far more than any before it, and the forecast "
             "leans on it. If it is a mistake, or its period is not yet complete, blank it."
         )
+    if among := having("ends_in_zeros"):
+        doubts.append(
+            f"In {among}, the last values are all zero, which is rare before them, and the "
+            "forecast leans on them. If they mean closed or not recorded, blank them."
+        )
     if among := having("is_constant"):
         doubts.append(
             f"The values are constant in {among}, so the forecast repeats that value, and its "
@@ -148,7 +153,7 @@ def total(totals: pd.DataFrame, settings: Forecasting, level: float) -> str:
     row = totals.iloc[0]
     whose = f" for {names_of(totals.head(1), settings)[0]!r}" if settings.by else ""
     span = "from {} to {}".format(*pd.concat([totals["first"][:1], totals["last"][:1]]).astype(str))
-    return f"The total{whose} {span} is forecast at {estimate(row, level)}."
+    return f"The total{whose} {span} is forecast at a median of {estimate(row, level)}."
 
 
 def winners(summary: pd.DataFrame) -> list[str]:

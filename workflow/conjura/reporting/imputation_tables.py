@@ -46,6 +46,7 @@ def comparison(
     reading = "The complete rows alone give no result."
     if complete is not None:
         shifts = ((table["complete_mean"] - table["mean"]).abs() / table["sd"]).fillna(0)
+        shifts = shifts.mask(shifts.index.isin(["Intercept", "sigma"]), -1)
         row = table.iloc[int(shifts.argmax())]
         reading = (
             f"Dropping incomplete rows would leave {int(row['complete_rows']):,} of {rows:,}, and "

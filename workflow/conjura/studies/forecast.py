@@ -29,6 +29,7 @@ BACKTEST = ("backtest", "backtest_by_horizon", "calibration")
 
 _TESTED_SERIES = 20
 _MOST_FAILURES = 50
+_LEVELS_SHOWN = (0.5, 0.7, 0.9, 0.98)
 _MOST_STEPS, _STEPS_SHOWN = 31, 13  # of a longer horizon, the report shows a few
 
 
@@ -180,7 +181,7 @@ def _captioned(frames: Frames, settings: ForecastStudy) -> dict[str, Table]:
     unknowns = "future value" if settings.lags is None else "coefficient, and of the noise sd"
     captions = {
         "forecast": f"The mean and median of each future value, and its {interval}.",
-        "total": f"The sum of the values from `first` to `last`, and its {interval}.",
+        "total": f"The sum of the values from the first time to the last, and its {interval}.",
         "chance": f"The chance of a value {threshold}: at each step, and at least once by then.",
         "paths": "Joint draws of the future, one in each column.",
         "posterior": f"The posterior mean and sd of each {unknowns}, and its {interval}.",
@@ -207,8 +208,9 @@ def _backtest(collection: Collection, settings: ForecastStudy) -> Findings:
         return Findings("", dict.fromkeys(BACKTEST, empty), blank, warnings=[reason])
     summary, frames = tested.summary(), backtest_frames(tested)
     scores = (
-        "MASE is the median's mean absolute error over that of the seasonal naive forecast in "
-        "the past; RMSE is the mean's error; CRPS scores the whole distribution. Lower is better. "
+        "Seasonal naive repeats the shortest season, or one of the steps in brackets. MASE is the "
+        "median's mean absolute error over the mean change across the shortest season in the "
+        "past; RMSE is the mean's error; CRPS scores the whole distribution. Lower is better. "
         f"Coverage should be near {percent(settings.level)}."
     )
     by_horizon, calibration = frames["backtest_by_horizon"], frames["calibration"]
@@ -224,7 +226,7 @@ def _backtest(collection: Collection, settings: ForecastStudy) -> Findings:
         "calibration": Table(
             calibration,
             "The share of values that fell within central intervals of each probability.",
-            excerpt=spread_over(calibration, "level", 4),
+            excerpt=calibration[calibration["level"].round(2).isin(_LEVELS_SHOWN)],
         ),
     }
     left_out = f"The backtest had to leave out {listing(tested.failures)}."

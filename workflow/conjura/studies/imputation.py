@@ -63,6 +63,9 @@ class Results:
         """The coefficients of the formula, or without one the columns' means."""
         pooled = self.regression.pooled if self.settings.formula else self.imputation.means()
         self.warnings += pooled.advice()
+        if self.settings.formula:
+            checks = self.regression.checks(self.settings.level)
+            self.warnings += checks["finding"][~checks["passed"]].tolist()
         return pooled
 
     @cached_property
