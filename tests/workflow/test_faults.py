@@ -2,6 +2,7 @@ import os
 import random
 import resource
 import signal
+import subprocess
 import time
 
 import pytest
@@ -125,21 +126,39 @@ def test_config_errors_come_before_any_fit(tmp_path, study, named):
 @pytest.mark.parametrize("options", [[], ["--dry-run"]])
 def test_wrong_columns_are_all_named_before_any_job(built, options):
     stepped = {"path": "data/fish.csv", "steps": [{"filter": "sight == 'a'"}]}
+    selected = {"path": "data/fish.csv", "steps": [{"select": ["site"]}]}
     built.configure(
         studies={
             "coin": {"kind": "proportion", "successes": 27, "trials": 100},
             "fish": {"kind": "mean", "data": "data/fish.csv", "value": "lenght"},
             "new": {"kind": "mean", "data": stepped, "value": "length"},
+            "slim": {"kind": "mean", "data": selected, "value": "length"},
         }
     )
     run = built.run(*options, status=1)
-    assert run.stderr.splitlines()[-2:] == [
+    assert run.stderr.splitlines()[-3:] == [
         "Error: studies.fish.value: There is no column 'lenght'. Did you mean 'length'?",
         "studies.new.data.steps.0.filter: There is no column 'sight'. Did you mean 'site'?",
+        "studies.slim.value: studies.slim.data.steps.0.select leaves out the column 'length'.",
     ]
     assert run.written == set()
     if options:
         built.run(*options, "results/studies/coin/posterior.csv")
+
+
+def test_a_dry_run_names_an_absent_file_and_the_nearest_target(built):
+    built.edit("config/config.yaml", "fish.csv", "fosh.csv")
+    assert "'fish' will fail: there is no data/fosh.csv" in built.run("-n").text
+    assert "mean 'results/report.html'" in built.run("-n", "report.html", status=1).text
+
+
+def test_a_terminal_gets_one_line_for_each_job(built):
+    (built / "results/studies/coin/posterior.csv").unlink()
+    screen, terminal = os.openpty()
+    subprocess.run([built.program, "run"], cwd=built.path, stderr=terminal, check=True)
+    shown = os.read(screen, 1 << 16).decode()
+    assert "(100%) done" in shown
+    assert "jobid" not in shown
 
 
 def test_ctrl_c_leaves_no_traceback_and_the_next_run_finishes(reference_build, tmp_path):

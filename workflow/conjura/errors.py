@@ -62,4 +62,7 @@ def suggest(name: object, known: Iterable[object]) -> str:
 
 
 def no_column(name: object, known: Iterable[object]) -> str:
+    known, parts = list(known), [part.strip() for part in str(name).split(",")]
+    if len(parts) > 1 and all(part in known for part in parts):
+        return f"There is no column {name!r}. Give {listing(parts)} one by one."
     return f"There is no column {name!r}. {suggest(name, known)}"

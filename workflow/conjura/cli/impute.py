@@ -35,10 +35,10 @@ _ByColumn = Annotated[list[str] | None, Parameter(group="By column (repeat for m
 
 def impute(
     file: str,
+    formula: str | None = None,
     *,
     m: Annotated[int, Parameter(name=["--m", "-m"])] = 20,
     seed: int = 0,
-    formula: str | None = None,
     out: str | None = None,
     show: Shown | None = None,
     iterations: int | None = None,

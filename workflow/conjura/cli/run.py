@@ -1,11 +1,15 @@
 """`conjura run`."""
 
 import os
+import re
+import sys
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from conjura.pipeline.launch import snakemake_command
+
+_DRY_RUN = re.compile(r"--dry-?run|-[a-zA-Z]*n[a-zA-Z]*")
 
 
 def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
@@ -22,5 +26,7 @@ def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> Non
     arguments
         Targets and options, passed to Snakemake as they are.
     """
-    command, environment = snakemake_command(arguments)
+    # A terminal shows the progress; a log and a dry run also give each job's files and reason.
+    is_brief = sys.stderr.isatty() and not any(map(_DRY_RUN.fullmatch, arguments))
+    command, environment = snakemake_command(arguments, is_brief=is_brief)
     os.execve(command[0], command, environment)

@@ -7,7 +7,7 @@ from conjura.pipeline.configure import recorded_project
 from conjura.provenance.compare import TOLERANCE
 from conjura.reporting.digits import count
 
-_MOST_CELLS = 12
+_MOST_CELLS = 100
 
 
 def verify(*, rebuild: bool = False, tolerance: float = TOLERANCE) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from conjura.config.data import Reading, Source, CleaningStep, resolve
+from conjura.config.data import CleaningStep, Reading, Source, resolve
 from conjura.config.study import Study
 from conjura.errors import no_column
 from conjura.expressions import check_expression
@@ -17,6 +17,7 @@ class NameCheck:
     def __init__(self, datasets: Mapping[str, Source], header: Callable[[Source], Names]) -> None:
         self._datasets, self._header = datasets, header
         self.faults: list[str] = []
+        self._lost: dict[str, str] = {}
 
     def of_sources(self, name: str, study: Study) -> Names:
         """Check how each of a study's tables is made, and return the clean names of `data`."""
@@ -66,6 +67,8 @@ class NameCheck:
         elif isinstance(setting, dict) or (isinstance(setting, list) and step.name != "na"):
             is_sound = self._require(where, setting, names)
             if names and step.select and is_sound:
+                lost = (name for name in names if name not in step.select)
+                self._lost |= {name: f"{where} leaves out the column {name!r}." for name in lost}
                 return step.select
             if names and step.rename:
                 return [*(name for name in names if name not in step.rename), *step.rename.values()]
@@ -74,5 +77,7 @@ class NameCheck:
     def _require(self, where: str, wanted: Iterable[str], names: Names, prefix: str = "") -> bool:
         known = set(names or ())
         absent = [name for name in wanted if names and name not in known]
-        self.faults += [f"{where}: {prefix}{no_column(name, names or ())}" for name in absent]
+        for name in absent:
+            problem = self._lost.get(name) or no_column(name, names or ())
+            self.faults.append(f"{where}: {prefix}{problem}")
         return not absent

@@ -20,6 +20,7 @@ Settings = dict[str, object]
 _NAMES_AN_ID = re.compile(r"(?i:^|[\W_])(?i:id|code|key|index|zip)$|[a-z]I[Dd]$|^(row|column1)$")
 _CALENDAR = re.compile(r"(?i)year|quarter|month|week|day|hour|hr|năm|tháng")
 _MOST_PREDICTORS = 6
+_MOST_IMPUTED = 20
 _MOST_LEVELS = 12
 _SHORTEST_SERIES = 8
 _SAMPLE = 5_000
@@ -64,7 +65,7 @@ def draft(source: Source) -> Draft:
     others = [name for name in [*numbers, *having.get("categories", [])] if name != value]
     predictors = _predictors(table, value, others)
     if predictors or not studies:
-        study = _model(table, value, predictors)
+        study = _model(table, value, predictors, others)
         studies[str(study["kind"])] = study
     columns = [f"{name!r}: {role}{_blanks(table[name])}" for name, role in roles.items()]
     reading = source.model_dump(include=set(Reading.model_fields), exclude_defaults=True)
@@ -161,7 +162,9 @@ def _predictors(table: pd.DataFrame, response: str, candidates: list[str]) -> li
     return chosen
 
 
-def _model(table: pd.DataFrame, response: str, predictors: list[str]) -> Settings:
+def _model(
+    table: pd.DataFrame, response: str, predictors: list[str], usable: list[str]
+) -> Settings:
     """A regression; or, where its columns have blanks, the same fitted to imputed tables."""
     formula = f"{quote_name(response)} ~ {' + '.join(map(quote_name, predictors)) or 1}"
     used = [response, *predictors]
@@ -170,5 +173,8 @@ def _model(table: pd.DataFrame, response: str, predictors: list[str]) -> Setting
     if not predictors:
         data = {"dataset": "table", "steps": [{"drop_blanks": used}]}
         return {"kind": "regression", "data": data, "formula": formula}
-    data = {"dataset": "table", "steps": [{"select": used}]}
-    return {"kind": "imputation", "data": data, "m": 20, "formula": formula}
+    # Columns outside the formula improve the fills.
+    kept = list(dict.fromkeys([*used, *usable]))[:_MOST_IMPUTED]
+    is_whole = len(kept) == table.shape[1]
+    source = "table" if is_whole else {"dataset": "table", "steps": [{"select": kept}]}
+    return {"kind": "imputation", "data": source, "m": 20, "formula": formula}

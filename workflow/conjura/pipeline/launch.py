@@ -13,7 +13,9 @@ from conjura.pipeline.home import workflow_home
 _SAFE = {"PYTHONSAFEPATH": "1"}
 
 
-def snakemake_command(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+def snakemake_command(
+    arguments: Sequence[str], *, is_brief: bool = False
+) -> tuple[list[str], dict[str, str]]:
     """The program with its arguments, and its environment."""
     home = workflow_home()
     given = list(arguments)
@@ -26,7 +28,8 @@ def snakemake_command(arguments: Sequence[str]) -> tuple[list[str], dict[str, st
         if argument == "--profile" and following[:1] == ["slurm"]:
             given[place + 1] = str(home / "profiles" / "slurm")
     own = [f"--snakefile={home / 'Snakefile'}", f"--workflow-profile={home / 'profiles/default'}"]
-    return [sys.executable, "-m", "snakemake", *own, *given], os.environ | _SAFE
+    quiet = ["--quiet", "host", "rules"] * is_brief
+    return [sys.executable, "-m", "snakemake", *quiet, *own, *given], os.environ | _SAFE
 
 
 def _refuse_template(config: str) -> None:

@@ -11,7 +11,7 @@ from conjura.config.data import Source, resolve
 from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
 from conjura.config.study import Study
 from conjura.config.thesis import Item, Published, Thesis, read_thesis
-from conjura.errors import SettingsError, about
+from conjura.errors import SettingsError, about, suggest
 from conjura.pipeline import layout
 from conjura.pipeline.step import Step
 
@@ -59,6 +59,14 @@ class Plan:
         for path in self.data_files():
             message = message.replace(path, public_path(path))
         return message
+
+    def no_target(self, wanted: str) -> str:
+        """The error for a target that is not in the plan. A bare name may be a study or a file."""
+        if wanted in self.project.studies:
+            return f"A target is a file, such as {self.study_targets(wanted)[0]}."
+        known = [layout.REPORT, *(path for path in self.steps if not path.startswith(layout.WORK))]
+        named = next((path for path in known if Path(path).name == wanted), wanted)
+        return f"No study makes {wanted}. {suggest(named, known)}"
 
     def own_files(self) -> list[str]:
         """The files of settings that the config refers to."""

@@ -14,10 +14,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 from snakemake.io import ancient
 from snakemake.logging import logger
+from snakemake.settings.enums import Quietness
 from snakemake_interface_common.exceptions import WorkflowError
 
 from conjura.data.download import fetch
-from conjura.errors import ConjuraError, DataError, SettingsError, suggest
+from conjura.errors import ConjuraError, DataError, SettingsError
 from conjura.files import PARTIAL_SUFFIX, write_file
 from conjura.pipeline import layout
 from conjura.pipeline.aside import set_aside, sweep
@@ -32,6 +33,8 @@ from conjura.pipeline.workers import Interruption, JobError, Workers
 from conjura.provenance.manifest import journal_entries, read_manifest
 
 _WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
+_NO_RULE = re.compile(r"MissingRuleException:\nNo rule to produce (.*?) \(if you use")
+_CHATTER = ("Select jobs", "Execute ", "Finished jobid")
 _NO_OMISSIONS = Omissions({}, {})
 _INTERRUPTED = "Interrupted. Run again to finish."
 _NO_MESSAGE = "It did not finish: see logs/."
@@ -55,7 +58,7 @@ class Run:
         self._planned: set[str] = set()
         self._workers = Workers()
         self._is_interrupted = False
-        logger.addFilter(_without_frames)
+        logger.addFilter(self._reworded)
         with _ending_on_error():
             files = [str(file) for file in workflow.config_settings.configfiles]
             self._given = files, workflow.config_settings.config
@@ -211,13 +214,27 @@ class Run:
         due = {str(path) for job in self._workflow.dag.needrun_jobs() for path in job.output}
         with _ending_on_error():
             Preflight(self.plan, self._workers).check(due)
+        cleaned = (self.plan.steps[path] for path in sorted(due & self.plan.steps.keys()))
+        for step in (step for step in cleaned if step.rule == "clean"):
+            for path in step.inputs:
+                if path not in self.plan.downloads and not Path(path).exists():
+                    logger.warning(f"The study {step.study!r} will fail: there is no {path}.")
+
+    def _reworded(self, record: LogRecord) -> bool:
+        """Put a job's own message, or the nearest target, in place of Snakemake's account."""
+        if wrapped := _WRAPPED.match(str(record.msg)):
+            record.msg = f"Error: {wrapped[1]}"
+        elif unknown := _NO_RULE.match(str(record.msg)):
+            record.msg = f"Error: {self.plan.no_target(unknown[1])}"
+        is_brief = Quietness.RULES in (self._workflow.output_settings.quiet or ())
+        return not (is_brief and str(record.msg).startswith(_CHATTER))
 
     def _step(self, output: str) -> Step:
         if output in (layout.REPORT, layout.DELIVERY):
             return self._closing_audit.steps[output]
         with _ending_on_error():
             if output not in self.plan.steps:
-                raise SettingsError(f"No study makes {output}. {suggest(output, self.plan.steps)}")
+                raise SettingsError(self.plan.no_target(output))
         return self.plan.steps[output]
 
     def _is_faulty(self, step: Step) -> bool:
@@ -281,13 +298,6 @@ def memory(times_input: int) -> Callable[..., int]:
         return int((1000 + times_input * input.size_mb) * 2 ** (attempt - 1))
 
     return megabytes
-
-
-def _without_frames(record: LogRecord) -> bool:
-    """Cut a job's own message out of the stack frames that Snakemake wraps it in."""
-    if wrapped := _WRAPPED.match(str(record.msg)):
-        record.msg = f"Error: {wrapped[1]}"
-    return True
 
 
 def _any_name(paths: Iterable[str]) -> str:
