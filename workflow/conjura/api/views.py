@@ -101,8 +101,9 @@ def _frequentist(shown: Estimate | Variance) -> View:
 @view_of.register
 def _pooled(shown: Pooled) -> View:
     heading = [f"Pooled over {shown.m} imputations, with 95% intervals", *shown.advice()]
-    figures = {"estimates": lambda: estimates_chart(shown.summary(), None, _LEVEL)}
-    return View("\n".join(heading), shown.summary, figures)
+    table = shown.summary() if shown.terms else shown.summary().rename(lambda at: f"Q[{at}]")
+    figures = {"estimates": lambda: estimates_chart(table, None, _LEVEL)}
+    return View("\n".join(heading), lambda: table, figures)
 
 
 @view_of.register

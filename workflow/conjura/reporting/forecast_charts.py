@@ -150,15 +150,15 @@ def calibration_chart(calibration: pd.DataFrame, by_horizon: pd.DataFrame, level
     overall = [ideal, *_by_method(calibration, "level", "coverage")]
     ahead = [
         Rule("y", level, "solid", colour="grey"),
-        *_by_method(by_horizon, "horizon", "coverage"),
+        *_by_method(by_horizon[by_horizon["method"] == MODEL], "horizon", "coverage"),
     ]
     panels = [
         Panel(overall, "Probability of the interval", "Share of values inside"),
         Panel(ahead, "Steps ahead", f"Share inside the {percent(level)} interval"),
     ]
     caption = (
-        "How often the backtest's intervals held the actual value, by their probability and by "
-        "horizon. Below the grey line, intervals were too narrow; above it, too wide."
+        "How often the backtest's intervals held the actual value, by their probability and, for "
+        "this model, by horizon. Below the grey line they were too narrow; above it, too wide."
     )
     ours = calibration[calibration["method"] == MODEL]
     middle = ours.iloc[int(np.abs(ours["level"] - INNER).argmin())]
