@@ -1,5 +1,6 @@
 """Time Conjura beside its peers: `python -m tests.benchmarks [WORD ...]` runs matching cases."""
 
+import compileall
 import importlib
 import json
 import os
@@ -114,6 +115,8 @@ def rows(module, index, case):
 
 
 def main(words):
+    # As an install does, and as the peers are, even where Python is told to write no bytecode.
+    compileall.compile_dir(HERE.parents[1] / "workflow/conjura", quiet=1)
     print("| job | through | size | Conjura | peer | peer's cost | times faster | target |")
     print("| --- " * 8 + "|")
     for module, index, case in all_cases():
