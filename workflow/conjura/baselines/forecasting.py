@@ -52,7 +52,7 @@ def _repeat(
 ) -> Predictions:
     cycles, phases = np.divmod(np.arange(horizon), lag)
     variance = np.nan_to_num(mean_before(changes_over(series.values, lag) ** 2, origins))
-    mean = series.windows(origins, lag)[phases].T
+    mean = series.windows(origins, lag, horizon)[phases].T
     return _normal(mean, variance[:, None] * (cycles + 1), probabilities)
 
 

@@ -62,11 +62,11 @@ class Series:
         ]
         return fill_blanks(recent, self.periods)[-depth:]
 
-    def windows(self, ends: Integers, depth: int) -> Floats:
-        """The `window` before each end, as columns."""
-        windows = self.values[ends + np.arange(-depth, 0)[:, None]]
+    def windows(self, ends: Integers, depth: int, first: int | None = None) -> Floats:
+        """The `window` before each end, or only its `first` values, as columns."""
+        windows = self.values[ends + np.arange(-depth, 0)[:first, None]]
         for column in np.flatnonzero(np.isnan(windows).any(axis=0)):
-            windows[:, column] = self.window(ends[column], depth)
+            windows[:, column] = self.window(ends[column], depth)[:first]
         return np.asarray(windows)
 
     @cached_property
