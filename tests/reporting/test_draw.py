@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from conjura.reporting.chart import Chart, Heatmap, Intervals, Line, Panel, Points, Rule
+from conjura.reporting.chart import Band, Chart, Heatmap, Intervals, Line, Panel, Points, Rule
 from conjura.reporting.draw import draw, image
 from conjura.reporting.stored_chart import decode_chart, encode_chart
 
@@ -39,6 +39,15 @@ def test_a_pale_area_neither_greys_the_paper_nor_vanishes_into_it():
     picture = Image.open(io.BytesIO(image(chart, "png"))).convert("L")
     assert picture.getpixel((0, 0)) == 255
     assert picture.getpixel((picture.width // 2, picture.height // 2)) < 240
+
+
+def test_pale_bands_keep_their_own_colours():
+    bands = [Band(X, 0 * X + at, 0 * X + at + 1, colour=at) for at in (0, 2)]
+    picture = Image.open(io.BytesIO(image(Chart([Panel(bands)], ""), "png"))).convert("RGB")
+    areas = np.array([rgb for size, rgb in picture.getcolors(1 << 24) if size > 100_000])
+    # A fifth of #0072B2 and of #009E73, on white.
+    for expected in ([204, 227, 240], [204, 236, 227]):
+        assert np.abs(areas - expected).max(axis=1).min() <= 1
 
 
 @pytest.mark.parametrize("mark", [Points, Line])

@@ -144,13 +144,8 @@ def _add_legend(figure: Figure, handles: dict[str, Artist]) -> float:
 
 
 def _save_png(figure: Figure, file: io.BytesIO) -> None:
-    """With a palette, which is quicker to write and a third of the size: a report holds many."""
+    """Without an alpha channel, which is quicker and smaller. A palette would merge pale shades."""
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    indexed = picture.quantize(method=Image.Quantize.FASTOCTREE)
-    # An entry is the mean of the colours that it stands for, so paper would come out off-white.
-    palette = np.reshape(indexed.getpalette() or [], (-1, 3))
-    palette[np.asarray(indexed)[0, 0]] = 255
-    indexed.putpalette(palette.ravel().tolist())
-    indexed.save(file, "png", dpi=(DPI, DPI))
+    picture.save(file, "png", dpi=(DPI, DPI))
