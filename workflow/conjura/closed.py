@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
-from conjura.errors import SettingsError, suggest
+from conjura.errors import ConjuraError, SettingsError, suggest
 
 _WRONG_TYPE = ("_type", "_parsing", "literal_error")
 _PADDING = r"^Input should be |valid (?!integer)| or instance of \w+|, unable to .*"
@@ -35,6 +36,15 @@ class Closed(BaseModel):
                     context = {"key": str(key), "hint": suggest(key, keys)}
                     raise PydanticCustomError("unknown_key", "unknown key. {hint}", context)
         return given
+
+
+@contextmanager
+def as_invalid(kind: type[ConjuraError] = SettingsError) -> Iterator[None]:
+    """In a validator, hand such an error to pydantic, so that it gets the key's path."""
+    try:
+        yield
+    except kind as error:
+        raise ValueError(str(error)) from None
 
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -1,12 +1,11 @@
 """One series' explicit autoregression."""
 
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
 
 from conjura import limits
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.api.outlook import Outlook
 from conjura.forecasting import explicit
 from conjura.forecasting.facts import found_in
@@ -15,7 +14,6 @@ from conjura.forecasting.series import split
 from conjura.forecasting.settings import Forecasting
 from conjura.regression.posterior import SIGMA
 from conjura.reporting import forecast_words, posterior_charts
-from conjura.reporting.chart import Chart
 from conjura.reporting.digits import count, percent
 from conjura.seeds import stream
 
@@ -77,7 +75,7 @@ class Autoregression(Displayed):
         )
         return "\n".join([heading, *(f"Warning: {w}" for w in self.warnings)]), self.summary()
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         return {
             "posterior": lambda: posterior_charts.density_chart(self._fitted.posterior, 0.95),
             "coefficients": lambda: posterior_charts.coefficient_chart(self.summary(), 0.95),

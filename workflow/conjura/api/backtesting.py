@@ -1,6 +1,6 @@
 """A backtest of the model beside its baselines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from conjura import limits
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.arrays import Floats
 from conjura.baselines.forecasting import baselines_for
 from conjura.errors import ConjuraError, SettingsError, suggest
@@ -18,7 +18,6 @@ from conjura.forecasting.series import Collection, Series
 from conjura.forecasting.settings import Backtesting, Forecasting
 from conjura.reporting import forecast_charts as charts
 from conjura.reporting import forecast_words as words
-from conjura.reporting.chart import Chart
 from conjura.reporting.digits import count
 from conjura.reporting.forecast_words import MODEL
 
@@ -122,7 +121,7 @@ class Backtest(Displayed, pd.DataFrame):  # type: ignore[misc]  # `plot` is ours
         known = " It takes the regressors' values as known ahead." * bool(self.settings.regressors)
         return f"The backtest forecast {count(self.horizon, 'step')} from {origins}{among}.{known}"
 
-    def figures(self, labels: Mapping[str, str]) -> dict[str, Callable[[], Chart]]:
+    def figures(self, labels: Mapping[str, str]) -> Charts:
         axes, scores = charts.Axes.of(self.collection, self.settings, labels), self.by_horizon()
         first = next(iter(self._tested.values()))
         return {
@@ -149,7 +148,7 @@ class Backtest(Displayed, pd.DataFrame):  # type: ignore[misc]  # `plot` is ours
     def _overview(self) -> tuple[str, pd.DataFrame]:
         return f"{self.scope}\n{self.verdict}", pd.DataFrame(self)
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         return self.figures({})
 
 

@@ -151,7 +151,7 @@ def _given(
         value = given.columns[0]
     elif value is None:
         raise SettingsError(f"Name the column to forecast in `value`: {listing(given.columns)}.")
-    for key in options.keys() - Forecasting.model_fields.keys():
+    if key := next((key for key in options if key not in Forecasting.model_fields), None):
         hint = suggest(key, [*_ARGUMENTS, *Forecasting.model_fields])
         hint = f"Use conjura.outlook(...).{_METHODS[key]}." if key in _METHODS else hint
         raise SettingsError(f"{key}: unknown argument. {hint}")

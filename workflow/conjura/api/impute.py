@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from conjura.api.display import Charts
 from conjura.api.imputer import Completions, Imputer
 from conjura.api.pooled import PooledFit, PooledRegression, pool_fits
 from conjura.closed import parse
@@ -188,6 +189,6 @@ class Imputation(Completions):
         heading = f"{self.description} Each chain made {self.iterations} sweeps."
         return "\n".join([heading, *self.notes, *self.warnings]), self.summary()
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         own = {"distributions": lambda: self.distributions_chart({}), "traces": self.traces_chart}
         return own | super()._charts()

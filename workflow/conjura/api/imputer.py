@@ -1,20 +1,19 @@
 """Completed tables, and the fitted imputer that makes them from new rows."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from conjura.api import stored
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.files import write_file
 from conjura.imputation.fills import Fills
 from conjura.imputation.fitted import Fitted
 from conjura.imputation.patterns import missing_counts, missing_patterns
 from conjura.limits import require_count, require_memory
-from conjura.reporting.chart import Chart
 from conjura.reporting.digits import count
 from conjura.reporting.missing_charts import counts_chart, patterns_chart
 
@@ -65,7 +64,7 @@ class Completions(Displayed):
     def _overview(self) -> tuple[str, pd.DataFrame]:
         return self.description, self.missing()
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         return {
             "missing": lambda: counts_chart(self.missing()),
             "patterns": lambda: patterns_chart(self.patterns()),

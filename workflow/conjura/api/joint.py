@@ -1,13 +1,13 @@
 """Regressions fitted jointly with their missing values."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.closed import parse
 from conjura.imputation import joint_summary
 from conjura.imputation.equations import Equation, JointModel
@@ -86,8 +86,8 @@ class JointFit(Displayed):
         heading = f"Joint model {formulas}: {self.chains} chains of {self.model.iterations:,} draws"
         return "\n".join([heading, *self.warnings]), self.summary()
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
-        charts: dict[str, Callable[[], Chart]] = {
+    def _charts(self) -> Charts:
+        charts: Charts = {
             "parameters": lambda: joint_charts.parameters_chart(self.draws(), self.summary(), 0.95),
             "missing": lambda: missing_charts.counts_chart(missing_counts(self.table)),
         }

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from conjura import limits
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.arrays import Floats, Integers, Mask
 from conjura.errors import ConjuraError, SettingsError
 from conjura.forecasting.explicit import Fitted, Simulation
@@ -232,7 +232,7 @@ class Outlook(Displayed):
         doubts = [*self.warnings, *words.failures(self.facts, self.settings)[:5]]
         return "\n".join([heading, *self.notes, *(f"Warning: {d}" for d in doubts)]), self.table
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         return {"forecast": lambda: self.fan({}, len(self._made))}
 
 

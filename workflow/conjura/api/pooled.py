@@ -1,7 +1,7 @@
 """Fits to each completed table, pooled by Rubin's rules."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from conjura.api.display import Displayed
+from conjura.api.display import Charts, Displayed
 from conjura.arrays import Floats
 from conjura.columns import require_columns
 from conjura.errors import DataError, ModelError, SettingsError, listing, suggest
@@ -121,7 +121,7 @@ class PooledFit(Displayed):
         heading = f"Pooled over {self.pooled.m} imputations, with 95% intervals"
         return "\n".join([heading, *self.notes, *self.warnings]), self.summary()
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         return {"estimates": lambda: estimates_chart(self.summary(), None, 0.95)}
 
 
@@ -208,7 +208,7 @@ class PooledRegression(PooledFit):
         factor = model.read(self._table, self._weights)[1]
         return replace(model, factor=factor).posterior.summary(level).assign(rows=factor.rows)
 
-    def _charts(self) -> dict[str, Callable[[], Chart]]:
+    def _charts(self) -> Charts:
         def chart() -> Chart:
             try:
                 return estimates_chart(self.summary(), self.complete_cases(), 0.95)

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from conjura.closed import Closed
+from conjura.closed import Closed, as_invalid
 from conjura.errors import SettingsError, listing, suggest
 from conjura.expressions import check_expression
 
@@ -22,10 +22,8 @@ def _as_list(given: object) -> object:
 
 
 def _allowed(expression: str) -> str:
-    try:
+    with as_invalid():
         check_expression(expression)
-    except SettingsError as error:
-        raise ValueError(str(error)) from None
     return expression
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from conjura.closed import Closed
+from conjura.closed import Closed, as_invalid
 from conjura.config.data import Source
 from conjura.config.study import Study
 from conjura.errors import ConjuraError, listing
@@ -33,10 +33,8 @@ Figure = Literal[
 
 def _readable_by(read: Callable[[str], object]) -> AfterValidator:
     def check(text: str) -> str:
-        try:
+        with as_invalid(ConjuraError):
             read(text)
-        except ConjuraError as error:
-            raise ValueError(str(error)) from None
         return text
 
     return AfterValidator(check)

@@ -148,10 +148,9 @@ def _is_data(row: Row, below: list[Row], valued: list[int]) -> bool:
     if all(place in valued or row[place] in cells for place, cells in enumerate(columns)):
         return True
     # A word that is seen once may label a row, or stand over names that are numbers.
-    values = [row[place] for place in valued if place < len(row)]
-    return not _are_numbered(values) and all(
-        _is_among(row[place], columns[place]) for place in valued if place < len(row)
-    )
+    places = [place for place in valued if place < len(row)]
+    is_like_others = all(_is_among(row[place], columns[place]) for place in places)
+    return is_like_others and not _are_numbered([row[place] for place in places])
 
 
 def _are_numbered(cells: Row) -> bool:

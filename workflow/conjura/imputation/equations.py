@@ -4,8 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from conjura.closed import Closed
-from conjura.errors import SettingsError
+from conjura.closed import Closed, as_invalid
 from conjura.expressions import check_expression
 from conjura.limits import DRAWS, IMPUTATIONS
 from conjura.regression.priors import Sigma
@@ -41,11 +40,9 @@ class Equation(Closed):
     @field_validator("formula")
     @classmethod
     def _models_a_column(cls, formula: str) -> str:
-        try:
+        with as_invalid():
             check_formula(formula)
             columns = check_expression(formula.partition("~")[0], ())
-        except SettingsError as error:
-            raise ValueError(str(error)) from None
         if len(columns) != 1:
             raise ValueError("the left of each formula must be one column.")
         return formula

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from conjura.closed import Closed
+from conjura.closed import Closed, as_invalid
 from conjura.errors import SettingsError, listing
 from conjura.expressions import check_expression
 from conjura.limits import IMPUTATIONS, SWEEPS
@@ -74,11 +74,9 @@ class Imputing(Closed):
 
     @model_validator(mode="after")
     def _refuse_contradictions(self) -> Self:
-        try:
+        with as_invalid():
             named = self.named_columns()
             self.derived_in_order()
-        except SettingsError as error:
-            raise ValueError(str(error)) from None
         for key, names in named.items():
             if both := [name for name in names if name in self.ignore]:
                 raise ValueError(f"ignore and {key} both name {listing(both)}. Keep one.")
