@@ -21,7 +21,7 @@ bench: .venv/bench.stamp
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 schema: .venv/run.stamp
-	$(BIN)/python -m conjura.config.schema > .venv/schema.json && mv .venv/schema.json config/
+	$(BIN)/python -m conjura.pipeline.config.schema > .venv/schema.json && mv .venv/schema.json config/
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

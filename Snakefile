@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS
+from conjura.pipeline.config.project import FIGURE_FORMATS, TABLE_FORMATS
 from conjura.pipeline import layout
 from conjura.pipeline.run import Run, memory
 from conjura.provenance.manifest import MANIFEST

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import expit
 
 import conjura as cj
-from conjura.errors import ConjuraWarning
+from conjura.core.errors import ConjuraWarning
 from tests.benchmarks.case import SHARED
 
 M = 10

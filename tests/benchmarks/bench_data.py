@@ -40,7 +40,7 @@ def sales(rows, *, blanks=False):
 
 
 def write_csv(rows, name):
-    from conjura.reporting.tables import csv_text
+    from conjura.display.tables import csv_text
 
     text = csv_text(sales(rows)).encode()
     if name.endswith(".gz"):
@@ -60,7 +60,7 @@ def write_shape(shape, rows, name):
     import numpy as np
     import pandas as pd
 
-    from conjura.reporting.tables import csv_text
+    from conjura.display.tables import csv_text
 
     rng = np.random.default_rng(0)
     words = ["north", "south", "east", "west", "central", "overseas", "unknown area"]
@@ -115,9 +115,9 @@ def cleaning(rows, *, ours):
     def prepare():
         import pandas as pd
 
-        from conjura.closed import parse
-        from conjura.config.data import Source, resolve
+        from conjura.core.settings import parse
         from conjura.data.load import load
+        from conjura.data.settings import Source, resolve
 
         write_csv(rows, "sales.csv")
         Path("regions.csv").write_text("region,tax\nnorth,1\nsouth,2\neast,3\nwest,4\n")
@@ -140,7 +140,7 @@ def cleaning(rows, *, ours):
 
 def writing(rows, *, ours):
     def prepare():
-        from conjura.reporting.tables import csv_text
+        from conjura.display.tables import csv_text
 
         table = sales(rows)
         return partial(csv_text, table) if ours else partial(table.to_csv, index=False)

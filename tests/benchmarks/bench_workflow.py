@@ -104,8 +104,8 @@ def million_points(ours):
     import numpy as np
     from matplotlib.figure import Figure
 
-    from conjura.reporting.chart import Chart, Panel, Points
-    from conjura.reporting.draw import image
+    from conjura.display.chart import Chart, Panel, Points
+    from conjura.display.draw import image
 
     x, y = np.random.default_rng(1).normal(size=(2, 1_000_000))
 

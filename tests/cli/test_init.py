@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from conjura.cli.main import main
-from conjura.columns import require_used
-from conjura.config.data import resolve
-from conjura.config.project import parse_project
+from conjura.core.columns import require_used
 from conjura.data.load import load
+from conjura.data.settings import resolve
+from conjura.pipeline.config.project import parse_project
 
 
 def init(folder, *options):

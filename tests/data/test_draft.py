@@ -1,5 +1,5 @@
-from conjura.config.data import Source
 from conjura.data.draft import draft
+from conjura.data.settings import Source
 
 
 def test_a_code_is_not_blanked_where_it_is_an_ordinary_value(tmp_path):

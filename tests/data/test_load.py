@@ -4,11 +4,11 @@ import pytest
 import yaml
 
 from conjura import ConjuraError
-from conjura.closed import parse
-from conjura.columns import require_columns, require_used
-from conjura.config.data import Source, resolve
+from conjura.core.columns import require_columns, require_used
+from conjura.core.settings import parse
 from conjura.data.examples import example_credit
 from conjura.data.load import load
+from conjura.data.settings import Source, resolve
 
 FILES = {
     "people.csv": "id,age,size,score\n1,30,S,1.5\n2,,L,?2\n3,50,M,3\n4,99,L,4\n",

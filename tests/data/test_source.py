@@ -1,8 +1,8 @@
 import pytest
 
 from conjura import ConjuraError
-from conjura.closed import parse
-from conjura.config.data import Source, resolve
+from conjura.core.settings import parse
+from conjura.data.settings import Source, resolve
 
 SUM = "0" * 64
 

@@ -4,8 +4,8 @@ import pytest
 from scipy import linalg
 
 import conjura as cj
-from conjura.errors import ConjuraWarning, DataError, LimitError, SettingsError
-from conjura.forecasting.filters import Filters
+from conjura.core.errors import ConjuraWarning, DataError, LimitError, SettingsError
+from conjura.forecasting.automatic.filters import Filters
 
 NUMBERS = ["mean", "median", "lower", "upper"]
 
@@ -224,5 +224,5 @@ def test_an_unknown_argument_gets_a_hint(key, hint):
 def test_blocks_of_steps_add_up_to_the_whole(monkeypatch):
     y = np.random.default_rng(0).normal(size=100).cumsum()
     whole = cj.forecast(y, horizon=3, period=4).to_numpy()
-    monkeypatch.setattr("conjura.forecasting.averaging._BLOCK_STEPS", 3)
+    monkeypatch.setattr("conjura.forecasting.automatic.averaging._BLOCK_STEPS", 3)
     assert cj.forecast(y, horizon=3, period=4).to_numpy() == pytest.approx(whole, rel=1e-9)

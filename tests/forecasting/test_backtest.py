@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.tsa.ar_model import AutoReg
 
 import conjura as cj
-from conjura.errors import DataError
+from conjura.core.errors import DataError
 from tests.forecasting.test_explicit import ar2
 
 NUMBERS = ["mean", "median", "lower", "upper"]

@@ -6,9 +6,9 @@ from statsmodels.tsa.ar_model import AutoReg
 from statsmodels.tsa.stattools import acf
 
 import conjura as cj
-from conjura.errors import ConjuraWarning, DataError, ModelError, SettingsError
-from conjura.forecasting.autocorrelation import autocorrelations
+from conjura.core.errors import ConjuraWarning, DataError, ModelError, SettingsError
 from conjura.forecasting.recursion import is_stationary
+from conjura.forecasting.series.autocorrelation import autocorrelations
 
 SHORT = [10, 12, 11, 13]
 

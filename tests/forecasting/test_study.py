@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from conjura.cli.main import main
-from conjura.closed import parse
-from conjura.config.forecast import ForecastStudy
-from conjura.errors import SettingsError
-from conjura.reporting.draw import draw
-from conjura.reporting.tables import csv_text
-from conjura.studies import forecast as study
-from conjura.studies.job import Job
+from conjura.core.errors import SettingsError
+from conjura.core.settings import parse
+from conjura.display.draw import draw
+from conjura.display.tables import csv_text
+from conjura.forecasting import study
+from conjura.forecasting.study_settings import ForecastStudy
+from conjura.study.job import Job
 
 
 def shops():

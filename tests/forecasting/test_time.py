@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import conjura as cj
-from conjura.errors import ConjuraWarning, DataError
+from conjura.core.errors import ConjuraWarning, DataError
 
 BERLIN = "Europe/Berlin"
 

@@ -9,7 +9,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import conjura as cj
-from conjura.errors import ConjuraWarning
+from conjura.core.errors import ConjuraWarning
 from tests.benchmarks.accuracy_imputation import curved, mixed
 
 FORMULA = "y ~ age + size + region"

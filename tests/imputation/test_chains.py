@@ -6,7 +6,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import conjura as cj
-from conjura.errors import ConjuraWarning
+from conjura.core.errors import ConjuraWarning
 from tests.benchmarks.accuracy_imputation import CURVES, MIXED, MIXED_TRUTH, curved, mixed
 
 

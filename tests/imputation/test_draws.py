@@ -5,12 +5,12 @@ import pytest
 import statsmodels.api as sm
 from scipy import optimize, special, stats
 
-from conjura.imputation.categorical import Logistic, Softmax, draw_discriminant
+from conjura.imputation.chained.categorical import Logistic, Softmax, draw_discriminant
+from conjura.imputation.chained.linear import draw_linear
+from conjura.imputation.chained.numeric import Matching, Normal, ShiftedMatching
 from conjura.imputation.convergence import effective_size, is_unsettled, rhat
-from conjura.imputation.linear import draw_linear
-from conjura.imputation.numeric import Matching, Normal, ShiftedMatching
-from conjura.regression.factor import Factor
-from conjura.regression.posterior import solve
+from conjura.regression.gaussian.posterior import solve
+from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.priors import Prior
 
 
@@ -28,7 +28,7 @@ def test_linear_draws_follow_the_engines_posterior(rng):
     y = x @ [1, 2, -1] + rng.normal(size=15)
     z = np.column_stack([x, y])
     draws = [draw_linear(z.T @ z, rng) for _ in range(4000)]
-    posterior = solve(Factor.of(x, y), Prior(), ["Intercept", "a", "b"])
+    posterior = solve(SufficientStatistics.of(x, y), Prior(), ["Intercept", "a", "b"])
     assert draws[0].fitted == pytest.approx(posterior.mean())
     spread = np.cov([draw.drawn for draw in draws], rowvar=False)
     assert spread == pytest.approx(posterior.covariance(), rel=0.1, abs=0.01)
@@ -103,7 +103,7 @@ def test_ordinal_mode_is_that_of_the_stated_posterior(rng):
 
 
 def test_ordered_levels_past_the_limit_take_equal_steps(rng, monkeypatch):
-    monkeypatch.setattr("conjura.imputation.categorical.MOST_PARAMETERS", 3)
+    monkeypatch.setattr("conjura.imputation.chained.categorical.MOST_PARAMETERS", 3)
     x, scores = rng.normal(size=1500), np.arange(3)
     codes = (np.outer(x, scores) + rng.gumbel(size=(1500, 3))).argmax(axis=1)
 

@@ -9,11 +9,11 @@ import pytest
 
 import conjura as cj
 from conjura.cli.main import main
-from conjura.closed import parse
-from conjura.config.imputation import ImputationStudy
-from conjura.reporting.tables import csv_text
-from conjura.studies import imputation as study
-from conjura.studies.job import Job
+from conjura.core.settings import parse
+from conjura.display.tables import csv_text
+from conjura.imputation import study
+from conjura.imputation.study_settings import ImputationStudy
+from conjura.study.job import Job
 from tests.benchmarks.accuracy_imputation import mixed
 
 

@@ -152,7 +152,7 @@ def test_many_levels():
     assert (completed["county"] == truth)[1500:].mean() > 0.97
 
 
-@pytest.mark.filterwarnings("ignore::conjura.errors.ConjuraWarning")
+@pytest.mark.filterwarnings("ignore::conjura.core.errors.ConjuraWarning")
 @given(
     st.lists(
         st.tuples(

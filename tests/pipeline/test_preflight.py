@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from conjura.config.data import Source
+from conjura.core.errors import SettingsError
 from conjura.data import header
-from conjura.errors import SettingsError
+from conjura.data.settings import Source
 from conjura.pipeline import layout
 from conjura.pipeline.plan import Plan
 from conjura.pipeline.preflight import Preflight

@@ -5,7 +5,7 @@ from scipy import stats
 from sklearn import datasets, metrics
 
 import conjura as cj
-from conjura.errors import ConjuraWarning
+from conjura.core.errors import ConjuraWarning
 from conjura.probability import GaussianClassifier, NaiveBayes, decide, risks
 from tests.benchmarks.accuracy_probability import DATA_SETS, log_losses
 

@@ -4,7 +4,7 @@ from scipy import stats
 from statsmodels.stats import proportion, rates
 
 from conjura import ConjuraError
-from conjura.errors import SettingsError
+from conjura.core.errors import SettingsError
 from conjura.probability import frequentist
 
 A, B = np.array([3.1, 4.5, 2.2, 5.9, 4.0]), np.array([1.0, 2.5, 2.0, 1.1])

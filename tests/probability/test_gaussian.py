@@ -111,7 +111,9 @@ def test_em_on_many_rows_with_one_incomplete_column_is_a_regression(noise):
 
 
 def test_fit_needs_no_scipy_stats():
-    code = "import sys, conjura.probability.gaussian; sys.exit('scipy.stats' in sys.modules)"
+    code = (
+        "import sys, conjura.probability.conjugate.gaussian; sys.exit('scipy.stats' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from conjura.probability.intervals import highest_density
-from conjura.probability.mixture import Mixture
-from conjura.probability.student import standard_cdf
+from conjura.probability.numerics.intervals import highest_density
+from conjura.probability.numerics.mixture import Mixture
+from conjura.probability.numerics.student import standard_cdf
 
 components = st.lists(
     st.tuples(st.floats(0.01, 1), st.floats(-50, 50), st.floats(-6, 6)), min_size=1, max_size=5

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from conjura.errors import ConjuraError
+from conjura.core.errors import ConjuraError
 from conjura.probability import Beta, Discrete, Flat, MixturePrior, PiecewiseLinear
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from conjura import probability as p
-from conjura.errors import ModelError, SettingsError
+from conjura.core.errors import ModelError, SettingsError
 
 COVARIANCE = [[1, 0.5], [0.5, 4]]
 RNG = np.random.default_rng(0)
@@ -81,6 +81,6 @@ def test_a_classifier_draws_each_predictor_once_it_is_fitted():
 def test_computing_loads_no_drawing_code():
     code = (
         "import sys, conjura.probability as p; p.NaiveBayes().fit([[1], [2]], [0, 1]);"
-        "sys.exit(bool({'conjura.api', 'matplotlib', 'scipy.stats'} & set(sys.modules)))"
+        "sys.exit(bool({'matplotlib', 'scipy.stats'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -4,13 +4,13 @@ from pathlib import Path
 import grimp
 import pytest
 
-from conjura.config.kinds import KINDS
+from conjura.pipeline.config.kinds import KINDS
 from conjura.pipeline.step import JOBS
 from conjura.provenance.code import reachable_files
 
 ENTRIES = sorted(
     {f"conjura.pipeline.jobs.{module}" for module, _ in JOBS.values()}
-    | {f"conjura.studies.{kind}" for kind in KINDS}
+    | {f"{kind.package()}.study" for kind in KINDS.values()}
 )
 
 
@@ -31,4 +31,4 @@ def test_templates_count_for_the_report_and_not_for_a_fit():
 
     templates = {"page.html", "page_macros.html", "page.css"}
     assert templates <= names("conjura.pipeline.jobs.report")
-    assert not templates & names("conjura.studies.regression")
+    assert not templates & names("conjura.regression.study")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from conjura.probability import Gaussian
-from tests.studies.test_estimation import study
+from tests.foundations.test_estimation import study
 
 CHAPTER_ONE = {
     "proportion": {

@@ -10,11 +10,11 @@ import pandas as pd
 import pytest
 
 import conjura as cj
-from conjura.closed import parse
-from conjura.config.joint import JointStudy
-from conjura.reporting.tables import csv_text
-from conjura.studies.job import Job
-from conjura.studies.joint import fit
+from conjura.core.settings import parse
+from conjura.display.tables import csv_text
+from conjura.imputation.joint.settings import JointStudy
+from conjura.imputation.joint.study import fit
+from conjura.study.job import Job
 
 ATTRIBUTES = {
     **{"qbar": "estimate", "ubar": "within", "b": "between", "t": "variance"},

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import stats
 
 import conjura as cj
-from conjura.regression.factor import Factor
-from conjura.regression.posterior import solve
+from conjura.regression.gaussian.posterior import solve
+from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.priors import as_prior
 
 NORMAL = {"mean": 1, "sd": 2}
@@ -83,7 +83,7 @@ def calibration_p_value(name, runs, rows=5):
         x = rng.normal(size=(rows + 1, 3))
         beta = rng.multivariate_normal(*prior_of_coefficients(prior, x[1:], sigma, rng.lognormal()))
         y = x @ beta + sigma * rng.normal(size=rows + 1)
-        posterior = solve(Factor.of(x[1:], y[1:]), settings, list("abc"))
+        posterior = solve(SufficientStatistics.of(x[1:], y[1:]), settings, list("abc"))
         of_sigma = [] if name == "known" else [posterior.sigma.cdf(sigma)]
         new = posterior.predictive(x[:1]).cdf(y[:1])
         places.append([*posterior.coefficients().cdf(beta), *new, *of_sigma])

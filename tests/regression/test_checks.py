@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import conjura as cj
-from conjura.evaluation import evaluate
-from conjura.regression.residual_checks import thirds
+from conjura.core.evaluation import evaluate
+from conjura.regression.diagnostics.residual_checks import thirds
 from tests.regression import simulate
 
 

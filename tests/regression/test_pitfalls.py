@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import conjura as cj
-from conjura.errors import ConjuraWarning
+from conjura.core.errors import ConjuraWarning
 
 DEPENDENT = pd.DataFrame({"a": [1, 1, 0, 0], "b": [0, 0, 1, 1], "y": [1, 2, 4, 6]})
 FIVE = pd.DataFrame({"x": [1, 2, 3, 4, 5], "y": [2, 4, 5, 4, 5]})

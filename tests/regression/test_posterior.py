@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 import conjura as cj
-from conjura.errors import ConjuraWarning, ModelError
-from conjura.regression.factor import Factor
-from conjura.regression.posterior import solve
+from conjura.core.errors import ConjuraWarning, ModelError
+from conjura.regression.gaussian.posterior import solve
+from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.priors import as_prior
 from tests.regression import simulate
 from tests.regression.simulate import CONJUGATE, PROPER_PRIORS
@@ -19,7 +19,11 @@ Y = X @ [1, 2, -1] + RNG.normal(size=8)
 
 
 def posterior_of(prior, x=X, y=Y, weights=None):
-    return solve(Factor.of(x, y, weights), as_prior(prior), [f"b{j}" for j in range(x.shape[1])])
+    return solve(
+        SufficientStatistics.of(x, y, weights),
+        as_prior(prior),
+        [f"b{j}" for j in range(x.shape[1])],
+    )
 
 
 def by_brute_force(prior, x, y):
@@ -184,7 +188,7 @@ def test_many_blocks_reduce_like_one_qr(noise, intercept):
     x[:, 0] = 1 if intercept else x[:, 0]
     y = x.sum(axis=1) + noise * rng.normal(size=len(x))
     both = np.column_stack([x, y])
-    factor = Factor.of(x, y, weights)
+    factor = SufficientStatistics.of(x, y, weights)
     expected = np.linalg.qr(both * np.sqrt(weights)[:, None], mode="r")
     np.testing.assert_allclose(np.abs(factor.r), np.abs(expected), rtol=1e-6, atol=1e-8)
     np.testing.assert_allclose(factor.totals, weights @ both)

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from conjura.core.errors import DataError, UnreachableError
 from conjura.data.download import can_be_had, fetch
-from conjura.errors import DataError, UnreachableError
 from tests.workflow.folder import LENGTHS
 
 CONTENT = LENGTHS.encode()

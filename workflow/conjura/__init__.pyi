@@ -1,20 +1,20 @@
 from . import probability as probability
-from .api.classification import classify as classify
-from .api.fit import Fit as Fit
-from .api.fit import compare as compare
-from .api.fit import regress as regress
-from .api.forecasting import autoregress as autoregress
-from .api.forecasting import backtest as backtest
-from .api.forecasting import forecast as forecast
-from .api.forecasting import outlook as outlook
-from .api.impute import impute as impute
-from .api.joint import regress_jointly as regress_jointly
-from .api.pooled import pool_fits as pool_fits
-from .api.reading import read_table as read_table
-from .api.stored import load as load
-from .errors import ConjuraError as ConjuraError
-from .errors import ConjuraWarning as ConjuraWarning
+from .core.errors import ConjuraError as ConjuraError
+from .core.errors import ConjuraWarning as ConjuraWarning
+from .core.stored import load as load
+from .data.reading import read_table as read_table
+from .forecasting.functions import autoregress as autoregress
+from .forecasting.functions import backtest as backtest
+from .forecasting.functions import forecast as forecast
+from .forecasting.functions import outlook as outlook
+from .foundations.classification.result import classify as classify
+from .imputation.joint.result import regress_jointly as regress_jointly
 from .imputation.pooling import pool as pool
+from .imputation.result.imputation import impute as impute
+from .imputation.result.pooled import pool_fits as pool_fits
 from .regression.priors import Prior as Prior
+from .regression.result import Fit as Fit
+from .regression.result import compare as compare
+from .regression.result import regress as regress
 
 __version__: str

@@ -5,9 +5,9 @@ import json
 import re
 from pathlib import Path
 
-from conjura.errors import SettingsError, listing
-from conjura.files import write_file
-from conjura.hashes import file_hash
+from conjura.core.errors import SettingsError, listing
+from conjura.core.files import write_file
+from conjura.core.hashes import file_hash
 
 RECORD = ".conjura-written.json"
 

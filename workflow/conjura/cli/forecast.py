@@ -6,12 +6,12 @@ from cyclopts import Parameter
 
 from conjura.cli.options import AS_FOUND, Format, ReadingOptions, choose_table, prior_from_yaml
 from conjura.cli.output import note, print_table, progress, warn
-from conjura.errors import SettingsError
+from conjura.core.errors import SettingsError
 
 if TYPE_CHECKING:
-    from conjura.config.forecast import ForecastStudy
-    from conjura.forecasting.series import Collection
-    from conjura.studies.job import Frames
+    from conjura.forecasting.series.series import Collection
+    from conjura.forecasting.study_settings import ForecastStudy
+    from conjura.study.job import Frames
 
 Shown = Literal[
     "forecast", "total", "chance", "paths", "posterior", "lag_order", "series",
@@ -129,8 +129,8 @@ def forecast(
     prior
         lag_decay, ridge, zellner, or a prior in YAML as in a config.
     """
-    from conjura.closed import parse
-    from conjura.config.forecast import ForecastStudy
+    from conjura.core.settings import parse
+    from conjura.forecasting.study_settings import ForecastStudy
 
     given = {
         "data": reading.source(file),
@@ -163,8 +163,8 @@ def forecast(
     asked = [name for name, wish in wishes.items() if wish]
     shown = choose_table(show, asked or ["forecast"], settings.tables(), _NEEDS)
 
-    from conjura.studies import forecast as study
-    from conjura.studies.job import Job
+    from conjura.forecasting import study
+    from conjura.study.job import Job
 
     inputs = {"data": reading.read(file, settings.columns())}
     inputs |= {"future": reading.read(future)} if future else {}
@@ -180,8 +180,7 @@ def forecast(
 
 
 def _forecast(collection: "Collection", settings: "ForecastStudy", shown: str, form: Format) -> int:
-    from conjura.reporting import forecast_words as words
-    from conjura.studies import forecast as study
+    from conjura.forecasting import study, words
 
     with progress("Forecasting") as report:
         outlook = study.look_ahead(collection, settings, report).checked()
@@ -199,7 +198,7 @@ def _forecast(collection: "Collection", settings: "ForecastStudy", shown: str, f
 
 
 def _test(collection: "Collection", settings: "ForecastStudy") -> tuple["Frames", int]:
-    from conjura.studies import forecast as study
+    from conjura.forecasting import study
 
     with progress("Backtesting") as report:
         tested = study.look_back(collection, settings, report)

@@ -14,12 +14,12 @@ from conjura.cli.options import (
     refuse_overwriting,
 )
 from conjura.cli.output import note, print_table, progress, warn
-from conjura.errors import SettingsError
+from conjura.core.errors import SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from conjura.config.imputation import ImputationStudy
+    from conjura.imputation.study_settings import ImputationStudy
 
 Shown = Literal[
     "posterior", "comparison", "tests", "predictions",
@@ -115,13 +115,13 @@ def impute(
     ignore
         A column to carry through, neither used nor filled.
     """
-    from conjura.closed import parse
-    from conjura.columns import require_used
-    from conjura.config.imputation import ImputationStudy
+    from conjura.core.columns import require_used
+    from conjura.core.settings import parse
     from conjura.data import cleaning
-    from conjura.reporting.tables import csv_text
-    from conjura.studies.imputation import Results
-    from conjura.studies.job import Job
+    from conjura.display.tables import csv_text
+    from conjura.imputation.study import Results
+    from conjura.imputation.study_settings import ImputationStudy
+    from conjura.study.job import Job
 
     refuse_overwriting(save, [file, predict])
     fitting = {
@@ -193,10 +193,10 @@ def _apply(
     show: str | None,
 ) -> "pd.DataFrame":
     """Fill the table from a saved imputer, and return what is to be printed."""
-    from conjura.api.imputer import Imputer
-    from conjura.api.stored import load
-    from conjura.reporting import imputation_tables
-    from conjura.reporting.tables import csv_text
+    from conjura.core.stored import load
+    from conjura.display.tables import csv_text
+    from conjura.imputation.result.imputer import Imputer
+    from conjura.imputation.words import imputed as imputation_tables
 
     if not isinstance(imputer := load(path), Imputer):
         raise SettingsError(f"{path} is a saved fit, not an imputer. Make one with --save.")

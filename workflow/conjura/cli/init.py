@@ -7,8 +7,8 @@ from pathlib import Path
 
 from conjura.cli.options import AS_FOUND, ReadingOptions
 from conjura.cli.output import note, warn
-from conjura.errors import SettingsError, listing
-from conjura.files import write_file, writing
+from conjura.core.errors import SettingsError, listing
+from conjura.core.files import write_file, writing
 from conjura.pipeline.home import workflow_home
 from conjura.pipeline.layout import CONFIG
 
@@ -90,7 +90,7 @@ def _thesis() -> _Files:
 
 def _sample() -> _Files:
     from conjura.data.examples import read_example
-    from conjura.reporting.tables import csv_text
+    from conjura.display.tables import csv_text
 
     years = {str(year): f"y{year}" for year in range(1960, 2011, 10)}
     names = {"Country Name": "country", **years}

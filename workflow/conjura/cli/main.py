@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 from conjura import __version__
 from conjura.cli import startup
-from conjura.errors import ConjuraError
+from conjura.core.errors import ConjuraError
 
 # Name: the function as "module:name", and its line in `conjura --help`.
 COMMANDS: dict[str, tuple[str, str]] = {

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from conjura.cli.output import note
-from conjura.errors import SettingsError
+from conjura.core.errors import SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from conjura.config.data import Source
+    from conjura.data.settings import Source
 
 Format = Annotated[
     Literal["csv", "json", "table"] | None,
@@ -48,15 +48,15 @@ class ReadingOptions:
 
     def source(self, file: str | Path) -> "Source":
         """The file with these options, as a config would give it."""
-        from conjura.closed import parse
-        from conjura.config.data import Source
+        from conjura.core.settings import parse
+        from conjura.data.settings import Source
 
         given = {key: value for key, value in vars(self).items() if value is not None}
         return parse(Source, {"path": str(file), **given})
 
     def read(self, file: str | Path, used: dict[str, list[str]] | None = None) -> "pd.DataFrame":
         """The file's table. What the reader did to it is said on stderr."""
-        from conjura.columns import require_used
+        from conjura.core.columns import require_used
         from conjura.data.read import read_file
 
         table, notes = read_file(str(file), self.source(file))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def print_table(frame: "pd.DataFrame", form: str | None = None) -> None:
     """Print as `csv`, `json` or `table`; by default a table on a terminal, and CSV otherwise."""
-    from conjura.reporting import tables
+    from conjura.display import tables
 
     form = form or ("table" if sys.stdout.isatty() else "csv")
     writers = {"csv": tables.csv_text, "json": tables.json_text, "table": tables.aligned_text}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from conjura.cli.output import note
-from conjura.errors import DataError, listing
+from conjura.core.errors import DataError, listing
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.configure import recorded_project
 

@@ -83,8 +83,8 @@ def regress(
     seed
         The seed of the draws behind R^2.
     """
-    from conjura.closed import parse
-    from conjura.config.regression import RegressionStudy
+    from conjura.core.settings import parse
+    from conjura.regression.settings import RegressionStudy
 
     settings = parse(
         RegressionStudy,
@@ -106,7 +106,7 @@ def regress(
     asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
     chosen = choose_table(show, asked or ["posterior"], offered, _NEEDS)
 
-    from conjura.studies.regression_analysis import Analysis
+    from conjura.regression.analysis import Analysis
 
     data = reading.read(file, settings.columns())
     analysis = Analysis(settings, data, reading.read(predict) if predict else None)

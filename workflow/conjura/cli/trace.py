@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from conjura.addresses import public_path
 from conjura.cli.output import warn
-from conjura.errors import DataError, suggest
-from conjura.hashes import file_hash
+from conjura.core.addresses import public_path
+from conjura.core.errors import DataError, suggest
+from conjura.core.hashes import file_hash
 from conjura.pipeline.configure import require_manifest
 from conjura.provenance.chain import chain
 

@@ -1,11 +1,11 @@
 """`conjura verify`."""
 
 from conjura.cli.output import note
-from conjura.errors import listing
+from conjura.core.errors import listing
+from conjura.display.digits import count
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.configure import recorded_project
 from conjura.provenance.compare import TOLERANCE
-from conjura.reporting.digits import count
 
 _MOST_CELLS = 100
 

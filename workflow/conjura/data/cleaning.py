@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
-from conjura.arrays import Integers, Mask
-from conjura.columns import DOUBTS, require_columns, set_doubts
-from conjura.config.data import Join, codes_for
+from conjura.core.arrays import Integers, Mask
+from conjura.core.columns import DOUBTS, require_columns, set_doubts
+from conjura.core.errors import DataError, listing, suggest
+from conjura.core.evaluation import evaluate
 from conjura.data.missing import are_coded, numeric_codes
-from conjura.errors import DataError, listing, suggest
-from conjura.evaluation import evaluate
+from conjura.data.settings import Join, codes_for
 
 Cleaned = tuple[pd.DataFrame, str]
 

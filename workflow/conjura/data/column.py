@@ -12,15 +12,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conjura.arrays import Integers
-from conjura.columns import IDENTIFIER, Doubt
-from conjura.config.data import Reading, codes_for
+from conjura.core.arrays import Integers
+from conjura.core.columns import IDENTIFIER, Doubt
+from conjura.core.errors import listing
 from conjura.data import missing
 from conjura.data.dates import read_dates, read_formatted
 from conjura.data.grid import Parsed, Unclear, how_to_set, is_bare, is_text, matches, shortest
 from conjura.data.labels import read_booleans, unclear_code, unclear_spelling
 from conjura.data.numbers import Marks, read_numbers
-from conjura.errors import listing
+from conjura.data.settings import Reading, codes_for
 
 _EXACT = 2**53
 _SAMPLE = 200

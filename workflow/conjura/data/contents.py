@@ -12,9 +12,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from conjura.core.errors import DataError, suggest
+from conjura.core.limits import require_memory
 from conjura.data.grid import how_to_set
-from conjura.errors import DataError, suggest
-from conjura.limits import require_memory
 
 Bytes = bytes | mmap.mmap
 

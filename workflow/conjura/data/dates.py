@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conjura.arrays import Integers, Mask
+from conjura.core.arrays import Integers, Mask
+from conjura.core.errors import SettingsError
 from conjura.data.grid import Parsed, Unclear, how_to_set, matches
 from conjura.data.numbers import stray
-from conjura.errors import SettingsError
 
 _CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AaPp]\.?[Mm]\.?)?"
 _STAMP = (

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from conjura.arrays import Integers
-from conjura.config.data import Reading
+from conjura.core.arrays import Integers
+from conjura.core.errors import DataError
+from conjura.core.limits import require_memory
 from conjura.data.contents import Bytes
 from conjura.data.grid import Grid, empty_rows, how_to_set, matches
 from conjura.data.layout import (
@@ -27,8 +28,7 @@ from conjura.data.layout import (
     tidy_names,
 )
 from conjura.data.numbers import marks_in
-from conjura.errors import DataError
-from conjura.limits import require_memory
+from conjura.data.settings import Reading
 
 _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside cells
 _NONE = "\x1f"

@@ -5,10 +5,10 @@ import shutil
 import time
 from pathlib import Path
 
-from conjura.addresses import public_address
-from conjura.errors import DataError, UnreachableError
-from conjura.files import writing
-from conjura.hashes import file_hash
+from conjura.core.addresses import public_address
+from conjura.core.errors import DataError, UnreachableError
+from conjura.core.files import writing
+from conjura.core.hashes import file_hash
 
 _ATTEMPTS = 3
 _PAUSE_SECONDS = 0.5

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjura.columns import DOUBTS
-from conjura.config.data import Reading, Source
+from conjura.core.columns import DOUBTS
+from conjura.core.errors import DataError, listing
+from conjura.core.expressions import quote_name
 from conjura.data.missing import numeric_codes, written
 from conjura.data.read import read_file
-from conjura.errors import DataError, listing
-from conjura.expressions import quote_name
+from conjura.data.settings import Reading, Source
 
 Settings = dict[str, object]
 

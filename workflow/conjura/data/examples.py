@@ -4,7 +4,7 @@ import ast
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from conjura.config.data import example_folder
+from conjura.data.settings import example_folder
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conjura.arrays import Integers, Mask
-from conjura.columns import Doubt
+from conjura.core.arrays import Integers, Mask
+from conjura.core.columns import Doubt
 
 _SPACE = ord(" ")
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from conjura.config.data import Reading, Source
 from conjura.data.load import read_source
 from conjura.data.read import read_file
+from conjura.data.settings import Reading, Source
 
 _START = 1 << 20  # bytes
 

@@ -5,7 +5,7 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conjura.arrays import Integers
+from conjura.core.arrays import Integers
 from conjura.data.grid import Parsed, Unclear, how_to_set, matches
 
 _MOST_CATEGORIES = 200

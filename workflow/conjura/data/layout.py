@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
+from conjura.core.errors import DataError
 from conjura.data.missing import MARKS, WEAK_MARK
-from conjura.errors import DataError
 
 Row = list[str]
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from conjura.addresses import public_path
-from conjura.columns import DOUBTS, doubt_about, set_doubts
-from conjura.config.data import Reading, Source
+from conjura.core.addresses import public_path
+from conjura.core.columns import DOUBTS, doubt_about, set_doubts
+from conjura.core.errors import DataError, about
 from conjura.data import cleaning
 from conjura.data.examples import read_example
 from conjura.data.read import read_file, to_table
+from conjura.data.settings import Reading, Source
 from conjura.data.typed_files import grid_of
-from conjura.errors import DataError, about
 
 _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
     "select": cleaning.select,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats, Integers, Mask
+from conjura.core.arrays import Floats, Integers, Mask
 
 MARKS = frozenset(
     ["NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "#N/A", r"\N", "?"]

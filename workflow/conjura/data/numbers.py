@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from conjura.arrays import Integers, Mask
+from conjura.core.arrays import Integers, Mask
 from conjura.data.grid import Parsed, Unclear, how_to_set, matches
 
 _CURRENCY = r"(?:US\$|R\$|[$€£¥₫₹₩]|USD|EUR|GBP|CHF|VND|Rp)"

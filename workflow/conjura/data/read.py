@@ -11,17 +11,17 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from conjura.columns import set_doubts
-from conjura.config.data import Reading
+from conjura.core.columns import set_doubts
+from conjura.core.errors import DataError, listing, suggest
 from conjura.data.column import Column, ColumnReader
 from conjura.data.contents import as_utf8, read_bytes
 from conjura.data.delimited import read_delimited
 from conjura.data.grid import Grid, empty_rows, is_text
 from conjura.data.layout import TOTALS_NOTE, tidy_names
 from conjura.data.numbers import Marks, marks_in
+from conjura.data.settings import Reading
 from conjura.data.summary import ends_in_summary
 from conjura.data.typed_files import read_typed
-from conjura.errors import DataError, listing, suggest
 
 _TYPED_BY_START = {
     b"PAR1\x15": "Parquet",

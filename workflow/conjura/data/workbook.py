@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from conjura.config.data import Reading
+from conjura.core.errors import DataError, listing, suggest
+from conjura.core.limits import require_memory
 from conjura.data.grid import Grid
 from conjura.data.layout import HEAD_ROWS, TAIL_ROWS, find_footer, find_header
 from conjura.data.numbers import marks_in
-from conjura.errors import DataError, listing, suggest
-from conjura.limits import require_memory
+from conjura.data.settings import Reading
 
 _WORDS_PER_CELL = 8
 

@@ -1,1 +1,1 @@
-"""Autoregressions on the regression engine, and their automatic average."""
+"""Forecasting: its settings, forecasters, results, charts and study."""

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjura.errors import ConjuraError
-from conjura.forecasting.blend import Blend
-from conjura.forecasting.candidates import TRAITS
-from conjura.forecasting.explicit import Fitted, Simulation
+from conjura.core.errors import ConjuraError
+from conjura.forecasting.automatic.blend import Blend
+from conjura.forecasting.automatic.candidates import TRAITS
+from conjura.forecasting.autoregression.forecaster import Fitted, Simulation
 from conjura.forecasting.predictive import Predictive
-from conjura.forecasting.series import Collection, Series
+from conjura.forecasting.series.series import Collection, Series
 from conjura.forecasting.settings import Forecasting
 
 Outcome = Predictive | Fitted | ConjuraError

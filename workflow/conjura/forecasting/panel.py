@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from conjura.errors import ConjuraError
-from conjura.forecasting.automatic import forecast_all, prepare, rolling_automatic
-from conjura.forecasting.backtest import Method
-from conjura.forecasting.explicit import fit
+from conjura.core.errors import ConjuraError
+from conjura.forecasting.automatic.forecaster import forecast_all, prepare, rolling_automatic
+from conjura.forecasting.autoregression.forecaster import fit
+from conjura.forecasting.autoregression.rolling import rolling_explicit
+from conjura.forecasting.backtesting.scores import Method
 from conjura.forecasting.predictive import Predictive
-from conjura.forecasting.rolling import rolling_explicit
-from conjura.forecasting.series import Collection, Series
+from conjura.forecasting.series.series import Collection, Series
 from conjura.forecasting.settings import Forecasting
 
 Progress = Callable[[int, int], None]

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from conjura.arrays import Floats
+from conjura.core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conjura.arrays import Floats, Integers, Mask
+from conjura.core.arrays import Floats, Integers, Mask
 
 _FAR = 1e140  # an explosive path stops here, so that it never becomes NaN
 

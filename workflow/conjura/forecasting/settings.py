@@ -15,9 +15,9 @@ from pydantic import (
     model_validator,
 )
 
-from conjura import limits
-from conjura.closed import Closed
-from conjura.errors import SettingsError
+from conjura.core import limits
+from conjura.core.errors import SettingsError
+from conjura.core.settings import StrictModel
 from conjura.regression.priors import Prior
 
 
@@ -41,7 +41,7 @@ Window = int | tuple[int, int] | None
 Period = Annotated[float, Field(ge=1)]
 
 
-class LagDecay(Closed):
+class LagDecay(StrictModel):
     """The i-th lag's coefficient ~ N(0, (sd / i^decay)²), and the other coefficients are flat.
 
     It is conjugate: the sds are multiples of σ over a rough estimate of σ.
@@ -56,7 +56,7 @@ class LagDecay(Closed):
     """The prior mean of the first lag's coefficient; 1 centres the prior on a random walk."""
 
 
-class Forecasting(Closed):
+class Forecasting(StrictModel):
     """The series in a table, and their model: automatic, unless `lags` is given."""
 
     value: Name
@@ -178,7 +178,7 @@ def _whole(given: Any, most: int, other_form: str) -> int:
     return int(given)
 
 
-class Backtesting(Closed):
+class Backtesting(StrictModel):
     """Where the forecasts of a backtest start."""
 
     origins: int | None = Field(default=None, ge=1)

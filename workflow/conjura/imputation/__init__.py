@@ -1,1 +1,1 @@
-"""Multiple imputation by conjugate draws, and pooling."""
+"""Imputation: its settings, samplers, pooling, results, charts and studies."""

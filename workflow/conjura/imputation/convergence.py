@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from conjura.arrays import Floats, Mask
+from conjura.core.arrays import Floats, Mask
 
 SETTLED_RHAT = 1.1
 

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from conjura.arrays import Floats
-from conjura.errors import DataError, ModelError, SettingsError
-from conjura.limits import require_level
+from conjura.core.arrays import Floats
+from conjura.core.errors import DataError, ModelError, SettingsError
+from conjura.core.limits import require_level
 from conjura.probability.shown import Shown
 
 # A number if one quantity was pooled, an array if several were.

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from conjura.closed import Closed, as_invalid
-from conjura.errors import SettingsError, listing
-from conjura.expressions import check_expression
-from conjura.limits import IMPUTATIONS, SWEEPS
-from conjura.regression.syntax import formula_columns
+from conjura.core.errors import SettingsError, listing
+from conjura.core.expressions import check_expression
+from conjura.core.limits import IMPUTATIONS, SWEEPS
+from conjura.core.settings import StrictModel, as_invalid
+from conjura.design.syntax import formula_columns
 
 Method = Literal["pmm", "normal", "logistic", "ordinal"]
 Bound = Annotated[
@@ -18,7 +18,7 @@ Bound = Annotated[
 ]
 
 
-class Imputing(Closed):
+class Imputing(StrictModel):
     """The choices of a multiple imputation. All have defaults."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)  # a column may be named 1960

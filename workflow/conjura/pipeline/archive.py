@@ -4,9 +4,9 @@ import re
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from conjura.addresses import absolute_paths, public_address, public_path
-from conjura.errors import DataError, listing
-from conjura.files import writing
+from conjura.core.addresses import absolute_paths, public_address, public_path
+from conjura.core.errors import DataError, listing
+from conjura.core.files import writing
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.builder import with_crate

@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from conjura.files import writing
-from conjura.hashes import file_hash
+from conjura.core.files import writing
+from conjura.core.hashes import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 

@@ -6,11 +6,11 @@ from importlib import import_module
 from pathlib import Path
 
 import conjura
-from conjura.addresses import public_address, public_path
-from conjura.config.data import Source
+from conjura.core.addresses import public_address, public_path
+from conjura.core.files import write_file
+from conjura.core.hashes import file_hash
 from conjura.data.examples import example_address, example_credit
-from conjura.files import write_file
-from conjura.hashes import file_hash
+from conjura.data.settings import Source
 from conjura.pipeline import layout
 from conjura.pipeline.aside import set_aside
 from conjura.pipeline.plan import Plan

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from conjura.addresses import public_settings
-from conjura.config.yaml_file import read_yaml
-from conjura.errors import DataError
-from conjura.files import write_file
+from conjura.core.addresses import public_settings
+from conjura.core.errors import DataError
+from conjura.core.files import write_file
 from conjura.pipeline import layout
+from conjura.pipeline.config.yaml_file import read_yaml
 from conjura.pipeline.plan import Plan
 from conjura.provenance.manifest import MANIFEST, ConfigOrigin, Manifest, read_manifest
 

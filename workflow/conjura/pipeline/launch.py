@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from itertools import takewhile
 
-from conjura.errors import SettingsError
+from conjura.core.errors import SettingsError
 from conjura.pipeline.home import workflow_home
 
 # A project may be someone else's: neither its Python files nor its profiles, which Snakemake
@@ -33,7 +33,7 @@ def snakemake_command(
 
 
 def _refuse_template(config: str) -> None:
-    from conjura.config.yaml_file import read_yaml
+    from conjura.pipeline.config.yaml_file import read_yaml
 
     if "__use_yte__" in read_yaml(config):
         raise SettingsError(

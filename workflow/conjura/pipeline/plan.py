@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from conjura.addresses import public_path, public_settings
-from conjura.config.data import Source, resolve
-from conjura.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
-from conjura.config.study import Study
-from conjura.config.thesis import Item, Published, Thesis, read_thesis
-from conjura.errors import SettingsError, about, suggest
+from conjura.core.addresses import public_path, public_settings
+from conjura.core.errors import SettingsError, about, suggest
+from conjura.data.settings import Source, resolve
 from conjura.pipeline import layout
+from conjura.pipeline.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
+from conjura.pipeline.config.thesis import Item, Published, Thesis, read_thesis
 from conjura.pipeline.step import Step
+from conjura.study.settings import Study
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ class Plan:
 
         def study_step(rule: str, output: str, inputs: list[str], **arguments: object) -> Step:
             made = step(rule, output, inputs, **given, **arguments)
-            return replace(made, modules=(f"conjura.studies.{study.kind}",))
+            return replace(made, modules=(f"{study.package()}.study",))
 
         if sources:
             files = dict.fromkeys(filter(None, (origin.file() for origin in self.origins(name))))

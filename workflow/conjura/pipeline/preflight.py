@@ -7,12 +7,12 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from conjura.config.data import Source
-from conjura.config.names import NameCheck, Names
+from conjura.core.errors import SettingsError
+from conjura.core.hashes import file_hash
 from conjura.data.download import at_hand
-from conjura.errors import SettingsError
-from conjura.hashes import file_hash
+from conjura.data.settings import Source
 from conjura.pipeline import layout
+from conjura.pipeline.config.names import NameCheck, Names
 from conjura.pipeline.plan import Plan
 from conjura.pipeline.workers import JobError, Workers
 
@@ -47,7 +47,7 @@ class Preflight:
             names = check.of_sources(name, study)
         else:
             where = {"bundle": clean, "folder": "tables", "name": "data"}
-            names = self._ask("conjura.reporting.stored_frames", "read_names", **where)
+            names = self._ask("conjura.core.stored_frames", "read_names", **where)
         check.of_study(name, study, names)
         return check.faults
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-from conjura.errors import ConjuraError
-from conjura.files import write_file
-from conjura.hashes import file_hash
+from conjura.core.errors import ConjuraError
+from conjura.core.files import write_file
+from conjura.core.hashes import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.launch import snakemake_command

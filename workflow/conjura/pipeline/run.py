@@ -17,9 +17,9 @@ from snakemake.logging import logger
 from snakemake.settings.enums import Quietness
 from snakemake_interface_common.exceptions import WorkflowError
 
+from conjura.core.errors import ConjuraError, DataError, SettingsError
+from conjura.core.files import PARTIAL_SUFFIX, write_file
 from conjura.data.download import fetch
-from conjura.errors import ConjuraError, DataError, SettingsError
-from conjura.files import PARTIAL_SUFFIX, write_file
 from conjura.pipeline import layout
 from conjura.pipeline.aside import set_aside, sweep
 from conjura.pipeline.audit import Audit

@@ -16,7 +16,7 @@ from importlib import import_module
 from queue import Empty, LifoQueue
 from typing import Any
 
-from conjura.errors import ConjuraError
+from conjura.core.errors import ConjuraError
 
 # One thread in each linear algebra library, as sums differ in their last bits with more.
 _ENVIRONMENT = {

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from conjura.errors import DataError
-from conjura.limits import require_level
-from conjura.probability import likelihoods
-from conjura.probability.arguments import by_keywords
-from conjura.probability.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
-from conjura.probability.sample import Sample, of_summary, of_values
+from conjura.core.errors import DataError
+from conjura.core.limits import require_level
+from conjura.probability.numerics.arguments import by_keywords
+from conjura.probability.numerics.sample import Sample, of_summary, of_values
+from conjura.probability.numerics.student import standard_cdf, standard_quantile
+from conjura.probability.priors import likelihoods
+from conjura.probability.priors.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
 from conjura.probability.shown import Shown
-from conjura.probability.student import standard_cdf, standard_quantile
 
 
 @dataclass(frozen=True)

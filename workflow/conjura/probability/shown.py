@@ -12,10 +12,10 @@ if TYPE_CHECKING:
 
 
 class Shown:
-    """`conjura.api.views` registers a view for each subclass."""
+    """`conjura.probability.views` registers a view for each subclass."""
 
     def _view(self) -> Any:
-        return import_module("conjura.api.views").view_of(self)
+        return import_module("conjura.probability.views").view_of(self)
 
     def plot(self, name: str | None = None) -> "Figure":
         """The main figure, or the one named, as a matplotlib figure."""

@@ -13,16 +13,16 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
-from conjura.closed import Closed, parse
-from conjura.errors import DataError, SettingsError
-from conjura.files import write_file
+from conjura.core.errors import DataError, SettingsError
+from conjura.core.files import write_file
+from conjura.core.settings import StrictModel, parse
 
 MANIFEST = "results/manifest.json"
 JOURNAL = "results/.journal"
 _VERSION = 1
 
 
-class Origin(Closed):
+class Origin(StrictModel):
     """Where a file of data came from."""
 
     sha256: str | None
@@ -31,7 +31,7 @@ class Origin(Closed):
     credit: str | None
 
 
-class Record(Closed):
+class Record(StrictModel):
     sha256: str
     rule: str
     study: str | None
@@ -46,14 +46,14 @@ class Record(Closed):
     commit: str | None
 
 
-class ConfigOrigin(Closed):
+class ConfigOrigin(StrictModel):
     """How to load the config again: files in the project, and settings given beside them."""
 
     files: list[str] = ["config/config.yaml"]
     overrides: dict[str, Any] = {}
 
 
-class Manifest(Closed):
+class Manifest(StrictModel):
     version: Literal[1] = 1
     config: ConfigOrigin = ConfigOrigin()
     sources: dict[str, Origin] = {}

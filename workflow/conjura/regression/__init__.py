@@ -1,1 +1,1 @@
-"""The one linear engine: design matrices, priors, posteriors and checks."""
+"""Regression: its settings, engines, result, charts and study."""

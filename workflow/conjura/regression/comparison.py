@@ -6,13 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats
-from conjura.errors import ModelError
-from conjura.regression.loo import LeftOut
+from conjura.core.arrays import Floats
+from conjura.core.errors import ModelError
+from conjura.design.transforms import as_numbers
+from conjura.regression.gaussian.loo import LeftOut
 from conjura.regression.model import Model
 from conjura.regression.priors import Ridge, Zellner
 from conjura.regression.rows import Rows
-from conjura.regression.transforms import as_numbers
 
 
 def r_squared(model: Model, count: int, generator: np.random.Generator) -> Floats:

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats
-from conjura.errors import SettingsError, suggest
-from conjura.probability.arguments import finite
-from conjura.probability.intervals import equal_tail
-from conjura.regression.belief import columns_by_name
-from conjura.regression.posterior import SIGMA, Posterior
-from conjura.regression.syntax import spelling
+from conjura.core.arrays import Floats
+from conjura.core.errors import SettingsError, suggest
+from conjura.design.syntax import spelling
+from conjura.probability.numerics.arguments import finite
+from conjura.probability.numerics.intervals import equal_tail
+from conjura.regression.gaussian.posterior import SIGMA, Posterior
+from conjura.regression.gaussian.prior import columns_by_name
 
 Contrast = str | Mapping[str, float]
 """A statement, or a multiplier by term. Without `<` or `>`, it is compared with zero."""

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats
-from conjura.errors import DataError
+from conjura.core.arrays import Floats
+from conjura.core.errors import DataError
+from conjura.design.transforms import holds_numbers
 from conjura.regression.model import Model
 from conjura.regression.prediction import predict
 from conjura.regression.rows import Rows, design_blocks, weight_columns, weights_of
-from conjura.regression.transforms import holds_numbers
 
 _GRID_POINTS = 101
 _MOST_LEVELS = 30

@@ -9,14 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from conjura.columns import require_columns
-from conjura.errors import DataError, ModelError, SettingsError
-from conjura.probability.threads import threads_for
-from conjura.regression.design import Design, learn_design, read_formula
-from conjura.regression.factor import Factor
-from conjura.regression.posterior import Posterior, solve
+from conjura.core.columns import require_columns
+from conjura.core.errors import DataError, ModelError, SettingsError
+from conjura.core.threads import threads_for
+from conjura.design.design import Design, learn_design, read_formula
+from conjura.design.syntax import Factor
+from conjura.regression.gaussian.posterior import Posterior, solve
+from conjura.regression.gaussian.rank import too_few_rows
+from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.priors import Prior, as_prior
-from conjura.regression.rank import too_few_rows
 from conjura.regression.rows import (
     Extent,
     Missing,
@@ -27,7 +28,6 @@ from conjura.regression.rows import (
     weight_columns,
     weights_of,
 )
-from conjura.regression.syntax import Atom
 
 Result = TypeVar("Result")
 
@@ -36,7 +36,7 @@ Result = TypeVar("Result")
 class Model:
     design: Design
     prior: Prior
-    factor: Factor
+    factor: SufficientStatistics
     extent: Extent
     """The range of each numeric predictor, and of the response as it is modelled."""
     response_total: float
@@ -69,13 +69,17 @@ class Model:
             )
         return self.weights if given is None and isinstance(self.weights, str) else given
 
-    def read(self, table: pd.DataFrame, weights: Weights = None) -> tuple[Rows, Factor, Extent]:
+    def read(
+        self, table: pd.DataFrame, weights: Weights = None
+    ) -> tuple[Rows, SufficientStatistics, Extent]:
         """Other rows under this design, and their reduction."""
         design, weights = self.design, self.weights_for(weights)
         require_columns(table, [*design.response.columns, *design.predictors])
         atoms = [design.response, *(variable.atom for variable in design.variables)]
 
-        def prepare(table: pd.DataFrame, weights: Weights) -> tuple[Rows, Factor, Extent]:
+        def prepare(
+            table: pd.DataFrame, weights: Weights
+        ) -> tuple[Rows, SufficientStatistics, Extent]:
             y = design.outcome(table, check=False)
             rows = Rows(design, table, design.values(table), y, weights_of(weights, table))
             return rows, *rows.reduce()
@@ -132,7 +136,7 @@ class Model:
         return cls(
             design,
             as_prior(stored["prior"]),
-            Factor(
+            SufficientStatistics(
                 r, int(given["rows"]), totals, float(given["weight"]), float(given["log_weight"])
             ),
             {name: (float(low), float(high)) for name, (low, high) in stored["extent"].items()},
@@ -174,7 +178,7 @@ def fit_model(
 def _on_complete_rows(
     prepare: Callable[[pd.DataFrame, Weights], Result],
     table: pd.DataFrame,
-    atoms: list[Atom],
+    atoms: list[Factor],
     weights: Weights,
     missing: Missing,
 ) -> Result:

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from conjura.arrays import Floats
-from conjura.columns import require_columns
-from conjura.errors import SettingsError
-from conjura.limits import require_level
+from conjura.core.arrays import Floats
+from conjura.core.columns import require_columns
+from conjura.core.errors import SettingsError
+from conjura.core.limits import require_level
+from conjura.design.syntax import Factor, Logarithm
+from conjura.regression.gaussian.posterior import Posterior
 from conjura.regression.model import Model
-from conjura.regression.posterior import Posterior
 from conjura.regression.rows import Weights, new_blocks, weights_of
-from conjura.regression.syntax import Atom, Logarithm
 
 COLUMNS = ["mean", "median", "lower", "upper", "mean_lower", "mean_upper"]
 
@@ -20,7 +20,7 @@ def _undo(log: Logarithm, u: Floats) -> Floats:
         return np.exp(log.rate * u) - log.shift
 
 
-def require_logarithm(response: Atom) -> Logarithm:
+def require_logarithm(response: Factor) -> Logarithm:
     if logarithm := Logarithm.of(response):
         return logarithm
     raise SettingsError(

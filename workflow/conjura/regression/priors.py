@@ -17,11 +17,11 @@ from pydantic import (
     model_validator,
 )
 
-from conjura.closed import Closed, parse
-from conjura.errors import suggest
+from conjura.core.errors import suggest
+from conjura.core.settings import StrictModel, parse
 
 
-class Normal(Closed):
+class Normal(StrictModel):
     """A normal prior in the data's own units: `{mean, sd}`, or `{between: [a, b]}`."""
 
     mean: float = 0
@@ -49,7 +49,7 @@ class Normal(Closed):
         return (low + high) / 2, (high - low) / 2 / NormalDist().inv_cdf((1 + self.level) / 2)
 
 
-class JointNormal(Closed):
+class JointNormal(StrictModel):
     """A normal prior with correlations, over all coefficients in the order of the summary."""
 
     family: Literal["joint_normal"] = "joint_normal"
@@ -65,7 +65,7 @@ class JointNormal(Closed):
         return self
 
 
-class Zellner(Closed):
+class Zellner(StrictModel):
     """Zellner's prior: slopes ~ N(0, g σ² (X'X)⁻¹) on centred X, and a flat intercept."""
 
     family: Literal["zellner"] = "zellner"
@@ -73,7 +73,7 @@ class Zellner(Closed):
     """By default the number of rows, so that the prior is worth one row."""
 
 
-class Ridge(Closed):
+class Ridge(StrictModel):
     """The k standardised slopes ~ N(0, σ² τ² / k), with a flat intercept.
 
     τ is the ratio of signal to noise. It has a log-normal prior, and is integrated out.
@@ -97,7 +97,7 @@ SigmaFamily = Literal[
 ]
 
 
-class Sigma(Closed):
+class Sigma(StrictModel):
     """A proper prior on the noise sd σ, or its known value."""
 
     family: SigmaFamily
@@ -176,14 +176,14 @@ SigmaPrior = Annotated[
 ]
 
 
-class _Explained(type(Closed)):  # type: ignore[misc]
+class _Explained(type(StrictModel)):  # type: ignore[misc]
     """Makes a mistake in `Prior(...)` a SettingsError, as it is in the mapping."""
 
     def __call__(cls, **given: Any) -> Any:
-        return parse(cast("type[Closed]", cls), given, "prior")
+        return parse(cast("type[StrictModel]", cls), given, "prior")
 
 
-class Prior(Closed, metaclass=_Explained):
+class Prior(StrictModel, metaclass=_Explained):
     """The prior of a linear model. The default is the reference prior, p(β, σ) ∝ 1/σ."""
 
     coefficients: Coefficients = "flat"

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from conjura.arrays import Floats
-from conjura.columns import require_columns
-from conjura.errors import DataError, SettingsError
-from conjura.regression.belief import INTERCEPT
-from conjura.regression.design import Design, Values, require_finite
-from conjura.regression.factor import Factor, reduce, row_blocks
-from conjura.regression.syntax import Atom, weight_atom
-from conjura.regression.variables import Numeric
+from conjura.core.arrays import Floats
+from conjura.core.columns import require_columns
+from conjura.core.errors import DataError, SettingsError
+from conjura.design.design import Design, Values, require_finite
+from conjura.design.syntax import INTERCEPT, Factor, weight_atom
+from conjura.design.variables import Numeric
+from conjura.regression.gaussian.statistics import SufficientStatistics, reduce, row_blocks
 
 Missing = Literal["error", "drop"]
 Weights = str | ArrayLike | None
@@ -44,7 +43,7 @@ class Rows:
         """X a block at a time, small enough for the caller to make `width` more columns."""
         return design_blocks(self.design, self.values, len(self), width)
 
-    def reduce(self) -> tuple[Factor, Extent]:
+    def reduce(self) -> tuple[SufficientStatistics, Extent]:
         """The one pass over the rows."""
         design, names = self.design, [*self.design.terms, self.design.response.name]
         least, most = np.full(len(names), np.inf), np.full(len(names), -np.inf)
@@ -94,9 +93,9 @@ def new_blocks(design: Design, new: pd.DataFrame, width: int) -> Iterator[tuple[
         raise
 
 
-def weight_variable(weights: str, table: pd.DataFrame) -> Atom:
+def weight_variable(weights: str, table: pd.DataFrame) -> Factor:
     is_column = isinstance(table, pd.DataFrame) and weights in table.columns
-    return Atom.of_column(weights) if is_column else weight_atom(weights)
+    return Factor.of_column(weights) if is_column else weight_atom(weights)
 
 
 def weight_columns(weights: Weights, table: pd.DataFrame) -> list[str]:

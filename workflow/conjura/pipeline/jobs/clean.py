@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from conjura.config.data import Source
+from conjura.core.bundle import pack
+from conjura.core.errors import about
+from conjura.core.stored_frames import encode_frames
 from conjura.data.download import require_checksum
 from conjura.data.load import load
-from conjura.errors import about
-from conjura.reporting.bundle import pack
-from conjura.reporting.stored_frames import encode_frames
+from conjura.data.settings import Source
 
 
 def clean(name: str, sources: dict[str, Source]) -> bytes:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from conjura.reporting.bundle import member
+from conjura.core.bundle import member
 
 
 def file(bundle: str, name: str) -> bytes:

@@ -1,8 +1,8 @@
 """Draw one of a study's figures."""
 
-from conjura.reporting.bundle import members
-from conjura.reporting.draw import image
-from conjura.reporting.stored_chart import decode_chart
+from conjura.core.bundle import members
+from conjura.display.draw import image
+from conjura.display.stored_chart import decode_chart
 
 
 def figure(bundle: str, name: str, form: str) -> bytes:

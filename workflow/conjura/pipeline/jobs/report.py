@@ -6,16 +6,16 @@ from typing import Any
 
 import yaml
 
-from conjura.config.thesis import Item, Section, Thesis
+from conjura.display.certainty import telling
+from conjura.display.digits import number
+from conjura.display.outline import Entry, Preview, read_outline
 from conjura.pipeline import layout
+from conjura.pipeline.config.thesis import Item, Section, Thesis
 from conjura.pipeline.jobs.verdict import read_reproduction
 from conjura.provenance.chain import Link, chain
 from conjura.provenance.manifest import read_manifest
-from conjura.reporting.certainty import telling
-from conjura.reporting.digits import number
-from conjura.reporting.outline import Entry, Preview, read_outline
-from conjura.reporting.report import parts
-from conjura.reporting.report.page import render
+from conjura.report import parts
+from conjura.report.page import render
 
 _LARGEST_EMBEDDED_TABLE = 500_000  # bytes
 _MOST_OPEN_STUDIES = 10

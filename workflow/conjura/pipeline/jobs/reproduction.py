@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from conjura.errors import SettingsError, suggest
+from conjura.core.errors import SettingsError, suggest
+from conjura.display.tables import csv_text
 from conjura.pipeline import layout
-from conjura.reporting.tables import csv_text
 
 _COLUMNS = [
     "quantity",

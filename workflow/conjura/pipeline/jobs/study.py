@@ -4,17 +4,17 @@ from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
 
-from conjura.columns import require_used
-from conjura.config.study import Study
+from conjura.core.bundle import pack
+from conjura.core.columns import require_used
+from conjura.core.stored_frames import encode_frames, read_frame, read_frames
+from conjura.display.digits import count
+from conjura.display.outline import OUTLINE, Entry, Outline
+from conjura.display.stored_chart import encode_chart
 from conjura.pipeline import layout
-from conjura.reporting.bundle import pack
-from conjura.reporting.digits import count
-from conjura.reporting.findings import Findings, Table
-from conjura.reporting.outline import OUTLINE, Entry, Outline
-from conjura.reporting.preview import preview
-from conjura.reporting.stored_chart import encode_chart
-from conjura.reporting.stored_frames import encode_frames, read_frame, read_frames
-from conjura.studies.job import Job
+from conjura.study.findings import Findings, Table
+from conjura.study.job import Job
+from conjura.study.preview import preview
+from conjura.study.settings import Study
 
 
 def baseline(name: str, study: Study) -> bytes:
@@ -52,7 +52,7 @@ def fit(name: str, study: Study) -> bytes:
 
 
 def _kind(study: Study) -> ModuleType:
-    return import_module(f"conjura.studies.{study.kind}")
+    return import_module(f"{study.package()}.study")
 
 
 def _job(name: str, study: Study) -> Job[Study]:

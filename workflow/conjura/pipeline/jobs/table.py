@@ -1,7 +1,7 @@
 """Write one of a study's tables."""
 
-from conjura.reporting.stored_frames import read_frame
-from conjura.reporting.tables import csv_text, latex_text, markdown_text
+from conjura.core.stored_frames import read_frame
+from conjura.display.tables import csv_text, latex_text, markdown_text
 
 _WRITERS = {"csv": csv_text, "md": markdown_text, "tex": latex_text}
 

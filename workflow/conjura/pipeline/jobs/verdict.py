@@ -3,9 +3,9 @@
 import csv
 from pathlib import Path
 
-from conjura.errors import ModelError, listing
+from conjura.core.errors import ModelError, listing
+from conjura.display.outline import read_outline
 from conjura.pipeline import layout
-from conjura.reporting.outline import read_outline
 
 
 def read_reproduction() -> list[dict[str, str]]:

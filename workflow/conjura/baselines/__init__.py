@@ -1,1 +1,0 @@
-"""The classical fits that each study shows beside its own."""

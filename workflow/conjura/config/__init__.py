@@ -1,1 +1,0 @@
-"""Settings as closed models. Nothing here imports a numeric library."""

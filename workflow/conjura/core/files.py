@@ -1,0 +1,38 @@
+"""Write a file whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from conjura.core.errors import ConjuraError
+
+PARTIAL_SUFFIX = ".conjura-partial"
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path that is renamed to `path` when the block succeeds.
+
+    The scratch name is fixed, so the next attempt replaces whatever a killed one left.
+    """
+    target = Path(path)
+    scratch = target.with_name(f".{target.name}{PARTIAL_SUFFIX}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise ConjuraError(
+            f"Cannot write {target}: {error.strerror or error}. "
+            "Check the path, its permissions and the free space, then run again."
+        ) from error
+
+
+def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Write bytes, or text as UTF-8 with its line ends as they are."""
+    with writing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,1 @@
+"""Charts as data, their one renderer, tables and digits. Nothing here knows a subject."""

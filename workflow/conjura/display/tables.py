@@ -1,0 +1,181 @@
+"""Tables as text: CSV and JSON with every digit; Markdown and LaTeX rounded for a reader.
+
+A named index is written as leading columns, and an unnamed one is left out.
+"""
+
+import json
+import math
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
+
+from conjura.display.digits import number
+
+_RUNS_AS_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_PLAIN_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|inf)$"
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_ROWS_AT_ONCE = 1 << 16
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line break, [ and * would be read as its options
+    "*": "{*}",
+    "∞": r"$\infty$",
+    "σ": r"$\sigma$",
+    "β": r"$\beta$",
+    "\n": " ",
+}
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """One value per cell, in the shortest digits that read back exactly.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    frame = _flat(frame)
+    header = _csv_safe(pa.array([str(name) for name in frame.columns], pa.string()))
+    columns = [
+        _exact(column) if is_numeric_dtype(column) else _csv_safe(_exact(column))
+        for _, column in frame.items()
+    ]
+    blank = '""' if len(columns) == 1 else ""  # an empty line would be skipped on reading
+    blocks = [",".join(header.to_pylist())]
+    for start in range(0, len(frame) if columns else 0, _ROWS_AT_ONCE):
+        block = [column.slice(start, _ROWS_AT_ONCE).cast(pa.string()) for column in columns]
+        lines = pc.binary_join_element_wise(
+            *block, ",", null_handling="replace", null_replacement=blank
+        )
+        blocks.append(
+            pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_py()
+        )
+    return "\n".join([*blocks, ""])
+
+
+def json_text(frame: pd.DataFrame) -> str:
+    """A list with an object per row. A blank is null; JSON has no infinity, so that is "inf"."""
+    frame = _flat(frame)
+    names = [str(name) for name in frame.columns]
+    columns = [_json_values(column) for _, column in frame.items()]
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    rows = (encode(dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True))
+    return "[\n" + ",\n".join(rows) + "\n]\n"
+
+
+def cells(frame: pd.DataFrame, digits: int = 4) -> tuple[list[str], list[list[str]], list[bool]]:
+    """The header, the rows of rounded and unescaped cells, and which columns align right."""
+    frame = _flat(frame)
+    columns = [_rounded(column, digits) for _, column in frame.items()]
+    right = [is_numeric_dtype(kind) and not is_bool_dtype(kind) for kind in frame.dtypes]
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    return [str(name) for name in frame.columns], rows, right
+
+
+def aligned_text(frame: pd.DataFrame) -> str:
+    """Columns padded with spaces, for a terminal. Control characters in cells are not passed on."""
+    header, rows, right = cells(frame)
+    lines = [[_CONTROL.sub(" ", cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    layout = "  ".join(
+        f"{{:{'>' if is_number else '<'}{width or 1}}}"
+        for is_number, width in zip(right, widths, strict=True)
+    )
+    return "".join(f"{layout.format(*line).rstrip()}\n" for line in lines)
+
+
+def markdown_text(frame: pd.DataFrame) -> str:
+    """A pipe table."""
+    header, rows, right = cells(frame)
+    lines = [
+        [re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", " ".join(cell.splitlines())) for cell in row]
+        for row in (header, *rows)
+    ]
+    lines.insert(1, ["---:" if is_number else "---" for is_number in right])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def latex_text(frame: pd.DataFrame) -> str:
+    """A `tabular` with the rules of the booktabs package."""
+    header, rows, right = cells(frame)
+    escapes = str.maketrans(_LATEX)
+    head, *body = (
+        " & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in (header, *rows)
+    )
+    layout = "".join("r" if is_number else "l" for is_number in right)
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", head, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    is_named = any(name is not None for name in frame.index.names)
+    return frame.reset_index(allow_duplicates=True) if is_named else frame
+
+
+def _exact(column: "pd.Series[Any]") -> pa.Array:
+    """Each cell as text that loses nothing; null where it is blank."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        return _exact(column.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
+    if column.dtype == object:
+        column = column.map(_object_text, na_action="ignore").astype("str")
+    elif column.dtype.kind in "mM":
+        # Formatting a date is slow, and a table of many series repeats the same few.
+        codes, distinct = pd.factorize(column)
+        text = pa.array(distinct.astype("str"), pa.large_string())
+        return text.take(pa.array(codes, mask=codes < 0))
+    elif not is_numeric_dtype(column):
+        column = column.astype("str")
+    values = pa.array(column, from_pandas=True).cast(pa.large_string())
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def _object_text(cell: object) -> str:
+    return str(cell).lower() if isinstance(cell, bool | np.bool_) else str(cell)
+
+
+def _csv_safe(text: pa.Array) -> pa.Array:
+    distinct = text.dictionary_encode()
+    values = distinct.dictionary
+    runs = pc.and_not(
+        pc.match_substring_regex(values, _RUNS_AS_FORMULA),
+        pc.match_substring_regex(values, _PLAIN_NUMBER),
+    )
+    values = pc.if_else(runs, pc.utf8_replace_slice(values, 0, 0, "'"), values)
+    # Some spreadsheets split at semicolons and tabs, so those are quoted too.
+    quoted = pc.replace_substring_regex(pc.replace_substring(values, '"', '""'), "(?s)^.+", r'"\0"')
+    values = pc.if_else(pc.match_substring_regex(values, '[,;"\t\r\n]'), quoted, values)
+    return values.take(distinct.indices)
+
+
+def _json_values(column: "pd.Series[Any]") -> list[object]:
+    def value(cell: object, text: str | None) -> object:
+        cell = cell.item() if isinstance(cell, np.number | np.bool_) else cell
+        is_plain = isinstance(cell, int) or (isinstance(cell, float) and math.isfinite(cell))
+        return cell if is_plain else text
+
+    return list(map(value, column.tolist(), _exact(column).to_pylist()))
+
+
+def _rounded(column: "pd.Series[Any]", digits: int) -> list[str]:
+    if is_float_dtype(column):
+        values = column.to_numpy(float, na_value=np.nan)
+        present = values[~np.isnan(values)]
+        # Years and counts arrive as floats when some are blank, and a grid has few decimals.
+        for decimals in range(3 if len(present) > 2 else 1):
+            fits = (np.abs(present) < (1e4 if decimals else 1e12)).all()
+            if fits and np.allclose(present, present.round(decimals), rtol=1e-14, atol=0):
+                return ["" if math.isnan(x) else f"{x:z.{decimals}f}" for x in values]
+        return [number(value, digits) for value in values]
+    exact = _exact(column).to_pylist()
+    return [
+        number(cell, digits) if isinstance(cell, float) else text or ""
+        for cell, text in zip(column.tolist(), exact, strict=True)
+    ]

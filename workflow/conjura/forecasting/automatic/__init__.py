@@ -1,0 +1,1 @@
+"""The automatic forecaster: an average of small autoregressions."""

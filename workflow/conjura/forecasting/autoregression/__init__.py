@@ -1,0 +1,1 @@
+"""The explicit autoregression, on the regression engine."""

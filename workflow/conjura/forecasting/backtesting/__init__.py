@@ -1,0 +1,1 @@
+"""Rolling-origin tests, and the baselines that a forecast has to beat."""

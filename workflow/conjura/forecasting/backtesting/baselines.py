@@ -1,0 +1,106 @@
+"""What a forecast has to beat: the last value, the last season, and statsmodels' AutoReg."""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtri
+
+from conjura.core.arrays import Floats, Integers
+from conjura.core.errors import ModelError
+from conjura.forecasting.backtesting.scores import Method, mean_before
+from conjura.forecasting.predictive import Predictions
+from conjura.forecasting.recursion import changes_over, impulse_response, unroll
+from conjura.forecasting.series.blanks import fill_blanks
+from conjura.forecasting.series.series import Series
+
+_REFIT_GROWTH = 1.25
+
+
+def baselines_for(trials: Sequence[tuple[Series, Integers]]) -> dict[str, Method]:
+    """By name, for these series and origins. A longer season counts if all of them have seen it."""
+    methods: dict[str, Method] = {"naive": naive}
+    if any(series.periods for series, _ in trials):
+        methods["seasonal naive"] = seasonal_naive
+    longer = [set(_seasons_seen(series, origins[0])[1:]) for series, origins in trials]
+    for lag in sorted(set.intersection(*longer)) if longer else ():
+        methods[f"seasonal naive ({lag})"] = partial(_repeat, lag=lag)
+    return methods | {"AutoReg": autoreg}
+
+
+def naive(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Predictions:
+    """The last value, with the normal intervals of a random walk."""
+    return _repeat(series, origins, horizon, probabilities, 1)
+
+
+def seasonal_naive(
+    series: Series, origins: Integers, horizon: int, probabilities: Floats
+) -> Predictions:
+    """The value one of its shortest seasons earlier."""
+    lag = min(_seasons_seen(series, origins[0]), default=1)
+    return _repeat(series, origins, horizon, probabilities, lag)
+
+
+def _seasons_seen(series: Series, end: int) -> list[int]:
+    """The periods, in whole steps, that have come round before `end`."""
+    return [round(period) for period in series.periods if round(period) < end]
+
+
+def _repeat(
+    series: Series, origins: Integers, horizon: int, probabilities: Floats, lag: int
+) -> Predictions:
+    cycles, phases = np.divmod(np.arange(horizon), lag)
+    variance = np.nan_to_num(mean_before(changes_over(series.values, lag) ** 2, origins))
+    mean = series.windows(origins, lag, horizon)[phases].T
+    return _normal(mean, variance[:, None] * (cycles + 1), probabilities)
+
+
+def _normal(mean: Floats, variance: Floats, probabilities: Floats) -> Predictions:
+    return Predictions(mean, mean + ndtri(probabilities)[:, None, None] * np.sqrt(variance))
+
+
+def usual_lags(length: int) -> int:
+    """Schwert's rule, 12 (n / 100)^¼, but no more than a quarter of the values."""
+    return min(round(12 * (length / 100) ** 0.25), length // 4)
+
+
+def fit_autoreg(series: Series, lags: int | None = None) -> tuple[Floats, float]:
+    """AutoReg's intercept and slopes, and its noise variance. It needs blanks interpolated."""
+    from statsmodels.tools.sm_exceptions import ModelWarning
+    from statsmodels.tsa.ar_model import AutoReg
+
+    values = fill_blanks(series.values[int(np.isnan(series.values).argmin()) :], series.periods)
+    lags = usual_lags(len(values)) if lags is None else lags
+    if len(values) < 2 * lags + 2:
+        raise ModelError(
+            f"AutoReg with {lags:,} lags needs {2 * lags + 2:,} values, and has {len(values):,}. "
+            "Give it fewer lags."
+        )
+    # In raw units, statsmodels' pseudo-inverse drops the lags of a series far from zero.
+    centre, unit = values.mean(), np.ptp(values) or 1.0
+    # A constant or exactly repeating series has many sets of coefficients, which forecast alike.
+    with warnings.catch_warnings(action="ignore", category=ModelWarning):
+        fitted = AutoReg((values - centre) / unit, lags, trend="c").fit()
+    intercept, *slopes = fitted.params
+    coefficients = np.array([intercept * unit + centre * (1 - sum(slopes)), *slopes])
+    return coefficients, float(fitted.sigma2 * unit**2)
+
+
+def autoreg_from(series: Series, coefficients: Floats, origins: Integers, horizon: int) -> Floats:
+    """The forecasts (origins, horizon) that fixed coefficients make from each origin."""
+    lags = np.arange(1, len(coefficients))
+    inputs = np.full((horizon, len(origins)), coefficients[0])
+    return unroll(lags, coefficients[1:, None], inputs, series.windows(origins, len(lags))).T
+
+
+def autoreg(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Predictions:
+    """AutoReg with its own normal intervals, refitted whenever the history has grown a quarter."""
+    rounds = np.floor(np.log(origins / origins[0]) / np.log(_REFIT_GROWTH))
+    means, variances = [], []
+    for some in np.split(origins, np.flatnonzero(np.diff(rounds)) + 1):
+        coefficients, noise = fit_autoreg(series.before(some[0]))
+        response = impulse_response(np.arange(1, len(coefficients)), coefficients[1:], horizon)
+        means.append(autoreg_from(series, coefficients, some, horizon))
+        variances.append(np.tile(noise * np.cumsum(response**2), (len(some), 1)))
+    return _normal(np.vstack(means), np.vstack(variances), probabilities)

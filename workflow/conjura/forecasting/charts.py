@@ -1,0 +1,229 @@
+"""Charts of a series, its forecast and its backtest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from conjura.core.arrays import Floats, Integers
+from conjura.display.chart import (
+    Band,
+    Chart,
+    Line,
+    Mark,
+    Panel,
+    Rule,
+    Stems,
+    TextTable,
+    Values,
+    stroke_at,
+)
+from conjura.display.digits import number, percent
+from conjura.forecasting import words
+from conjura.forecasting.backtesting.scores import Tested
+from conjura.forecasting.series.series import Collection, Series
+from conjura.forecasting.settings import Forecasting
+from conjura.forecasting.words import MODEL
+
+MOST_SERIES = 6
+INNER = 0.5
+"""The probability of the fan's darker band."""
+
+_FEW = 24  # points, up to which a line shows each one
+
+
+@dataclass(frozen=True)
+class Axes:
+    """How the steps and values of a collection's series are shown."""
+
+    collection: Collection
+    x_label: str
+    y_label: str
+
+    @classmethod
+    def of(cls, collection: Collection, settings: Forecasting, labels: Mapping[str, str]) -> "Axes":
+        time, value = collection.time_name, settings.value
+        return cls(collection, labels.get(time, time), labels.get(value, value))
+
+    def x(self, series: Series, places: Integers) -> Values:
+        """Times on the wall clock, or plain numbers."""
+        stamps, zone = series.clock.at(places), self.collection.times.zone
+        if zone is None:
+            return stamps
+        return pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
+
+    def panel(self, marks: list[Mark], title: str = "") -> Panel:
+        return Panel(marks, self.x_label, self.y_label, title)
+
+    def history(self, series: Series, start: int, end: int, label: str | None = "Actual") -> Line:
+        places = np.arange(max(start, 0), min(end, len(series.values)))
+        x, y = self.x(series, places), series.values[places]
+        return Line(x, y, weight="thin", markers=len(y) <= _FEW, colour="black", label=label)
+
+
+def fan_probabilities(level: float) -> Floats:
+    """Lower and upper for the outer band, then for the inner, then the median."""
+    return np.divide([1 - level, 1 + level, 1 - INNER, 1 + INNER, 1], 2)
+
+
+def fan_chart(
+    axes: Axes, fans: list[tuple[Series, Floats]], level: float, series_count: int
+) -> Chart:
+    """Each series with its quantiles at `fan_probabilities`."""
+    panels = []
+    for series, quantiles in fans:
+        end, horizon = len(series.values), quantiles.shape[1]
+        season = max((p for p in series.periods if p <= 8 * horizon), default=0)
+        # The fan opens from the last value, so that a single step has a shape too.
+        joined = np.column_stack([np.full(len(quantiles), series.values[-1]), quantiles])
+        x = axes.x(series, np.arange(end - 1, end + horizon))
+        marks: list[Mark] = [
+            Band(x, joined[0], joined[1], label=f"{percent(INNER)} and {percent(level)} intervals"),
+            Band(x, joined[2], joined[3]),
+            axes.history(series, end - int(max(4 * horizon, 2 * season, 40)), end),
+            Line(x, joined[4], label="Median forecast"),
+        ]
+        panels.append(axes.panel(marks, series.name))
+    caption = (
+        f"The latest values and the forecast. The next values fall in the dark band with "
+        f"probability {percent(INNER)} and in the light one with {percent(level)}, step by step."
+    )
+    if series_count > len(fans):
+        caption += f" Only the first {len(fans)} of {series_count:,} series are shown."
+    series, quantiles = fans[0]
+    last = pd.Series(quantiles[[0, 1, 4], -1], ["lower", "upper", "median"])
+    whose = f" for {series.name!r}" if series.name else ""
+    reading = f"At the last step the forecast{whose} is {words.estimate(last, level)}."
+    return Chart(panels, caption, reading, columns=min(len(panels), 2))
+
+
+def _by_method(table: pd.DataFrame, x: str, y: str) -> list[Mark]:
+    return [
+        Line(
+            rows[x].to_numpy(),
+            rows[y].to_numpy(),
+            stroke_at(place),
+            markers=len(rows) <= _FEW,
+            label=str(method),
+            colour=place,
+        )
+        for place, (method, rows) in enumerate(table.groupby("method", sort=False))
+    ]
+
+
+def backtest_chart(
+    axes: Axes, tested: Tested, by_horizon: pd.DataFrame, level: float, reading: str
+) -> Chart:
+    """Some past forecasts of one series, above each method's score by horizon."""
+    trial, series, horizon = tested.trials[MODEL], tested.series, tested.actual.shape[1]
+    rows = [len(tested.origins) - 1]
+    for row in reversed(range(rows[0])):
+        if tested.origins[row] + horizon <= tested.origins[rows[0]]:
+            rows.insert(0, row)
+    rows = rows[-max(5, 100 // horizon) :]
+    places = tested.origins[rows, None] + np.arange(horizon)
+    start, end = places.min(), places.max() + 1
+    # Steps between two forecasts stay blank, so that no line bridges them.
+    lower, median, upper = laid = np.full((3, end - start), np.nan)
+    laid[:, places - start] = trial.lower[rows], trial.median[rows], trial.upper[rows]
+    x = axes.x(series, np.arange(start, end))
+    is_dotted = places.size <= _FEW or horizon == 1
+    marks: list[Mark] = [
+        Band(x, lower, upper, label=f"{percent(level)} interval"),
+        axes.history(series, start - horizon, end),
+        Line(x, median, markers=is_dotted, label=MODEL),
+    ]
+    scores = Panel(_by_method(by_horizon, "horizon", "crps"), "Steps ahead", "CRPS")
+    caption = (
+        f"Above, the latest past forecasts, each of {horizon:,} steps made with only what "
+        f"was then known: the median, in its {percent(level)} interval. Below, each method's mean "
+        "CRPS over all origins, in the units of the values; lower is better."
+    )
+    return Chart([axes.panel(marks, series.name), scores], caption, reading, columns=1)
+
+
+def calibration_chart(calibration: pd.DataFrame, by_horizon: pd.DataFrame, level: float) -> Chart:
+    ends = np.array([0.0, 1.0])
+    ideal = Line(ends, ends, weight="thin", colour="grey", label="Ideal")
+    overall = [ideal, *_by_method(calibration, "level", "coverage")]
+    ahead = [
+        Rule("y", level, "solid", colour="grey"),
+        *_by_method(by_horizon[by_horizon["method"] == MODEL], "horizon", "coverage"),
+    ]
+    panels = [
+        Panel(overall, "Probability of the interval", "Share of values inside"),
+        Panel(ahead, "Steps ahead", f"Share inside the {percent(level)} interval"),
+    ]
+    caption = (
+        "How often the backtest's intervals held the actual value, by their probability and, for "
+        "this model, by horizon. Below the grey line they were too narrow; above it, too wide."
+    )
+    ours = calibration[calibration["method"] == MODEL]
+    middle = ours.iloc[int(np.abs(ours["level"] - INNER).argmin())]
+    reading = (
+        f"The {percent(middle['level'])} intervals held {percent(middle['coverage'])} of values."
+    )
+    return Chart(panels, caption, reading, columns=2)
+
+
+def untested_chart(reason: str) -> Chart:
+    """What stands in for a backtest's figure when there could be no backtest."""
+    return Chart([Panel([TextTable(["Backtest"], [["Not possible"]])])], "No backtest.", reason)
+
+
+def series_chart(axes: Axes, series: Series) -> Chart:
+    known = series.observed()
+    reading = (
+        f"The {len(known):,} values run from {number(known.min())} to {number(known.max())}, "
+        f"with mean {number(known.mean())}."
+    )
+    whole = axes.history(series, 0, len(series.values), label=None)
+    line = Line(whole.x, whole.y, weight="thin")
+    return Chart([axes.panel([line])], "The whole series, in order of time.", reading)
+
+
+def autocorrelation_chart(table: pd.DataFrame, level: float, *, stems: int | None = None) -> Chart:
+    """All lags as a curve, or the first few as stems."""
+    shown = table if stems is None else table.head(stems + 1)
+    lags, values = shown["lag"].to_numpy(), shown["autocorrelation"].to_numpy()
+    limit = np.full(len(lags), ndtri((1 + level) / 2) / len(table) ** 0.5)
+    marks: list[Mark] = [
+        Band(lags, -limit, limit, colour="grey", label=f"{percent(level)} range of pure noise"),
+        Line(lags, values) if stems is None else Stems(lags, values),
+    ]
+    caption = (
+        f"Autocorrelation at {'every lag' if stems is None else f'lags 0 to {lags[-1]:,}'}. For "
+        f"independent values it would lie in the grey band {percent(level)} of the time."
+    )
+    reading = f"It is {number(values[1])} at lag 1 and {number(values[-1])} at lag {lags[-1]:,}."
+    if stems is None and (values < 0).any():
+        peak = (dip := int((values < 0).argmax())) + int(values[dip:].argmax())
+        reading = (
+            f"After it first turns negative, it peaks at lag {peak:,}, at {number(values[peak])}."
+        )
+    return Chart([Panel(marks, "Lag (steps)", "Autocorrelation")], caption, reading)
+
+
+def baseline_chart(
+    axes: Axes, series: Series, baseline: pd.DataFrame, scores: "pd.Series[float]", name: str
+) -> Chart:
+    """AutoReg's forecasts of the held-out end of `series`, and their mean squared errors."""
+    actual = axes.history(series, len(series.values) - len(baseline), len(series.values))
+    kinds = {"static": "all from one start", "walk_forward": "one step ahead"}
+    marks: list[Mark] = [actual]
+    for place, (kind, meaning) in enumerate(kinds.items()):
+        y, label = baseline[kind].to_numpy(), f"{name}, {meaning}"
+        marks.append(
+            Line(actual.x, y, stroke_at(place), markers=actual.markers, label=label, colour=place)
+        )
+    caption = (
+        f"The {len(baseline):,} held-out values, and the forecasts of {name} by least squares."
+    )
+    errors = [f"{number(scores[f'autoreg_{kind}'])} {meaning}" for kind, meaning in kinds.items()]
+    reading = (
+        f"The mean squared error is {' and '.join(errors)}; repeating the last value gives "
+        f"{number(scores['persistence'])}."
+    )
+    return Chart([axes.panel(marks)], caption, reading)

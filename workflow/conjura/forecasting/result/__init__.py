@@ -1,0 +1,1 @@
+"""What the forecasting functions return."""

@@ -1,0 +1,1 @@
+"""From a table to series on a regular grid of times."""

@@ -1,0 +1,119 @@
+"""The settings of a forecast study."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from conjura.core import limits
+from conjura.core.errors import SettingsError
+from conjura.data.settings import Source
+from conjura.forecasting.settings import Backtesting, Forecasting, Window, spans
+from conjura.study.settings import Study
+
+
+class ForecastStudy(Forecasting, Study):
+    """A forecast of one series or many, with a backtest beside the baselines."""
+
+    kind: Literal["forecast"] = "forecast"
+    data: str | Source
+    """A path, a data set's name, or a source with its cleaning steps."""
+    horizon: int = Field(ge=1, le=limits.HORIZON)
+    """The number of steps to forecast."""
+    future: str | Source | None = None
+    """The coming values of the regressors, unless they are in rows of `data` with a blank value."""
+    quantiles: list[Annotated[float, Field(gt=0, lt=1)]] = []
+    """More quantiles for the forecast table, such as [0.1, 0.9]."""
+    total: bool | int | tuple[int, int] = False
+    """Sum over the horizon (true), over each run of so many steps, or over steps [first, last]."""
+    above: float | None = None
+    """Give the chance that the value passes above this."""
+    below: float | None = None
+    """Give the chance that the value passes below this."""
+    paths: int = Field(default=0, ge=0, le=limits.PATHS)
+    """Write this many joint draws of the future."""
+    backtest: Backtesting = Field(default_factory=Backtesting)
+    """The number of origins, or `{origins, stride, series}`. By default 20 origins in 20 series."""
+    autocorrelation: int = Field(default=0, ge=0)
+    """Draw the series and its autocorrelation, with a closer look at this many lags."""
+    holdout: int = Field(default=0, ge=0, le=limits.HORIZON)
+    """Keep the last steps from an explicit model, and predict them beside AutoReg."""
+    baseline_lags: int | None = Field(default=None, ge=0, le=limits.DESIGN_COLUMNS)
+    """AutoReg's order for the holdout; by default 12 (n / 100)^¼."""
+    skip: int = Field(default=0, ge=0)
+    """With a holdout, also keep this many first steps from both fits."""
+    shards: int = Field(default=1, ge=1, le=limits.SHARDS)
+    """Share the series among this many jobs. The result is the same."""
+
+    @field_validator("backtest", mode="before", json_schema_input_type=bool | int | Backtesting)
+    @classmethod
+    def _origins_alone(cls, given: Any) -> Any:
+        if given is False:
+            raise ValueError("every forecast study has one. For a short one, give `backtest: 1`.")
+        return {} if given is True else {"origins": given} if type(given) is int else given
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        try:
+            spans(self.window(), self.horizon)
+        except SettingsError as error:
+            raise ValueError(f"total: {error}") from None
+        needs = [
+            ("future", self.future, self.regressors, "regressors"),
+            ("shards", self.shards > 1, self.by, "several series, named in by"),
+            ("autocorrelation", self.autocorrelation, not self.by, "one series, so no by"),
+            ("holdout", self.holdout, self.is_one_fit(), "lags and one series; else use backtest"),
+            ("skip", self.skip, self.holdout, "a holdout"),
+            ("baseline_lags", self.baseline_lags is not None, self.holdout, "a holdout"),
+        ]
+        for key, is_given, is_met, need in needs:
+            if is_given and not is_met:
+                raise ValueError(f"{key} needs {need}.")
+        return self
+
+    def window(self) -> Window:
+        return None if isinstance(self.total, bool) else self.total
+
+    def has_threshold(self) -> bool:
+        return self.above is not None or self.below is not None
+
+    def is_one_fit(self) -> bool:
+        """Whether the model is one explicit autoregression."""
+        return self.lags is not None and not self.by
+
+    def tables(self) -> list[str]:
+        wanted = {
+            "forecast": True,
+            "total": self.total is not False,
+            "chance": self.has_threshold(),
+            "paths": self.paths,
+            "posterior": self.lags is not None or not self.by,
+            "lag_order": self.is_one_fit(),
+            "autocorrelation": self.autocorrelation,
+            **dict.fromkeys(
+                ["baseline", "baseline_holdout", "holdout", "holdout_scores"], self.holdout
+            ),
+            **dict.fromkeys(["backtest", "backtest_by_horizon", "calibration", "series"], True),
+        }
+        return [name for name, is_wanted in wanted.items() if is_wanted]
+
+    def figures(self) -> list[str]:
+        wanted = {
+            "forecast": True,
+            **dict.fromkeys(["series", "autocorrelation", "first_lags"], self.autocorrelation),
+            "posterior": self.is_one_fit(),
+            **dict.fromkeys(["summary", "baseline_holdout", "predictive"], self.holdout),
+            **dict.fromkeys(["backtest", "calibration"], True),
+        }
+        return [name for name, is_wanted in wanted.items() if is_wanted]
+
+    def columns(self) -> dict[str, list[str]]:
+        return self.used()
+
+    def sources(self) -> dict[str, str | Source]:
+        return {"data": self.data} | ({"future": self.future} if self.future else {})
+
+    def shard_count(self) -> int:
+        return self.shards if self.shards > 1 else 0
+
+    def has_baseline(self) -> bool:
+        return self.holdout > 0

@@ -1,0 +1,1 @@
+"""Studies of one proportion, mean or rate, of a classifier, and of the distributions."""

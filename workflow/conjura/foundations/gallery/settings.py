@@ -1,0 +1,29 @@
+"""The settings of a gallery of distributions."""
+
+from typing import Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from conjura.study.settings import Study
+
+Shelf = Literal["observations", "priors", "predictives", "vectors"]
+
+
+class GalleryStudy(Study):
+    """Pictures and moments of the distributions that the library works with. It reads no data."""
+
+    kind: Literal["gallery"] = "gallery"
+    show: list[Shelf] = Field(default=list(get_args(Shelf)), min_length=1)
+    """The figures to draw."""
+
+    def tables(self) -> list[str]:
+        return ["moments"]
+
+    def figures(self) -> list[str]:
+        return list(dict.fromkeys(self.show))
+
+    @model_validator(mode="after")
+    def _reads_nothing(self) -> Self:
+        if self.data is not None:
+            raise ValueError("a gallery takes no data.")
+        return self

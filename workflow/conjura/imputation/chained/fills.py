@@ -1,0 +1,133 @@
+"""The m values drawn for each blank of a table, and the forms in which they are handed over."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from conjura.core.arrays import Floats, Integers
+from conjura.core.errors import DataError
+from conjura.core.limits import require_level, require_memory
+from conjura.imputation.planning.layout import Values
+from conjura.imputation.planning.variables import Variable, filled
+
+_CELL_COLUMNS: dict[str, Any] = {
+    "mean": float,
+    "lower": float,
+    "upper": float,
+    "mode": "str",
+    "share": float,
+}
+
+
+@dataclass(frozen=True)
+class Fills:
+    table: pd.DataFrame
+    variables: dict[str, Variable]
+    m: int
+    rows: dict[str, Integers]
+    """Where each incomplete variable is blank."""
+    draws: dict[str, Floats]
+    """m × blanks, for the same variables."""
+
+    @classmethod
+    def gather(
+        cls,
+        table: pd.DataFrame,
+        variables: dict[str, Variable],
+        given: Values,
+        m: int,
+        tables: Iterable[Values],
+    ) -> "Fills":
+        """From the `given` values, with their blanks, and those of each completed table."""
+        rows = {name: np.flatnonzero(np.isnan(values)) for name, values in given.items()}
+        rows = {name: blank for name, blank in rows.items() if len(blank)}
+        draws = {name: np.empty((m, len(blank))) for name, blank in rows.items()}
+        for number, values in enumerate(tables):
+            for name, blank in rows.items():
+                draws[name][number] = values[name].take(blank)
+        return cls(table, variables, m, rows, draws)
+
+    def completed(self, number: int, only: Iterable[str] | None = None) -> pd.DataFrame:
+        """One completed table; with `only`, the other columns keep their blanks."""
+        wanted = self.rows.keys() & (self.rows if only is None else only)
+        return self._fill(self.table, {n: (self.rows[n], self.draws[n][number]) for n in wanted})
+
+    def _fill(
+        self, table: pd.DataFrame, fills: Mapping[str, tuple[Integers, Floats]]
+    ) -> pd.DataFrame:
+        table = table.copy(deep=False)
+        for place, name in enumerate(map(str, table.columns)):
+            if name in fills:
+                rows, values = fills[name]
+                new = self.variables[name].decode(values)
+                table.isetitem(place, filled(table.iloc[:, place], rows, new))  # type: ignore[arg-type]
+        return table
+
+    def long(self) -> pd.DataFrame:
+        """The table as given (`.imp` 0), then each completed one; `.id` counts rows from 1."""
+        if taken := {".imp", ".id"} & set(self.table.columns):
+            raise DataError(f"The long table needs the name {min(taken)!r}. Rename that column.")
+        size = len(self.table)
+        require_memory(2 * (self.m + 1) * self.table.size, "The long table", "Lower m.")
+        number, row = np.divmod(np.arange((self.m + 1) * size), size or 1)
+        starts = size * np.arange(1, self.m + 1)[:, None]
+        fills = {
+            n: ((starts + rows).ravel(), self.draws[n].ravel()) for n, rows in self.rows.items()
+        }
+        long = self._fill(self.table.iloc[row].reset_index(drop=True), fills)
+        long.insert(0, ".id", row + 1)
+        long.insert(0, ".imp", number)
+        return long
+
+    def cells(self, level: float) -> pd.DataFrame:
+        """By blank: a number's mean and interval, or a category's mode and its share."""
+        require_level(level)
+        labels = self.table.index.to_flat_index()
+        parts = [pd.DataFrame({"row": labels[:0], "column": pd.array([], "str")})]
+        for name, rows in self.rows.items():
+            summary = summarise(self.variables[name], self.draws[name], level)
+            parts.append(pd.DataFrame({"row": labels[rows], "column": name, **summary}))
+        cells = pd.concat(parts, ignore_index=True).reindex(
+            columns=["row", "column", *_CELL_COLUMNS]
+        )
+        return cells.astype(_CELL_COLUMNS)
+
+
+def commonest(draws: Floats, levels: int) -> tuple[Integers, Floats]:
+    """For each column of level numbers, the most frequent and its share."""
+    keys = draws.astype(np.intp) + levels * np.arange(draws.shape[1])
+    counts = np.bincount(keys.ravel(), minlength=levels * draws.shape[1]).reshape(-1, levels)
+    return counts.argmax(axis=1), counts.max(axis=1) / len(draws)
+
+
+def interval(variable: Variable, draws: Floats, level: float) -> tuple[Floats, Floats]:
+    """Limits that hold one more draw with probability `level`.
+
+    The range of m draws holds another with probability only (m - 1)/(m + 1). If that is too
+    little, the limits are Student's, mean ± t s √(1 + 1/m), kept to possible values.
+    """
+    m, tail = len(draws), (1 - level) / 2
+    if (m + 1) * tail >= 1 - 1e-9:
+        lower, upper = np.quantile(draws, [tail, 1 - tail], axis=0, method="weibull")
+        return lower, upper
+    mean = draws.mean(axis=0)
+    if m == 1:
+        return mean * np.nan, mean * np.nan
+    sd = variable.scale * (draws / variable.scale).std(axis=0, ddof=1)
+    half = special.stdtrit(m - 1, 1 - tail) * sd * np.sqrt(1 + 1 / m)
+    least, most = variable.possible()
+    lower = np.maximum(mean - half, np.minimum(least, draws.min(axis=0)))
+    upper = np.minimum(mean + half, np.maximum(most, draws.max(axis=0)))
+    return np.minimum(lower, mean), np.maximum(upper, mean)
+
+
+def summarise(variable: Variable, draws: Floats, level: float) -> dict[str, object]:
+    if variable.levels is None:
+        lower, upper = interval(variable, draws, level)
+        return {"mean": draws.mean(axis=0), "lower": lower, "upper": upper}
+    mode, share = commonest(draws, len(variable.levels))
+    return {"mode": pd.array(variable.level_names, "str").take(mode), "share": share}

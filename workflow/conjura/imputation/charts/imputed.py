@@ -1,0 +1,118 @@
+"""Charts that check an imputation, and that show what was pooled from it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from conjura.core.arrays import Floats
+from conjura.display.chart import Chart, Intervals, Line, Mark, Panel
+from conjura.display.digits import count, number, percent
+from conjura.imputation.charts.missing import Labels, no_blanks_chart, numbers_panel
+from conjura.imputation.planning.variables import Variable
+from conjura.regression.charts.posterior import MOST_PANELS, first_of
+
+_MOST_CHAINS = 20
+_MOST_LEVELS = 6
+
+
+def traces_chart(traces: Floats, convergence: pd.DataFrame) -> Chart:
+    """`traces` is chains × sweeps × the rows of `convergence`."""
+    if convergence.empty:
+        return no_blanks_chart()
+    worst_first = np.argsort(-convergence["rhat"].to_numpy(), kind="stable")
+    sweeps, panels = np.arange(1, traces.shape[1] + 1), []
+    for place in np.sort(worst_first[:MOST_PANELS]):
+        column, statistic, rhat, _ = convergence.iloc[place]
+        marks: list[Mark] = [
+            Line(sweeps, traces[:_MOST_CHAINS, :, place], weight="faint", label="One chain"),
+            Line(sweeps, traces[..., place].mean(axis=0), label="All chains", colour="black"),
+        ]
+        title = column if np.isnan(rhat) else f"{column}: R-hat {rhat:.2f}"
+        panels.append(Panel(marks, "Sweep", statistic.capitalize(), title))
+    caption = (
+        "After each sweep, the mean and sd of each column's fills (for categories, of the level's "
+        "number), and its model's residual sd as a share of the whole. "
+        "Chains that have settled cross each other freely and show no trend."
+    )
+    if len(panels) < len(convergence):
+        caption += f" The {len(panels)} of {len(convergence):,} with the largest R-hat are shown."
+    settled = int(convergence["settled"].sum())
+    reading = f"{settled:,} of {count(len(convergence), 'trace')} have settled."
+    if convergence["rhat"].isna().all():
+        reading = "There are too few sweeps to tell whether the chains have settled."
+    return Chart(panels, caption, reading)
+
+
+def distributions_chart(
+    compared: Mapping[str, tuple[Floats, Floats]], variables: Mapping[str, Variable], labels: Labels
+) -> Chart:
+    if not compared:
+        return no_blanks_chart()
+    panels, shifts = [], {}
+    for name, (observed, imputed) in list(compared.items())[:MOST_PANELS]:
+        variable, label = variables[name], labels.get(name, name)
+        if variable.levels is None:
+            panels.append(numbers_panel(observed, imputed, label))
+            shifts[name] = (imputed.mean() - observed.mean()) / variable.scale
+        else:
+            panels.append(_levels_panel(observed, imputed, variable.level_names, label))
+    caption = (
+        "Observed values beside the imputed ones of all tables. They need not agree, since rows "
+        "with blanks may differ in other columns, but a difference should make sense."
+        f"{first_of(len(panels), len(compared), 'incomplete columns')}"
+    )
+    reading = ""
+    if shifts:
+        name = max(shifts, key=lambda name: abs(shifts[name]))
+        side = "above" if shifts[name] > 0 else "below"
+        reading = (
+            f"The numbers that differ most are those of {name}, whose fills average "
+            f"{abs(shifts[name]):.2f} sd {side} its observed values."
+        )
+    return Chart(panels, caption, reading)
+
+
+def _levels_panel(observed: Floats, imputed: Floats, levels: list[str], label: str) -> Panel:
+    shares = [
+        np.bincount(values.ravel().astype(np.intp), minlength=len(levels)) / values.size
+        for values in (observed, imputed)
+    ]
+    shown = np.sort(np.argsort(-shares[0], kind="stable")[:_MOST_LEVELS])
+    names = [levels[place] for place in shown]
+    marks: list[Mark] = [
+        Intervals(names, share[shown], 0 * share[shown], share[shown], label=kind, colour=colour)
+        for colour, (kind, share) in enumerate(zip(("Observed", "Imputed"), shares, strict=True))
+    ]
+    return Panel(marks, f"Share of {label}", x_limits=(0, 1.03))
+
+
+def estimates_chart(pooled: pd.DataFrame, complete: pd.DataFrame | None, level: float) -> Chart:
+    """A panel per term, since each has its own units."""
+    terms = [term for term in pooled.index if term not in ("Intercept", "sigma")] or [*pooled.index]
+    fits = {"Imputed": pooled} | ({} if complete is None else {"Complete cases": complete})
+    panels = []
+    for term in terms[:MOST_PANELS]:
+        marks: list[Mark] = [
+            Intervals(
+                [""],
+                *fit.loc[[term], ["mean", "lower", "upper"]].to_numpy().T,
+                label=kind,
+                colour=colour,
+            )
+            for colour, (kind, fit) in enumerate(fits.items())
+        ]
+        panels.append(Panel(marks, str(term)))
+    caption = (
+        f"Each estimate with its {percent(level)} interval, pooled over the imputations"
+        f"{'' if complete is None else ' and from the complete rows alone'}."
+        f"{first_of(len(panels), len(terms), 'terms')}"
+    )
+    reading = f"Up to {percent(pooled['fmi'][terms].max(), 0)} of the information is missing."
+    if complete is not None:
+        shifts = ((complete["mean"] - pooled["mean"]).abs() / pooled["sd"])[terms].fillna(0)
+        reading = (
+            f"Dropping incomplete rows moves {shifts.idxmax()} the most, by "
+            f"{number(shifts.max(), 2)} of its pooled sd."
+        )
+    return Chart(panels, caption, reading)

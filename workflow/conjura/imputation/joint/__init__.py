@@ -1,0 +1,1 @@
+"""Regressions sampled together with their missing values."""

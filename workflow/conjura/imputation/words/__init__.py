@@ -1,0 +1,1 @@
+"""The tables of an imputation study, with what each shows in words."""

@@ -1,0 +1,134 @@
+"""The tables of an imputation study, each with its caption and a sentence on what it shows."""
+
+import numpy as np
+import pandas as pd
+
+from conjura.core.errors import listing
+from conjura.display.certainty import with_interval
+from conjura.display.digits import count, number, percent
+from conjura.imputation.pooling import Pooled
+from conjura.study.findings import Table
+
+_MOST_PATTERNS = 1000
+_MOST_QUOTED = 4
+
+
+def posterior(summary: pd.DataFrame, formula: str | None, level: float) -> Table:
+    subject = f"coefficient of {formula}" if formula else "column's mean or level's share"
+    caption = (
+        f"Each {subject}, pooled by Rubin's rules: its sd, {percent(level)} interval, degrees of "
+        "freedom (df) and fraction of missing information (fmi)."
+    )
+    terms = summary.drop(index=["Intercept", "sigma"], errors="ignore") if formula else summary
+    terms = terms if len(terms) else summary.head(1)
+    strength = (terms["mean"] / terms["sd"]).abs() if formula else terms["fmi"]
+    quoted = terms.iloc[np.sort(np.argsort(-strength.to_numpy(), kind="stable")[:_MOST_QUOTED])]
+    estimates = "; ".join(
+        f"{term}, {with_interval(row['mean'], row['lower'], row['upper'], level)}"
+        for term, row in quoted.iterrows()
+    )
+    clearest = "clearest " if len(quoted) < len(terms) else ""
+    lead = f"In {formula}, the {clearest}pooled coefficients are" if formula else "Pooled means"
+    return Table(summary.reset_index(), caption, f"{lead}: {estimates}.")
+
+
+def comparison(
+    summary: pd.DataFrame, pooled: Pooled, complete: pd.DataFrame | None, rows: int, level: float
+) -> Table:
+    names = ["mean", "sd", "lower", "upper"]
+    cases = pd.DataFrame(np.nan, summary.index, [*names, "rows"]) if complete is None else complete
+    table = pd.concat([summary[names], cases[[*names, "rows"]].add_prefix("complete_")], axis=1)
+    table.insert(4, "mc_error", pd.Series(pooled.mc_error, pooled.terms))
+    caption = (
+        f"Pooled estimates with their {percent(level)} intervals and Monte Carlo errors, beside "
+        "those from only the rows that have no blank in the columns used."
+    )
+    reading = "The complete rows alone give no result."
+    if complete is not None:
+        shifts = ((table["complete_mean"] - table["mean"]).abs() / table["sd"]).fillna(0)
+        shifts = shifts.mask(shifts.index.isin(["Intercept", "sigma"]), -1)
+        row = table.iloc[int(shifts.argmax())]
+        reading = (
+            f"Dropping incomplete rows would leave {int(row['complete_rows']):,} of {rows:,}, and "
+            f"would move {row.name} the most, from {number(row['mean'])} to "
+            f"{number(row['complete_mean'])}."
+        )
+    return Table(table.reset_index(), caption, reading)
+
+
+def tests(table: pd.DataFrame) -> Table:
+    small = table.index[table["p_value"] < 0.05]
+    return Table(
+        table.reset_index(),
+        "Pooled Wald tests that all the coefficients of a term are zero: the F statistic, its two "
+        "degrees of freedom, the p-value, and the relative increase in variance from the blanks.",
+        f"p is below 0.05 for {listing(small) or 'no term'}.",
+    )
+
+
+def predictions(new: pd.DataFrame, predicted: pd.DataFrame, level: float) -> Table:
+    given = new.rename(columns={name: f"{name}_given" for name in predicted.columns})
+    return Table(
+        pd.concat([given, predicted], axis=1),
+        f"Pooled predictions: lower and upper bound the {percent(level)} interval of a new "
+        "observation, and mean_lower and mean_upper that of its mean.",
+        f"The predictions run from {number(predicted['mean'].min())} to "
+        f"{number(predicted['mean'].max())}.",
+    )
+
+
+def patterns(table: pd.DataFrame) -> Table:
+    shown, names = table.head(_MOST_PATTERNS), table.columns.astype(str)
+    missing = [", ".join(names[blank]) or "nothing" for blank in shown.to_numpy(bool)]
+    limit = f" Only the first {len(shown):,} are listed." if len(shown) < len(table) else ""
+    return Table(
+        pd.DataFrame({"rows": shown.index, "missing": missing}),
+        f"The columns that are missing together, commonest first.{limit}",
+        f"The commonest of {count(len(table), 'pattern')} lacks {missing[0]}.",
+    )
+
+
+def columns(table: pd.DataFrame) -> Table:
+    return Table(
+        table.reset_index(),
+        "How each column was filled (pmm is predictive mean matching), with the mean and sd of "
+        "its observed and imputed numbers, and the largest R-hat of its chains.",
+        f"{int((table['missing'] > 0).sum()):,} of {count(len(table), 'column')} had blanks.",
+    )
+
+
+def convergence(table: pd.DataFrame, sweeps: int) -> Table:
+    largest = table["rhat"].max()
+    return Table(
+        table,
+        "Split R-hat of the mean and sd of each column's fills, and of its model's residual sd. "
+        "A trace has settled unless its "
+        "R-hat exceeds 1.1 by more than chance explains in chains of this length.",
+        "" if pd.isna(largest) else f"After {sweeps} sweeps the largest R-hat is {largest:.2f}.",
+    )
+
+
+def recovery(table: pd.DataFrame, level: float) -> Table:
+    better = int((table["error"] < table["baseline_error"]).sum())
+    reading = f"The fills beat the baseline in {better:,} of {count(len(table), 'column')}."
+    if len(numbers := table.dropna(subset="coverage")):
+        coverage = np.average(numbers["coverage"], weights=numbers["hidden"])
+        reading += f" The intervals held {percent(coverage)} of the hidden numbers."
+    return Table(
+        table.reset_index(),
+        "Known cells were hidden and imputed. The error is that of their means or modes, the "
+        "baseline fills in the column's mean or mode, and coverage is the share of hidden numbers "
+        f"within their {percent(level)} intervals.",
+        reading if len(table) else "There was no incomplete column with enough cells to hide.",
+    )
+
+
+def cells(table: pd.DataFrame, level: float) -> Table:
+    """`table` is of a data set whose index counts from 0."""
+    return Table(
+        table.assign(row=table["row"] + 1),
+        f"Each blank, by row (from 1): a number's mean and {percent(level)} interval, or a "
+        "category's mode and the share of tables that have it. Analyse the completed tables, not "
+        "these: one value per cell hides the uncertainty.",
+        f"{count(len(table), 'cell was', 'cells were')} filled.",
+    )

@@ -1,0 +1,1 @@
+"""A project's config. Nothing here imports a numeric library."""

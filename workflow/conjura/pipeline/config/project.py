@@ -1,0 +1,86 @@
+"""A project's config: its data sets, its studies and the formats to write."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
+
+from pydantic import field_validator
+
+from conjura.core.errors import SettingsError, listing, suggest
+from conjura.core.settings import StrictModel, parse
+from conjura.data.settings import Source
+from conjura.pipeline.config.kinds import KINDS
+from conjura.study.settings import Study
+
+FigureFormat = Literal["png", "pdf", "svg"]
+TableFormat = Literal["csv", "md", "tex"]
+FIGURE_FORMATS: tuple[str, ...] = get_args(FigureFormat)
+TABLE_FORMATS: tuple[str, ...] = get_args(TableFormat)
+
+# A study's name becomes a folder's, so it holds no separator and cannot be `..`.
+_STUDY_NAME = re.compile(r"\w([\w .-]{0,78}\w)?")
+
+
+class Project(StrictModel):
+    """The config of a Conjura project."""
+
+    version: Literal[1] = 1
+    """The version of this format."""
+    title: str = "Conjura report"
+    """The report's heading."""
+    datasets: dict[str, Source] = {}
+    """Tables that studies can name."""
+    studies: dict[str, Study]
+    """The analyses, by name. Each writes to results/studies/NAME."""
+    offline: Literal["error", "skip"] = "error"
+    """What a bare run does with a study whose download address gives no answer."""
+    figure_formats: list[FigureFormat] = ["png"]
+    """Formats to write each figure in. PNG is always written, for the report."""
+    table_formats: list[TableFormat] = ["csv"]
+    """Formats to write each table in. CSV is always written."""
+    thesis: str | None = None
+    """The path of a thesis map, which gives figures and tables their numbers."""
+
+    @field_validator("studies")
+    @classmethod
+    def _check_names(cls, studies: dict[str, Study]) -> dict[str, Study]:
+        if not studies:
+            raise ValueError("add at least one study.")
+        folders: dict[str, str] = {}
+        for name in studies:
+            if not _STUDY_NAME.fullmatch(name):
+                raise ValueError(
+                    f"{name!r} cannot name a study. Use up to 80 letters, digits and underscores, "
+                    "with spaces, dots or hyphens only between them."
+                )
+            if folders.setdefault(name.casefold(), name) != name:
+                raise ValueError(
+                    f"{name!r} and {folders[name.casefold()]!r} differ only in case, and would "
+                    "share a folder on some systems. Rename one."
+                )
+        return studies
+
+
+def parse_project(config: Mapping[str, Any]) -> Project:
+    """Validate a whole config, reporting the faults of all its studies at once."""
+    given = config.get("studies")
+    if not isinstance(given, Mapping):
+        return parse(Project, config)
+    studies, problems = {}, []
+    for name, settings in given.items():
+        try:
+            studies[str(name)] = _parse_study(settings, f"studies.{name}")
+        except SettingsError as error:
+            problems.append(str(error))
+    if problems:
+        raise SettingsError("\n".join(problems))
+    return parse(Project, {**config, "studies": studies})
+
+
+def _parse_study(settings: object, where: str) -> Study:
+    if not isinstance(settings, Mapping) or "kind" not in settings:
+        raise SettingsError(f"{where}.kind: this key is required. The kinds are {listing(KINDS)}.")
+    kind = str(settings["kind"])
+    if kind not in KINDS:
+        raise SettingsError(f"{where}.kind: there is no kind {kind!r}. {suggest(kind, KINDS)}")
+    return parse(KINDS[kind], settings, where)

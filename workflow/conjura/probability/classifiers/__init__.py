@@ -1,0 +1,1 @@
+"""Generative classifiers and decisions."""

@@ -1,0 +1,176 @@
+"""What generative classifiers share: P(class | x) ∝ P(class) p(x | class), in log space."""
+
+import copy
+import warnings
+from collections.abc import Hashable, Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from conjura.core import limits
+from conjura.core.arrays import Floats
+from conjura.core.errors import ConjuraWarning, DataError, ModelError
+from conjura.probability.classifiers.decisions import LossMatrix, decide
+from conjura.probability.classifiers.features import (
+    Features,
+    Labelled,
+    as_table,
+    blocks,
+    read_labelled,
+    replay,
+)
+from conjura.probability.distributions.distribution import Continuous, Distribution
+from conjura.probability.numerics.sample import Sample, pool
+from conjura.probability.shown import Shown
+
+WORTH_OF_MEAN = 0.01
+"""Of the prior on each class's mean, in rows: enough to be proper, too little to pull."""
+
+Predictives = dict[Hashable, list[Distribution] | pd.DataFrame]
+"""By predictor: a distribution for each class, or each level's share (down) in each (across)."""
+
+
+class Classifier(Shown):
+    """Each class has the chance (rows + 1) / (all rows + classes), its Dirichlet predictive."""
+
+    classes: pd.Index
+    sizes: Floats
+    """The number of rows of each class."""
+    categorical: Iterable[Hashable] = ()
+    _layout: Features
+    is_fitted = False
+
+    def _learn(self, data: Labelled) -> None:
+        raise NotImplementedError
+
+    def _log_likelihood(self, block: Features) -> Floats:
+        """(classes, rows)."""
+        raise NotImplementedError
+
+    def _predictives(self) -> Predictives:
+        raise NotImplementedError
+
+    def fit(self, table: pd.DataFrame | ArrayLike, labels: Any, weights: Any = None) -> Self:
+        """`labels` holds each row's class, or names that column. `weights` count repeated rows."""
+        data = read_labelled(as_table(table), labels, weights, self.categorical)
+        vars(self).update(vars(self.trained(data)))
+        return self
+
+    def trained(self, data: Labelled) -> Self:
+        """A fitted copy."""
+        fitted = copy.copy(self)
+        fitted.classes, fitted._layout = data.classes, data.features.take(np.arange(0))
+        sizes = np.bincount(data.codes + 1, data.counts, len(data.classes) + 1)
+        fitted.sizes = sizes[1:].astype(float)
+        fitted._learn(data)
+        fitted.is_fitted = True
+        return fitted
+
+    def posterior(self, data: Features, log: bool) -> Floats:
+        """(classes, rows): the probability of each class, or its log."""
+        limits.require_memory(
+            data.rows * len(self.classes), "The probabilities", "Predict fewer rows at a time."
+        )
+        result = np.empty((len(self.classes), data.rows))
+        log_prior = np.log(self.sizes + 1)[:, None]
+        for rows in blocks(data.rows, max(len(data.names), len(self.classes))):
+            joint = self._log_likelihood(data.take(rows))
+            joint += log_prior
+            joint -= joint.max(axis=0)
+            scaled = np.exp(joint, out=result[:, rows])
+            total = scaled.sum(axis=0)
+            if log:
+                np.subtract(joint, np.log(total), out=scaled)
+            else:
+                scaled /= total
+        return result
+
+    @property
+    def predictors(self) -> list[Hashable]:
+        self._require_fitted()
+        return [*self._layout.names, *self._layout.categories]
+
+    def predict_proba(self, table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
+        """The probability of each class, in a column of its name."""
+        return self._predict(table, log=False)
+
+    def predict_log_proba(self, table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
+        return self._predict(table, log=True)
+
+    def predict(
+        self,
+        table: pd.DataFrame | ArrayLike,
+        loss: LossMatrix | None = None,
+        reject: float | None = None,
+    ) -> pd.Series:
+        """The decision with the least risk for each row, as by `decide`."""
+        return decide(self.predict_proba(table), loss, reject)
+
+    def unseen(self, table: pd.DataFrame) -> list[str]:
+        """A sentence on each column of new rows with a category that the fit never saw."""
+        self._require_fitted()
+        return replay(table, self._layout)[1]
+
+    def predictives(self) -> Predictives:
+        """What each class predicts of each column by itself; a constant one is left out."""
+        self._require_fitted()
+        return self._predictives()
+
+    def summary(self) -> pd.DataFrame:
+        """What was learnt of each predictor, with a column for each class."""
+        predictives = self.predictives()
+        rows: dict[tuple[Hashable, str], ArrayLike] = {("(class)", "rows"): self.sizes}
+        for name, each in predictives.items():
+            if isinstance(each, pd.DataFrame):
+                by_level = zip(each.index, each.to_numpy(), strict=True)
+                rows |= {(name, f"P({level})"): shares for level, shares in by_level}
+            elif isinstance(each[0], Continuous):
+                _, rows[name, "centre"], rows[name, "scale"] = np.array([t.args for t in each]).T
+            else:
+                rows[name, "mean"] = [one.mean() for one in each]
+        index = pd.MultiIndex.from_tuples(rows, names=["predictor", "quantity"])
+        return pd.DataFrame(np.array(list(rows.values())), index, self.classes)
+
+    def _require_fitted(self) -> None:
+        if not self.is_fitted:
+            raise ModelError(f"This {type(self).__name__} has seen no data. Call fit first.")
+
+    def _predict(self, table: pd.DataFrame | ArrayLike, log: bool) -> pd.DataFrame:
+        self._require_fitted()
+        frame = as_table(table)
+        if not isinstance(table, pd.DataFrame):
+            frame = self._named(frame)
+        data, caveats = replay(frame, self._layout)
+        for caveat in caveats:
+            warnings.warn(caveat, ConjuraWarning, stacklevel=3)
+        result = self.posterior(data, log)
+        return pd.DataFrame(result.T, frame.index, self.classes, copy=False)
+
+    def _named(self, unnamed: pd.DataFrame) -> pd.DataFrame:
+        """An array's columns are taken in order, so it must have as many as the fit."""
+        names = self.predictors
+        if unnamed.shape[1] != len(names):
+            raise DataError(
+                f"table has {unnamed.shape[1]} columns, unlike the one that was fitted."
+            )
+        return unnamed if self._layout.categories else unnamed.set_axis(names, axis="columns")
+
+    def heading(self) -> str:
+        if not self.is_fitted:
+            return f"{type(self).__name__}, not yet fitted"
+        return f"{type(self).__name__}: {len(self.classes)} classes, {self.sizes.sum():,.0f} rows"
+
+    def __repr__(self) -> str:
+        return self.heading() + (f"\n{self.summary()}" if self.is_fitted else "")
+
+
+def in_common(by_class: Sample) -> tuple[Floats, Floats]:
+    """Each column's mean over all rows and variance within classes, on which priors are centred.
+
+    One imagined row with the overall variance keeps it positive when each class is constant.
+    """
+    whole = pool(by_class)
+    within, spare = by_class.scatter.sum(axis=0), whole.n - (by_class.n > 0).sum(axis=0)
+    return whole.mean, (within + whole.scatter / np.maximum(whole.n, 1)) / (spare + 1)

@@ -1,0 +1,87 @@
+"""From class probabilities to decisions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from conjura.core.arrays import Floats, Integers
+from conjura.core.errors import DataError, SettingsError, listing, suggest
+from conjura.probability.numerics import arguments
+
+LossMatrix = pd.DataFrame | Mapping[Any, Mapping[Any, float]] | ArrayLike
+
+
+def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
+    """A row for each true class and a column for each decision.
+
+    A mapping `{truth: {decision: cost}}` changes cells of the default, in which each mistake
+    costs 1. A DataFrame may have decisions of its own, such as treatments.
+    """
+    if isinstance(loss, pd.DataFrame):
+        if set(loss.index) != set(classes) or len(loss) != len(classes):
+            raise SettingsError(f"loss needs one row for each of the classes {listing(classes)}.")
+        costs = arguments.numbers("loss", loss.loc[classes], 2)
+        return pd.DataFrame(costs, classes, loss.columns)
+    if loss is None or isinstance(loss, Mapping):
+        costs, known = 1 - np.eye(len(classes)), classes.tolist()
+        for truth, row in (loss or {}).items():
+            if not isinstance(row, Mapping):
+                raise SettingsError("loss must have the form {truth: {decision: cost}}.")
+            for decision, cost in row.items():
+                for unknown in {truth, decision} - set(known):
+                    raise SettingsError(
+                        f"loss names {unknown!r}, which is no class. {suggest(unknown, known)}"
+                    )
+                costs[known.index(truth), known.index(decision)] = arguments.finite("loss", cost)
+        return pd.DataFrame(costs, classes, classes)
+    costs = arguments.numbers("loss", loss, 2)
+    if len(costs) != len(classes):
+        raise SettingsError(
+            f"loss needs {len(classes)} rows, one for each class, not {len(costs)}."
+        )
+    return pd.DataFrame(costs, classes, classes if costs.shape[1] == len(classes) else None)
+
+
+def risks(probabilities: pd.DataFrame | ArrayLike, loss: LossMatrix | None = None) -> pd.DataFrame:
+    """The expected loss of each decision: Σ_k P(k) loss[k, decision], for each row."""
+    values: Floats = arguments.amounts("probabilities", probabilities, 2)
+    for row in np.flatnonzero(np.abs(values @ np.ones(values.shape[1]) - 1) > 1e-6)[:1]:
+        raise DataError(f"probabilities must sum to 1, but row {row} has {values[row].sum():.8g}.")
+    classes: pd.Index[Any] = pd.Index(range(values.shape[1]))
+    index = None
+    if isinstance(probabilities, pd.DataFrame):
+        index, classes = probabilities.index, probabilities.columns
+    elif isinstance(probabilities, pd.Series):
+        classes = probabilities.index
+    matrix = loss_matrix(loss, classes)
+    return pd.DataFrame(values @ matrix.to_numpy(), index, matrix.columns, copy=False)
+
+
+def decide(
+    probabilities: pd.DataFrame | ArrayLike,
+    loss: LossMatrix | None = None,
+    reject: float | None = None,
+) -> pd.Series:
+    """The decision with the least risk for each row; without `loss`, the most probable class.
+
+    `reject` is the cost of declining to decide: a row whose least risk is greater is left blank.
+    """
+    expected = risks(probabilities, loss)
+    names, best = expected.columns, least_risk(expected.to_numpy(), reject)
+    if reject is None:
+        return pd.Series(names.take(best), expected.index, name="decision")
+    nullable = pd.Series(names).convert_dtypes().array
+    decisions = nullable.take(np.where(best < len(names), best, -1), allow_fill=True)
+    return pd.Series(decisions, expected.index, name="decision")
+
+
+def least_risk(expected: Floats, reject: float | None) -> Integers:
+    """The best column in each row of risks; one past the last where rejecting costs less."""
+    best: Integers = expected.argmin(axis=1)
+    if reject is not None:
+        least = np.take_along_axis(expected, best[:, None], axis=1)[:, 0]
+        best[least > arguments.finite("reject", reject)] = expected.shape[1]
+    return best

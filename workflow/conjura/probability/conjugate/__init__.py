@@ -1,0 +1,1 @@
+"""The conjugate priors and their predictives."""

@@ -1,0 +1,189 @@
+"""The Dirichlet prior of category probabilities, the multinomial, and their predictive."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special, stats
+
+from conjura.core.arrays import Floats
+from conjura.core.errors import DataError, SettingsError, suggest
+from conjura.probability.conjugate.beta import Beta, BetaBinomial
+from conjura.probability.distributions.multivariate import Multivariate
+from conjura.probability.numerics import arguments
+from conjura.probability.numerics.densities import log_beta_binomial
+from conjura.probability.priors.prior import Learner
+from conjura.probability.shown import Shown
+
+
+def _log_mass(counts: Floats, alpha: Floats) -> Any:
+    """The Dirichlet-multinomial, as a beta-binomial for each category against all later ones."""
+
+    def later(x: Floats) -> Floats:
+        return np.cumsum(x[..., :0:-1], axis=-1)[..., ::-1]
+
+    return log_beta_binomial(counts[..., :-1], later(counts), alpha[:-1], later(alpha)).sum(axis=-1)
+
+
+class Dirichlet(Multivariate, Learner):
+    """Π θ_k^(alpha_k − 1). Takes `counts` of each category, or `outcomes` that each name one.
+
+    Categories go by position, or by name if `alpha` is a mapping or a Series.
+    """
+
+    def __init__(self, alpha: ArrayLike | Mapping[Any, float]) -> None:
+        given = pd.Series(alpha) if isinstance(alpha, Mapping) else alpha
+        self.alpha = arguments.numbers("alpha", given).copy()
+        arguments.require("alpha", self.alpha, self.alpha > 0, "must be above 0")
+        self.categories = (
+            given.index if isinstance(given, pd.Series) else pd.RangeIndex(len(self.alpha))
+        )
+        if len(self.alpha) < 2 or not self.categories.is_unique:
+            raise SettingsError(
+                "alpha needs an entry for each of two or more different categories."
+            )
+
+    def __repr__(self) -> str:
+        if isinstance(self.categories, pd.RangeIndex):
+            return f"Dirichlet({self.alpha.tolist()})"
+        return f"Dirichlet({dict(zip(self.categories, self.alpha.tolist(), strict=True))})"
+
+    def frozen(self) -> Any:
+        return stats.dirichlet(self.alpha)
+
+    def worth(self) -> float:
+        """In observations."""
+        return float(self.alpha.sum())
+
+    def mean(self) -> Floats:
+        return self.alpha / self.worth()
+
+    def var(self) -> Floats:
+        return self.cov().diagonal()
+
+    def cov(self) -> Floats:
+        return (np.diag(self.mean()) - np.outer(self.mean(), self.mean())) / (self.worth() + 1)
+
+    def mode(self) -> Floats:
+        if (self.alpha < 1).any() or (self.alpha == 1).all():
+            raise SettingsError("There is one mode only if no alpha is below 1, and one is above.")
+        return (self.alpha - 1) / (self.worth() - len(self.alpha))
+
+    def marginal(self, category: Hashable) -> Beta:
+        """The probability of one category."""
+        (at,) = self._positions([category])
+        return Beta(float(self.alpha[at]), float(np.delete(self.alpha, at).sum()))
+
+    def update(self, **data: Any) -> "Dirichlet":
+        counts = arguments.by_keywords((self._counted, self._listed), data)[0]
+        return Dirichlet(pd.Series(self.alpha + counts, self.categories))
+
+    def log_evidence(self, **data: Any) -> float:
+        counts, log_given_totals = arguments.by_keywords((self._counted, self._listed), data)
+        return float(_log_mass(counts, self.alpha) + log_given_totals)
+
+    def predictive(self, trials: int = 1) -> "DirichletMultinomial":
+        """The counts in further trials."""
+        return DirichletMultinomial(trials, self)
+
+    def _positions(self, names: Any) -> Any:
+        wanted = pd.Index(names)
+        positions = self.categories.get_indexer(wanted)
+        for unknown in wanted[positions < 0][:1].tolist():
+            raise DataError(
+                f"There is no category {unknown!r}. {suggest(unknown, self.categories)}"
+            )
+        return positions
+
+    def _counted(self, counts: ArrayLike | Mapping[Any, float]) -> tuple[Floats, float]:
+        if isinstance(counts, Mapping | pd.Series):
+            named = pd.Series(counts)
+            amounts = arguments.whole_numbers("counts", named)
+            totals = np.bincount(self._positions(named.index), amounts, len(self.alpha)).astype(
+                float
+            )
+            return totals, 0.0
+        if isinstance(counts, pd.DataFrame) and set(counts.columns) == set(self.categories):
+            counts = counts[self.categories]
+        rows = arguments.whole_numbers("counts", counts, 2)
+        if rows.shape[1] != len(self.alpha):
+            raise DataError(f"counts must have {len(self.alpha)} categories, not {rows.shape[1]}.")
+        totals = rows.sum(axis=0)
+        return totals, float(log_orders(rows).sum() - log_orders(totals))
+
+    def _listed(self, outcomes: Iterable[Hashable]) -> tuple[Floats, float]:
+        counts = np.bincount(self._positions(outcomes), minlength=len(self.alpha)).astype(float)
+        return counts, -float(log_orders(counts))
+
+
+def log_orders(counts: Floats) -> Any:
+    return special.gammaln(counts.sum(axis=-1) + 1) - special.gammaln(counts + 1).sum(axis=-1)
+
+
+class DirichletMultinomial(Shown):
+    """The counts in `trials` that share one set of probabilities, drawn from a Dirichlet."""
+
+    def __init__(self, trials: int, probabilities: Dirichlet) -> None:
+        self.trials, self.probabilities = (
+            int(arguments.whole_number("trials", trials)),
+            probabilities,
+        )
+
+    def __repr__(self) -> str:
+        return f"DirichletMultinomial({self.trials}, {self.probabilities!r})"
+
+    def logpmf(self, counts: ArrayLike) -> Any:
+        alpha = self.probabilities.alpha
+        x = arguments.whole_numbers("counts", counts, np.ndim(counts) or 1)
+        if x.shape[-1] != len(alpha):
+            raise DataError(f"counts must have {len(alpha)} categories, not {x.shape[-1]}.")
+        return np.where(x.sum(axis=-1) == self.trials, _log_mass(x, alpha), -np.inf)[()]
+
+    def pmf(self, counts: ArrayLike) -> Any:
+        return np.exp(self.logpmf(counts))
+
+    def mean(self) -> Floats:
+        return self.trials * self.probabilities.mean()
+
+    def cov(self) -> Floats:
+        return self.trials * (self.trials + self.probabilities.worth()) * self.probabilities.cov()
+
+    def var(self) -> Floats:
+        return self.cov().diagonal()
+
+    def marginal(self, category: Hashable) -> BetaBinomial:
+        return self.probabilities.marginal(category).predictive(self.trials)
+
+    def rvs(self, size: int | None = None, random_state: Any = None) -> Any:
+        generator = np.random.default_rng(random_state)
+        return generator.multinomial(
+            self.trials, generator.dirichlet(self.probabilities.alpha, size)
+        )
+
+
+class Multinomial(Shown):
+    """The counts of each category in `trials`, with probabilities in proportion to `p`."""
+
+    def __init__(self, trials: int, p: ArrayLike) -> None:
+        self.trials = int(arguments.whole_number("trials", trials))
+        self.p = arguments.shares("p", p, np.size(p))
+
+    def __repr__(self) -> str:
+        return f"Multinomial({self.trials}, {self.p.tolist()})"
+
+    def logpmf(self, counts: ArrayLike) -> Any:
+        return stats.multinomial.logpmf(np.asarray(counts), self.trials, self.p)
+
+    def pmf(self, counts: ArrayLike) -> Any:
+        return np.exp(self.logpmf(counts))
+
+    def mean(self) -> Floats:
+        return self.trials * self.p
+
+    def cov(self) -> Floats:
+        return self.trials * (np.diag(self.p) - np.outer(self.p, self.p))
+
+    def rvs(self, size: int | None = None, random_state: Any = None) -> Any:
+        return np.random.default_rng(random_state).multinomial(self.trials, self.p, size)

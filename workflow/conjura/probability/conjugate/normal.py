@@ -1,0 +1,185 @@
+"""Priors of a normal mean: normal when the sd is known, normal-gamma when it is not."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special, stats
+
+from conjura.core.arrays import Floats
+from conjura.probability.conjugate.gamma import Gamma
+from conjura.probability.distributions.distribution import Distribution
+from conjura.probability.distributions.families import StudentT, Symmetric
+from conjura.probability.numerics.arguments import by_keywords, finite, positive
+from conjura.probability.numerics.densities import LOG_TWO_PI, log_normal
+from conjura.probability.numerics.elicitation import two_quantiles
+from conjura.probability.numerics.sample import Sample, of_summary, of_values
+from conjura.probability.priors import likelihoods
+from conjura.probability.priors.integrated import Reweighted
+from conjura.probability.priors.likelihoods import KnownSd, Likelihood, UnknownSd
+from conjura.probability.priors.prior import Learner, Prior
+from conjura.probability.shown import Shown
+
+
+class Normal(Symmetric, Prior["Normal | Reweighted"]):
+    """N(mean, sd²). Takes `values`, or `n` and `mean`, with the known `sd` of one observation.
+
+    Without `sd` (or with `sample_sd`), the sd has the prior 1/σ and is integrated out.
+    """
+
+    dist = stats.norm
+    forms = likelihoods.OF_A_MEAN
+
+    def __init__(self, mean: float, sd: float) -> None:
+        self._mean, self._sd = finite("mean", mean), positive("sd", sd)
+
+    @classmethod
+    def from_moments(cls, mean: float, sd: float) -> "Normal":
+        return cls(mean, sd)
+
+    @classmethod
+    def from_quantiles(cls, quantiles: Mapping[float, float]) -> "Normal":
+        """`{0.05: 25, 0.95: 35}` has 5% of its probability below 25 and 95% below 35."""
+        p, x, q, y = two_quantiles(quantiles)
+        sd = (y - x) / (special.ndtri(q) - special.ndtri(p))
+        return cls(x - sd * special.ndtri(p), sd)
+
+    def __repr__(self) -> str:
+        return f"Normal(mean={self._mean!r}, sd={self._sd!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Normal) and self.args == other.args
+
+    def __hash__(self) -> int:
+        return hash(self.args)
+
+    @property
+    def args(self) -> tuple[float, ...]:
+        return self._mean, self._sd
+
+    def worth(self, sd: float) -> float:
+        """In observations that each have this `sd`."""
+        return (positive("sd", sd) / self._sd) ** 2
+
+    def mean(self) -> float:
+        return self._mean
+
+    def var(self) -> float:
+        return self._sd**2
+
+    def exceeds(self, other: Distribution, by: float = 0) -> float:
+        if not isinstance(other, Normal):
+            return super().exceeds(other, by)
+        gap = self._mean - other._mean - by
+        return float(special.ndtr(gap / math.hypot(self._sd, other._sd)))
+
+    def posterior(self, likelihood: Likelihood) -> "Normal | Reweighted":
+        if isinstance(likelihood, UnknownSd):
+            return Reweighted(self, likelihood)
+        seen = likelihood.of_kind(KnownSd, "normal")
+        both = Sample(self._sd**-2, self._mean, 0) + Sample(seen.precision, seen.mean, 0)
+        return Normal(both.mean, both.n**-0.5)
+
+    def log_marginal(self, likelihood: Likelihood) -> float:
+        if isinstance(likelihood, UnknownSd):
+            return Reweighted(self, likelihood).log_total
+        seen = likelihood.of_kind(KnownSd, "normal")
+        if not seen.precision:
+            return 0.0
+        spread = math.sqrt(self.var() + 1 / seen.precision)
+        return float(seen.offset + log_normal(seen.mean, self._mean, spread))
+
+    def predictive(self, sd: float) -> "Normal":
+        """The next observation, whose `sd` about the mean is known."""
+        return Normal(self._mean, math.hypot(self._sd, positive("sd", sd)))
+
+    def log_kernel(self, x: Floats) -> Floats:
+        logs: Floats = log_normal(x, self._mean, self._sd)
+        return logs
+
+    def edges(self, peak: float) -> Floats:
+        reach = 40 * self._sd
+        return np.unique(
+            np.r_[self._mean + np.linspace(-reach, reach, 41), peak - reach, peak + reach]
+        )
+
+
+@dataclass(frozen=True)
+class NormalGamma(Learner, Shown):
+    """The precision τ ~ Gamma(shape, rate), and the mean μ | τ ~ N(loc, 1 / (worth τ)).
+
+    Takes `values`, or `n`, `mean` and `sample_sd`.
+    """
+
+    loc: float
+    worth: float
+    """In observations, about the mean; 2 × shape is its worth about the variance."""
+    shape: float
+    rate: float
+
+    def __post_init__(self) -> None:
+        checked = {name: positive(name, getattr(self, name)) for name in ("worth", "shape", "rate")}
+        vars(self).update(checked, loc=finite("loc", self.loc))
+
+    @classmethod
+    def fit(cls, **data: Any) -> "NormalGamma":
+        """The posterior under the reference prior 1/σ, whose intervals are the t and χ² ones."""
+        seen = UnknownSd(by_keywords((of_values, of_summary), data)).require_spread()
+        return cls(float(seen.mean), seen.n, (seen.n - 1) / 2, float(seen.scatter) / 2)
+
+    def update(self, **data: Any) -> "NormalGamma":
+        return self.given(by_keywords((of_values, of_summary), data))
+
+    def given(self, sample: Sample) -> "NormalGamma":
+        both = self._imagined() + sample
+        return NormalGamma(
+            float(both.mean), both.n, self.shape + sample.n / 2, float(both.scatter) / 2
+        )
+
+    def log_evidence(self, **data: Any) -> float:
+        return self.log_marginal(by_keywords((of_values, of_summary), data))
+
+    def log_marginal(self, sample: Sample) -> float:
+        gaussians = float(sample.n) / 2 * LOG_TWO_PI
+        return self.given(sample).log_partition() - self.log_partition() - gaussians
+
+    def log_partition(self) -> float:
+        """The log of the integral of the density's kernel."""
+        of_mean = (LOG_TWO_PI - math.log(self.worth)) / 2
+        return of_mean + math.lgamma(self.shape) - self.shape * math.log(self.rate)
+
+    def marginal_mean(self) -> StudentT:
+        return StudentT(2 * self.shape, self.loc, math.sqrt(self.rate / self.shape / self.worth))
+
+    def marginal_precision(self) -> Gamma:
+        return Gamma(self.shape, self.rate)
+
+    def predictive(self) -> StudentT:
+        """The next observation."""
+        scale = self._imagined().predictive_scale(2 * self.shape) ** 0.5
+        return StudentT(2 * self.shape, self.loc, scale)
+
+    def _imagined(self) -> Sample:
+        return Sample(self.worth, self.loc, 2 * self.rate)
+
+    def mean(self) -> tuple[float, float]:
+        """Of μ and of τ."""
+        return self.loc, self.shape / self.rate
+
+    def logpdf(self, mean: ArrayLike, precision: ArrayLike) -> Any:
+        tau = np.asarray(precision, dtype=float)
+        sd = (self.worth * np.where(tau > 0, tau, 1)) ** -0.5
+        both = self.marginal_precision().logpdf(tau) + log_normal(np.asarray(mean), self.loc, sd)
+        return np.where(tau <= 0, -np.inf, both)[()]
+
+    def pdf(self, mean: ArrayLike, precision: ArrayLike) -> Any:
+        return np.exp(self.logpdf(mean, precision))
+
+    def rvs(self, size: int | None = None, random_state: Any = None) -> tuple[Any, Any]:
+        """Draws of μ and of τ."""
+        generator = np.random.default_rng(random_state)
+        tau = generator.gamma(self.shape, 1 / self.rate, size)
+        return generator.normal(self.loc, (self.worth * tau) ** -0.5), tau

@@ -1,0 +1,200 @@
+"""Priors of a precision matrix, alone or with the mean vector, and their Student t predictive."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special, stats
+
+from conjura.core.arrays import Floats
+from conjura.core.errors import SettingsError
+from conjura.probability.conjugate.gaussian import Gaussian
+from conjura.probability.distributions.families import StudentT
+from conjura.probability.distributions.multivariate import Multivariate
+from conjura.probability.numerics.arguments import by_keywords, finite, numbers, positive
+from conjura.probability.numerics.covariance import Covariance
+from conjura.probability.numerics.densities import LOG_TWO_PI
+from conjura.probability.numerics.sample import Sample, of_rows, of_scatter
+from conjura.probability.priors.prior import Learner
+from conjura.probability.shown import Shown
+
+
+class MultivariateT(Multivariate):
+    """Student's t with centre `loc`, scale matrix `shape` and `df` degrees of freedom."""
+
+    def __init__(self, loc: ArrayLike, shape: ArrayLike, df: float) -> None:
+        self._core = Gaussian(loc, shape)
+        self.loc, self.shape, self.df = self._core.mean, self._core.cov, positive("df", df)
+
+    def __repr__(self) -> str:
+        return f"MultivariateT(loc={self.loc.tolist()}, shape={self.shape.tolist()}, df={self.df})"
+
+    def frozen(self) -> Any:
+        return stats.multivariate_t(self.loc, self.shape, self.df)  # type: ignore[arg-type]
+
+    def logpdf(self, x: ArrayLike) -> Any:
+        exponent = (self.df + len(self.loc)) / 2
+        return self._log_peak - exponent * np.log1p(self._core.squared_distance(x) / self.df)
+
+    @cached_property
+    def _log_peak(self) -> float:
+        """The Gaussian's, times Γ(df/2 + d/2) / (Γ(df/2) (df/2)^(d/2)), which tends to 1."""
+        half, df = len(self.loc) / 2, self.df
+        excess = math.lgamma(half) - special.betaln(df / 2, half) - half * math.log(df / 2)
+        return float(self._core.logpdf(self.loc) + excess)
+
+    def mean(self) -> Floats:
+        return self.loc
+
+    def cov(self) -> Floats:
+        return self.shape / (1 - 2 / self.df) if self.df > 2 else np.full_like(self.shape, np.inf)
+
+    def marginal(self, coordinate: int) -> StudentT:
+        one = self._core.marginal(coordinate)
+        return StudentT(self.df, float(one.mean[0]), float(one.std()[0]))
+
+
+class Wishart(Multivariate, Learner):
+    """A precision matrix Λ with density ∝ |Λ|^((df − d − 1)/2) exp(−tr(scale⁻¹ Λ)/2).
+
+    Takes `values` (rows) and their known `mean`; or `n` and their `scatter` about that mean.
+    """
+
+    def __init__(self, df: float, scale: ArrayLike) -> None:
+        self._scale = Covariance("scale", scale)
+        self.df, self.scale, self.dim = (
+            finite("df", df),
+            self._scale.matrix,
+            len(self._scale.matrix),
+        )
+        if self.df <= self.dim - 1:
+            raise SettingsError(
+                f"df must be above {self.dim - 1} in {self.dim} dimensions, not {df}."
+            )
+
+    def __repr__(self) -> str:
+        return f"Wishart(df={self.df}, scale={self.scale.tolist()})"
+
+    def frozen(self) -> Any:
+        return stats.wishart(self.df, self.scale)
+
+    def worth(self) -> float:
+        """In observations."""
+        return self.df
+
+    def mean(self) -> Floats:
+        return self.df * self.scale
+
+    def mode(self) -> Floats:
+        return max(self.df - self.dim - 1, 0) * self.scale
+
+    def var(self) -> Floats:
+        return self.df * (self.scale**2 + np.outer(self.scale.diagonal(), self.scale.diagonal()))
+
+    def scatter(self) -> Floats:
+        """scale⁻¹: the scatter of the sample that this prior stands for."""
+        return self._scale.inverse()
+
+    def log_partition(self) -> float:
+        """The log of the integral of the density's kernel."""
+        volume = self.df / 2 * (self.dim * math.log(2) + self._scale.log_determinant())
+        return volume + float(special.multigammaln(self.df / 2, self.dim))
+
+    def update(self, **data: Any) -> "Wishart":
+        n, scatter = by_keywords((self._about_mean, self._totals), data)
+        return _from_scatter(self.df + n, self.scatter() + scatter)
+
+    def log_evidence(self, **data: Any) -> float:
+        after = self.update(**data)
+        gaussians = (after.df - self.df) * self.dim / 2 * LOG_TWO_PI
+        return after.log_partition() - self.log_partition() - gaussians
+
+    def predictive(self, mean: ArrayLike) -> MultivariateT:
+        """The next observation, about its known `mean`."""
+        return self.student(mean, 1)
+
+    def student(self, loc: ArrayLike, variance: float) -> MultivariateT:
+        """N(loc, variance × Λ⁻¹) with Λ integrated out."""
+        df = self.df - self.dim + 1
+        return MultivariateT(loc, self.scatter() * variance / df, df)
+
+    def _about_mean(self, values: ArrayLike, mean: ArrayLike) -> tuple[float, Floats]:
+        centre = Sample(1, numbers("mean", mean), 0).sized(self.dim).mean
+        sample = of_rows(values).sized(self.dim)
+        return sample.n, sample.scatter_about(centre)
+
+    def _totals(self, n: int, scatter: ArrayLike) -> tuple[float, Floats]:
+        sample = of_scatter(n, np.zeros(self.dim), scatter).sized(self.dim)
+        return sample.n, sample.scatter
+
+
+def _from_scatter(df: float, scatter: Floats) -> Wishart:
+    return Wishart(df, Covariance("The posterior scatter", scatter).inverse())
+
+
+class NormalWishart(Learner, Shown):
+    """The precision Λ ~ Wishart(df, scale), and the mean μ | Λ ~ N(loc, (worth Λ)⁻¹).
+
+    Takes `values` (rows), or `n`, `mean` and the `scatter` about that mean.
+    """
+
+    def __init__(self, loc: ArrayLike, worth: float, df: float, scale: ArrayLike) -> None:
+        self.loc, self.worth = numbers("loc", loc).copy(), positive("worth", worth)
+        self._precision = Wishart(df, Covariance("scale", scale, len(self.loc)).matrix)
+        self.df, self.scale = self._precision.df, self._precision.scale
+
+    def __repr__(self) -> str:
+        return (
+            f"NormalWishart(loc={self.loc.tolist()}, worth={self.worth}, df={self.df}, "
+            f"scale={self.scale.tolist()})"
+        )
+
+    def update(self, **data: Any) -> "NormalWishart":
+        return self.given(by_keywords((of_rows, of_scatter), data))
+
+    def given(self, sample: Sample) -> "NormalWishart":
+        both = Sample(self.worth, self.loc, self._precision.scatter()) + sample.sized(len(self.loc))
+        precision = _from_scatter(self.df + sample.n, both.scatter)
+        return NormalWishart(both.mean, both.n, precision.df, precision.scale)
+
+    def log_evidence(self, **data: Any) -> float:
+        sample = by_keywords((of_rows, of_scatter), data)
+        gaussians = float(sample.n) * len(self.loc) / 2 * LOG_TWO_PI
+        return self.given(sample).log_partition() - self.log_partition() - gaussians
+
+    def log_partition(self) -> float:
+        """The log of the integral of the density's kernel."""
+        of_mean = len(self.loc) / 2 * (LOG_TWO_PI - math.log(self.worth))
+        return of_mean + self._precision.log_partition()
+
+    def marginal_mean(self) -> MultivariateT:
+        return self._precision.student(self.loc, 1 / self.worth)
+
+    def marginal_precision(self) -> Wishart:
+        return self._precision
+
+    def predictive(self) -> MultivariateT:
+        """The next observation."""
+        return self._precision.student(self.loc, 1 + 1 / self.worth)
+
+    def mean(self) -> tuple[Floats, Floats]:
+        """Of μ and of Λ."""
+        return self.loc, self._precision.mean()
+
+    def logpdf(self, mean: ArrayLike, precision: ArrayLike) -> Any:
+        given = Covariance("precision", precision, len(self.loc))
+        of_mean = Gaussian(self.loc, given.inverse() / self.worth).logpdf(mean)
+        return of_mean + self._precision.logpdf(given.matrix)
+
+    def pdf(self, mean: ArrayLike, precision: ArrayLike) -> Any:
+        return np.exp(self.logpdf(mean, precision))
+
+    def rvs(self, size: int = 1, random_state: Any = None) -> tuple[Floats, Floats]:
+        """Draws of μ, (size, d), and of Λ, (size, d, d)."""
+        generator, d = np.random.default_rng(random_state), len(self.loc)
+        precisions = self._precision.rvs(size, generator).reshape(size, d, d)
+        roots = np.linalg.cholesky(self.worth * precisions, upper=True)
+        shifts = np.linalg.solve(roots, generator.standard_normal((size, d, 1)))
+        return self.loc + shifts[..., 0], precisions

@@ -1,0 +1,1 @@
+"""Distributions of observations, and of functions of random variables."""

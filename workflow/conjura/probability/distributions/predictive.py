@@ -1,0 +1,137 @@
+"""The predictive of a prior that has no conjugate form: p(x) = ∫ p(x | θ) p(θ) dθ."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from conjura.core.arrays import Floats
+from conjura.probability.distributions.derived import (
+    Derived,
+    DerivedContinuous,
+    DerivedCountable,
+    highest_points,
+)
+from conjura.probability.distributions.distribution import Distribution
+from conjura.probability.numerics import arguments
+from conjura.probability.numerics.densities import log_binomial, log_normal, log_poisson
+from conjura.probability.priors.likelihoods import Events, KnownSd, Likelihood, Trials
+
+
+@dataclass(frozen=True)
+class _Observation:
+    """Given θ, x is scipy's `dist` with the parameters `args(θ)`, and has the mean `size` · θ."""
+
+    likelihood: type[Likelihood]
+    dist: Any
+    args: Callable[[Any], tuple[Any, ...]]
+    log_density: Callable[[float, Floats], Floats]
+    size: float
+    support: tuple[float, float]
+
+
+def _successes(trials: int) -> _Observation:
+    n = int(arguments.whole_number("trials", trials))
+    return _Observation(
+        Trials, stats.binom, lambda p: (n, p), lambda k, p: log_binomial(k, n - k, p), n, (0, n)
+    )
+
+
+def _count(exposure: float) -> _Observation:
+    span = arguments.amount("exposure", exposure)
+    return _Observation(
+        Events,
+        stats.poisson,
+        lambda rate: (rate * span,),
+        lambda k, rate: log_poisson(k, rate * span),
+        span,
+        Events.bounds,
+    )
+
+
+def _value(sd: float) -> _Observation:
+    noise = arguments.positive("sd", sd)
+    return _Observation(
+        KnownSd,
+        stats.norm,
+        lambda mean: (mean, noise),
+        lambda x, mean: log_normal(x, mean, noise),
+        1,
+        KnownSd.bounds,
+    )
+
+
+class Summed(Distribution):
+    """A prior or posterior whose expectations are sums over its nodes."""
+
+    def nodes_about(self, peak: float) -> tuple[Floats, Floats]:  # noqa: ARG002
+        """Nodes that also resolve a likelihood with this peak, however narrow."""
+        return self.nodes()
+
+    def predictive(self, **given: Any) -> "_Counts | _Values":
+        """The successes in `trials`, the count in an `exposure`, or a value with a known `sd`."""
+        observation = arguments.by_keywords((_successes, _count, _value), given)
+        observation.likelihood.require_within_bounds(*self.support())
+        return (_Values if "sd" in given else _Counts)(self, observation)
+
+
+class _Predictive(Derived):
+    def __init__(self, prior: Summed, observation: _Observation) -> None:
+        self.prior, self._observation = prior, observation
+
+    def __repr__(self) -> str:
+        return f"Predictive(mean={self.mean():.6g}, sd={self.std():.6g})"
+
+    def support(self) -> tuple[float, float]:
+        return self._observation.support
+
+    def mean(self) -> float:
+        return self._observation.size * self.prior.mean()
+
+    def var(self) -> float:
+        points, weights = self.prior.nodes()
+        within = float(weights @ self._given("var", points))
+        return within + self._observation.size**2 * self.prior.var()
+
+    def _given(self, method: str, theta: Floats, *x: Any) -> Any:
+        return getattr(self._observation.dist, method)(*x, *self._observation.args(theta))
+
+    def _each(self, x: Floats, average: Callable[[float, Floats, Floats], Any]) -> Floats:
+        size = self._observation.size or math.inf
+        return np.array([average(one, *self.prior.nodes_about(one / size)) for one in x])
+
+    def _log_density(self, x: Floats) -> Floats:
+        log = self._observation.log_density
+        return self._each(x, lambda one, theta, w: special.logsumexp(log(one, theta), b=w))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return self._each(x, lambda one, theta, w: min(w @ self._given("cdf", theta, one), 1))
+
+    def _sf(self, x: Floats) -> Floats:
+        return self._each(x, lambda one, theta, w: min(w @ self._given("sf", theta, one), 1))
+
+    def _bracket(self, q: Floats) -> tuple[Floats, Floats]:
+        # x rises with θ, and the chances that either of the two strays add up to at most the tail.
+        low, high = (self._given("ppf", self.prior.ppf(p), p) for p in (q / 2, (1 + q) / 2))
+        return low, high
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None) -> Any:
+        generator, observation = np.random.default_rng(random_state), self._observation
+        theta = self.prior.rvs(size, generator)
+        return observation.dist.rvs(*observation.args(theta), random_state=generator)
+
+
+class _Counts(_Predictive, DerivedCountable):
+    pass
+
+
+class _Values(_Predictive, DerivedContinuous):
+    def mode(self) -> float:
+        grid = np.unique(self.prior.ppf(np.linspace(0.005, 0.995, 100)))
+        return float(highest_points(self._log_density, grid)[0])
+
+    def _finest_width(self) -> float:
+        return float(self._given("std", np.zeros(())))

@@ -1,0 +1,1 @@
+"""Densities, quantiles and quadrature on bare arrays."""

@@ -1,0 +1,1 @@
+"""What priors share, and those that have no conjugate form."""

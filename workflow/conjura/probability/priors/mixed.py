@@ -1,0 +1,108 @@
+"""Mixtures of conjugate priors, whose posteriors and predictives are mixtures again."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from conjura.core.arrays import Floats
+from conjura.core.errors import SettingsError
+from conjura.probability.distributions.derived import (
+    DerivedContinuous,
+    DerivedCountable,
+    highest_points,
+)
+from conjura.probability.distributions.distribution import Continuous, Countable, Distribution
+from conjura.probability.priors.discrete import Weights
+from conjura.probability.priors.likelihoods import Likelihood
+from conjura.probability.priors.prior import Prior
+
+
+class _Mixed(Distribution):
+    def __init__(self, components: Sequence[Any], weights: ArrayLike | Weights | None = None):
+        self.components = list(components)
+        self._weights = Weights.of(weights, len(self.components))
+        self.weights = self._weights.shares
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.components}, weights={self.weights.tolist()})"
+
+    def _each(self, method: str, *arguments: Any) -> Floats:
+        return np.array([getattr(part, method)(*arguments) for part in self.components])
+
+    def support(self) -> tuple[float, float]:
+        ends = self._each("support")
+        return float(ends.min()), float(ends.max())
+
+    def mean(self) -> float:
+        return float(self.weights @ self._each("mean"))
+
+    def var(self) -> float:
+        return float(self.weights @ (self._each("var") + (self._each("mean") - self.mean()) ** 2))
+
+    def _log_density(self, x: Floats) -> Floats:
+        logs = self._each("logpmf" if isinstance(self, Countable) else "logpdf", x)
+        return np.asarray(special.logsumexp(logs, axis=0, b=self.weights[:, None]))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return self.weights @ self._each("cdf", x)
+
+    def _sf(self, x: Floats) -> Floats:
+        return self.weights @ self._each("sf", x)
+
+    def _bracket(self, q: Floats) -> tuple[Floats, Floats]:
+        quantiles = self._each("ppf", q)[self.weights > 0]
+        return quantiles.min(axis=0), quantiles.max(axis=0)
+
+
+class CountMixture(_Mixed, DerivedCountable):
+    """Σ weights[k] components[k], over whole numbers."""
+
+
+class ContinuousMixture(_Mixed, DerivedContinuous):
+    """Σ weights[k] components[k]."""
+
+    def nodes(self) -> tuple[Floats, Floats]:
+        points, weights = zip(*(part.nodes() for part in self.components), strict=True)
+        scaled = [share * each for share, each in zip(self.weights, weights, strict=True)]
+        return np.concatenate(points), np.concatenate(scaled)
+
+    def mode(self) -> float:
+        grid = np.unique(np.r_[self.nodes()[0], self._each("mode")])
+        return float(highest_points(self._log_density, grid)[0])
+
+    def parts(self) -> list[tuple[float, Continuous]]:
+        pairs = zip(self.weights, self.components, strict=True)
+        return [(share * inner, leaf) for share, part in pairs for inner, leaf in part.parts()]
+
+    def _finest_width(self) -> float:
+        return float(self._each("spread").min())
+
+
+class MixturePrior(ContinuousMixture, Prior["MixturePrior"]):
+    """Σ weights[k] components[k]. Data update each component, and weigh it by its evidence."""
+
+    def __init__(
+        self, components: Sequence[Continuous], weights: ArrayLike | Weights | None = None
+    ) -> None:
+        usable = (isinstance(part, Continuous) and isinstance(part, Prior) for part in components)
+        if not components or not all(usable):
+            raise SettingsError(
+                f"components must be proper priors such as Beta, Gamma or Normal, not {components}."
+            )
+        super().__init__(components, weights)
+
+    def posterior(self, likelihood: Likelihood) -> "MixturePrior":
+        weights = Weights(self._weights.logs + self._each("log_marginal", likelihood))
+        return MixturePrior([part.posterior(likelihood) for part in self.components], weights)
+
+    def log_marginal(self, likelihood: Likelihood) -> float:
+        return Weights(self._weights.logs + self._each("log_marginal", likelihood)).log_total
+
+    def predictive(self, *arguments: Any, **keywords: Any) -> CountMixture | ContinuousMixture:
+        """Takes what the components' `predictive` takes."""
+        parts = [part.predictive(*arguments, **keywords) for part in self.components]
+        mixture = CountMixture if isinstance(parts[0], Countable) else ContinuousMixture
+        return mixture(parts, self._weights)

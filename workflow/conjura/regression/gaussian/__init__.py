@@ -1,0 +1,1 @@
+"""The exact posterior of a linear model with normal errors."""

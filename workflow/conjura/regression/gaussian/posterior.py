@@ -1,0 +1,249 @@
+"""The exact posterior of y = Xβ + noise, from a triangular factor and a prior."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from conjura.core import limits
+from conjura.core.arrays import Floats, Mask
+from conjura.core.errors import ModelError, listing
+from conjura.core.threads import threads_for
+from conjura.probability.numerics.intervals import highest_density
+from conjura.probability.numerics.mixture import Mixture
+from conjura.regression.gaussian.conditional import Components, Conditional, GivenSigma, GivenSignal
+from conjura.regression.gaussian.noise import GridNoise, InverseChi, Noise, NoisePrior
+from conjura.regression.gaussian.prior import GaussianPrior, Groups, resolve
+from conjura.regression.gaussian.quadrature import QuadratureGrid, integrate
+from conjura.regression.gaussian.rank import too_few_rows
+from conjura.regression.gaussian.statistics import SufficientStatistics
+from conjura.regression.gaussian.svd import ROUNDING, SVD, diagonalise
+from conjura.regression.priors import Prior, Ridge
+
+SIGMA = "sigma"
+_COLUMNS = pd.Index(["mean", "sd", "lower", "upper", "hdi_lower", "hdi_upper"])
+_ONE = np.ones(1)
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """A finite mixture of Gaussians or Student t over β, and the distribution of σ."""
+
+    terms: list[str]
+    prior: Prior
+    belief: GaussianPrior
+    conditional: Conditional
+    lattice: QuadratureGrid | None
+    """The quadrature that made the mixture; None for a closed form."""
+    components: Components
+    sigma: Noise
+    node: float
+    """Without a lattice, the one value of its variable."""
+
+    @property
+    def log_marginal(self) -> float:
+        """log p(y), with any improper part of the prior taken to have the constant 1."""
+        if self.lattice:
+            return float(self.lattice.log_integral)
+        if self.node == -math.inf:
+            return math.inf
+        return float(self.conditional.log_density(np.array([self.node]))[0])
+
+    @property
+    def spectrum(self) -> SVD:
+        return self.conditional.spectrum
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether σ is 0, or has the size of rounding, as it does under a ridge."""
+        rounding = ROUNDING * float(np.abs(self.mean()) @ self.spectrum.lengths)
+        noise = self.components.weights @ self.components.noise
+        is_learnt = self.conditional.noise_prior.family != "known"
+        return bool(is_learnt and noise * math.sqrt(max(self.spectrum.free_rows, 1)) <= rounding)
+
+    def coefficients(self) -> Mixture:
+        """The marginal distribution of each coefficient."""
+        loadings = self.spectrum.own_loadings
+        with threads_for(len(self.components.weights), len(loadings)):
+            return self.components.along(self.spectrum.origin, loadings)
+
+    def linear(self, x: Floats) -> Mixture:
+        """The distribution of x · β for each row of x: a mean response, or a contrast."""
+        return self.components.along(x @ self.spectrum.origin, self.spectrum.loadings(x))
+
+    def predictive(self, x: Floats, weights: Floats | float = 1.0) -> Mixture:
+        """The distribution of a new observation at each row of x."""
+        return self.components.observed(self.linear(x), 1 / weights)
+
+    def mean(self) -> Floats:
+        """The posterior mean of β."""
+        centre = self.components.weights @ self.components.centres
+        return self.spectrum.origin + self.spectrum.basis @ centre
+
+    def scale_matrix(self) -> Floats:
+        """The mean of the components' scale matrices; under the reference prior, s² (X'X)⁻¹."""
+        basis, squares = self.spectrum.basis, self.components.weights @ self.components.spreads**2
+        matrix: Floats = (basis * squares) @ basis.T
+        if unseen := self.spectrum.unseen:
+            loadings = unseen.loadings(np.eye(len(basis)))
+            matrix += squares[-1] * loadings @ loadings.T
+        return matrix
+
+    def covariance(self) -> Floats:
+        """The posterior covariance of β; entries that do not exist are infinite."""
+        weights, centres, df = self.components.weights, self.components.centres, self.components.df
+        between = self.spectrum.basis @ (centres - weights @ centres).T
+        inflation = 1 / (1 - 2 / df) if df > 2 else 1
+        covariance = (between * weights) @ between.T + inflation * self.scale_matrix()
+        return np.where(np.outer(self.unbounded, self.unbounded), np.inf, covariance)
+
+    @property
+    def unbounded(self) -> Mask:
+        """The coefficients that have no variance, because they grow with a σ that has none."""
+        return (self.belief.flat | self.belief.scaled) & math.isinf(self.sigma.sd())
+
+    def summary(self, level: float = 0.95, *, hdi: bool = False) -> pd.DataFrame:
+        """Mean, sd and equal-tail limits by term, then sigma; `hdi` adds the shortest interval."""
+        tail = (1 - limits.require_level(level)) / 2
+        tails, marginals, sigma = np.array([tail, 1 - tail]), self.coefficients(), self.sigma
+        sd = np.where(self.unbounded, np.inf, marginals.sd())
+        of_terms = [marginals.mean(), sd, *marginals.quantile(tails[:, None])]
+        of_sigma = [sigma.mean(), sigma.sd(), *sigma.quantile(tails)]
+        if hdi:
+            of_terms += marginals.highest_density(level)
+            of_sigma += highest_density(sigma.quantile, level)
+        values = np.empty((len(of_sigma), len(self.terms) + 1))
+        values[:, :-1], values[:, -1] = of_terms, of_sigma
+        index = pd.Index([*self.terms, SIGMA], dtype=_COLUMNS.dtype, name="term")
+        return pd.DataFrame(values.T, index, _COLUMNS[: len(values)], copy=False)
+
+    def draw(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
+        """Independent draws of β (count, p) and σ (count,)."""
+        limits.require_memory(6 * count * len(self.terms), f"{count:,} draws", "Ask for fewer.")
+        if isinstance(self.sigma, GridNoise):
+            sigma = self.sigma.draw(count, generator)
+            given = self.conditional.components(np.log(sigma), _ONE)
+            centres, spreads = given.centres, given.spreads
+        else:
+            given, df = self.components, self.components.df
+            chosen = generator.choice(len(given.weights), count, p=given.weights)
+            stretch = np.sqrt(df / generator.chisquare(df, count)) if math.isfinite(df) else _ONE
+            sigma = given.noise[chosen] * stretch
+            centres, spreads = given.centres[chosen], given.spreads[chosen] * stretch[:, None]
+        z = centres + spreads * generator.standard_normal(centres.shape)
+        beta = self.spectrum.origin + z @ self.spectrum.basis.T
+        if unseen := self.spectrum.unseen:
+            u = generator.standard_normal((len(unseen.rotation), count))
+            beta += unseen.move(spreads[:, -1] * u).T
+        return beta, sigma
+
+    def draw_prior(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
+        """Draws of β and σ from the prior, which must be proper."""
+        if improper := self.improper_parts():
+            raise ModelError(f"The prior on {listing(improper)} is improper, and has no draws.")
+        sigma = self.conditional.noise_prior.quantile(generator.random(count))
+        stretch = sigma if self.belief.scaled else _ONE
+        if isinstance(ridge := self.prior.coefficients, Ridge):
+            stretch = stretch * generator.lognormal(math.log(ridge.signal), ridge.log_sd, count)
+        u = stretch * generator.standard_normal((len(self.terms), count))
+        return self.belief.mean + self.belief.before(u).T, sigma
+
+    def prior_marginals(self) -> Mixture:
+        """The prior of each coefficient that is not flat, given σ if its sd is a multiple of σ.
+
+        σ is then at its posterior median, as is a ridge's τ at its prior one.
+        """
+        belief, given = self.belief, self.prior.coefficients
+        stretch = self.sigma.quantile(0.5) if belief.scaled else 1.0
+        signal = given.signal if isinstance(given, Ridge) else 1.0
+        return Mixture(_ONE, belief.mean[:, None], signal * stretch * belief.sds()[:, None])
+
+    def at_median_sigma(self) -> Components:
+        """The Gaussian posterior given that σ is at its posterior median."""
+        given, sigma = self.components, self.sigma.quantile([0.5])
+        if isinstance(self.sigma, GridNoise):
+            return self.conditional.components(np.log(sigma), _ONE)
+        if self.sigma.is_fixed:
+            return replace(given, df=math.inf)
+        ratios = given.noise / sigma
+        logs = np.log(given.weights) + given.df * (np.log(ratios) - ratios**2 / 2)
+        spreads, noise = given.spreads / ratios[:, None], given.noise / ratios
+        return replace(given, weights=softmax(logs), spreads=spreads, noise=noise, df=math.inf)
+
+    def improper_parts(self) -> list[str]:
+        """The parameters whose prior does not integrate to one."""
+        flat = [term for term, is_flat in zip(self.terms, self.belief.flat, strict=True) if is_flat]
+        return flat if self.conditional.noise_prior.is_proper else [*flat, SIGMA]
+
+    def log_evidence(self) -> float:
+        """log p(y): the probability density that the prior gave to the observed response."""
+        if improper := self.improper_parts():
+            raise ModelError(
+                f"There is no evidence under an improper prior: the prior on {listing(improper)} "
+                "has an arbitrary constant, which the evidence would inherit. Give proper priors, "
+                "or compare by leave-one-out."
+            )
+        return self.log_marginal
+
+
+def solve(
+    factor: SufficientStatistics, prior: Prior, terms: Sequence[str], groups: Groups | None = None
+) -> Posterior:
+    """The posterior of the coefficients named `terms`, one for each column of X."""
+    belief, noise_prior = resolve(prior, factor, terms, groups or {}), NoisePrior(prior.sigma)
+    needed = max(math.floor(belief.flat.sum() - min(noise_prior.tail, 1)) + 1, 0)
+    if factor.rows < needed:
+        raise too_few_rows(factor.rows, len(terms), needed)
+    spectrum = diagonalise(factor, belief, terms)
+    conditional: Conditional
+    if belief.scaled and prior.has_closed_sigma:
+        conditional, lattice, node = _over_signal(spectrum, noise_prior, prior)
+    else:
+        conditional = GivenSigma(spectrum, noise_prior, belief.scaled)
+        lattice, node = _over_sigma(conditional, factor)
+    components = conditional.components(*lattice.coarse() if lattice else (np.array([node]), _ONE))
+    sigma: Noise = InverseChi(components.weights, components.noise, components.df)
+    if lattice and isinstance(conditional, GivenSigma):
+        sigma = GridNoise(lattice, spectrum.free_rows + noise_prior.tail)
+    return Posterior(list(terms), prior, belief, conditional, lattice, components, sigma, node)
+
+
+def _over_signal(
+    spectrum: SVD, noise_prior: NoisePrior, prior: Prior
+) -> tuple[GivenSignal, QuadratureGrid | None, float]:
+    size = math.hypot(*spectrum.effects)
+    has_signal = size + spectrum.residual + noise_prior.scale > 0
+    if not (isinstance(prior.coefficients, Ridge) and has_signal):
+        return GivenSignal(spectrum, noise_prior, None), None, 0.0
+    # An exact fit would send τ to infinity; rounding bounds how exact it can be known to be.
+    spectrum = replace(spectrum, residual=max(spectrum.residual, 1e-16 * size))
+    conditional = GivenSignal(spectrum, noise_prior, prior.coefficients)
+    return conditional, integrate(conditional.log_density, math.log(prior.coefficients.signal)), 0.0
+
+
+def _over_sigma(
+    conditional: GivenSigma, factor: SufficientStatistics
+) -> tuple[QuadratureGrid | None, float]:
+    """A lattice over log σ, or else the single value that it takes."""
+    spectrum, noise_prior = conditional.spectrum, conditional.noise_prior
+    if noise_prior.family == "known":
+        return None, math.log(noise_prior.scale)
+    misfit = math.hypot(spectrum.residual, *spectrum.effects)
+    is_exact = (misfit if conditional.scaled else spectrum.residual) == 0
+    if is_exact and not noise_prior.family.startswith("inverse_gamma"):
+        rank = 0 if conditional.scaled else int(np.count_nonzero(spectrum.strengths))
+        if spectrum.free_rows > rank:
+            return None, -math.inf
+        if noise_prior.family == "reference":
+            raise ModelError(
+                f"With n = {factor.rows:,} rows and p = {len(spectrum.origin):,} coefficients the "
+                "fit is exact, so the rows cannot rule out a sigma of zero. Give sigma a proper "
+                "prior, such as {family: half_normal, scale: ...}, or use the prior `ridge`."
+            )
+    typical = (spectrum.residual or misfit) / math.sqrt(max(factor.rows, 1))
+    tail = spectrum.free_rows + noise_prior.tail
+    near = math.log(typical or noise_prior.scale or 1)
+    return integrate(conditional.log_density, near, 2 if tail > 2 else int(tail > 1)), 0.0

@@ -1,0 +1,215 @@
+"""The settings of a regression study."""
+
+from collections.abc import Callable, Collection
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from conjura.core.errors import ConjuraError, listing
+from conjura.core.settings import StrictModel, as_invalid
+from conjura.data.settings import Source
+from conjura.design.syntax import Logarithm, check_formula, formula_columns, weight_atom
+from conjura.regression.priors import Normal, Prior, Ridge, Zellner
+from conjura.study.settings import Study
+
+MAIN = "main"
+
+Figure = Literal[
+    "data",
+    "assumption",
+    "priors",
+    "prior_predictive",
+    "summary",
+    "coefficients",
+    "densities",
+    "prior_posterior",
+    "lines",
+    "effects",
+    "predictive",
+    "residuals",
+    "calibration",
+]
+
+
+def _readable_by(read: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        with as_invalid(ConjuraError):
+            read(text)
+        return text
+
+    return AfterValidator(check)
+
+
+Formula = Annotated[str, _readable_by(check_formula)]
+Weights = Annotated[str, _readable_by(weight_atom)]
+Row = dict[str, bool | int | float | str]
+
+
+def weighed(weights: str | None, present: Collection[str]) -> list[str]:
+    """The columns that weights read. A column's own name comes before an expression."""
+    if weights is None or weights in present:
+        return []
+    try:
+        return list(weight_atom(weights).columns)
+    except ConjuraError:
+        return [weights]
+
+
+class Alternative(StrictModel):
+    """Another model of the same rows. Whatever it leaves out is the study's own."""
+
+    formula: Formula | None = None
+    """Its formula."""
+    prior: Prior | None = None
+    """Its prior."""
+    weights: Weights | Literal[False] | None = None
+    """Its weights; `false` for none."""
+
+
+class Candidate(NamedTuple):
+    """One model of a study, with nothing left to inherit."""
+
+    formula: str
+    prior: Prior
+    weights: str | None
+
+
+class RegressionStudy(Study):
+    """A Gaussian linear model, with its checks and its rivals."""
+
+    kind: Literal["regression"] = "regression"
+    data: str | Source
+    """A path, a data set's name, or a source with its cleaning steps."""
+    formula: Formula | Annotated[list[Formula], Field(min_length=1)]
+    """Such as `units ~ price + region`. Of a list, the first is reported and all are ranked."""
+    prior: Prior = Field(default_factory=Prior)
+    """By default the reference prior, which has no units."""
+    weights: Weights | None = None
+    """A column or an expression, such as `1 / x**2`. A row's variance is σ² / weight."""
+    missing: Literal["error", "drop"] = "error"
+    """What to do about rows with a blank in a column that is used."""
+    predict: Annotated[list[Row], Field(min_length=1)] | str | Source | None = None
+    """The rows to predict: a list such as `[{price: 9.5}]`, a path or a data set."""
+    original_scale: bool = False
+    """Predict a logged response in its own units."""
+    contrasts: list[str] = []
+    """Statements to give the probability of, such as `price < 0` or `a - b > 2`."""
+    compare: dict[str, Alternative] = {}
+    """Other models by name, each with another formula, prior or weights."""
+    baseline: bool = True
+    """Show statsmodels' least squares beside the posterior."""
+    drawn: list[Figure] | None = Field(default=None, alias="figures")
+    """The figures to draw; by default those that suit the other settings."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        syntax = check_formula(self.main_formula)
+        if self.original_scale and not Logarithm.of(syntax.response):
+            raise ValueError("original_scale needs a logged response, as log(y) or log(y + 1).")
+        if MAIN in self.compare:
+            raise ValueError(f"compare: {MAIN!r} is the study's own model. Choose another name.")
+        responses = {check_formula(one.formula).response.columns for one in self.models().values()}
+        if len(responses) > 1:
+            raise ValueError("models can be compared only if they have the same response column.")
+        for figure, need in self._unmet_needs().items():
+            if figure in (self.drawn or ()):
+                raise ValueError(f"the figure {figure!r} needs {need}.")
+        if isinstance(self.predict, list) and not syntax.has_dot:
+            needed = [name for name in syntax.columns if name not in syntax.response.columns]
+            for place, row in enumerate(self.predict):
+                if absent := [name for name in needed if name not in row]:
+                    raise ValueError(
+                        f"predict.{place} has no value for {listing(absent)}, which the formula "
+                        f"names. It gives {listing(row) or 'none'}."
+                    )
+        return self
+
+    @property
+    def main_formula(self) -> str:
+        return self.formula if isinstance(self.formula, str) else self.formula[0]
+
+    def models(self) -> dict[str, Candidate]:
+        """Every model in full, the study's own first."""
+        own = Candidate(self.main_formula, self.prior, self.weights)
+        if isinstance(self.formula, str):
+            listed = {MAIN: own}
+        else:
+            listed = {formula: own._replace(formula=formula) for formula in self.formula}
+        for name, other in self.compare.items():
+            weights = own.weights if other.weights is None else other.weights or None
+            listed[name] = Candidate(
+                other.formula or own.formula, other.prior or own.prior, weights
+            )
+        return listed
+
+    def _unmet_needs(self) -> dict[Figure, str]:
+        """The figures that these settings rule out, and what each lacks."""
+        syntax, given = check_formula(self.main_formula), self.prior.coefficients
+        each = list(given.values()) if isinstance(given, dict) else [given]
+        has_normal = any(one != "flat" for one in each)
+        has_sigma = not isinstance(self.prior.sigma, str)
+        if isinstance(given, dict):
+            is_proper = syntax.is_covered_by(k for k, v in given.items() if isinstance(v, Normal))
+        else:
+            is_proper = has_normal and not isinstance(given, Ridge | Zellner)
+        # Only the data can settle the other cases, so a figure that is asked for is tried.
+        is_proper = is_proper or (has_normal and self.drawn is not None)
+        has_predictor = syntax.has_dot or len(syntax.columns) > len(syntax.response.columns)
+        is_estimated = not isinstance(self.prior.sigma, str) and self.prior.sigma.family != "known"
+        along: list[Figure] = ["data", "assumption", "lines", "effects"]
+        needs: dict[Figure, tuple[bool, str]] = {
+            "priors": (has_normal, "a proper prior on a coefficient"),
+            "prior_posterior": (has_normal or is_estimated, "a proper prior"),
+            "prior_predictive": (
+                is_proper and has_sigma,
+                "proper priors on every term and on sigma",
+            ),
+            "predictive": (self.predict is not None, "rows to predict"),
+            **dict.fromkeys(along, (has_predictor, "a predictor")),
+        }
+        return {figure: need for figure, (is_met, need) in needs.items() if not is_met}
+
+    def tables(self) -> list[str]:
+        is_ranked = len(self.models()) > 1
+        return [
+            "posterior",
+            *["contrasts"] * bool(self.contrasts),
+            *["predictions"] * (self.predict is not None),
+            *["ols"] * self.baseline,
+            *["comparison", "models"] * is_ranked,
+            "checks",
+            "scores",
+        ]
+
+    def figures(self) -> list[str]:
+        usual: list[Figure] = ["coefficients", "effects", "predictive", "prior_posterior"]
+        usual += ["prior_predictive", "residuals", "calibration"]
+        chosen = usual if self.drawn is None else dict.fromkeys(self.drawn)
+        unmet = self._unmet_needs()
+        return [figure for figure in chosen if figure not in unmet]
+
+    def files(self) -> list[str]:
+        return ["fit.json"]
+
+    def columns(self) -> dict[str, list[str]]:
+        # With a dot, a column may be named only to be left out.
+        has_dot = any(check_formula(one.formula).has_dot for one in self.models().values())
+        return {} if has_dot else self.mentioned(())
+
+    def mentioned(self, present: Collection[str]) -> dict[str, list[str]]:
+        formulas = [self.formula] if isinstance(self.formula, str) else self.formula
+        own = (name for formula in formulas for name in formula_columns(formula))
+        named = {"formula": list(dict.fromkeys(own)), "weights": weighed(self.weights, present)}
+        for name, other in self.compare.items():
+            if other.formula:
+                named[f"compare.{name}.formula"] = formula_columns(other.formula)
+            named[f"compare.{name}.weights"] = weighed(other.weights or None, present)
+        return named
+
+    def sources(self) -> dict[str, str | Source]:
+        if isinstance(self.predict, str | Source):
+            return {"data": self.data, "predict": self.predict}
+        return {"data": self.data}
+
+    def has_baseline(self) -> bool:
+        return self.baseline

@@ -1,1 +1,0 @@
-"""Charts, tables and the report. They draw results and compute none."""

@@ -1,1 +1,0 @@
-"""One module per kind of study: settings in, findings out."""

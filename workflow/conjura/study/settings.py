@@ -1,0 +1,64 @@
+"""What the settings of every kind of study share."""
+
+from collections.abc import Collection
+
+from pydantic import Field
+
+from conjura.core.settings import StrictModel
+from conjura.data.settings import Source
+
+
+class Study(StrictModel):
+    """One analysis. A subclass adds its keys and names what it writes, so a run can be planned."""
+
+    kind: str
+    """The kind of analysis."""
+    title: str | None = None
+    """The study's heading in the report."""
+    part: str | None = None
+    """A heading under which the report groups this study with others."""
+    data: str | Source | None = None
+    """A path, a data set's name, or a source with its cleaning steps."""
+    level: float = Field(default=0.95, gt=0, lt=1)
+    """The probability of each interval."""
+    seed: int = Field(default=0, ge=0)
+    """The seed of every random draw."""
+    labels: dict[str, str] = {}
+    """Axis labels by column, with units: `{Temp: "Minimum temperature (°C)"}`."""
+
+    @classmethod
+    def package(cls) -> str:
+        """The folder of these settings, which also holds the code of the study."""
+        return cls.__module__.rpartition(".")[0]
+
+    def tables(self) -> list[str]:
+        """The names of the tables that the study writes, in the report's order."""
+        raise NotImplementedError
+
+    def figures(self) -> list[str]:
+        """The names of the figures that the study draws, in the report's order."""
+        raise NotImplementedError
+
+    def files(self) -> list[str]:
+        """The names of the study's other files, such as `fit.json`."""
+        return []
+
+    def columns(self) -> dict[str, list[str]]:
+        """The columns of `data` that must be there and beyond doubt, by the key that names them."""
+        return {}
+
+    def mentioned(self, present: Collection[str]) -> dict[str, list[str]]:  # noqa: ARG002
+        """`columns()`, and any that need only be among those `present`."""
+        return self.columns()
+
+    def sources(self) -> dict[str, str | Source]:
+        """Each table that the study reads, by the key that names it."""
+        return {} if self.data is None else {"data": self.data}
+
+    def shard_count(self) -> int:
+        """The number of jobs that share the work before the fit; 0 if it is not split."""
+        return 0
+
+    def has_baseline(self) -> bool:
+        """Whether a classical fit is made first, to be shown beside the Bayesian one."""
+        return False
