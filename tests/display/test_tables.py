@@ -7,7 +7,14 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conjura.display.tables import aligned_text, csv_text, json_text, latex_text, markdown_text
+from conjura.display.tables import (
+    aligned_text,
+    csv_text,
+    json_text,
+    latex_text,
+    markdown_text,
+    parquet_bytes,
+)
 
 MIXED = pd.DataFrame(
     {
@@ -73,3 +80,17 @@ def test_tables_for_readers_are_rounded_and_escaped():
     assert r"a\_b & year & x \\" in latex_text(frame)
     assert r"\$1\textbar{}" in latex_text(frame)
     assert aligned_text(frame) == "a_b      year      x\n$1|<b>   2020  1.235\n"
+
+
+def test_parquet_keeps_types_and_text():
+    typed = MIXED.assign(phone=["+14155550100", "=1+1", "008.5"])
+    read = pd.read_parquet(io.BytesIO(parquet_bytes(typed)))
+    pd.testing.assert_frame_equal(read, typed.assign(any=["2", "b", "true"]).reset_index())
+
+
+def test_parquet_takes_any_names_and_mixed_levels():
+    frame = pd.DataFrame({"x": pd.Categorical([1, "a", None]), 7: [2**70, 1, 2]})
+    read = pd.read_parquet(io.BytesIO(parquet_bytes(frame.rename_axis("x"))))
+    assert list(read) == ["x", "x.1", "7"]
+    assert read["x.1"].dropna().tolist() == ["1", "a"]
+    assert read["7"][0] == str(2**70)

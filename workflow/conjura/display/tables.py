@@ -1,8 +1,9 @@
-"""Tables as text: CSV and JSON with every digit; Markdown and LaTeX rounded for a reader.
+"""Tables as files: CSV, JSON and Parquet with every digit; Markdown and LaTeX rounded for a reader.
 
 A named index is written as leading columns, and an unnamed one is left out.
 """
 
+import itertools
 import json
 import math
 import re
@@ -70,6 +71,18 @@ def json_text(frame: pd.DataFrame) -> str:
     return "[\n" + ",\n".join(rows) + "\n]\n"
 
 
+def parquet_bytes(frame: pd.DataFrame) -> bytes:
+    """Each column with its type, and text as it stands. A column of mixed types becomes text.
+
+    Parquet needs distinct names, so a second `x` is written as `x.1`, as pandas reads it from CSV.
+    """
+    columns: dict[str, pd.Series[Any]] = {}
+    for name, column in _flat(frame).reset_index(drop=True).items():
+        names = itertools.chain([str(name)], (f"{name}.{n}" for n in itertools.count(1)))
+        columns[next(free for free in names if free not in columns)] = _of_one_type(column)
+    return pd.DataFrame(columns).to_parquet(index=False)
+
+
 def cells(frame: pd.DataFrame, digits: int = 4) -> tuple[list[str], list[list[str]], list[bool]]:
     """The header, the rows of rounded and unescaped cells, and which columns align right."""
     frame = _flat(frame)
@@ -117,6 +130,16 @@ def latex_text(frame: pd.DataFrame) -> str:
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
     is_named = any(name is not None for name in frame.index.names)
     return frame.reset_index(allow_duplicates=True) if is_named else frame
+
+
+def _of_one_type(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    if values.dtype == object:
+        try:
+            pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            return column.astype(object).map(_object_text, na_action="ignore").astype("str")
+    return column
 
 
 def _exact(column: "pd.Series[Any]") -> pa.Array:
