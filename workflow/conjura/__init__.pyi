@@ -1,7 +1,6 @@
 from . import probability as probability
 from .core.errors import ConjuraError as ConjuraError
 from .core.errors import ConjuraWarning as ConjuraWarning
-from .core.stored import load as load
 from .data.reading import read_table as read_table
 from .forecasting.functions import autoregress as autoregress
 from .forecasting.functions import backtest as backtest
@@ -12,6 +11,7 @@ from .imputation.joint.result import regress_jointly as regress_jointly
 from .imputation.pooling import pool as pool
 from .imputation.result.imputation import impute as impute
 from .imputation.result.pooled import pool_fits as pool_fits
+from .loading import load as load
 from .regression.priors import Prior as Prior
 from .regression.result import Fit as Fit
 from .regression.result import compare as compare

@@ -193,10 +193,10 @@ def _apply(
     show: str | None,
 ) -> "pd.DataFrame":
     """Fill the table from a saved imputer, and return what is to be printed."""
-    from conjura.core.stored import load
     from conjura.display.tables import csv_text
     from conjura.imputation.result.imputer import Imputer
     from conjura.imputation.words import imputed as imputation_tables
+    from conjura.loading import load
 
     if not isinstance(imputer := load(path), Imputer):
         raise SettingsError(f"{path} is a saved fit, not an imputer. Make one with --save.")

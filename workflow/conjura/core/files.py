@@ -18,21 +18,27 @@ def writing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """
     target = Path(path)
     scratch = target.with_name(f".{target.name}{PARTIAL_SUFFIX}")
-    try:
+    with as_write_error(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise ConjuraError(
-            f"Cannot write {target}: {error.strerror or error}. "
-            "Check the path, its permissions and the free space, then run again."
-        ) from error
 
 
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write bytes, or text as UTF-8 with its line ends as they are."""
     with writing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def as_write_error(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ConjuraError(
+            f"Cannot write {target}: {error.strerror or error}. "
+            "Check the path, its permissions and the free space, then run again."
+        ) from error

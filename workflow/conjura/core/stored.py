@@ -1,49 +1,55 @@
-"""Saved fits: JSON with a format and a version, and neither code nor rows."""
+"""Saved results: JSON that begins with its format and that format's version, and holds no code."""
 
-import importlib
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from conjura.core.errors import DataError
-from conjura.core.files import write_file
+from conjura.core.errors import SettingsError
+from conjura.core.files import as_write_error, write_file
 
-VERSION = 1
+_OPENING = b'{"format": "conjura.'
 
-# Format: the module and the class whose `from_stored` reads it.
-_READERS = {
-    "conjura.regression": ("conjura.regression.result", "Fit"),
-    "conjura.imputer": ("conjura.imputation.result.imputer", "Imputer"),
-}
+
+class SavedFormat(NamedTuple):
+    """One kind of saved result, and the version of it that is written now."""
+
+    kind: str
+    version: int
+
+    @property
+    def name(self) -> str:
+        return f"conjura.{self.kind}"
+
+    def dumps(self, content: Mapping[str, Any]) -> str:
+        stored = {"format": self.name, "version": self.version, **content}
+        return json.dumps(stored, ensure_ascii=False, allow_nan=False) + "\n"
+
+    def save(self, path: str | os.PathLike[str], content: Mapping[str, Any]) -> None:
+        require_replaceable(path)
+        write_file(path, self.dumps(content))
+
+
+def require_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that holds anything but an earlier saved result or an empty file."""
+    target = Path(path)
+    with as_write_error(target):
+        if not target.exists():
+            return
+        if target.is_file():
+            with target.open("rb") as file:
+                if file.read(len(_OPENING)) in (_OPENING, b""):
+                    return
+    raise SettingsError(
+        f"{target} exists, and is not a result saved by Conjura, so it was left as it is. "
+        "Save under another name, or delete it first."
+    )
 
 
 def dumps(kind: str, content: Mapping[str, Any]) -> str:
-    """The text of a saved fit whose format is `conjura.<kind>`."""
-    stored = {"format": f"conjura.{kind}", "version": VERSION, **content}
-    return json.dumps(stored, ensure_ascii=False, allow_nan=False) + "\n"
+    return SavedFormat(kind, 1).dumps(content)
 
 
 def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
-    write_file(path, dumps(kind, content))
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read back whatever was written by `.save(path)`. No code in the file is run."""
-    try:
-        stored = json.loads(Path(path).read_bytes())
-        module, name = _READERS[stored["format"]]
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from None
-    except (KeyError, TypeError, ValueError, RecursionError):
-        raise DataError(f"{path} is not a whole fit saved by Conjura. Save it again.") from None
-    if stored.get("version") != VERSION:
-        raise DataError(
-            f"{path} has format version {stored.get('version')!r}, and this Conjura reads version "
-            f"{VERSION}. Upgrade Conjura, or fit and save it again."
-        )
-    try:
-        return getattr(importlib.import_module(module), name).from_stored(stored)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise DataError(f"{path} is damaged ({error!r}). Fit and save it again.") from None
+    SavedFormat(kind, 1).save(path, content)
