@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 import conjura as cj
-from conjura.imputation.pooling import joint_test
+from conjura.imputation.pooling.rubin import joint_test
+from conjura.imputation.result.pooling import JointTest
 
 
 def test_infinite_complete_data_df():
@@ -69,6 +70,7 @@ def test_joint_test_without_blanks_is_walds():
 def test_pooled_results_show_a_table_and_a_figure():
     pooled = cj.pool([13, 14, 15, 16, 17], [3, 4, 5, 6, 7])
     test = joint_test(["a"], np.tile([2.0], (5, 1)), np.tile([[1.0]], (5, 1, 1)), np.inf)
+    test = JointTest(**vars(test))
     assert "28.4" in str(pooled)
     assert "<td>28.4" in pooled._repr_html_()
     assert "<td>0.0455" in test._repr_html_()

@@ -8,9 +8,9 @@ from .forecasting.functions import forecast as forecast
 from .forecasting.functions import outlook as outlook
 from .foundations.classification.result import classify as classify
 from .imputation.joint.result import regress_jointly as regress_jointly
-from .imputation.pooling import pool as pool
 from .imputation.result.imputation import impute as impute
 from .imputation.result.pooled import pool_fits as pool_fits
+from .imputation.result.pooling import pool as pool
 from .loading import load as load
 from .regression.priors import Prior as Prior
 from .regression.result import Fit as Fit

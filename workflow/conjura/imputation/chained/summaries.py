@@ -7,7 +7,7 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
 from conjura.imputation.chained.run import Run
 from conjura.imputation.planning.variables import Variable
-from conjura.imputation.pooling import Pooled, pool
+from conjura.imputation.pooling.rubin import Rubin
 
 
 def convergence(run: Run) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def _sums(variable: Variable, values: Floats) -> Floats:
     return np.tile(np.bincount(values.astype(np.intp), minlength=len(variable.levels)), (2, 1))
 
 
-def means(run: Run, *, complete_cases: bool = False) -> Pooled:
+def means(run: Run, *, complete_cases: bool = False) -> Rubin:
     """The mean of each number and the share of each level, from all rows or the complete ones."""
     plan, fills = run.plan, run.fills
     kept, drawn = np.ones(plan.rows, bool), {} if complete_cases else fills.draws
@@ -72,4 +72,4 @@ def means(run: Run, *, complete_cases: bool = False) -> Pooled:
         centres += [0.0] * len(variable.level_names) or [variable.centre]
     first, second = np.concatenate(parts, axis=2).transpose(1, 0, 2) / size
     variances = np.maximum(second - first**2, 0) / (size - 1)
-    return pool(pd.DataFrame(first + centres, columns=names), variances, size - 1)
+    return Rubin.of(first + centres, variances, size - 1, names)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from conjura.core.arrays import Floats
-from conjura.display.chart import Chart, Intervals, Line, Mark, Panel
+from conjura.display.chart import Chart, Intervals, Line, Mark, Panel, Rule
 from conjura.display.digits import count, number, percent
 from conjura.imputation.charts.missing import Labels, no_blanks_chart, numbers_panel
 from conjura.imputation.planning.variables import Variable
@@ -116,3 +117,12 @@ def estimates_chart(pooled: pd.DataFrame, complete: pd.DataFrame | None, level: 
             f"{number(shifts.max(), 2)} of its pooled sd."
         )
     return Chart(panels, caption, reading)
+
+
+def f_test_chart(statistic: float, df_terms: int, df: float) -> Chart:
+    x = np.linspace(0, max(special.fdtri(df_terms, df, 0.999), 1.1 * statistic), 201)
+    marks: list[Mark] = [
+        Line(x, special.fdtrc(df_terms, df, x), label="If all the terms are zero"),
+        Rule("x", statistic, label="Observed", colour="grey"),
+    ]
+    return Chart([Panel(marks, "F", "Chance of a larger F")], "The p-value of each F statistic.")

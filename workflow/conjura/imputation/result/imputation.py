@@ -25,9 +25,9 @@ from conjura.imputation.charts import imputed as imputation_charts
 from conjura.imputation.charts.missing import Labels
 from conjura.imputation.planning import remarks
 from conjura.imputation.planning.plan import Plan, with_text_names
-from conjura.imputation.pooling import Pooled
 from conjura.imputation.result.imputer import Completions, Imputer
 from conjura.imputation.result.pooled import PooledFit, PooledRegression, pool_fits
+from conjura.imputation.result.pooling import Pooled
 from conjura.imputation.settings import Imputing
 from conjura.regression.priors import PriorLike, as_prior
 
@@ -148,7 +148,7 @@ class Imputation(Completions):
     def means(self, *, complete_cases: bool = False) -> Pooled:
         """The pooled mean of each number and share of each level; or those of the complete rows."""
         self._require_several()
-        return summaries.means(self._run, complete_cases=complete_cases)
+        return Pooled(**vars(summaries.means(self._run, complete_cases=complete_cases)))
 
     def summary(self) -> pd.DataFrame:
         """By column: blanks, method, observed and imputed means and sds, and R-hat."""

@@ -17,7 +17,8 @@ from conjura.core.threads import one_thread
 from conjura.display.chart import Chart
 from conjura.display.displayed import Charts, Displayed
 from conjura.imputation.charts.imputed import estimates_chart
-from conjura.imputation.pooling import JointTest, Pooled, joint_test, pool
+from conjura.imputation.pooling.rubin import joint_test
+from conjura.imputation.result.pooling import JointTest, Pooled, pool
 
 if TYPE_CHECKING:
     from conjura.regression.model import Model
@@ -103,12 +104,13 @@ class PooledFit(Displayed):
             places += [place for place in known[term] if place not in places]
         if not places:
             raise SettingsError("Name at least one term to test.")
-        return joint_test(
+        test = joint_test(
             [self.terms[place] for place in places],
             self._estimates[:, places],
             self._covariances[:, places][:, :, places],
             self.pooled.df_complete,
         )
+        return JointTest(**vars(test))
 
     def tests(self, together: Sequence[Sequence[str]] = ()) -> pd.DataFrame:
         """A joint test of each term of the formula, and of each list of terms in `together`."""

@@ -6,7 +6,7 @@ import pandas as pd
 from conjura.core.errors import listing
 from conjura.display.certainty import with_interval
 from conjura.display.digits import count, number, percent
-from conjura.imputation.pooling import Pooled
+from conjura.imputation.pooling.rubin import Rubin
 from conjura.study.findings import Table
 
 _MOST_PATTERNS = 1000
@@ -33,7 +33,7 @@ def posterior(summary: pd.DataFrame, formula: str | None, level: float) -> Table
 
 
 def comparison(
-    summary: pd.DataFrame, pooled: Pooled, complete: pd.DataFrame | None, rows: int, level: float
+    summary: pd.DataFrame, pooled: Rubin, complete: pd.DataFrame | None, rows: int, level: float
 ) -> Table:
     names = ["mean", "sd", "lower", "upper"]
     cases = pd.DataFrame(np.nan, summary.index, [*names, "rows"]) if complete is None else complete

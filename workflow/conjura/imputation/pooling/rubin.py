@@ -2,24 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import special
 
 from conjura.core.arrays import Floats
-from conjura.core.errors import DataError, ModelError, SettingsError
+from conjura.core.errors import ModelError
 from conjura.core.limits import require_level
-from conjura.probability.shown import Shown
 
 # A number if one quantity was pooled, an array if several were.
 Each = Any
 
 
 @dataclass(frozen=True)
-class Pooled(Shown):
+class Rubin:
     """The mean Q of m estimates, with total variance T = W + (1 + 1/m) B.
 
     W is the mean of the m variances and B the variance of the estimates, with divisor m - 1.
@@ -31,6 +29,20 @@ class Pooled(Shown):
     m: int
     df_complete: float = math.inf
     terms: list[str] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        estimates: Floats,
+        variances: Floats,
+        df_complete: Each = math.inf,
+        terms: list[str] | None = None,
+    ) -> Self:
+        """From m estimates and m variances, or m rows of each."""
+        # Measured from the first, identical estimates have a variance of exactly zero.
+        between = (estimates - estimates[0]).var(axis=0, ddof=1)
+        means = estimates.mean(axis=0), variances.mean(axis=0)
+        return cls(*means, between, len(estimates), df_complete, terms)
 
     @property
     def variance(self) -> Each:
@@ -86,9 +98,6 @@ class Pooled(Shown):
         half = np.where(self.df > 0, quantile, np.inf) * self.sd
         return self.estimate - half, self.estimate + half
 
-    def __str__(self) -> str:
-        return repr(self._view())
-
     def advised_m(self) -> int:
         """The m at which another seed moves every sd by about 5%, and every estimate by 10% of it.
 
@@ -118,46 +127,8 @@ class Pooled(Shown):
         return table if self.terms is None else table.set_axis(pd.Index(self.terms, name="term"))
 
 
-def pool(estimates: ArrayLike, variances: ArrayLike, df_complete: float = math.inf) -> Pooled:
-    """Pool m estimates and their variances (squared standard errors) by Rubin's rules.
-
-    Give m numbers each, or m rows with a column per quantity. `df_complete` is the degrees of
-    freedom that the analysis would have had without blanks.
-    """
-    values, spreads = _numbers("estimates", estimates), _numbers("variances", variances)
-    if values.shape != spreads.shape:
-        raise DataError(
-            f"estimates has shape {values.shape} and variances {spreads.shape}. "
-            "Give one variance for each estimate."
-        )
-    if len(values) < 2:
-        raise SettingsError(
-            f"Pooling needs m of at least 2 to see how imputations differ; m is {len(values)}."
-        )
-    if (spreads < 0).any():
-        raise DataError("A variance is negative. Give squared standard errors.")
-    if not df_complete > 0:
-        raise SettingsError(f"df_complete must be above 0, not {df_complete!r}.")
-    terms = [str(name) for name in estimates] if isinstance(estimates, pd.DataFrame) else None
-    # Measured from the first, identical estimates have a variance of exactly zero.
-    between = (values - values[0]).var(axis=0, ddof=1)
-    return Pooled(
-        values.mean(axis=0), spreads.mean(axis=0), between, len(values), df_complete, terms
-    )
-
-
-def _numbers(name: str, given: ArrayLike) -> Floats:
-    try:
-        values = np.atleast_1d(np.asarray(given, dtype=float))
-    except (TypeError, ValueError):
-        raise DataError(f"{name} must be m numbers, or m rows of numbers of one length.") from None
-    if values.ndim > 2 or not np.isfinite(values).all():
-        raise DataError(f"{name} must be m finite numbers, or m rows of them, with no blanks.")
-    return values
-
-
 @dataclass(frozen=True)
-class JointTest(Shown):
+class WaldTest:
     """The pooled Wald test that all of `terms` are zero, referred to F(df_terms, df)."""
 
     terms: list[str]
@@ -170,7 +141,7 @@ class JointTest(Shown):
 
 def joint_test(
     terms: list[str], estimates: Floats, covariances: Floats, df_complete: float
-) -> JointTest:
+) -> WaldTest:
     """D₁ = Q' W⁻¹ Q / (k (1 + r)), with r = (1 + 1/m) tr(B W⁻¹) / k.
 
     `estimates` is m × k and `covariances` m × k × k. The large-sample degrees of freedom are
@@ -193,4 +164,4 @@ def joint_test(
     if math.isfinite(df_complete):
         observed = df_complete * (df_complete + 1) / ((df_complete + 3) * (1 + riv))
         df = 1 / (1 / df + 1 / observed)
-    return JointTest(terms, statistic, k, df, float(special.fdtrc(k, df, statistic)), riv)
+    return WaldTest(terms, statistic, k, df, float(special.fdtrc(k, df, statistic)), riv)
