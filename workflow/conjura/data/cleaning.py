@@ -13,7 +13,7 @@ from conjura.core.arrays import Integers, Mask
 from conjura.core.columns import DOUBTS, require_columns, set_doubts
 from conjura.core.errors import DataError, listing, suggest
 from conjura.core.evaluation import evaluate
-from conjura.data.missing import are_coded, numeric_codes
+from conjura.data.cells.missing import are_coded, numeric_codes
 from conjura.data.settings import Join, codes_for
 
 Cleaned = tuple[pd.DataFrame, str]
@@ -218,7 +218,7 @@ def recode(table: pd.DataFrame, changes: dict[str, dict[str, str]]) -> Cleaned:
 
 
 def _where(table: pd.DataFrame, wanted: Mask) -> pd.DataFrame:
-    """The wanted rows, numbered anew. Columns are copied side by side, in threads."""
+    """The wanted rows, with their labels. Columns are copied side by side, in threads."""
     rows = np.flatnonzero(wanted)
 
     def take(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -227,7 +227,7 @@ def _where(table: pd.DataFrame, wanted: Mask) -> pd.DataFrame:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns = pool.map(take, (column for _, column in table.items()))
         kept = pd.DataFrame(dict(zip(table, columns, strict=True)), copy=False)
-    kept.attrs = table.attrs
+    kept.index, kept.attrs = table.index[rows], table.attrs
     return kept
 
 

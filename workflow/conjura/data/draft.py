@@ -11,7 +11,7 @@ import pandas as pd
 from conjura.core.columns import DOUBTS
 from conjura.core.errors import DataError, listing
 from conjura.core.expressions import quote_name
-from conjura.data.missing import numeric_codes, written
+from conjura.data.cells.missing import numeric_codes, written
 from conjura.data.read import read_file
 from conjura.data.settings import Reading, Source
 

@@ -11,9 +11,9 @@ from conjura.core.columns import DOUBTS, doubt_about, set_doubts
 from conjura.core.errors import DataError, about
 from conjura.data import cleaning
 from conjura.data.examples import read_example
-from conjura.data.read import read_file, to_table
-from conjura.data.settings import Reading, Source
-from conjura.data.typed_files import grid_of
+from conjura.data.files.typed import grid_of
+from conjura.data.read import read_file, read_with_cells, to_table
+from conjura.data.settings import CleaningStep, Join, Reading, Source
 
 _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
     "select": cleaning.select,
@@ -28,10 +28,24 @@ _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
 }
 
 
+_Log = list[tuple[str, str, int, int]]
+_LOG_COLUMNS = ["step", "detail", "rows_in", "rows_out"]
+
+
 def load(source: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The clean table of a resolved source whose files are local, and the log of its steps."""
-    table, log = _clean(source)
-    return table, pd.DataFrame(log, columns=["step", "detail", "rows_in", "rows_out"])
+    table, log, _ = _clean(source, with_cells=False)
+    return table, pd.DataFrame(log, columns=_LOG_COLUMNS)
+
+
+def load_with_cells(source: Source) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """As `load`, and then the same rows and columns with every cell as it was typed.
+
+    A column that a step computed or relabelled is as in the clean table.
+    """
+    table, log, cells = _clean(source, with_cells=True)
+    whole = {name: cells.get(name, table[name]) for name in table}
+    return table, pd.DataFrame(log, columns=_LOG_COLUMNS), pd.DataFrame(whole, copy=False)
 
 
 def read_source(source: Source) -> tuple[pd.DataFrame, list[str]]:
@@ -41,24 +55,52 @@ def read_source(source: Source) -> tuple[pd.DataFrame, list[str]]:
     return read_file(str(source.file()), source)
 
 
-def _clean(source: Source) -> tuple[pd.DataFrame, list[tuple[str, str, int, int]]]:
-    table, notes = read_source(source)
+def _clean(source: Source, *, with_cells: bool) -> tuple[pd.DataFrame, _Log, pd.DataFrame]:
+    if with_cells and not source.example:
+        table, notes, cells = read_with_cells(str(source.file()), source)
+    else:
+        table, notes = read_source(source)
+        cells = table[[]]
     log = [("read", "; ".join([_label(source), *notes]), len(table), len(table))]
     for index, step in enumerate(source.steps):
         with about(f"steps.{index}.{step.name}"):
             if step.join:
                 assert isinstance(step.join.data, Source)
-                other, its_log = _clean(step.join.data)
+                other, its_log, its_cells = _clean(step.join.data, with_cells=with_cells)
                 log += [(f"joined table: {line[0]}", *line[1:]) for line in its_log]
                 cleaned, detail = cleaning.join(table, other, step.join)
                 detail = f"{_label(step.join.data)} {detail}"
+                if with_cells:
+                    cells = _joined_cells(table, cells, other, its_cells, step.join)
             else:
                 cleaned, detail = _STEPS[step.name](table, getattr(step, step.name))
             if len(table) and not len(cleaned):
                 raise DataError(f"None of the {len(table):,} rows is left ({detail}).")
         log.append((step.name, detail, len(table), len(cleaned)))
+        if with_cells:
+            cells = _cells_after(step, cells, table, cleaned)
         table = _read_again(cleaned.reset_index(drop=True), source)
-    return table, log
+    return table, log, cells
+
+
+def _joined_cells(
+    table: pd.DataFrame, cells: pd.DataFrame, other: pd.DataFrame, added: pd.DataFrame, join: Join
+) -> pd.DataFrame:
+    """The typed cells of both tables, matched by the keys as they were read."""
+    added = added.drop(columns=join.on, errors="ignore").join(other[join.on])
+    return cells.join(cleaning.join(table[join.on], added, join)[0].drop(columns=join.on))
+
+
+def _cells_after(
+    step: CleaningStep, cells: pd.DataFrame, before: pd.DataFrame, after: pd.DataFrame
+) -> pd.DataFrame:
+    """The typed cells of the rows and columns that a step has left as they were."""
+    if step.na:
+        cells = cells.mask((after.isna() & before.notna())[cells.columns])
+    changed = step.derive or step.recode or step.order or {}
+    cells = cells.rename(columns=step.rename or {})
+    kept = [name for name in cells if name in after and name not in changed]
+    return cells.loc[after.index, kept].reset_index(drop=True)
 
 
 def _read_again(table: pd.DataFrame, source: Source) -> pd.DataFrame:

@@ -13,15 +13,15 @@ import pyarrow as pa
 
 from conjura.core.columns import set_doubts
 from conjura.core.errors import DataError, listing, suggest
-from conjura.data.column import Column, ColumnReader
-from conjura.data.contents import as_utf8, read_bytes
-from conjura.data.delimited import read_delimited
-from conjura.data.grid import Grid, empty_rows, is_text
-from conjura.data.layout import TOTALS_NOTE, tidy_names
-from conjura.data.numbers import Marks, marks_in
+from conjura.data.cells.column import Column, ColumnReader, verbatim
+from conjura.data.cells.numbers import Marks, marks_in
+from conjura.data.cells.summary import ends_in_summary
+from conjura.data.files.contents import as_utf8, read_bytes
+from conjura.data.files.delimited import read_delimited
+from conjura.data.files.grid import Grid, empty_rows, is_text
+from conjura.data.files.layout import TOTALS_NOTE, tidy_names
+from conjura.data.files.typed import read_typed
 from conjura.data.settings import Reading
-from conjura.data.summary import ends_in_summary
-from conjura.data.typed_files import read_typed
 
 _TYPED_BY_START = {
     b"PAR1\x15": "Parquet",
@@ -37,33 +37,48 @@ _ROWS_WORTH_THREADS = 20_000
 
 def read_file(path: str | os.PathLike[str], reading: Reading) -> tuple[pd.DataFrame, list[str]]:
     """A file's table, with its doubts in `attrs`, and notes on what was done to read it."""
+    return _read(path, reading, as_text=False)[:2]
+
+
+def read_with_cells(
+    path: str | os.PathLike[str], reading: Reading
+) -> tuple[pd.DataFrame, list[str], pd.DataFrame]:
+    """As `read_file`, and then the same rows and columns with every cell as it was typed."""
+    table, notes, grid = _read(path, reading, as_text=True)
+    cells = dict(zip(table, map(verbatim, grid.columns), strict=True))
+    return table, notes, pd.DataFrame(cells, copy=False)
+
+
+def _read(
+    path: str | os.PathLike[str], reading: Reading, *, as_text: bool
+) -> tuple[pd.DataFrame, list[str], Grid]:
     try:
-        grid = _without_gaps(_grid(Path(path), reading))
+        grid = _without_gaps(_grid(Path(path), reading, as_text))
         table, notes = to_table(grid, reading)
         if not grid.is_typed and ends_in_summary(table):
-            table, notes = to_table(_without_last_row(grid), reading)
+            table, notes = to_table(grid := _without_last_row(grid), reading)
     except DataError as error:
         raise DataError(f"Cannot read {path}: {error}") from None
     if table.empty:
         raise DataError(f"Cannot read {path}: it has a header but no rows.")
-    return table, notes
+    return table, notes, grid
 
 
-def _grid(path: Path, reading: Reading) -> Grid:
+def _grid(path: Path, reading: Reading, as_text: bool) -> Grid:
     data = read_bytes(path)
     first = data[:200]
     kind = next((kind for start, kind in _TYPED_BY_START.items() if first.startswith(start)), None)
     if kind := kind or _TYPED_BY_SUFFIX.get(path.suffix.lower()):
         return read_typed(kind, data, reading.sheet)
     if first.startswith(_WORKBOOK_STARTS):
-        from conjura.data.workbook import read_workbook
+        from conjura.data.files.workbook import read_workbook
 
         return read_workbook(data[:], reading)
     if reading.encoding is None and b"\0" not in first[:20]:
         with suppress(UnicodeDecodeError):
-            return read_delimited(data, reading)
+            return read_delimited(data, reading, as_text=as_text)
     text, notes = as_utf8(data, reading.encoding)
-    grid = read_delimited(text, reading)
+    grid = read_delimited(text, reading, as_text=as_text)
     return replace(grid, notes=notes + grid.notes)
 
 

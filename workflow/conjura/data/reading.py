@@ -11,8 +11,8 @@ import pandas as pd
 from conjura.core.columns import require_columns
 from conjura.core.errors import ConjuraWarning, SettingsError
 from conjura.core.settings import parse
-from conjura.data.layout import TOTALS_NOTE
-from conjura.data.read import read_file
+from conjura.data.files.layout import TOTALS_NOTE
+from conjura.data.read import read_file, read_with_cells
 from conjura.data.settings import Reading
 
 NOTES = "conjura.notes"
@@ -25,6 +25,7 @@ def read_table(
     na: _Codes = None,
     columns: Sequence[str] | None = None,
     *,
+    verbatim: Sequence[str] = (),
     keep: _Codes = None,
     text: Sequence[str] | None = None,
     decimal: Literal[".", ","] | None = None,
@@ -46,6 +47,8 @@ def read_table(
         Codes that mean missing, for all columns or by column; -200 also matches "-200,0".
     columns
         Return only these columns.
+    verbatim
+        Columns to return exactly as they were typed, to carry them through unused.
     keep
         Values that look like missing codes but are real.
     text
@@ -74,7 +77,12 @@ def read_table(
         "encoding": encoding,
     }
     reading = parse(Reading, {key: value for key, value in given.items() if value is not None})
-    table, notes = read_file(Path(path).expanduser(), reading)
+    if verbatim:
+        table, notes, cells = read_with_cells(Path(path).expanduser(), reading)
+        require_columns(cells, names := [verbatim] if isinstance(verbatim, str) else list(verbatim))
+        table[names] = cells[names]
+    else:
+        table, notes = read_file(Path(path).expanduser(), reading)
     if columns is not None:
         names = [columns] if isinstance(columns, str) else list(columns)
         require_columns(table, names)

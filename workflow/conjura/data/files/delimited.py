@@ -16,9 +16,11 @@ import pyarrow.csv
 from conjura.core.arrays import Integers
 from conjura.core.errors import DataError
 from conjura.core.limits import require_memory
-from conjura.data.contents import Bytes
-from conjura.data.grid import Grid, empty_rows, how_to_set, matches
-from conjura.data.layout import (
+from conjura.core.spreadsheets import unguard
+from conjura.data.cells.numbers import marks_in
+from conjura.data.files.contents import Bytes
+from conjura.data.files.grid import Grid, empty_rows, how_to_set, is_text, matches
+from conjura.data.files.layout import (
     HEAD_ROWS,
     TAIL_ROWS,
     Row,
@@ -27,7 +29,6 @@ from conjura.data.layout import (
     is_comment,
     tidy_names,
 )
-from conjura.data.numbers import marks_in
 from conjura.data.settings import Reading
 
 _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside cells
@@ -39,8 +40,8 @@ _STAMPS = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?|NA|)\n)++")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA|)\n)++")
 
 
-def read_delimited(data: Bytes, reading: Reading) -> Grid:
-    """The cells of UTF-8 text. Any other encoding raises UnicodeDecodeError."""
+def read_delimited(data: Bytes, reading: Reading, *, as_text: bool) -> Grid:
+    """The cells of UTF-8 text; unless `as_text`, plain numbers are converted on the way."""
     data = data[3:] if data[:3] == codecs.BOM_UTF8 else data
     if _NOT_A_TABLE.match(data[:200]):
         raise DataError("it is a web page, PDF, XML or JSON. Save the table as CSV or xlsx.")
@@ -68,10 +69,13 @@ def read_delimited(data: Bytes, reading: Reading) -> Grid:
         sample = [row for _, row in records[header.end :] if len(row) == width]
         is_large = len(body) > _LARGE_BYTES
         decimal, numbers = _number_columns(sample, tidy_names(names), reading, is_large=is_large)
-        if numbers:
+        if numbers and not as_text:
             found = _by_arrow(body, separator, width, has_quotes, decimal, numbers)
         found = found or _by_arrow(body, separator, width, has_quotes, None, {})
     columns, lines = found or _by_rows(body, separator, width, skipped, reading.pad)
+    if data.find(b"'") >= 0:
+        names = unguard(pa.array(names, pa.string())).to_pylist()
+        columns = [unguard(cells) if is_text(cells) else cells for cells in columns]
     notes = header.notes + footer_notes
     return Grid(names, columns, skipped + lines, "line", separator, decimal, notes=notes)
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conjura.core.arrays import Integers, Mask
-from conjura.data.grid import Parsed, Unclear, how_to_set, matches
+from conjura.data.files.grid import Converted, Unclear, how_to_set, matches
 
 _CURRENCY = r"(?:US\$|R\$|[$€£¥₫₹₩]|USD|EUR|GBP|CHF|VND|Rp)"
 # Where these are spent, a point groups thousands.
@@ -72,7 +72,7 @@ def marks_in(cells: pa.Array) -> frozenset[str]:
 
 def read_numbers(
     cells: pa.Array, counts: Integers, name: str, marks: Marks
-) -> Parsed | Unclear | None:
+) -> Converted | Unclear | None:
     """Distinct `cells` as numbers; None if they are not mostly numbers."""
     parts = _split(cells)
     fits = {mark: matches(parts["digits"], _GRAMMAR[mark]) for mark in marks.given or ".,"}
@@ -97,7 +97,7 @@ def read_numbers(
         if chosen is None:
             return _either_way(parts["digits"][at].as_py(), at)
         mark = chosen
-    return Parsed(_convert(parts, mark), _note(unit, parts["scale"]))
+    return Converted(_convert(parts, mark), _note(unit, parts["scale"]))
 
 
 def _split(cells: pa.Array) -> dict[str, pa.Array]:

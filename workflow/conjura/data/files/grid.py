@@ -32,7 +32,7 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Parsed:
+class Converted:
     """A column's values, or those of its distinct cells."""
 
     values: Any

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from conjura.core.errors import DataError
-from conjura.data.missing import MARKS, WEAK_MARK
+from conjura.data.cells.missing import MARKS, WEAK_MARK
 
 Row = list[str]
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from conjura.core.errors import DataError, suggest
 from conjura.core.limits import require_memory
-from conjura.data.grid import how_to_set
+from conjura.data.files.grid import how_to_set
 
 Bytes = bytes | mmap.mmap
 

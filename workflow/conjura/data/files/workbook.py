@@ -14,9 +14,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from conjura.core.errors import DataError, listing, suggest
 from conjura.core.limits import require_memory
-from conjura.data.grid import Grid
-from conjura.data.layout import HEAD_ROWS, TAIL_ROWS, find_footer, find_header
-from conjura.data.numbers import marks_in
+from conjura.data.cells.numbers import marks_in
+from conjura.data.files.grid import Grid
+from conjura.data.files.layout import HEAD_ROWS, TAIL_ROWS, find_footer, find_header
 from conjura.data.settings import Reading
 
 _WORDS_PER_CELL = 8

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from conjura.core.errors import ConjuraError, DataError, listing, suggest
 from conjura.core.limits import require_memory
-from conjura.data.contents import Bytes
-from conjura.data.grid import Grid
+from conjura.data.files.contents import Bytes
+from conjura.data.files.grid import Grid
 
 
 def read_typed(kind: str, data: Bytes, sheet: str | None) -> Grid:

@@ -6,14 +6,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conjura.core.arrays import Integers
-from conjura.data.grid import Parsed, Unclear, how_to_set, matches
+from conjura.data.files.grid import Converted, Unclear, how_to_set, matches
 
 _MOST_CATEGORIES = 200
 
 
-def read_booleans(cells: pa.Array) -> Parsed | None:
+def read_booleans(cells: pa.Array) -> Converted | None:
     if matches(cells, "(?i)^(true|false)$").all():
-        return Parsed(pc.equal(pc.utf8_lower(cells), "true"))
+        return Converted(pc.equal(pc.utf8_lower(cells), "true"))
     return None
 
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from conjura.core.arrays import Integers, Mask
-from conjura.core.errors import SettingsError
-from conjura.data.grid import Parsed, Unclear, how_to_set, matches
-from conjura.data.numbers import stray
+from conjura.core.errors import DataError, SettingsError
+from conjura.data.cells.numbers import stray
+from conjura.data.files.grid import Converted, Unclear, how_to_set, matches
 
-_CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[AaPp]\.?[Mm]\.?)?"
+_CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d|h\d\d)(?: ?[AaPp]\.?[Mm]\.?)?"
 _STAMP = (
     rf"^(?P<day>.*?)(?:(?:[T:]|,? +)(?P<clock>{_CLOCK})"
     r" ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?$"
@@ -47,7 +47,36 @@ _TWO_FIELDS = r"^(\d\d?[-/](0[1-9]|1[0-2])|(0[1-9]|1[0-2])[-/]\d\d)$"
 _LAST_SHORT_YEAR = 2039
 
 
-def read_dates(cells: pa.Array, counts: Integers, name: str) -> Parsed | Unclear | None:
+def parse_dates(
+    column: "pd.Series[Any]", date_format: str | None = None, *, latest_offset: bool = False
+) -> "pd.Series[Any]":
+    """A column of text as dates, or as times since midnight, just as the reader would take it.
+
+    Blanks stay blank. A cell that is no date, or has two readings, is an error. Offsets that
+    differ become UTC, or with `latest_offset` the offset of the latest date.
+    """
+    name = str(column.name)
+    which, distinct = pd.factorize(column)
+    if not len(distinct):
+        return pd.Series(pd.NaT, column.index, "datetime64[us]", column.name)
+    cells = pa.array(list(distinct.astype("str").str.strip()), pa.string())
+    counts = np.bincount(which[which >= 0])
+    if date_format:
+        found = read_formatted(cells, counts, name, date_format, insist=True)
+    else:
+        found = read_dates(cells, counts, name)
+    if not isinstance(found, Converted):
+        found = found or _unclear("which is not a date or a time of day", "%d/%m/%Y", name, "")
+        row = int((which == found.index).argmax()) + 1
+        place = f"Column {name!r} has {cells[found.index].as_py()!r} in row {row:,}"
+        raise DataError(found.doubt(place)["message"])
+    dates = found.values.to_pandas()
+    if latest_offset and getattr(dates.dtype, "tz", None):
+        dates = dates.dt.tz_convert(parse_dates(pd.Series([distinct[dates.argmax()]])).dt.tz)
+    return pd.Series(dates.array.take(which, allow_fill=True), column.index, name=column.name)
+
+
+def read_dates(cells: pa.Array, counts: Integers, name: str) -> Converted | Unclear | None:
     """Distinct `cells` as dates or times of day; None if they are mostly neither."""
     sample = cells[:: len(cells) // 200 + 1]
     if not matches(sample, f"{_MAY_BE_DATE}|^{_CLOCK}$").any():
@@ -59,7 +88,7 @@ def read_dates(cells: pa.Array, counts: Integers, name: str) -> Parsed | Unclear
     found = (
         _read_stamps(cells, counts, name) if _most(matches(cells, _MAY_BE_DATE), counts) else None
     )
-    if isinstance(found, Parsed) or not _most(matches(cells, f"^{_CLOCK}$"), counts):
+    if isinstance(found, Converted) or not _most(matches(cells, f"^{_CLOCK}$"), counts):
         return found
     clocks = _clocks(cells)
     if not (good := ~np.isnat(clocks)).all():
@@ -67,12 +96,12 @@ def read_dates(cells: pa.Array, counts: Integers, name: str) -> Parsed | Unclear
             stray(cells, counts, good, name, "a time") if _most(good, counts) else None
         )
     # 10.03.04 could be either; a clock, unlike a date, has fields of zero.
-    return found if found and not matches(cells, r"\b00?\b").any() else Parsed(pa.array(clocks))
+    return found if found and not matches(cells, r"\b00?\b").any() else Converted(pa.array(clocks))
 
 
 def read_formatted(
     cells: pa.Array, counts: Integers, name: str, form: str, *, insist: bool
-) -> Parsed | Unclear | None:
+) -> Converted | Unclear | None:
     """Distinct `cells` as dates in the user's format; None if most are not, unless `insist`."""
     if "%y" in form:
         cells = pc.replace_substring_regex(cells, r"\b(\d)\b", r"0\1")
@@ -83,7 +112,7 @@ def read_formatted(
     dates = _parse(cells.to_pandas(), form)
     good = dates.notna().to_numpy()
     if good.all():
-        return Parsed(pa.array(dates))
+        return Converted(pa.array(dates))
     if insist or _most(good, counts):
         return stray(cells, counts, good, name, f"a date written {form}")
     return None
@@ -107,7 +136,7 @@ def _parse(days: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp]":
 
 def _read_stamps(
     cells: pa.Array, counts: Integers, name: str, given: str | None = None
-) -> Parsed | Unclear | None:
+) -> Converted | Unclear | None:
     """Days, clocks and offsets are parsed apart, since each has few distinct values."""
     day, clock, zone = (part.fill_null("") for part in pc.extract_regex(cells, _STAMP).flatten())
     coded = day.dictionary_encode()
@@ -140,7 +169,7 @@ def _read_stamps(
         problem = "which may end in a year or in a day"
         return _unclear(problem, _spelt(form, days[0]), name, r"[A-Za-z]+\W+\d\d")
     note = f"two-digit years taken to be no later than {_LAST_SHORT_YEAR}" if "%y" in form else None
-    return Parsed(_with_zones(stamps, zone) if has_zone.any() else pa.array(stamps), note)
+    return Converted(_with_zones(stamps, zone) if has_zone.any() else pa.array(stamps), note)
 
 
 def _readings(days: "pd.Series[str]") -> "dict[str, pd.Series[pd.Timestamp]]":
@@ -205,7 +234,7 @@ def _clocks(cells: pa.Array) -> Any:
     coded = cells.dictionary_encode()
     fields = pc.extract_regex(
         pc.utf8_lower(coded.dictionary),
-        r"^(?P<h>\d\d?)[:.](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))?"
+        r"^(?P<h>\d\d?)[:.h](?P<m>[0-5]\d)(?:[:.](?P<s>[0-5]\d(?:[.,]\d+)?))?"
         r" ?(?P<half>[ap]?)[.m]*$",
     ).flatten()
     hour, minute, second = (

@@ -15,11 +15,19 @@ import pyarrow.compute as pc
 from conjura.core.arrays import Integers
 from conjura.core.columns import IDENTIFIER, Doubt
 from conjura.core.errors import listing
-from conjura.data import missing
-from conjura.data.dates import read_dates, read_formatted
-from conjura.data.grid import Parsed, Unclear, how_to_set, is_bare, is_text, matches, shortest
-from conjura.data.labels import read_booleans, unclear_code, unclear_spelling
-from conjura.data.numbers import Marks, read_numbers
+from conjura.data.cells import missing
+from conjura.data.cells.dates import read_dates, read_formatted
+from conjura.data.cells.labels import read_booleans, unclear_code, unclear_spelling
+from conjura.data.cells.numbers import Marks, read_numbers
+from conjura.data.files.grid import (
+    Converted,
+    Unclear,
+    how_to_set,
+    is_bare,
+    is_text,
+    matches,
+    shortest,
+)
 from conjura.data.settings import Reading, codes_for
 
 _EXACT = 2**53
@@ -127,7 +135,7 @@ class ColumnReader:
         is_weak = matches(words, missing.WEAK_MARK) & ~is_kept & ~is_blank & ~is_mark
         used = np.flatnonzero(~(is_blank | is_mark | is_weak))
         found = self._recognise(words.take(used), counts[used])
-        if isinstance(found, Parsed):
+        if isinstance(found, Converted):
             slots = np.full(len(words), -1)
             slots[used] = np.arange(len(used))
             values = found.values.take(pa.array(slots, mask=slots < 0)).take(which)
@@ -149,9 +157,9 @@ class ColumnReader:
             doubt["message"] += " If the column names are there, give that number to `header`."
         return Column(values, doubt)
 
-    def _recognise(self, words: pa.Array, counts: Integers) -> Parsed | Unclear | None:
+    def _recognise(self, words: pa.Array, counts: Integers) -> Converted | Unclear | None:
         if not len(words):
-            return Parsed(pa.array([], pa.float64()))
+            return Converted(pa.array([], pa.float64()))
         form = self.date_format or "%Y%m%d"
         may_fit = not _DIGITS_FORMAT.fullmatch(form) or self._may_be_dates(words)
         if may_fit and (
@@ -199,6 +207,14 @@ class ColumnReader:
             "If it is real, give it to `keep` in the same way."
         )
         return Column(values, Doubt(message=message, codes=far), note)
+
+
+def verbatim(cells: pa.ChunkedArray) -> Any:
+    """Cells with nothing converted or trimmed; only an empty one is missing."""
+    if is_text(cells):
+        return _to_pandas(_blank(cells, [""]))
+    has_gaps = cells.null_count and pa.types.is_integer(cells.type)
+    return _to_pandas(cells, pd.Int64Dtype() if has_gaps else None)
 
 
 def _is_numeric(cells: pa.ChunkedArray) -> bool:
