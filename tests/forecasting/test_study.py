@@ -9,9 +9,8 @@ from conjura.core.errors import SettingsError
 from conjura.core.settings import parse
 from conjura.display.draw import draw
 from conjura.display.tables import csv_text
-from conjura.forecasting import study
 from conjura.forecasting.study_settings import ForecastStudy
-from conjura.study.job import Job
+from conjura.pipeline.in_process import run_study
 
 
 def shops():
@@ -29,17 +28,11 @@ def settings_with(**given):
     return parse(ForecastStudy, usual | given)
 
 
-def through_parquet(frames):
-    return {name: pd.read_parquet(io.BytesIO(frame.to_parquet())) for name, frame in frames.items()}
-
-
 def findings(table, **given):
-    job = Job(settings_with(**given), {"data": table})
-    baseline = through_parquet(study.baseline(job)) if job.settings.has_baseline() else {}
-    shards = [through_parquet(study.shard(job, i)) for i in range(job.settings.shard_count())]
-    found = study.fit(Job(job.settings, job.inputs, baseline, shards))
-    assert list(found.tables) == job.settings.tables()
-    assert list(found.charts) == job.settings.figures()
+    settings = settings_with(**given)
+    found = run_study(settings, {"data": table})
+    assert list(found.tables) == settings.names("table")
+    assert list(found.charts) == settings.names("figure")
     return found
 
 

@@ -1,6 +1,5 @@
 """The studies of a proportion, a mean and a rate."""
 
-import importlib
 import io
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy import stats
 from conjura import ConjuraError
 from conjura.core.settings import parse
 from conjura.pipeline.config.kinds import KINDS
-from conjura.study.job import Job
+from conjura.pipeline.in_process import run_study
 
 TABLE = pd.DataFrame(
     {
@@ -39,9 +38,11 @@ def study(table=None, new=None, **given):
     given |= {} if table is None else {"data": "rows.csv"}
     kind = KINDS[given["kind"]]
     settings = kind.model_validate_json(parse(kind, given).model_dump_json())
-    module = importlib.import_module(f"{settings.package()}.study")
-    found = module.fit(Job(settings, {"data": table, "predict": new}))
-    assert (list(found.tables), list(found.charts)) == (settings.tables(), settings.figures())
+    found = run_study(settings, {"data": table, "predict": new})
+    assert (list(found.tables), list(found.charts)) == (
+        settings.names("table"),
+        settings.names("figure"),
+    )
     for each in found.tables.values():
         each.frame.to_parquet(io.BytesIO())
     return found

@@ -11,9 +11,8 @@ import conjura as cj
 from conjura.cli.main import main
 from conjura.core.settings import parse
 from conjura.display.tables import csv_text
-from conjura.imputation import study
 from conjura.imputation.study_settings import ImputationStudy
-from conjura.study.job import Job
+from conjura.pipeline.in_process import run_study
 from tests.benchmarks.accuracy_imputation import mixed
 
 
@@ -24,15 +23,11 @@ def table():
 
 def findings(table, **given):
     settings = parse(ImputationStudy, {"data": "d.csv", "m": 4, **given})
-    job = Job(settings, {"data": table, "predict": table.dropna().head(3), "apply": table.head(9)})
-    shards = [
-        {name: pd.read_parquet(io.BytesIO(frame.to_parquet())) for name, frame in frames.items()}
-        for frames in (study.shard(job, index) for index in range(settings.shard_count()))
-    ]
-    found = study.fit(Job(settings, job.inputs, shards=shards))
-    assert list(found.tables) == settings.tables()
-    assert list(found.charts) == settings.figures()
-    assert list(found.files) == settings.files()
+    inputs = {"data": table, "predict": table.dropna().head(3), "apply": table.head(9)}
+    found = run_study(settings, inputs)
+    assert list(found.tables) == settings.names("table")
+    assert list(found.charts) == settings.names("figure")
+    assert list(found.files) == settings.names("file")
     assert all(table.frame.to_parquet() for table in found.tables.values())
     return found
 

@@ -10,7 +10,8 @@ from conjura.provenance.code import reachable_files
 
 ENTRIES = sorted(
     {f"conjura.pipeline.jobs.{module}" for module, _ in JOBS.values()}
-    | {f"{kind.package()}.study" for kind in KINDS.values()}
+    | {kind.wording_module() for kind in KINDS.values()}
+    | {module for kind in KINDS.values() if (module := kind.fitting_module())}
 )
 
 

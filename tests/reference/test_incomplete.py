@@ -13,8 +13,7 @@ import conjura as cj
 from conjura.core.settings import parse
 from conjura.display.tables import csv_text
 from conjura.imputation.joint.settings import JointStudy
-from conjura.imputation.joint.study import fit
-from conjura.study.job import Job
+from conjura.pipeline.in_process import run_study
 
 ATTRIBUTES = {
     **{"qbar": "estimate", "ubar": "within", "b": "between", "t": "variance"},
@@ -55,8 +54,11 @@ def test_nhanes_joint_model(shared):
 
     equations = [equation("bmi ~ age * chl", 26.8, 4.6), equation("chl ~ age", 187, 28.2)]
     settings = parse(JointStudy, {"data": "nhanes", "equations": equations, "em": True})
-    found = fit(Job(settings, {"data": pd.read_csv(shared / "data/nhanes.csv")}))
-    assert (list(found.tables), set(found.charts)) == (settings.tables(), set(settings.figures()))
+    found = run_study(settings, {"data": pd.read_csv(shared / "data/nhanes.csv")})
+    assert (list(found.tables), set(found.charts)) == (
+        settings.names("table"),
+        set(settings.names("figure")),
+    )
     computed = json.loads((shared / "thesis/computed.json").read_text())["nhanes"]
     posterior = found.tables["posterior"].frame.set_index("term")
     for name, expected in computed["joint_model"]["values"].items():

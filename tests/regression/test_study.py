@@ -10,10 +10,9 @@ import pytest
 from conjura.core.errors import SettingsError
 from conjura.core.settings import parse
 from conjura.display.draw import image
-from conjura.regression import study as regression
+from conjura.pipeline.in_process import run_study
 from conjura.regression.result import Fit
 from conjura.regression.settings import Figure, RegressionStudy
-from conjura.study.job import Job
 
 PROPER = {"coefficients": {"sd": 10}, "sigma": {"family": "half_normal", "scale": 5}}
 
@@ -28,11 +27,10 @@ def table():
 
 def run(table, inputs=None, **given):
     settings, inputs = parse(RegressionStudy, {"data": "d.csv", **given}), inputs or {}
-    first = regression.baseline(Job(settings, {"data": table})) if settings.has_baseline() else {}
-    findings = regression.fit(Job(settings, {"data": table, **inputs}, first))
-    assert list(findings.tables) == settings.tables()
-    assert list(findings.charts) == settings.figures()
-    assert list(findings.files) == settings.files()
+    findings = run_study(settings, {"data": table, **inputs})
+    assert list(findings.tables) == settings.names("table")
+    assert list(findings.charts) == settings.names("figure")
+    assert list(findings.files) == settings.names("file")
     return findings
 
 
@@ -126,7 +124,7 @@ def test_settings_are_checked_without_data(given, words):
 def test_settings_need_no_numeric_library():
     code = (
         "import sys; from conjura.regression.settings import RegressionStudy as S;"
-        "s = S(data='d.csv', formula='y ~ log(x)', prior='ridge'); s.figures(); s.columns();"
+        "s = S(data='d.csv', formula='y ~ log(x)', prior='ridge'); s.outputs(); s.columns();"
         "assert not {'numpy', 'formulaic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -29,7 +29,7 @@ def test_the_manifest_records_every_output_and_nothing_of_the_machine(reference_
     clean = manifest["outputs"]["results/work/fish/clean.zip"]
     assert clean["inputs"] == {"data/fish.csv": hashlib.sha256(LENGTHS.encode()).hexdigest()}
     fit = manifest["outputs"]["results/work/coin/findings.zip"]
-    assert (fit["rule"], fit["seed"], fit["settings"]["successes"]) == ("fit", 0, 26)
+    assert (fit["rule"], fit["seed"], fit["settings"]["successes"]) == ("describe", 0, 26)
     assert {"python", "numpy", "scipy"} <= fit["packages"].keys()
     for name in ("manifest.json", "ro-crate-metadata.json", "report.html"):
         text = (reference_build / f"results/{name}").read_text()

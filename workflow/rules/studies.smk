@@ -29,13 +29,28 @@ rule shard:
 
 
 rule fit:
-    """The Bayesian fit, with the numbers of all its tables and figures."""
+    """The Bayesian fit, as numbers alone."""
+    input:
+        project.inputs(layout.NUMBERS),
+    output:
+        layout.NUMBERS,
+    log:
+        "logs/studies/{study}/fit.log",
+    threads: 1
+    resources:
+        mem_mb=memory(40),
+    run:
+        project.build(output, log)
+
+
+rule describe:
+    """The tables, charts and sentences that the numbers give."""
     input:
         project.inputs(layout.FINDINGS),
     output:
         layout.FINDINGS,
     log:
-        "logs/studies/{study}/fit.log",
+        "logs/studies/{study}/describe.log",
     threads: 1
     resources:
         mem_mb=memory(40),

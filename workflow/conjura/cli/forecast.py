@@ -161,7 +161,7 @@ def forecast(
     settings = parse(ForecastStudy, {key: one for key, one in given.items() if one is not None})
     wishes = {"chance": settings.has_threshold(), "paths": paths, "total": window}
     asked = [name for name, wish in wishes.items() if wish]
-    shown = choose_table(show, asked or ["forecast"], settings.tables(), _NEEDS)
+    shown = choose_table(show, asked or ["forecast"], settings.names("table"), _NEEDS)
 
     from conjura.forecasting import study
     from conjura.study.job import Job

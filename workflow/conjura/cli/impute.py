@@ -155,14 +155,14 @@ def impute(
 
     wishes = {"predictions": predict, "tests": test, "posterior": formula, "columns": out}
     usual = next((name for name, wish in wishes.items() if wish), "cells")
-    shown = choose_table(show, [usual], [*settings.tables(), "long"], _NEEDS)
-    names = [f"{name}.csv" for name in settings.tables()]
+    shown = choose_table(show, [usual], [*settings.names("table"), "long"], _NEEDS)
+    names = [f"{name}.csv" for name in settings.names("table")]
     if folder:
-        folder.claim([*names, *settings.files()])
+        folder.claim([*names, *settings.names("file")])
     inputs = {"data": table} | ({"predict": reading.read(predict)} if predict else {})
     with progress("Imputing") as report:
         results = Results(Job(settings, inputs), report)
-    wanted = settings.tables() if folder else [shown] if shown != "long" else []
+    wanted = settings.names("table") if folder else [shown] if shown != "long" else []
     tables = {name: results.table(name).frame for name in wanted}
     note(
         f"{results.imputation.description} Each chain made {results.imputation.iterations} sweeps."
@@ -171,7 +171,7 @@ def impute(
         folder.clear()
         for name, frame in zip(names, tables.values(), strict=True):
             folder.write(name, csv_text(frame))
-        for name in settings.files():
+        for name in settings.names("file"):
             folder.write(name, results.file(name))
         note(f"Wrote the completed tables, long.csv and the checks to {out}.")
     elif shown == "cells":

@@ -102,7 +102,7 @@ def regress(
         },
     )
     refuse_overwriting(save, [file, predict])
-    offered = settings.tables()
+    offered = settings.names("table")
     asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
     chosen = choose_table(show, asked or ["posterior"], offered, _NEEDS)
 

@@ -94,11 +94,11 @@ def shard(job: Job[ForecastStudy], index: int) -> Frames:
 
 
 def _frames(outlook: Outlook, settings: ForecastStudy) -> Frames:
-    wanted = [name for name in settings.tables() if name in PER_SERIES]
+    wanted = [name for name in settings.names("table") if name in PER_SERIES]
     return {name: per_series(outlook, settings, name) for name in wanted}
 
 
-def fit(job: Job[ForecastStudy]) -> Findings:
+def describe(job: Job[ForecastStudy]) -> Findings:
     settings, collection = job.settings, collect(job)
     if job.shards:
         frames = {name: _joined([part[name] for part in job.shards]) for name in job.shards[0]}
@@ -138,8 +138,8 @@ def fit(job: Job[ForecastStudy]) -> Findings:
     figures = {name: chart for part in parts for name, chart in part.charts.items()}
     return Findings(
         " ".join(part.answer for part in parts if part.answer),
-        {name: tables[name] for name in settings.tables()},
-        {name: figures[name] for name in settings.figures()},
+        {name: tables[name] for name in settings.names("table")},
+        {name: figures[name] for name in settings.names("figure")},
         warnings=[line for part in parts for line in part.warnings],
         notes=[line for part in parts for line in part.notes],
         failures=failures,

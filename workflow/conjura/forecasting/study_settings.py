@@ -8,6 +8,7 @@ from conjura.core import limits
 from conjura.core.errors import SettingsError
 from conjura.data.settings import Source
 from conjura.forecasting.settings import Backtesting, Forecasting, Window, spans
+from conjura.study.outputs import Output, figures, tables
 from conjura.study.settings import Study
 
 
@@ -80,31 +81,25 @@ class ForecastStudy(Forecasting, Study):
         """Whether the model is one explicit autoregression."""
         return self.lags is not None and not self.by
 
-    def tables(self) -> list[str]:
-        wanted = {
-            "forecast": True,
-            "total": self.total is not False,
-            "chance": self.has_threshold(),
-            "paths": self.paths,
-            "posterior": self.lags is not None or not self.by,
-            "lag_order": self.is_one_fit(),
-            "autocorrelation": self.autocorrelation,
-            **dict.fromkeys(
-                ["baseline", "baseline_holdout", "holdout", "holdout_scores"], self.holdout
-            ),
-            **dict.fromkeys(["backtest", "backtest_by_horizon", "calibration", "series"], True),
-        }
-        return [name for name, is_wanted in wanted.items() if is_wanted]
-
-    def figures(self) -> list[str]:
-        wanted = {
-            "forecast": True,
-            **dict.fromkeys(["series", "autocorrelation", "first_lags"], self.autocorrelation),
-            "posterior": self.is_one_fit(),
-            **dict.fromkeys(["summary", "baseline_holdout", "predictive"], self.holdout),
-            **dict.fromkeys(["backtest", "calibration"], True),
-        }
-        return [name for name, is_wanted in wanted.items() if is_wanted]
+    def outputs(self) -> list[Output]:
+        return [
+            *tables("forecast", holds_rows=False),
+            *tables("total", holds_rows=False, when=self.total is not False),
+            *tables("chance", holds_rows=False, when=self.has_threshold()),
+            *tables("paths", holds_rows=False, when=self.paths),
+            *tables("posterior", holds_rows=False, when=self.lags is not None or not self.by),
+            *tables("lag_order", holds_rows=False, when=self.is_one_fit()),
+            *tables("autocorrelation", holds_rows=False, when=self.autocorrelation),
+            *tables("baseline", holds_rows=False, when=self.holdout),
+            *tables("baseline_holdout", "holdout", holds_rows=True, when=self.holdout),
+            *tables("holdout_scores", holds_rows=False, when=self.holdout),
+            *tables("backtest", "backtest_by_horizon", "calibration", "series", holds_rows=False),
+            *figures("forecast"),
+            *figures("series", "autocorrelation", "first_lags", when=self.autocorrelation),
+            *figures("posterior", when=self.is_one_fit()),
+            *figures("summary", "baseline_holdout", "predictive", when=self.holdout),
+            *figures("backtest", "calibration"),
+        ]
 
     def columns(self) -> dict[str, list[str]]:
         return self.used()

@@ -118,10 +118,10 @@ class Results:
         return csv_text(imputation.complete(self.settings.completed_files().index(name)))
 
 
-def fit(job: Job[ImputationStudy]) -> Findings:
+def describe(job: Job[ImputationStudy]) -> Findings:
     results, settings = Results(job), job.settings
     imputation = results.imputation
-    tables = {name: results.table(name) for name in settings.tables()}
+    tables = {name: results.table(name) for name in settings.names("table")}
     charts = {
         "missing": counts_chart(imputation.missing()),
         "patterns": patterns_chart(imputation.patterns()),
@@ -133,7 +133,7 @@ def fit(job: Job[ImputationStudy]) -> Findings:
         estimates = estimates_chart(results.posterior, results.complete_cases, settings.level)
         charts = {"estimates": estimates} | charts
         answer += f" {tables['posterior' if settings.formula else 'comparison'].reading}"
-    files = {name: results.file(name) for name in settings.files()}
+    files = {name: results.file(name) for name in settings.names("file")}
     assumption = (
         "The imputations assume that whether a value is missing depends only on values that "
         "were observed. The data cannot show whether that is so."

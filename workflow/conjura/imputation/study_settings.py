@@ -10,6 +10,7 @@ from conjura.data.settings import Source
 from conjura.imputation.settings import Imputing
 from conjura.regression.priors import Prior
 from conjura.regression.settings import weighed
+from conjura.study.outputs import Output, figures, files, tables
 from conjura.study.settings import Study
 
 
@@ -43,29 +44,25 @@ class ImputationStudy(Study, Imputing):
             raise ValueError("pooling a formula needs m of at least 2.")
         return self
 
-    def tables(self) -> list[str]:
-        pooled = ["posterior", "comparison"] if self.m > 1 else []
-        pooled += ["tests"] if self.formula else []
-        pooled += ["predictions"] if self.predict else []
-        checks = ["columns", "convergence", "recovery"]
-        return [*pooled, "missing", "totals", "patterns", *checks, "cells"]
-
-    def figures(self) -> list[str]:
-        pooled = ["estimates"] if self.m > 1 else []
-        return [*pooled, "missing", "patterns", "distributions", "traces"]
+    def outputs(self) -> list[Output]:
+        return [
+            *tables("posterior", "comparison", holds_rows=False, when=self.m > 1),
+            *tables("tests", holds_rows=False, when=self.formula),
+            *tables("predictions", holds_rows=True, when=self.predict),
+            *tables("missing", "totals", "patterns", holds_rows=False),
+            *tables("columns", "convergence", "recovery", holds_rows=False),
+            *tables("cells", holds_rows=True),
+            *figures("estimates", when=self.m > 1),
+            *figures("missing", "patterns", "distributions", "traces"),
+            *files(*self.completed_files(), holds_rows=True, when="completed" in self.write),
+            *files("long.csv", holds_rows=True, when="long" in self.write),
+            *files("imputer.json", holds_rows=True, when="imputer" in self.write),
+            *files("applied.csv", holds_rows=True, when=self.apply),
+        ]
 
     def completed_files(self) -> list[str]:
         digits = max(len(str(self.m)), 2)
         return [f"completed_{number:0{digits}}.csv" for number in range(1, self.m + 1)]
-
-    def files(self) -> list[str]:
-        by_kind = {
-            "completed": self.completed_files(),
-            "long": ["long.csv"],
-            "imputer": ["imputer.json"],
-        }
-        written = [name for kind, names in by_kind.items() if kind in self.write for name in names]
-        return written + (["applied.csv"] if self.apply else [])
 
     def columns(self) -> dict[str, list[str]]:
         return self.named_columns()

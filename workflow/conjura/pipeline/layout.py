@@ -7,6 +7,7 @@ WORK = "results/work"
 CLEAN = WORK + "/{study}/clean.zip"
 BASELINE = WORK + "/{study}/baseline.zip"
 SHARD = WORK + "/{study}/shard-{index}.zip"
+NUMBERS = WORK + "/{study}/numbers.zip"
 FINDINGS = WORK + "/{study}/findings.zip"
 
 TABLE = "results/studies/{study}/{name}.{table_format}"

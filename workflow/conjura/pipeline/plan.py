@@ -73,7 +73,7 @@ class Plan:
         return [str(self.project.thesis), self.thesis.published] if self.thesis else []
 
     def tables(self, study: str) -> list[str]:
-        names = self.project.studies[study].tables()
+        names = self.project.studies[study].names("table")
         return [*names, layout.CLEANING] if self.sources[study] else names
 
     def study_targets(self, name: str) -> list[str]:
@@ -82,8 +82,12 @@ class Plan:
         tables, figures = self._formats(is_figure=False), self._formats(is_figure=True)
         return [
             *(layout.table(name, table, form) for table in self.tables(name) for form in tables),
-            *(layout.figure(name, figure, form) for figure in study.figures() for form in figures),
-            *(layout.file(name, file) for file in study.files()),
+            *(
+                layout.figure(name, figure, form)
+                for figure in study.names("figure")
+                for form in figures
+            ),
+            *(layout.file(name, file) for file in study.names("file")),
         ]
 
     def thesis_targets(self, without: Collection[str] | Omissions = ()) -> list[str]:
@@ -131,7 +135,7 @@ class Plan:
     def _heading(self, name: str) -> dict[str, Any]:
         study, fit = self.project.studies[name], self.steps[layout.FINDINGS.format(study=name)]
         heading = {"title": study.title or name, "part": study.part}
-        return heading | {"files": study.files(), "settings": fit.settings}
+        return heading | {"files": study.names("file"), "settings": fit.settings}
 
     def _formats(self, is_figure: bool) -> list[str]:
         figures, tables = (
@@ -171,14 +175,18 @@ class Plan:
         # The title and part bear only on the report.
         settings = _settings(study, exclude={"title", "part"}) | {"seed": study.seed} | recipes
         given = {"name": name, "study": study}
+        wording = {type(study).model_fields[key].alias or key for key in study.wording_keys}
+        wording |= study.wording_keys
         earlier = []
 
         def step(rule: str, output: str, inputs: list[str], **arguments: object) -> Step:
             return Step(rule, output, list(inputs), arguments, settings, name)
 
-        def study_step(rule: str, output: str, inputs: list[str], **arguments: object) -> Step:
+        def fitting_step(rule: str, output: str, inputs: list[str], **arguments: object) -> Step:
             made = step(rule, output, inputs, **given, **arguments)
-            return replace(made, modules=(f"{study.package()}.study",))
+            numeric = {key: one for key, one in settings.items() if key not in wording}
+            module = study.fitting_module() or study.wording_module()
+            return replace(made, settings=numeric, modules=(module,))
 
         if sources:
             files = dict.fromkeys(filter(None, (origin.file() for origin in self.origins(name))))
@@ -188,21 +196,26 @@ class Plan:
         clean = list(earlier)
         if study.has_baseline():
             earlier.append(layout.BASELINE.format(study=name))
-            yield study_step("baseline", earlier[-1], clean)
+            yield fitting_step("baseline", earlier[-1], clean)
         for index in range(study.shard_count()):
             earlier.append(layout.SHARD.format(study=name, index=index))
-            yield study_step("shard", earlier[-1], clean, index=index)
+            yield fitting_step("shard", earlier[-1], clean, index=index)
         bundle = layout.FINDINGS.format(study=name)
-        yield study_step("fit", bundle, earlier)
+        if study.fitting_module():
+            numbers = layout.NUMBERS.format(study=name)
+            yield fitting_step("fit", numbers, earlier)
+            earlier = [*earlier[: len(earlier) - study.shard_count()], numbers]
+        described = step("describe", bundle, earlier, **given)
+        yield replace(described, modules=(study.wording_module(),))
         for table in self.tables(name):
             for form in TABLE_FORMATS:
                 output = layout.table(name, table, form)
                 yield step("table", output, [bundle], bundle=bundle, name=table, form=form)
-        for figure in study.figures():
+        for figure in study.names("figure"):
             for form in FIGURE_FORMATS:
                 output = layout.figure(name, figure, form)
                 yield step("figure", output, [bundle], bundle=bundle, name=figure, form=form)
-        for file in study.files():
+        for file in study.names("file"):
             yield step("file", layout.file(name, file), [bundle], bundle=bundle, name=file)
 
     def _thesis_steps(self) -> Iterator[Step]:

@@ -12,9 +12,10 @@ _READERS = ("charset-normalizer", "pyreadstat", "python-calamine", "rdata", "sta
 # Rule: its module in pipeline/jobs, and the libraries whose versions can change its output.
 JOBS: dict[str, tuple[str, tuple[str, ...]]] = {
     "clean": ("clean", (*_TABLES, *_READERS)),
-    "baseline": ("study", _FITS),
-    "shard": ("study", _FITS),
-    "fit": ("study", _FITS),
+    "baseline": ("fit", _FITS),
+    "shard": ("fit", _FITS),
+    "fit": ("fit", _FITS),
+    "describe": ("describe", _FITS),
     "table": ("table", _TABLES),
     "file": ("copy", ()),
     "figure": ("figure", ("numpy", "matplotlib", "pillow")),

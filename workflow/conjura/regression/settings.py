@@ -10,6 +10,7 @@ from conjura.core.settings import StrictModel, as_invalid
 from conjura.data.settings import Source
 from conjura.design.syntax import Logarithm, check_formula, formula_columns, weight_atom
 from conjura.regression.priors import Normal, Prior, Ridge, Zellner
+from conjura.study.outputs import Output, figures, files, tables
 from conjura.study.settings import Study
 
 MAIN = "main"
@@ -169,27 +170,28 @@ class RegressionStudy(Study):
         }
         return {figure: need for figure, (is_met, need) in needs.items() if not is_met}
 
-    def tables(self) -> list[str]:
-        is_ranked = len(self.models()) > 1
+    def outputs(self) -> list[Output]:
         return [
-            "posterior",
-            *["contrasts"] * bool(self.contrasts),
-            *["predictions"] * (self.predict is not None),
-            *["ols"] * self.baseline,
-            *["comparison", "models"] * is_ranked,
-            "checks",
-            "scores",
+            *tables("posterior", holds_rows=False),
+            *tables("contrasts", holds_rows=False, when=self.contrasts),
+            *tables(
+                "predictions",
+                holds_rows="predict" in self.sources(),
+                when=self.predict is not None,
+            ),
+            *tables("ols", holds_rows=False, when=self.baseline),
+            *tables("comparison", "models", holds_rows=False, when=len(self.models()) > 1),
+            *tables("checks", "scores", holds_rows=False),
+            *figures(*self._figures()),
+            *files("fit.json", holds_rows=False),
         ]
 
-    def figures(self) -> list[str]:
+    def _figures(self) -> list[str]:
         usual: list[Figure] = ["coefficients", "effects", "predictive", "prior_posterior"]
         usual += ["prior_predictive", "residuals", "calibration"]
         chosen = usual if self.drawn is None else dict.fromkeys(self.drawn)
         unmet = self._unmet_needs()
         return [figure for figure in chosen if figure not in unmet]
-
-    def files(self) -> list[str]:
-        return ["fit.json"]
 
     def columns(self) -> dict[str, list[str]]:
         # With a dot, a column may be named only to be left out.

@@ -27,7 +27,7 @@ def baseline(job: Job[RegressionStudy]) -> Frames:
     return {"ols": least_squares(x, rows.y, rows.weights, terms, job.settings.level)}
 
 
-def fit(job: Job[RegressionStudy]) -> Findings:
+def describe(job: Job[RegressionStudy]) -> Findings:
     settings = job.settings
     analysis = Analysis(settings, job.data, job.inputs.get("predict"))
     if analysis.new is not None and not len(analysis.new):
@@ -44,7 +44,7 @@ def fit(job: Job[RegressionStudy]) -> Findings:
         "checks": lambda: _checks(analysis),
         "scores": lambda: _scores(analysis),
     }
-    tables = {name: makers[name]() for name in settings.tables()}
+    tables = {name: makers[name]() for name in settings.names("table")}
     charts = FitCharts(analysis.fit, settings.level, settings.seed, settings.labels, estimates)
     builders = charts.builders() | {"predictive": lambda: _predictive(analysis, charts)}
     opening = f"{settings.main_formula} was fitted exactly to {count(analysis.fit.rows, 'row')}."
@@ -52,7 +52,7 @@ def fit(job: Job[RegressionStudy]) -> Findings:
     return Findings(
         " ".join([opening, *(tables[name].reading for name in told if name in tables)]),
         tables,
-        {name: builders[name]() for name in settings.figures()},
+        {name: builders[name]() for name in settings.names("figure")},
         files={"fit.json": stored.dumps("regression", analysis.fit.model.to_stored())},
         warnings=analysis.warnings(),
         notes=analysis.notes(),

@@ -1,5 +1,6 @@
 """All that a study found, ready for the report, the command line and the result files."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -24,8 +25,8 @@ class Findings:
     """The study's answer in plain words, with which its section opens."""
     tables: dict[str, Table]
     charts: dict[str, Chart] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-    """Other text files by name, such as a saved fit."""
+    files: Mapping[str, str | pd.DataFrame] = field(default_factory=dict)
+    """Other files by name: the text of a saved fit, or the frame of a `.csv`."""
     warnings: list[str] = field(default_factory=list)
     """Reasons to doubt the answer."""
     notes: list[str] = field(default_factory=list)

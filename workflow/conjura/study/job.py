@@ -1,8 +1,11 @@
-"""What a study module is given.
+"""What the code of a study is given.
 
-The module `conjura.studies.<kind>` defines `fit(job) -> Findings`, whose tables and charts are
-exactly those that its settings name. If the settings ask for them, it also defines
-`baseline(job) -> Frames` and `shard(job, index) -> Frames`, which run as jobs before the fit.
+A kind of study has two modules beside its settings, so that editing a caption refits nothing.
+
+- `fitting.py` defines `fit(job) -> Numbers`, and imports no words, charts, result or study. If the
+  settings ask for them, its `baseline(job)` and `shard(job, index)` run first, as jobs of their
+  own. A kind that fits nothing has no such module.
+- `study.py` defines `describe(job) -> Findings`, with the outputs that the settings name.
 """
 
 from dataclasses import dataclass, field
@@ -10,10 +13,10 @@ from typing import Generic, TypeVar
 
 import pandas as pd
 
+from conjura.study.numbers import Numbers
 from conjura.study.settings import Study
 
 Frames = dict[str, pd.DataFrame]
-"""Tables that pass between jobs. They travel as Parquet, so column names are text."""
 
 Settings = TypeVar("Settings", bound=Study, covariant=True)
 
@@ -23,8 +26,12 @@ class Job(Generic[Settings]):
     settings: Settings
     inputs: Frames
     """The clean tables, keyed as in `settings.sources()`."""
-    baseline: Frames = field(default_factory=dict)
-    shards: list[Frames] = field(default_factory=list)
+    baseline: Numbers = field(default_factory=dict)
+    """What `baseline` gave, for `fit` and `describe`."""
+    shards: list[Numbers] = field(default_factory=list)
+    """What each `shard` gave, for `fit`."""
+    numbers: Numbers = field(default_factory=dict)
+    """What `fit` gave, for `describe`."""
 
     @property
     def data(self) -> pd.DataFrame:

@@ -1,15 +1,21 @@
 """What the settings of every kind of study share."""
 
 from collections.abc import Collection
+from importlib.util import find_spec
+from typing import ClassVar, Self
 
 from pydantic import Field
 
 from conjura.core.settings import StrictModel
 from conjura.data.settings import Source
+from conjura.study.outputs import Form, Output
 
 
 class Study(StrictModel):
     """One analysis. A subclass adds its keys and names what it writes, so a run can be planned."""
+
+    wording_keys: ClassVar[frozenset[str]] = frozenset({"title", "part", "labels"})
+    """The fields that bear on no number. A fit sees their defaults, and is not redone for them."""
 
     kind: str
     """The kind of analysis."""
@@ -27,21 +33,27 @@ class Study(StrictModel):
     """Axis labels by column, with units: `{Temp: "Minimum temperature (°C)"}`."""
 
     @classmethod
-    def package(cls) -> str:
-        """The folder of these settings, which also holds the code of the study."""
-        return cls.__module__.rpartition(".")[0]
+    def fitting_module(cls) -> str | None:
+        """The module beside these settings that gives the numbers, if there is anything to fit."""
+        name = f"{cls.__module__.rpartition('.')[0]}.fitting"
+        return name if find_spec(name) else None
 
-    def tables(self) -> list[str]:
-        """The names of the tables that the study writes, in the report's order."""
+    @classmethod
+    def wording_module(cls) -> str:
+        """The module beside these settings that turns the numbers into findings."""
+        return f"{cls.__module__.rpartition('.')[0]}.study"
+
+    def without_wording(self) -> Self:
+        fields = type(self).model_fields
+        return self.model_copy(update={key: fields[key].get_default() for key in self.wording_keys})
+
+    def outputs(self) -> list[Output]:
+        """Every table, figure and file that the study writes, in the report's order."""
         raise NotImplementedError
 
-    def figures(self) -> list[str]:
-        """The names of the figures that the study draws, in the report's order."""
-        raise NotImplementedError
-
-    def files(self) -> list[str]:
-        """The names of the study's other files, such as `fit.json`."""
-        return []
+    def names(self, form: Form) -> list[str]:
+        """The names of the outputs of one form."""
+        return [output.name for output in self.outputs() if output.form == form]
 
     def columns(self) -> dict[str, list[str]]:
         """The columns of `data` that must be there and beyond doubt, by the key that names them."""

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from conjura.core import limits
 from conjura.core.settings import StrictModel
 from conjura.data.settings import Source, Text, Texts
+from conjura.study.outputs import Output, figures, tables
 from conjura.study.settings import Study
 
 
@@ -70,12 +71,14 @@ class ClassificationStudy(Classifying, Study):
         listed = ("predictors", "categorical", "poisson", "boundary")
         return used | {key: list(getattr(self, key) or []) for key in listed}
 
-    def tables(self) -> list[str]:
-        asked = ["predictions"] if self.predict else []
-        return ["scores", "confusion", "calibration", "posterior", "predictors", *asked]
-
-    def figures(self) -> list[str]:
-        return ["boundary"] * bool(self.boundary) + ["confusion", "calibration"]
+    def outputs(self) -> list[Output]:
+        return [
+            *tables("scores", "confusion", "calibration", holds_rows=False),
+            *tables("posterior", "predictors", holds_rows=False),
+            *tables("predictions", holds_rows=True, when=self.predict),
+            *figures("boundary", when=self.boundary),
+            *figures("confusion", "calibration"),
+        ]
 
     @model_validator(mode="after")
     def _has_a_plane(self) -> Self:

@@ -20,7 +20,7 @@ _MISCALIBRATED = 0.05
 _FEW_ROWS = 5
 
 
-def fit(job: Job[ClassificationStudy]) -> Findings:
+def describe(job: Job[ClassificationStudy]) -> Findings:
     settings = job.settings
     require_filled(job.data, filter(None, [settings.value, settings.weights, settings.by]))
     result = _classify(job)

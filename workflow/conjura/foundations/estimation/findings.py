@@ -15,6 +15,7 @@ from conjura.foundations.estimation.settings import Estimation
 from conjura.probability.charts import priors as belief_charts
 from conjura.probability.priors.likelihoods import Likelihood
 from conjura.study.findings import Findings, Table
+from conjura.study.outputs import Form
 
 _NEAR = 3.0  # standard errors
 _SURPRISE = 1e-3
@@ -31,7 +32,7 @@ def findings(
     estimates, classical = made["estimates"].frame, made["frequentist"].frame
     return Findings(
         answer=f"From {basis}, {_answer(settings, estimates, made)}",
-        tables={name: made[name] for name in Estimation.tables(settings)},
+        tables={name: made[name] for name in _shared(settings, "table")},
         charts=_charts(settings, fits, estimates, classical, quantity),
         warnings=_conflicts(settings, fits, classical) + _many_groups(len(observed)),
         notes=[] if settings.beliefs() else [f"The prior is {_words(settings)}."],
@@ -46,7 +47,7 @@ def _words(settings: Estimation) -> str:
 def _tables(
     settings: Estimation, fits: list[Fit], observed: dict[str, Likelihood]
 ) -> dict[str, Table]:
-    level, kind, wanted = percent(settings.level), settings.kind, settings.tables()
+    level, kind, wanted = percent(settings.level), settings.kind, settings.names("table")
     estimates = tables.estimates(fits, settings.level)
     posterior = estimates[["term", "mean", "sd", "lower", "upper"]]
     classical, variances = tables.classical(settings, observed), ""
@@ -217,3 +218,8 @@ def _many_groups(groups: int) -> list[str]:
         f"Each of the {groups:,} groups is estimated alone, so a few will stand out by chance. "
         "A prior as narrow as the groups' true spread guards against that."
     ]
+
+
+def _shared(settings: Estimation, form: Form) -> list[str]:
+    """The outputs that every kind of estimation has."""
+    return [output.name for output in Estimation.outputs(settings) if output.form == form]

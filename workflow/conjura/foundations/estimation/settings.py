@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from conjura.data.settings import Text
 from conjura.foundations.estimation.priors import BOUNDS, PriorSettings, Stated
+from conjura.study.outputs import Output, figures, tables
 from conjura.study.settings import Study
 
 
@@ -47,20 +48,19 @@ class Estimation(Study):
         given = {key: getattr(self, key) for key in (*self.column_keys, "by")}
         return {key: [name] for key, name in given.items() if isinstance(name, str)}
 
-    def tables(self) -> list[str]:
-        wanted = {
-            "posterior": True,
-            "estimates": True,
-            "comparisons": self.is_grouped,
-            "hypothesis": self.threshold is not None,
-            "frequentist": True,
-            "priors": bool(self.beliefs()),
-            "weights": any(one.knots or one.values for one in self.beliefs().values()),
-        }
-        return [name for name, is_wanted in wanted.items() if is_wanted]
-
-    def figures(self) -> list[str]:
-        return ["priors"] * bool(self.beliefs()) + ["groups" if self.is_grouped else "posteriors"]
+    def outputs(self) -> list[Output]:
+        beliefs = self.beliefs().values()
+        has_weights = any(one.knots or one.values for one in beliefs)
+        return [
+            *tables("posterior", "estimates", holds_rows=False),
+            *tables("comparisons", holds_rows=False, when=self.is_grouped),
+            *tables("hypothesis", holds_rows=False, when=self.threshold is not None),
+            *tables("frequentist", holds_rows=False),
+            *tables("priors", holds_rows=False, when=beliefs),
+            *tables("weights", holds_rows=False, when=has_weights),
+            *figures("priors", when=beliefs),
+            *figures("groups" if self.is_grouped else "posteriors"),
+        ]
 
     def require_one_form(self, *forms: str) -> None:
         """The data keys that are given must be those of one form; `?` marks an optional key."""

@@ -4,6 +4,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
+from conjura.study.outputs import Output, figures, tables
 from conjura.study.settings import Study
 
 Shelf = Literal["observations", "priors", "predictives", "vectors"]
@@ -16,11 +17,8 @@ class GalleryStudy(Study):
     show: list[Shelf] = Field(default=list(get_args(Shelf)), min_length=1)
     """The figures to draw."""
 
-    def tables(self) -> list[str]:
-        return ["moments"]
-
-    def figures(self) -> list[str]:
-        return list(dict.fromkeys(self.show))
+    def outputs(self) -> list[Output]:
+        return [*tables("moments", holds_rows=False), *figures(*dict.fromkeys(self.show))]
 
     @model_validator(mode="after")
     def _reads_nothing(self) -> Self:

@@ -72,7 +72,7 @@ def _planes(seed: int) -> list[Plane]:
     ]
 
 
-def fit(job: Job[GalleryStudy]) -> Findings:
+def describe(job: Job[GalleryStudy]) -> Findings:
     shelves, level = _shelves(), job.settings.level
 
     def chart(name: str) -> Chart:
@@ -99,5 +99,5 @@ def fit(job: Job[GalleryStudy]) -> Findings:
                 "The distributions of one number, with their equal-tail intervals.",
             )
         },
-        charts={name: chart(name) for name in job.settings.figures()},
+        charts={name: chart(name) for name in job.settings.names("figure")},
     )

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 from conjura.core.settings import StrictModel
 from conjura.data.settings import Text
 from conjura.foundations.estimation.settings import Estimation
+from conjura.study.outputs import Output, figures, tables
 
 
 class Summary(StrictModel):
@@ -47,11 +48,12 @@ class MeanStudy(Estimation):
     def columns(self) -> dict[str, list[str]]:
         return super().columns() | ({"given": list(self.given)} if self.given else {})
 
-    def tables(self) -> list[str]:
-        return super().tables() + ["conditional"] * bool(self.given)
-
-    def figures(self) -> list[str]:
-        return super().figures() + ["conditional"] * bool(self.given)
+    def outputs(self) -> list[Output]:
+        return [
+            *super().outputs(),
+            *tables("conditional", holds_rows=False, when=self.given),
+            *figures("conditional", when=self.given),
+        ]
 
     @model_validator(mode="after")
     def _has_observations(self) -> Self:

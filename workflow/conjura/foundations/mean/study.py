@@ -16,7 +16,7 @@ from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
 
 
-def fit(job: Job[MeanStudy]) -> Findings:
+def describe(job: Job[MeanStudy]) -> Findings:
     settings = job.settings
     if settings.value is None:
         form = likelihoods.known_sd_total if settings.sd else likelihoods.unknown_sd_total

@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from conjura.core.settings import StrictModel
 from conjura.data.settings import Text
 from conjura.foundations.estimation.settings import Estimation
+from conjura.study.outputs import Output, figures, tables
 
 
 def _require_possible(successes: object, trials: object) -> None:
@@ -50,11 +51,12 @@ class ProportionStudy(Estimation):
     def stated_groups(self) -> list[str]:
         return list(self.groups)
 
-    def tables(self) -> list[str]:
-        return super().tables() + ["error"] * (self.truth is not None)
-
-    def figures(self) -> list[str]:
-        return super().figures() + ["error"] * (self.truth is not None)
+    def outputs(self) -> list[Output]:
+        return [
+            *super().outputs(),
+            *tables("error", holds_rows=False, when=self.truth is not None),
+            *figures("error", when=self.truth is not None),
+        ]
 
     @model_validator(mode="after")
     def _has_observations(self) -> Self:

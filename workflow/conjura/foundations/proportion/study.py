@@ -24,7 +24,7 @@ from conjura.study.job import Job
 _SIZES = np.unique(np.geomspace(1, 10_000, 41).round())
 
 
-def fit(job: Job[ProportionStudy]) -> Findings:
+def describe(job: Job[ProportionStudy]) -> Findings:
     settings = job.settings
     if settings.value is None:
         given = {"successes": settings.successes, "trials": settings.trials}

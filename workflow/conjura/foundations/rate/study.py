@@ -18,7 +18,7 @@ from conjura.study.job import Job
 _DISPERSED = 1.25  # a smaller excess of variance widens intervals by under 12%
 
 
-def fit(job: Job[RateStudy]) -> Findings:
+def describe(job: Job[RateStudy]) -> Findings:
     settings = job.settings
     if settings.waits is None:
         given = {"counts": settings.counts, "exposure": settings.exposure}

@@ -6,6 +6,7 @@ from typing import Literal
 from conjura.data.settings import Source
 from conjura.design.syntax import check_formula, formula_columns
 from conjura.imputation.joint.equations import JointModel
+from conjura.study.outputs import Output, figures, tables
 from conjura.study.settings import Study
 
 
@@ -18,13 +19,15 @@ class JointStudy(Study, JointModel):
     em: bool = False
     """Also estimate the mean and covariance of all numeric columns by EM."""
 
-    def tables(self) -> list[str]:
-        em = ["em"] if self.em else []
-        return ["first_rows", "missing", "totals", "posterior", "completed", *em]
-
-    def figures(self) -> list[str]:
+    def outputs(self) -> list[Output]:
         distributions, predictions = self.figures_by_response()
-        return ["missing", *distributions.values(), "parameters", *predictions.values()]
+        return [
+            *tables("first_rows", holds_rows=True),
+            *tables("missing", "totals", "posterior", holds_rows=False),
+            *tables("completed", holds_rows=True),
+            *tables("em", holds_rows=False, when=self.em),
+            *figures("missing", *distributions.values(), "parameters", *predictions.values()),
+        ]
 
     def figures_by_response(self) -> tuple[dict[str, str], dict[str, str]]:
         """The names of the distribution figures, and of the predictions where there are terms."""

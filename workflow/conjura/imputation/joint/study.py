@@ -18,7 +18,7 @@ from conjura.study.job import Job
 _FIRST_ROWS = 6
 
 
-def fit(job: Job[JointStudy]) -> Findings:
+def describe(job: Job[JointStudy]) -> Findings:
     settings, table, level = job.settings, job.data, job.settings.level
     joint = JointFit(table, settings)
     summary, first = joint.summary(level), table.head(_FIRST_ROWS)

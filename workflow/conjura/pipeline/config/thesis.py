@@ -100,6 +100,6 @@ def _require_output(
             f"{where}: there is no study {study!r}. {suggest(study, studies)} "
             "To run without the thesis, remove the `thesis` key from the config."
         )
-    names = studies[study].figures() if kind == "figure" else studies[study].tables()
+    names = studies[study].names("figure") if kind == "figure" else studies[study].names("table")
     if name not in names:
         raise SettingsError(f"{where}: {study!r} has no {kind} {name!r}. {suggest(name, names)}")

@@ -1,0 +1,28 @@
+"""A study's jobs, one after another in this process."""
+
+import io
+from dataclasses import replace
+from importlib import import_module
+
+from conjura.study.findings import Findings
+from conjura.study.job import Frames, Job
+from conjura.study.numbers import Numbers, encode_numbers, read_numbers
+from conjura.study.settings import Study
+
+
+def run_study(settings: Study, inputs: Frames) -> Findings:
+    """Fit and describe a study of clean tables, with the same results as in the workflow."""
+    job = Job(settings.without_wording(), inputs)
+    wording = import_module(settings.wording_module())
+    fitting = import_module(settings.fitting_module() or settings.wording_module())
+    baseline = _stored(fitting.baseline(job)) if settings.has_baseline() else {}
+    shards = [_stored(fitting.shard(job, index)) for index in range(settings.shard_count())]
+    job = replace(job, baseline=baseline, shards=shards)
+    if settings.fitting_module():
+        job = replace(job, shards=[], numbers=_stored(fitting.fit(job)))
+    findings: Findings = wording.describe(replace(job, settings=settings))
+    return findings
+
+
+def _stored(numbers: Numbers) -> Numbers:
+    return read_numbers(io.BytesIO(encode_numbers(numbers)))
