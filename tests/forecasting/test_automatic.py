@@ -226,3 +226,21 @@ def test_blocks_of_steps_add_up_to_the_whole(monkeypatch):
     whole = cj.forecast(y, horizon=3, period=4).to_numpy()
     monkeypatch.setattr("conjura.forecasting.automatic.averaging._BLOCK_STEPS", 3)
     assert cj.forecast(y, horizon=3, period=4).to_numpy() == pytest.approx(whole, rel=1e-9)
+
+
+def coverage(made, actual):
+    return ((made["lower"] <= np.ravel(actual)) & (np.ravel(actual) <= made["upper"])).mean()
+
+
+def test_intervals_widen_at_the_phase_whose_shocks_are_large():
+    """Fails without `spread.correction`, as the models have one σ for every phase."""
+    y = noise(100, 121) * np.where(np.arange(121) % 6 == 0, 6, 1)
+    assert coverage(cj.forecast(panel(y[:, :120]), "y", 1, by="key", period=6), y[:, -1]) > 0.75
+
+
+def test_intervals_carry_the_doubt_about_coefficients():
+    """Far outside a regressor's past range, the error is nearly all in its slope."""
+    x = np.column_stack([noise(100, 40, seed=1), np.full(100, 40)])
+    y = 2 * x + noise(100, 41)
+    table = panel(np.where(np.arange(41) < 40, y, np.nan)).assign(x=x.ravel())
+    assert coverage(cj.forecast(table, "y", 1, by="key", regressors="x"), y[:, -1]) > 0.88
