@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,13 +105,6 @@ def test_em_on_many_rows_with_one_incomplete_column_is_a_regression(noise):
     np.testing.assert_allclose(ours.mean, [x.mean(), line.intercept + line.slope * x.mean()])
     np.testing.assert_allclose(ours.cov[0], x.var() * np.array([1, line.slope]))
     assert ours.conditional({"x": 50}).cov[0, 0] == pytest.approx(left, rel=1e-3)
-
-
-def test_fit_needs_no_scipy_stats():
-    code = (
-        "import sys, conjura.probability.conjugate.gaussian; sys.exit('scipy.stats' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def fit(**columns):

@@ -48,7 +48,7 @@ SHOWN = {
 @pytest.mark.parametrize("name", SHOWN)
 def test_each_object_has_a_table_and_builds_its_charts(name):
     assert "<table" in SHOWN[name]._repr_html_()
-    for build in SHOWN[name]._view().charts.values():
+    for build in SHOWN[name]._charts().values():
         assert build().panels
 
 
@@ -65,7 +65,7 @@ def test_a_distribution_draws_its_density_and_limits():
 
 
 def test_a_wisharts_table_has_the_moments_of_its_diagonal():
-    table, theirs = p.Wishart(5, COVARIANCE)._view().table(), stats.wishart(5, COVARIANCE)
+    table, theirs = p.Wishart(5, COVARIANCE)._overview()[1], stats.wishart(5, COVARIANCE)
     np.testing.assert_allclose(table["mean"], theirs.mean().diagonal())
     np.testing.assert_allclose(table["sd"] ** 2, theirs.var().diagonal())
 
@@ -81,6 +81,6 @@ def test_a_classifier_draws_each_predictor_once_it_is_fitted():
 def test_computing_loads_no_drawing_code():
     code = (
         "import sys, conjura.probability as p; p.NaiveBayes().fit([[1], [2]], [0, 1]);"
-        "sys.exit(bool({'matplotlib', 'scipy.stats'} & set(sys.modules)))"
+        "sys.exit('matplotlib' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -41,7 +41,7 @@ class Displayed(ABC):
 
     def __repr__(self) -> str:
         heading, table = self._overview()
-        return f"{heading}\n{table.to_string(**_STYLE)}"
+        return f"{heading}\n{table.to_string(**_STYLE)}" if len(table.columns) else heading
 
     def _repr_html_(self) -> str:
         heading, table = self._overview()

@@ -15,10 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
+from conjura.core.spreadsheets import guard
 from conjura.display.digits import number
 
-_RUNS_AS_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_PLAIN_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|inf)$"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _ROWS_AT_ONCE = 1 << 16
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
@@ -166,12 +165,7 @@ def _object_text(cell: object) -> str:
 
 def _csv_safe(text: pa.Array) -> pa.Array:
     distinct = text.dictionary_encode()
-    values = distinct.dictionary
-    runs = pc.and_not(
-        pc.match_substring_regex(values, _RUNS_AS_FORMULA),
-        pc.match_substring_regex(values, _PLAIN_NUMBER),
-    )
-    values = pc.if_else(runs, pc.utf8_replace_slice(values, 0, 0, "'"), values)
+    values = guard(distinct.dictionary)
     # Some spreadsheets split at semicolons and tabs, so those are quoted too.
     quoted = pc.replace_substring_regex(pc.replace_substring(values, '"', '""'), "(?s)^.+", r'"\0"')
     values = pc.if_else(pc.match_substring_regex(values, '[,;"\t\r\n]'), quoted, values)

@@ -1,24 +1,26 @@
 """The frequentist answers: maximum-likelihood estimates, confidence intervals and tests."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from conjura.core.errors import DataError
 from conjura.core.limits import require_level
+from conjura.display.chart import Chart, Intervals, Panel
+from conjura.display.displayed import Charts, Displayed
 from conjura.probability.numerics.arguments import by_keywords
 from conjura.probability.numerics.sample import Sample, of_summary, of_values
 from conjura.probability.numerics.student import standard_cdf, standard_quantile
 from conjura.probability.priors import likelihoods
 from conjura.probability.priors.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
-from conjura.probability.shown import Shown
 
 
 @dataclass(frozen=True)
-class Estimate(Shown):
+class Estimate(Displayed):
     estimate: float
     standard_error: float
     lower: float
@@ -28,9 +30,16 @@ class Estimate(Shown):
     p_value: float = math.nan
     """Two-sided, against `null` for one sample and against no difference for two."""
 
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        table = pd.DataFrame([asdict(self)], [""]).drop(columns="method")
+        return f"Estimate by {self.method}, with its confidence interval", table
+
+    def _charts(self) -> Charts:
+        return _interval_chart(f"Estimate by {self.method}", self.estimate, self.lower, self.upper)
+
 
 @dataclass(frozen=True)
-class Variance(Shown):
+class Variance(Displayed):
     biased: float
     """The maximum-likelihood estimate, with divisor n."""
     unbiased: float
@@ -38,6 +47,17 @@ class Variance(Shown):
     lower: float
     upper: float
     """The χ² interval."""
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return "Variance, with its confidence interval", pd.DataFrame([asdict(self)], [""])
+
+    def _charts(self) -> Charts:
+        return _interval_chart("Variance", self.unbiased, self.lower, self.upper)
+
+
+def _interval_chart(name: str, centre: float, lower: float, upper: float) -> Charts:
+    panel = Panel([Intervals([name], *np.array([[centre], [lower], [upper]]))], "Value")
+    return {"interval": lambda: Chart([panel], "The estimate and its confidence interval.")}
 
 
 def estimate(level: float = 0.95, null: float | None = None, **data: Any) -> Estimate:

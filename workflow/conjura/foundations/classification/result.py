@@ -15,7 +15,6 @@ from conjura.display.chart import Chart
 from conjura.display.displayed import Charts, Displayed
 from conjura.foundations.classification import charts
 from conjura.foundations.classification.settings import Classifying
-from conjura.probability.charts.distributions import predictors_chart
 from conjura.probability.classifiers.classifier import Classifier
 from conjura.probability.classifiers.cross_validation import HeldOut, cross_validate
 from conjura.probability.classifiers.decisions import LossMatrix, loss_matrix, risks
@@ -133,5 +132,5 @@ class Classification(Displayed):
                 self.calibration(), self.model.classes, self.level
             ),
             "boundary": lambda: self.boundary_chart(self._data.features.names[:2], {}),
-            "predictors": lambda: predictors_chart(self.model.predictives(), self.model.classes),
+            "predictors": self.model.predictors_chart,
         }

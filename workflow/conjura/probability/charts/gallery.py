@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from conjura.core.arrays import Floats
 from conjura.display.chart import Chart, Panel, Points, Stems
-from conjura.probability.charts.priors import curve, span
 from conjura.probability.distributions.distribution import Distribution
+from conjura.probability.distributions.plotting import density_mark, span
 
 
 @dataclass(frozen=True)
@@ -29,13 +27,11 @@ def family_chart(
     for title, (quantity, members) in families.items():
         limits, marks, family = span(list(members.values()), 0.005), [], title.split("(")[0]
         for within, (parameters, one) in enumerate(members.items()):
-            mark = replace(curve(one, limits, within, f"{family}({parameters})"), colour=place)
-            marks.append(
-                replace(mark, x=mark.x.astype(np.intp)) if isinstance(mark, Stems) else mark
-            )
+            mark = density_mark(one, limits, within, f"{family}({parameters})")
+            marks.append(replace(mark, colour=place))
             place += 1
         measure = "Probability" if isinstance(marks[0], Stems) else "Density"
-        panels.append(Panel(marks, quantity, measure, title))
+        panels.append(Panel([*marks], quantity, measure, title))
     return Chart(panels, caption)
 
 

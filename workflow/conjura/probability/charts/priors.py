@@ -23,60 +23,32 @@ from conjura.display.chart import (
 from conjura.display.digits import number, percent
 from conjura.probability.conjugate.gaussian import Gaussian
 from conjura.probability.distributions.distribution import Continuous, Distribution
+from conjura.probability.distributions.plotting import (
+    axis_limits,
+    density_mark,
+    density_panel,
+    span,
+    within,
+)
 from conjura.probability.priors.likelihoods import Likelihood
 
 _MOST_GROUPS = 40
 
 
-def span(distributions: list[Distribution], tail: float = 2e-4) -> tuple[float, float]:
-    """Limits that hold nearly all of each distribution, cutting short only a very heavy tail."""
-    lows, highs = [], []
-    for one in distributions:
-        low, first, third, high = one.ppf([tail, 0.25, 0.75, 1 - tail])
-        reach = 5 * (third - first) if isinstance(one, Continuous) else np.inf
-        lows.append(max(low, first - reach))
-        highs.append(min(high, third + reach))
-    margin = 0.05 * (max(highs) - min(lows)) or 0.5
-    return min(lows) - margin, max(highs) + margin
-
-
-def curve(one: Distribution, limits: tuple[float, float], place: int, label: str | None) -> Mark:
-    """A density as a line, or probabilities as stems."""
-    if not isinstance(one, Continuous):
-        points, weights = one.nodes()
-        shown = (limits[0] <= points) & (points <= limits[1])
-        return Stems(points[shown], weights[shown], label=label, colour=place)
-    limits = _within(limits, one.support())
-    own = np.linspace(*_within(span([one]), limits), num=200)
-    corners = np.clip(getattr(one, "knots", []), *limits)
-    x = np.unique(np.r_[np.linspace(*limits, num=300), own, corners])
-    y = one.pdf(x)
-    # A density may be infinite at the end of its range; the axis follows the rest of it.
-    ceiling = 1.5 * one.pdf(one.ppf(np.linspace(0.05, 0.95, 19))).max()
-    if not np.isfinite(one.pdf(one.mode())):
-        y = np.where(y > ceiling, np.nan, y)
-    return Line(x, y, stroke=stroke_at(place), label=label, colour=place)
-
-
 def _panel(marks: list[Mark], quantity: str, stage: str, limits: tuple[float, float]) -> Panel:
     kinds = {type(mark) for mark in marks}
     measure = " or ".join(["density"] * (Line in kinds) + ["probability"] * (Stems in kinds))
-    top = max(np.nanmax(mark.y) for mark in marks if isinstance(mark, Line | Stems) and len(mark.y))
-    return Panel(marks, quantity, f"{stage} {measure}", x_limits=limits, y_limits=(0, 1.06 * top))
-
-
-def _within(limits: tuple[float, float], bounds: tuple[float, float]) -> tuple[float, float]:
-    return max(limits[0], bounds[0]), min(limits[1], bounds[1])
+    return density_panel(marks, quantity, f"{stage} {measure}", limits)
 
 
 def prior_chart(priors: Mapping[str, Any], likelihood: Likelihood, quantity: str) -> Chart:
     """`priors` are distributions, or improper priors that have only a shape."""
     proper = {name: one for name, one in priors.items() if isinstance(one, Distribution)}
-    limits = _within(span(list(proper.values())), likelihood.bounds)
+    limits = within(span(list(proper.values())), likelihood.bounds)
     marks: list[Mark] = []
     for place, (name, prior) in enumerate(priors.items()):
         if name in proper:
-            marks.append(curve(prior, limits, place, name))
+            marks.append(density_mark(prior, limits, place, name))
             continue
         x = np.linspace(*limits, 200)[1:]
         y = prior.relative_density(x, likelihood)
@@ -98,12 +70,9 @@ def posterior_chart(
     posteriors: Mapping[str, Distribution], estimate: float, quantity: str, reading: str
 ) -> Chart:
     """`estimate` is the maximum-likelihood one. One posterior gets a reading of its own."""
-    supports = np.array([one.support() for one in posteriors.values()])
-    limits = span(list(posteriors.values()))
-    if all(isinstance(one, Continuous) for one in posteriors.values()):
-        limits = _within(limits, (supports.min(), supports.max()))
-    marks = [
-        curve(one, limits, place, name if len(posteriors) > 1 else "Posterior")
+    limits = axis_limits(list(posteriors.values()), 2e-4)
+    marks: list[Mark] = [
+        density_mark(one, limits, place, name if len(posteriors) > 1 else "Posterior")
         for place, (name, one) in enumerate(posteriors.items())
     ]
     caption = "The posterior under each prior." if len(posteriors) > 1 else "The posterior."
@@ -196,7 +165,10 @@ def conditional_chart(
         )
     scatter.append(Rule("x", at, colour=1, label=f"Given {condition}"))
     limits = span([overall, given])
-    slices = [curve(overall, limits, 0, "Overall"), curve(given, limits, 1, f"Given {condition}")]
+    slices: list[Mark] = [
+        density_mark(overall, limits, 0, "Overall"),
+        density_mark(given, limits, 1, f"Given {condition}"),
+    ]
     return Chart(
         [Panel(scatter, *labels[:2]), _panel(slices, labels[1], "Fitted", limits)],  # type: ignore[arg-type]
         "Left: the data, and ellipses that hold the stated share of the fitted Gaussian. Right: "

@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Hashable, Iterable
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,9 @@ from numpy.typing import ArrayLike
 from conjura.core import limits
 from conjura.core.arrays import Floats
 from conjura.core.errors import ConjuraWarning, DataError, ModelError
+from conjura.display.chart import Chart, Heatmap, Panel
+from conjura.display.digits import percent
+from conjura.display.displayed import Charts, Displayed
 from conjura.probability.classifiers.decisions import LossMatrix, decide
 from conjura.probability.classifiers.features import (
     Features,
@@ -21,18 +25,20 @@ from conjura.probability.classifiers.features import (
     read_labelled,
     replay,
 )
+from conjura.probability.distributions import plotting
 from conjura.probability.distributions.distribution import Continuous, Distribution
 from conjura.probability.numerics.sample import Sample, pool
-from conjura.probability.shown import Shown
 
 WORTH_OF_MEAN = 0.01
 """Of the prior on each class's mean, in rows: enough to be proper, too little to pull."""
+_MOST_CLASSES_DRAWN = 8
+_MOST_LEVELS_DRAWN = 6
 
 Predictives = dict[Hashable, list[Distribution] | pd.DataFrame]
 """By predictor: a distribution for each class, or each level's share (down) in each (across)."""
 
 
-class Classifier(Shown):
+class Classifier(Displayed):
     """Each class has the chance (rows + 1) / (all rows + classes), its Dirichlet predictive."""
 
     classes: pd.Index
@@ -157,13 +163,36 @@ class Classifier(Shown):
             )
         return unnamed if self._layout.categories else unnamed.set_axis(names, axis="columns")
 
-    def heading(self) -> str:
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        name = type(self).__name__
         if not self.is_fitted:
-            return f"{type(self).__name__}, not yet fitted"
-        return f"{type(self).__name__}: {len(self.classes)} classes, {self.sizes.sum():,.0f} rows"
+            return f"{name}, not yet fitted", pd.DataFrame()
+        return f"{name}: {len(self.classes)} classes, {self.sizes.sum():,.0f} rows", self.summary()
 
-    def __repr__(self) -> str:
-        return self.heading() + (f"\n{self.summary()}" if self.is_fitted else "")
+    def _charts(self) -> Charts:
+        return {"predictors": self.predictors_chart}
+
+    def predictors_chart(self) -> Chart:
+        """Numbers as a curve for each class; categories as the shares of their commonest levels."""
+        if not (predictives := self.predictives()):
+            raise ModelError("Every predictor is constant, so there is nothing to draw.")
+        names = [str(name) for name in self.classes[:_MOST_CLASSES_DRAWN]]
+
+        def panel(predictor: Hashable, by_class: list[Distribution] | pd.DataFrame) -> Panel:
+            if not isinstance(by_class, pd.DataFrame):
+                return plotting.overlay(by_class[: len(names)], names, str(predictor))
+            commonest = np.sort(np.argsort(-by_class.to_numpy().sum(axis=1))[:_MOST_LEVELS_DRAWN])
+            shares = by_class.iloc[commonest, : len(names)]
+            cells = [[percent(share, 0) for share in row] for row in shares.to_numpy()]
+            mark = Heatmap(list(map(str, shares.index)), names, shares.to_numpy(), cells)
+            return Panel([mark], "Class", str(predictor))
+
+        return Chart(
+            [panel(*item) for item in islice(predictives.items(), plotting.MOST_PANELS)],
+            f"What each class predicts of each column, for up to {plotting.MOST_PANELS} columns "
+            f"and {_MOST_CLASSES_DRAWN} classes. A column tells the classes apart where their "
+            "predictions differ.",
+        )
 
 
 def in_common(by_class: Sample) -> tuple[Floats, Floats]:

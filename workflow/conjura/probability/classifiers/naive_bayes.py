@@ -19,6 +19,7 @@ from conjura.probability.classifiers.classifier import (
     in_common,
 )
 from conjura.probability.classifiers.features import Features, Labelled, blocks, has_blanks
+from conjura.probability.distributions.families import NegativeBinomial, StudentT
 from conjura.probability.numerics import arguments
 from conjura.probability.numerics.densities import log_negative_binomial
 from conjura.probability.numerics.sample import Sample, pool, stack, summarise_each
@@ -142,9 +143,6 @@ class NaiveBayes(Classifier):
         return total
 
     def _predictives(self) -> Predictives:
-        # scipy.stats is slow to import, and fits and predictions do without it.
-        from conjura.probability.distributions.families import NegativeBinomial, StudentT
-
         found: Predictives = {}
         students, names = self._students, self._layout.names
         for place, at in enumerate(students.columns):

@@ -11,11 +11,12 @@ from scipy import special, stats
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError, SettingsError, suggest
 from conjura.probability.conjugate.beta import Beta, BetaBinomial
-from conjura.probability.distributions.multivariate import Multivariate
+from conjura.probability.distributions.distribution import Distribution
+from conjura.probability.distributions.families import Binomial
+from conjura.probability.distributions.multivariate import Joint, Multivariate
 from conjura.probability.numerics import arguments
 from conjura.probability.numerics.densities import log_beta_binomial
 from conjura.probability.priors.prior import Learner
-from conjura.probability.shown import Shown
 
 
 def _log_mass(counts: Floats, alpha: Floats) -> Any:
@@ -76,6 +77,9 @@ class Dirichlet(Multivariate, Learner):
         (at,) = self._positions([category])
         return Beta(float(self.alpha[at]), float(np.delete(self.alpha, at).sum()))
 
+    def marginals(self) -> dict[str, Distribution]:
+        return {f"share[{name}]": self.marginal(name) for name in self.categories}
+
     def update(self, **data: Any) -> "Dirichlet":
         counts = arguments.by_keywords((self._counted, self._listed), data)[0]
         return Dirichlet(pd.Series(self.alpha + counts, self.categories))
@@ -122,7 +126,7 @@ def log_orders(counts: Floats) -> Any:
     return special.gammaln(counts.sum(axis=-1) + 1) - special.gammaln(counts + 1).sum(axis=-1)
 
 
-class DirichletMultinomial(Shown):
+class DirichletMultinomial(Joint):
     """The counts in `trials` that share one set of probabilities, drawn from a Dirichlet."""
 
     def __init__(self, trials: int, probabilities: Dirichlet) -> None:
@@ -156,6 +160,9 @@ class DirichletMultinomial(Shown):
     def marginal(self, category: Hashable) -> BetaBinomial:
         return self.probabilities.marginal(category).predictive(self.trials)
 
+    def marginals(self) -> dict[str, Distribution]:
+        return {f"count[{name}]": self.marginal(name) for name in self.probabilities.categories}
+
     def rvs(self, size: int | None = None, random_state: Any = None) -> Any:
         generator = np.random.default_rng(random_state)
         return generator.multinomial(
@@ -163,7 +170,7 @@ class DirichletMultinomial(Shown):
         )
 
 
-class Multinomial(Shown):
+class Multinomial(Joint):
     """The counts of each category in `trials`, with probabilities in proportion to `p`."""
 
     def __init__(self, trials: int, p: ArrayLike) -> None:
@@ -184,6 +191,9 @@ class Multinomial(Shown):
 
     def cov(self) -> Floats:
         return self.trials * (np.diag(self.p) - np.outer(self.p, self.p))
+
+    def marginals(self) -> dict[str, Distribution]:
+        return {f"count[{at}]": Binomial(self.trials, p) for at, p in enumerate(self.p)}
 
     def rvs(self, size: int | None = None, random_state: Any = None) -> Any:
         return np.random.default_rng(random_state).multinomial(self.trials, self.p, size)

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import special, stats
 
 from conjura.core.arrays import Floats
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, SettingsError, suggest
 from conjura.core.limits import require_level
 from conjura.core.threads import threads_for
+from conjura.probability.conjugate.normal import Normal
+from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.distributions.multivariate import Multivariate
 from conjura.probability.numerics import em
 from conjura.probability.numerics.arguments import as_floats, by_keywords, numbers, whole_number
@@ -72,8 +74,6 @@ class Gaussian(Multivariate, Learner):
         return len(self.mean)
 
     def frozen(self) -> Any:
-        from scipy import stats  # slow to import, and the algebra does without it
-
         return stats.multivariate_normal(
             self.mean, stats.Covariance.from_cholesky(self._spread.factor)
         )
@@ -123,6 +123,10 @@ class Gaussian(Multivariate, Learner):
         """The distribution of some coordinates, in the order given."""
         kept = self._positions([coordinates] if isinstance(coordinates, int | str) else coordinates)
         return Gaussian(self.mean[kept], self.cov[np.ix_(kept, kept)], self._names_at(kept))
+
+    def marginals(self) -> dict[str, Distribution]:
+        names = self.names or [f"x[{at}]" for at in range(self.dim)]
+        return dict(zip(map(str, names), map(Normal, self.mean, self.std()), strict=True))
 
     def conditional(self, given: Mapping[Any, float]) -> "Gaussian":
         """The other coordinates a, given b: N(μa + Σab Σbb⁻¹ (b − μb), Σaa − Σab Σbb⁻¹ Σba)."""

@@ -13,6 +13,7 @@ from conjura.core.arrays import Floats
 from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.distributions.families import StudentT, Symmetric
+from conjura.probability.distributions.multivariate import Joint
 from conjura.probability.numerics.arguments import by_keywords, finite, positive
 from conjura.probability.numerics.densities import LOG_TWO_PI, log_normal
 from conjura.probability.numerics.elicitation import two_quantiles
@@ -21,7 +22,6 @@ from conjura.probability.priors import likelihoods
 from conjura.probability.priors.integrated import Reweighted
 from conjura.probability.priors.likelihoods import KnownSd, Likelihood, UnknownSd
 from conjura.probability.priors.prior import Learner, Prior
-from conjura.probability.shown import Shown
 
 
 class Normal(Symmetric, Prior["Normal | Reweighted"]):
@@ -108,7 +108,7 @@ class Normal(Symmetric, Prior["Normal | Reweighted"]):
 
 
 @dataclass(frozen=True)
-class NormalGamma(Learner, Shown):
+class NormalGamma(Joint, Learner):
     """The precision τ ~ Gamma(shape, rate), and the mean μ | τ ~ N(loc, 1 / (worth τ)).
 
     Takes `values`, or `n`, `mean` and `sample_sd`.
@@ -156,6 +156,9 @@ class NormalGamma(Learner, Shown):
 
     def marginal_precision(self) -> Gamma:
         return Gamma(self.shape, self.rate)
+
+    def marginals(self) -> dict[str, Distribution]:
+        return {"mean": self.marginal_mean(), "precision": self.marginal_precision()}
 
     def predictive(self) -> StudentT:
         """The next observation."""

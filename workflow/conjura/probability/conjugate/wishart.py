@@ -10,15 +10,16 @@ from scipy import special, stats
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import SettingsError
+from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.conjugate.gaussian import Gaussian
+from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.distributions.families import StudentT
-from conjura.probability.distributions.multivariate import Multivariate
+from conjura.probability.distributions.multivariate import Joint, Multivariate
 from conjura.probability.numerics.arguments import by_keywords, finite, numbers, positive
 from conjura.probability.numerics.covariance import Covariance
 from conjura.probability.numerics.densities import LOG_TWO_PI
 from conjura.probability.numerics.sample import Sample, of_rows, of_scatter
 from conjura.probability.priors.prior import Learner
-from conjura.probability.shown import Shown
 
 
 class MultivariateT(Multivariate):
@@ -54,6 +55,9 @@ class MultivariateT(Multivariate):
     def marginal(self, coordinate: int) -> StudentT:
         one = self._core.marginal(coordinate)
         return StudentT(self.df, float(one.mean[0]), float(one.std()[0]))
+
+    def marginals(self) -> dict[str, Distribution]:
+        return {f"x[{at}]": self.marginal(at) for at in range(len(self.loc))}
 
 
 class Wishart(Multivariate, Learner):
@@ -92,6 +96,10 @@ class Wishart(Multivariate, Learner):
 
     def var(self) -> Floats:
         return self.df * (self.scale**2 + np.outer(self.scale.diagonal(), self.scale.diagonal()))
+
+    def marginals(self) -> dict[str, Distribution]:
+        rates = enumerate(0.5 / self.scale.diagonal())
+        return {f"precision[{at}, {at}]": Gamma(self.df / 2, rate) for at, rate in rates}
 
     def scatter(self) -> Floats:
         """scale⁻¹: the scatter of the sample that this prior stands for."""
@@ -134,7 +142,7 @@ def _from_scatter(df: float, scatter: Floats) -> Wishart:
     return Wishart(df, Covariance("The posterior scatter", scatter).inverse())
 
 
-class NormalWishart(Learner, Shown):
+class NormalWishart(Joint, Learner):
     """The precision Λ ~ Wishart(df, scale), and the mean μ | Λ ~ N(loc, (worth Λ)⁻¹).
 
     Takes `values` (rows), or `n`, `mean` and the `scatter` about that mean.
@@ -174,6 +182,10 @@ class NormalWishart(Learner, Shown):
 
     def marginal_precision(self) -> Wishart:
         return self._precision
+
+    def marginals(self) -> dict[str, Distribution]:
+        means = enumerate(self.marginal_mean().marginals().values())
+        return {f"mean[{at}]": one for at, one in means} | self._precision.marginals()
 
     def predictive(self) -> MultivariateT:
         """The next observation."""

@@ -5,24 +5,30 @@ Freezing costs scipy half a millisecond, so these call its unfrozen generators i
 
 import itertools
 import math
+import re
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import SettingsError, suggest
 from conjura.core.limits import require_level
+from conjura.display.displayed import Charts, Displayed
+from conjura.probability.distributions import plotting
 from conjura.probability.numerics import intervals, quadrature
-from conjura.probability.shown import Shown
 
 Loss = Literal["squared", "absolute", "zero-one"]
+_LONGEST_TITLE = 70
 
 
-class Distribution(Shown):
+class Distribution(Displayed):
     """`dist` is a scipy generator and `args` its parameters, as in scipy's frozen objects."""
+
+    is_continuous: ClassVar[bool] = False
 
     @property
     def dist(self) -> Any:
@@ -117,8 +123,28 @@ class Distribution(Shown):
         below, through = self.cdf([lower, upper])
         return float(through - below if below < 0.5 else self.sf(lower) - self.sf(upper))
 
+    def curve(self, limits: tuple[float, float]) -> tuple[Floats, Floats]:
+        """Values within `limits`, and the density or probability of each, for a chart."""
+        raise NotImplementedError
+
+    def _title(self) -> str:
+        """With the parameters if they are few, as in `Beta(alpha=27, beta=75)`."""
+        text = re.sub(r"(?<![\w'])\d+\.\d+(e[-+]\d+)?", lambda n: f"{float(n[0]):.6g}", repr(self))
+        return text if len(text) <= _LONGEST_TITLE else text.partition("(")[0]
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        return f"{self._title()}; {plotting.LIMITS}", plotting.summary({"": self})
+
+    def _charts(self) -> Charts:
+        return {
+            "density": lambda: plotting.density_chart(self, self._title()),
+            "cumulative": lambda: plotting.cumulative_chart(self, self._title()),
+        }
+
 
 class Continuous(Distribution):
+    is_continuous = True
+
     def pdf(self, x: ArrayLike) -> Any:
         return self.dist.pdf(x, *self.args)
 
@@ -148,6 +174,18 @@ class Continuous(Distribution):
         """The interquartile range, a width that exists where the sd does not."""
         lower, upper = self.ppf([0.25, 0.75])
         return float(upper - lower)
+
+    def curve(self, limits: tuple[float, float]) -> tuple[Floats, Floats]:
+        limits = plotting.within(limits, self.support())
+        own = np.linspace(*plotting.within(plotting.span([self]), limits), num=200)
+        corners = np.clip(getattr(self, "knots", []), *limits)
+        x = np.unique(np.r_[np.linspace(*limits, num=plotting.POINTS), own, corners])
+        y = self.pdf(x)
+        if np.isfinite(self.pdf(self.mode())):
+            return x, y
+        # A density may be infinite at the end of its range; the axis follows the rest of it.
+        ceiling = 1.5 * self.pdf(self.ppf(np.linspace(0.05, 0.95, 19))).max()
+        return x, np.where(y > ceiling, np.nan, y)
 
 
 class Gap:
@@ -237,3 +275,8 @@ class Countable(Distribution):
         widths, masses = points[ends[starts] - 1] - points[starts], before[ends[starts]]
         best = starts[np.lexsort((before[starts] - masses, widths))[0]]
         return float(points[best]), float(points[ends[best] - 1])
+
+    def curve(self, limits: tuple[float, float]) -> tuple[Floats, Floats]:
+        low, high = np.clip(limits, *self.support())
+        x = np.unique(np.linspace(np.ceil(low), np.floor(high), plotting.POINTS).round())
+        return x, self.pmf(x)

@@ -4,15 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import differentiate
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import SettingsError
+from conjura.display.chart import Chart, Histogram, Panel
+from conjura.display.displayed import Charts, Displayed
+from conjura.probability.distributions import plotting
 from conjura.probability.distributions.derived import DerivedContinuous, highest_points
 from conjura.probability.distributions.distribution import Continuous, Gap
 from conjura.probability.distributions.multivariate import Multivariate
-from conjura.probability.shown import Shown
 
 Function = Callable[[Floats], Any]
 
@@ -125,7 +128,7 @@ class Transformed(DerivedContinuous):
         return np.asarray(self.forward((self.base.ppf if self._rises else self.base.isf)(q)))
 
 
-class TransformedVector(Shown):
+class TransformedVector(Displayed):
     """Y = forward(X) for an invertible map of vectors: p(y) = p(inverse(y)) |det J(y)|.
 
     The functions take one vector. `jacobian` gives J, the matrix of derivatives of `inverse`;
@@ -147,6 +150,9 @@ class TransformedVector(Shown):
         back = np.apply_along_axis(inverse, -1, y)
         if y.shape != x.shape or not np.allclose(back, x, rtol=1e-9, atol=1e-6 * x.std(axis=0)):
             raise SettingsError("inverse does not undo forward, or they change the dimension.")
+
+    def __repr__(self) -> str:
+        return f"TransformedVector({self.base!r})"
 
     def logpdf(self, y: ArrayLike) -> Any:
         return np.apply_along_axis(self._log_density, -1, np.asarray(y, dtype=float))[()]
@@ -171,3 +177,29 @@ class TransformedVector(Shown):
         return differentiate.jacobian(
             lambda points: np.apply_along_axis(self.inverse, 0, points), y, initial_step=steps
         ).df
+
+    def _draws(self) -> pd.DataFrame:
+        draws = np.reshape(self.rvs(plotting.DRAWS, 0), (plotting.DRAWS, -1))
+        return pd.DataFrame(draws).rename(columns="y[{}]".format)
+
+    def _overview(self) -> tuple[str, pd.DataFrame]:
+        draws = self._draws()
+        columns = np.c_[draws.mean(), draws.std(ddof=0), draws.quantile(plotting.QUANTILES).T]
+        heading = f"TransformedVector, from {len(draws):,} draws; {plotting.LIMITS}"
+        return heading, pd.DataFrame(columns, draws.columns, plotting.COLUMNS)
+
+    def _charts(self) -> Charts:
+        draws = self._draws()
+        charts: Charts = {"marginals": lambda: _histograms(draws)}
+        if draws.shape[1] > 1:
+            charts["draws"] = lambda: plotting.draws_chart(draws.to_numpy(), list(draws.columns))
+        return charts
+
+
+def _histograms(draws: pd.DataFrame) -> Chart:
+    panels = []
+    for name, values in draws.iloc[:, : plotting.MOST_PANELS].items():
+        heights, edges = np.histogram(values, 40, tuple(np.quantile(values, [0.005, 0.995])))
+        density = heights / len(values) / np.diff(edges)
+        panels.append(Panel([Histogram(edges, density)], str(name), "Density"))
+    return Chart(panels, f"Random draws of each number, for up to {plotting.MOST_PANELS}.")

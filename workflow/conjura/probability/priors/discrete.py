@@ -57,6 +57,10 @@ class Discrete(Countable, Summed, Prior["Discrete"]):
     def nodes(self) -> tuple[Floats, Floats]:
         return self.values, self.weights
 
+    def curve(self, limits: tuple[float, float]) -> tuple[Floats, Floats]:
+        shown = (limits[0] <= self.values) & (self.values <= limits[1])
+        return self.values[shown], self.weights[shown]
+
     def sf(self, x: ArrayLike) -> Any:
         beyond = np.r_[np.cumsum(self.weights[::-1])[::-1], 0]
         return beyond[np.searchsorted(self.values, np.asarray(x, dtype=float), side="right")]
