@@ -38,18 +38,6 @@ def test_a_fault_is_a_message_and_a_status(tmp_path, capsys):
     assert capsys.readouterr().out.startswith("term,mean,sd,lower,upper")
 
 
-def test_a_command_leaves_numpys_tools_unloaded_until_they_are_used(tmp_path):
-    (tmp_path / "t.csv").write_text(LINE)
-    run = python(
-        "import sys; from conjura.cli.main import main;"
-        "sys.argv[1:] = ['regress', 't.csv', 'y ~ x', '--keep', '-200']; assert main() == 0;"
-        "assert not {'numpy.f2py.f2py2e', 'unittest'} & set(sys.modules);"
-        "from numpy.polynomial import legendre; import numpy.testing as t; t.assert_equal(1, 1)",
-        cwd=tmp_path,
-    )
-    assert run.returncode == 0, run.stderr
-
-
 def test_a_closed_pipe_is_quiet(tmp_path):
     (tmp_path / "t.csv").write_text("x,y\n1,2\n2,4\n3,5\n4,4\n5,5\n")
     run = python(

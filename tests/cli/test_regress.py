@@ -1,6 +1,4 @@
 import io
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -63,7 +61,7 @@ def test_formulas_are_ranked(capsys):
     ("arguments", "words"),
     [
         (["y ~ xx"], "Did you mean 'x'"),
-        (["y ~ x", "--prior", "{a: ["], "not YAML"),
+        (["y ~ x", "--prior", "{a: ["], "Correct the YAML"),
         (["y ~ x", "--show", "predictions"], "needs --predict"),
         (["y ~ x", "--predict", "new.csv", "--contrast", "x"], "Choose with --show"),
         (["y ~ x", "--save", "./five.csv"], "would overwrite"),
@@ -74,11 +72,3 @@ def test_a_mistake_gets_a_message(capsys, arguments, words):
     table, err = run(capsys, "five.csv", *arguments)
     assert table is None
     assert words in err
-
-
-def test_no_slow_library_is_imported():
-    code = (
-        "import sys; from conjura.cli.main import main; main(['regress', 'five.csv', 'y ~ x']);"
-        "assert not {'scipy.stats', 'statsmodels', 'matplotlib', 'formulaic'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

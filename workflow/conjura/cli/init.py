@@ -5,8 +5,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from conjura.cli.options import AS_FOUND, ReadingOptions
+from conjura.cli.options import reading_options, source
 from conjura.cli.output import note, warn
+from conjura.cli.settings_options import Given
 from conjura.core.errors import SettingsError, listing
 from conjura.core.files import write_file, writing
 from conjura.pipeline.home import workflow_home
@@ -20,13 +21,14 @@ _Files = dict[str, str | Path]
 """By path within the project: its text, or a file to copy."""
 
 
+@reading_options
 def init(
     folder: Path,
     /,
     *,
     data: Path | None = None,
     thesis: bool = False,
-    reading: ReadingOptions = AS_FOUND,
+    reading: Given,
 ) -> None:
     """Start a project that runs as it is. No file of yours is overwritten.
 
@@ -46,7 +48,7 @@ def init(
     """
     if data and thesis:
         raise SettingsError("Give --data or --thesis, not both.")
-    if reading != AS_FOUND and not data:
+    if reading and not data:
         raise SettingsError("The options for reading a file need --data FILE.")
     files = _own_data(data, reading) if data else _thesis() if thesis else _sample()
     files[CONFIG] = _SCHEMA_LINE + str(files[CONFIG]).removeprefix(_SCHEMA_LINE)
@@ -104,10 +106,10 @@ def _sample() -> _Files:
     }
 
 
-def _own_data(file: Path, reading: ReadingOptions) -> _Files:
+def _own_data(file: Path, reading: Given) -> _Files:
     from conjura.data.draft import draft
 
-    found = draft(reading.source(file))
+    found = draft(source(file, reading))
     for caution in found.cautions:
         warn(caution)
     note(f"Drafted {listing(found.studies)} from the columns. Change them to ask your question.")

@@ -4,10 +4,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, Parameter
+from cyclopts import App, Group, Parameter
 
 from conjura import __version__
-from conjura.cli import startup
 from conjura.core.errors import ConjuraError
 
 # Name: the function as "module:name", and its line in `conjura --help`.
@@ -38,6 +37,8 @@ def build_app(chosen: str | None) -> App:
         help_epilogue=None if chosen in COMMANDS else EXAMPLES,
         help_format="plaintext",
         version=__version__,
+        group_parameters=Group("Parameters", sort_key=0),
+        group_arguments=Group("Arguments", sort_key=-1),
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
@@ -49,11 +50,7 @@ def build_app(chosen: str | None) -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status, which is the command's value if it has one."""
-    if arguments is None:
-        arguments = sys.argv[1:]
-        startup.collect_less()
-        if arguments[:1] in (["regress"], ["forecast"], ["impute"]) and "--help" not in arguments:
-            startup.import_less()
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         status = build_app(arguments[0] if arguments else None)(arguments)
         sys.stdout.flush()

@@ -1,73 +1,61 @@
 """The options that the one-shot commands share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from conjura.cli.output import note
-from conjura.core.errors import SettingsError
+from conjura.cli.settings_options import Given, options_from
+from conjura.core.errors import SettingsError, suggest
+from conjura.core.settings import parse
+from conjura.core.stored import require_replaceable
+from conjura.data.settings import Reading, Source
+from conjura.study.settings import Study
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from conjura.data.settings import Source
 
 Format = Annotated[
     Literal["csv", "json", "table"] | None,
     Parameter(name="--format", help="By default a table on a terminal, and CSV otherwise."),
 ]
-_Codes = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)]
+
+REPORT_KEYS = Study.model_fields.keys() - {"level", "seed"}
+"""What every study has for the sake of its project and its report."""
+
+reading_options = options_from(Reading, "reading", group=Group("Reading the file", sort_key=2))
 
 
-@Parameter(name="*", group="Reading the file")
-@dataclass(frozen=True, kw_only=True)
-class ReadingOptions:
-    na: _Codes = None
-    """A code that means missing, such as -200. Repeat it for more."""
-    keep: _Codes = None
-    """A value that looks like a missing code but is real."""
-    text: list[str] | None = None
-    """A column to take as text (categories), whatever it looks like."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark."""
-    date_format: str | None = None
-    """How dates are written, such as %d/%m/%Y."""
-    sheet: str | None = None
-    """A workbook's sheet, by name or counting from 1."""
-    header: int | None = None
-    """The line that holds the column names; 0 if there is none."""
-    separator: str | None = None
-    """The character between cells, or tab."""
-    pad: bool = False
-    """Take the cells that a short row lacks to be its last ones, and blank."""
-    encoding: str | None = None
-    """The text's encoding, such as cp1258."""
-
-    def source(self, file: str | Path) -> "Source":
-        """The file with these options, as a config would give it."""
-        from conjura.core.settings import parse
-        from conjura.data.settings import Source
-
-        given = {key: value for key, value in vars(self).items() if value is not None}
-        return parse(Source, {"path": str(file), **given})
-
-    def read(self, file: str | Path, used: dict[str, list[str]] | None = None) -> "pd.DataFrame":
-        """The file's table. What the reader did to it is said on stderr."""
-        from conjura.core.columns import require_used
-        from conjura.data.read import read_file
-
-        table, notes = read_file(str(file), self.source(file))
-        for line in notes:
-            note(f"{Path(file).name}: {line}.")
-        require_used(table, used or {})
-        return table
+def source(file: str | Path, reading: Given) -> Source:
+    """The file with the options for reading it, as a config would give it."""
+    return parse(Source, {"path": str(file), **reading})
 
 
-AS_FOUND = ReadingOptions()
-"""The default for a command's `reading` parameter."""
+def read_inputs(settings: Study, reading: Given) -> dict[str, "pd.DataFrame"]:
+    """Each table that the settings name, by its key. What the reader did is said on stderr."""
+    from conjura.core.columns import require_used
+    from conjura.data.read import read_file
+
+    inputs = {}
+    for key, file in input_files(settings).items():
+        inputs[key], notes = read_file(file, source(file, reading))
+        note_reading(file, notes)
+    require_used(inputs["data"], settings.columns())
+    return inputs
+
+
+def note_reading(file: str, notes: list[str]) -> None:
+    for line in notes:
+        note(f"{Path(file).name}: {line}.")
+
+
+def input_files(settings: Study) -> dict[str, str]:
+    files = {key: file for key, file in settings.sources().items() if isinstance(file, str)}
+    if others := settings.sources().keys() - files.keys():
+        raise SettingsError(f"--{min(others)} takes a file's path. Cleaning steps need a project.")
+    return files
 
 
 def choose_table(
@@ -77,23 +65,17 @@ def choose_table(
     if show is None and len(asked) > 1:
         raise SettingsError(f"One table is printed. Choose with --show {' or '.join(asked)}.")
     chosen = show or asked[0]
-    if chosen not in offered:
+    if chosen in offered:
+        return chosen
+    if chosen in needs:
         raise SettingsError(f"--show {chosen} needs {needs[chosen]}.")
-    return chosen
+    raise SettingsError(f"--show: there is no table {chosen!r}. {suggest(chosen, offered)}")
 
 
 def refuse_overwriting(save: str | None, inputs: Sequence[str | None]) -> None:
-    if save and Path(save).resolve() in [Path(name).resolve() for name in inputs if name]:
+    """Check `--save` before the work, which would otherwise be lost."""
+    if not save:
+        return
+    if Path(save).resolve() in [Path(name).resolve() for name in inputs if name]:
         raise SettingsError(f"--save would overwrite {save}, which is an input. Choose another.")
-
-
-def prior_from_yaml(text: str) -> object:
-    import yaml
-
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError:
-        raise SettingsError(
-            f"prior: {text!r} is not YAML. Write it as "
-            '"{coefficients: {mean: 0, sd: 10}, sigma: {family: half_normal, scale: 10}}".'
-        ) from None
+    require_replaceable(save)

@@ -24,6 +24,7 @@ class StrictModel(BaseModel):
         allow_inf_nan=False,
         validate_by_name=True,
         serialize_by_alias=True,
+        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")

@@ -1,15 +1,18 @@
 """A project's config: its data sets, its studies and the formats to write."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union, get_args
 
-from pydantic import field_validator
+from pydantic import Discriminator, field_validator
 
 from conjura.core.errors import SettingsError, listing, suggest
 from conjura.core.settings import StrictModel, parse
 from conjura.data.settings import Source
 from conjura.pipeline.config.kinds import KINDS
+from conjura.pipeline.config.typed import Unquoted, alternatives, typed
+from conjura.pipeline.config.yaml_file import read_yaml, untyped_yaml
 from conjura.study.settings import Study
 
 FigureFormat = Literal["png", "pdf", "svg"]
@@ -59,6 +62,41 @@ class Project(StrictModel):
                     "share a folder on some systems. Rename one."
                 )
         return studies
+
+
+AnyStudy: Any = Annotated[Union[*KINDS.values()], Discriminator("kind")]
+
+
+class _ProjectOfKinds(Project):
+    """For typing scalars. `parse_project` takes each study apart, which gives plainer errors."""
+
+    studies: dict[str, AnyStudy]
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """A config file as plain data, not yet validated."""
+    return read_yaml(path, _ProjectOfKinds)
+
+
+def read_overrides(entries: Iterable[str]) -> dict[str, Any]:
+    """What `--config key=value ...` gives. A value is YAML, unless its key takes text."""
+    overrides: dict[str, Any] = {}
+    for key, _, text in (entry.partition("=") for entry in entries):
+        field = Project.model_fields.get(key)
+        is_text = field and str in alternatives(field.annotation) and text[:1] not in ("'", '"')
+        value = Unquoted(text) if is_text else untyped_yaml(text, f"--config {key}")
+        overrides = merged(overrides, typed({key: value}, _ProjectOfKinds))
+    return overrides
+
+
+def merged(*configs: Mapping[str, Any]) -> dict[str, Any]:
+    """Later values replace earlier ones, and mappings are merged key by key."""
+    result: dict[str, Any] = {}
+    for config in configs:
+        for key, value in config.items():
+            both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+            result[key] = merged(result[key], value) if both else value
+    return result
 
 
 def parse_project(config: Mapping[str, Any]) -> Project:

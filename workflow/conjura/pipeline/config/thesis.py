@@ -72,7 +72,7 @@ class Published(StrictModel):
 
 def read_thesis(path: str, studies: Mapping[str, Study]) -> tuple[Thesis, list[Published]]:
     """The map and its published values, with each study, figure and table checked to exist."""
-    thesis = parse(Thesis, read_yaml(path), path)
+    thesis = parse(Thesis, read_yaml(path, Thesis), path)
     for item in thesis.items():
         kind = "figure" if item.is_figure else "table"
         _require_output(studies, item.study, kind, item.name, f"{path}, {item.number}")
