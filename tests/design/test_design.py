@@ -1,5 +1,3 @@
-import json
-
 import formulaic
 import numpy as np
 import pandas as pd
@@ -53,12 +51,27 @@ def test_names_and_values_are_formulaics(formula, table):
 
 
 @pytest.mark.parametrize("formula", [*FORMULAS, "y ~ cr(x, df=4)"])
-def test_a_row_is_the_same_alone_and_after_storing(formula, table):
+def test_a_row_is_the_same_alone_and_however_the_design_is_kept(formula, table, kept):
     design = Design.learn(formula, table)
-    loaded = Design.from_stored(json.loads(json.dumps(design.to_stored())))
+    loaded = kept(design)
     assert loaded.terms == design.terms
     np.testing.assert_allclose(loaded.matrix(table[7:8]), design.matrix(table)[7:8], atol=1e-12)
     assert loaded.outcome(table[7:8]) == design.outcome(table)[7]
+
+
+@pytest.mark.parametrize("heap", [1, 5, 9])
+@pytest.mark.parametrize("spline", ["bs(x, df=9)", "bs(x, df=6, degree=1)", "cr(x, df=5)"])
+def test_knots_do_not_collapse_on_a_heap_of_equal_values(spline, heap, kept):
+    table = pd.DataFrame({"y": 0, "x": np.r_[np.linspace(1, 9, 41), np.full(400, heap)]})
+    x = kept(Design.learn(f"y ~ {spline}", table)).matrix(table)
+    assert x.shape[1] == np.linalg.matrix_rank(x)
+    np.testing.assert_allclose(x @ np.linalg.lstsq(x, table["x"])[0], table["x"])
+
+
+def test_tied_knots_that_do_no_harm_stay_where_formulaic_puts_them():
+    table = pd.DataFrame({"y": 0, "x": np.r_[np.linspace(1, 9, 41), np.full(41, 5)]})
+    expected = formulaic.model_matrix("bs(x, df=5)", table).to_numpy()
+    np.testing.assert_allclose(Design.learn("y ~ bs(x, df=5)", table).matrix(table), expected)
 
 
 def test_a_natural_spline_stands_beside_the_intercept(table):
@@ -108,7 +121,7 @@ def test_columns_may_be_named_like_functions_or_parameters():
         ("y ~ log(x", "not closed"),
         ("y ~ Body temp", "backticks"),
         ("y ~ x + x^2", r"I\(x\*\*2\)"),
-        ("y ~ x + (1 | g)", "random effects"),
+        ("y ~ x | g", "brackets of its own"),
         ("y ~ y + x", "both sides"),
         ("y + z ~ x", "one column"),
     ],

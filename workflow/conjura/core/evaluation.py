@@ -39,9 +39,14 @@ def evaluate(text: str, table: pd.DataFrame) -> "pd.Series[Any]":
     """The value of `text` in each row: floats for arithmetic, nullable booleans for conditions."""
     expression = parse_expression(text)
     require_columns(table, expression.columns)
+    return evaluate_tree(expression.tree, table, text)
+
+
+def evaluate_tree(tree: ast.expr, table: pd.DataFrame, text: str) -> "pd.Series[Any]":
+    """As `evaluate`, for a tree that has passed the allow-list. An error quotes `text`."""
     try:
         with np.errstate(all="ignore"):
-            value = _value(expression.tree, table)
+            value = _value(tree, table)
         if isinstance(value, list):
             raise TypeError("a list is not a column")
         return pd.Series(value, index=table.index).rename(None)

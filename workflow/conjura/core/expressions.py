@@ -52,6 +52,15 @@ ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
 }
 CONSTANTS = {"np.pi": math.pi, "np.e": math.e, "np.inf": math.inf, "np.nan": math.nan}
 
+# Functions of R, each with an allowed one that marks where the advice applies.
+_FROM_R = {
+    "factor": ("C", "Write C(x) to take x as a category."),
+    "relevel": ("C", "Write C(g, Treatment('b')) to make 'b' the baseline."),
+    "ns": ("cr", "Write cr(x, df=4) for a natural spline."),
+    "ifelse": ("where", "Write where(x > 0, 1, 0)."),
+    "offset": ("C", "An offset is added to a regression as a term of its own: y ~ x + offset(z)."),
+}
+
 _LONGEST = 10_000
 _DEEPEST = 200
 _LARGEST_SIZE = 500
@@ -223,7 +232,9 @@ class _Checker(ast.NodeTransformer):
         plain = name.removeprefix("np.")
         if plain not in MATHS and name not in self.transforms:
             known = [*MATHS, *sorted(self.transforms)]
-            raise _RefusalError(f"{name} is not an allowed function. {suggest(plain, known)}")
+            counterpart, advice = _FROM_R.get(name, ("", ""))
+            advice = advice if counterpart in known else suggest(plain, known)
+            raise _RefusalError(f"{name} is not an allowed function. {advice}")
 
         def kind_of(argument: ast.expr) -> _Kind:
             is_option = name == "C" and argument not in node.args[:1]

@@ -1,6 +1,7 @@
 """The algebra of terms, which is formulaic's: what `a * b - 1` means, and how to code it.
 
-A plain sum of variables needs no algebra, and is spared the time that the import takes.
+formulaic is given stand-in names and two stand-in rows, and its `ModelSpec` says how each term is
+coded. A plain sum is spared both, as they take seconds with thousands of columns.
 """
 
 from collections.abc import Sequence
@@ -9,29 +10,27 @@ from functools import lru_cache
 import pandas as pd
 
 from conjura.core.errors import SettingsError
-from conjura.design.syntax import Factor, Syntax
+from conjura.design.syntax import Factor, RightSyntax
 
-Term = tuple[int, ...]
+Product = tuple[int, ...]
 """The variables that a term multiplies, by number; the intercept has none."""
 Coding = tuple[tuple[int, bool], ...]
 """A product of variables, each with whether it leaves out a level that earlier terms span."""
 
 
-def expand(syntax: Syntax) -> tuple[list[Factor], tuple[Term, ...]]:
-    """The variables and terms of the right-hand side, in the order of the design."""
-    atoms = {token.name: token for token in syntax.right if isinstance(token, Factor)}
-    numbers = {name: number for number, name in enumerate(atoms)}
-    skeleton = (f"v{numbers[t.name]}" if isinstance(t, Factor) else t for t in syntax.right)
-    listed = list(atoms.values())
-    if {token for token in syntax.right if isinstance(token, str)} <= {"+", "(", ")"}:
-        return listed, ((), *((number,) for number in numbers.values()))
-    terms = _terms(" ".join(skeleton))
+def expand(syntax: RightSyntax) -> tuple[list[Factor], tuple[Product, ...]]:
+    """The factors and the terms, in the order of the design."""
+    factors = list({factor.name: factor for factor in syntax.factors}.values())
+    if set(syntax.operators) <= {"+", "(", ")"}:
+        return factors, ((), *((number,) for number in range(len(factors))))
+    stand_ins = {factor.name: f"v{number}" for number, factor in enumerate(factors)}
+    terms = _terms(" ".join(t if isinstance(t, str) else stand_ins[t.name] for t in syntax.tokens))
     kept = {old: new for new, old in enumerate(dict.fromkeys(v for term in terms for v in term))}
-    return [listed[old] for old in kept], tuple(tuple(kept[v] for v in term) for term in terms)
+    return [factors[old] for old in kept], tuple(tuple(kept[v] for v in term) for term in terms)
 
 
 @lru_cache(maxsize=256)
-def _terms(skeleton: str) -> tuple[Term, ...]:
+def _terms(skeleton: str) -> tuple[Product, ...]:
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
@@ -45,7 +44,7 @@ def _terms(skeleton: str) -> tuple[Term, ...]:
 
 
 @lru_cache(maxsize=256)
-def codings(terms: tuple[Term, ...], spanning: tuple[bool, ...]) -> Sequence[Sequence[Coding]]:
+def codings(terms: tuple[Product, ...], spanning: tuple[bool, ...]) -> Sequence[Sequence[Coding]]:
     """For each term, products that span it without repeating what earlier terms span.
 
     A variable is `spanning` if its columns add up to the intercept, as a category's do.

@@ -1,4 +1,4 @@
-"""Split a formula into its variables and the operators between them, and check both.
+"""Split a formula into its factors and the operators between them, and check both.
 
 Only the standard library is imported, so a config is checked before any work. formulaic is
 later given the operators and stand-in names alone: it never sees, or runs, a user's code.
@@ -9,18 +9,18 @@ import copy
 import math
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from conjura.core.errors import LimitError, SettingsError
+from conjura.core.errors import SettingsError
 from conjura.core.expressions import (
     CLEANING_TRANSFORMS,
     FORMULA_TRANSFORMS,
     dotted_name,
     parse_expression,
-    quote_name,
 )
-from conjura.core.limits import DESIGN_COLUMNS
+from conjura.design.grammar import check_operators, closing, inside, split
 
 INTERCEPT = "Intercept"
 
@@ -28,10 +28,6 @@ INTERCEPT = "Intercept"
 _TRANSFORMS = FORMULA_TRANSFORMS | CLEANING_TRANSFORMS
 _RESERVED = ("Intercept", "sigma")
 _TOKEN = re.compile(r"\s*(`[^`]+`|[\w.\u0300-\u036f]+|\*\*|%in%|\S)")
-_BRACKET = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`|[(){}]""")
-_PRODUCTS = ("*", ":", "/", "%in%")
-_MOST_TERMS = 10 * DESIGN_COLUMNS  # counted before repeats are merged
-_DEEPEST = 30
 _RATES = {"log": 1.0, "log1p": 1.0, "log2": math.log(2), "log10": math.log(10)}
 
 
@@ -98,67 +94,108 @@ class Logarithm:
 
 
 @dataclass(frozen=True)
-class Syntax:
-    response: Factor
-    right: tuple[Factor | str, ...]
-    """Variables, and between them operators, brackets and the numbers 0 and 1."""
+class RightSyntax:
+    """A sum of terms, as written."""
+
+    tokens: tuple[Factor | str, ...]
+    """Factors, and between them operators, brackets and the numbers 0 and 1."""
+
+    def __post_init__(self) -> None:
+        check_operators(self.tokens)
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [token for token in self.tokens if isinstance(token, Factor)]
+
+    @property
+    def operators(self) -> list[str]:
+        return [token for token in self.tokens if isinstance(token, str)]
 
     @property
     def columns(self) -> list[str]:
-        atoms = [self.response, *(token for token in self.right if isinstance(token, Factor))]
-        return list(dict.fromkeys(column for atom in atoms for column in atom.columns))
+        return columns_of(self.factors)
 
     @property
     def has_dot(self) -> bool:
-        """Whether it uses `.`, which stands for every column that the response does not use."""
-        return "." in self.right
+        """Whether it uses `.`, which stands for every column that has no other part to play."""
+        return "." in self.operators
 
     def is_covered_by(self, names: Iterable[str]) -> bool:
-        """Whether the formula is a plain sum, each of whose terms is among `names`."""
-        signs = "".join(token for token in self.right if isinstance(token, str))
-        terms = {spelling(token.name) for token in self.right if isinstance(token, Factor)}
-        intercept = set() if "0" in signs or "-1" in signs else {"Intercept"}
+        """Whether it is a plain sum, each of whose terms is among `names`."""
+        signs = "".join(self.operators)
+        terms = {spelling(factor.name) for factor in self.factors}
+        intercept = set() if "0" in signs or "-1" in signs else {INTERCEPT}
         return set(signs) <= set("+-01") and terms | intercept <= set(map(spelling, names))
 
+
+@dataclass(frozen=True)
+class GroupSyntax:
+    """A group term in lme4's notation, `(effects | a:b)`, as written."""
+
+    effects: str
+    grouping: tuple[Factor, ...]
+    correlated: bool
+    """False after `||`."""
+
+    @property
+    def name(self) -> str:
+        return ":".join(factor.name for factor in self.grouping)
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [*_right_side(self.effects).factors, *self.grouping]
+
+
+@dataclass(frozen=True)
+class Syntax(RightSyntax):
+    """A whole formula. Its `tokens` are those of the terms that make the columns of X."""
+
+    response: Factor
+    offsets: tuple[Factor, ...]
+    groups: tuple[GroupSyntax, ...]
+    """One for each grouping: `(1 | a/b)` gives `(1 | a)` and `(1 | a:b)`."""
+
+    @property
+    def extras(self) -> list[Factor]:
+        """The factors of the offsets and the group terms."""
+        return [*self.offsets, *(factor for group in self.groups for factor in group.factors)]
+
+    @property
+    def columns(self) -> list[str]:
+        return columns_of([self.response, *self.factors, *self.extras])
+
     def with_dot(self, columns: Iterable[str]) -> "Syntax":
-        """The formula with `.` written out."""
+        """The formula with any `.` written out."""
+        if not self.has_dot:
+            return self
         others = [token for name in columns for token in ("+", Factor.of_column(name))]
         if not others:
             raise SettingsError("The formula's `.` stands for no column: the table has no others.")
-        right = [
-            part
-            for token in self.right
-            for part in (["(", *others[1:], ")"] if token == "." else [token])
-        ]
-        _Grammar(right).check()
-        return Syntax(self.response, tuple(right))
+        parts = (["(", *others[1:], ")"] if token == "." else [token] for token in self.tokens)
+        return replace(self, tokens=tuple(token for part in parts for token in part))
 
 
-@lru_cache(maxsize=256)
-def _read(formula: str) -> Syntax:
-    tokens = list(_tokens(formula))
-    if tokens.count("~") != 1 or tokens[0] == "~":
-        raise SettingsError("Write the response, then ~, then the predictors: y ~ x + z.")
-    if not isinstance(tokens[0], Factor) or tokens[1] != "~":
-        raise SettingsError(
-            "The response must be one column or expression. Put a name with spaces or signs "
-            "in backticks, as `Body temp`, and arithmetic in I(), as I(y / x)."
-        )
-    if any(isinstance(token, Factor) and token.name == tokens[0].name for token in tokens[2:]):
-        raise SettingsError(f"{tokens[0].name!r} is on both sides. Take it off the right.")
-    _Grammar(tokens[2:]).check()
-    return Syntax(tokens[0], tuple(tokens[2:]))
+def check_formula(formula: str, *, extended: bool = True) -> Syntax:
+    """Read a formula, or raise a SettingsError if it is malformed or not on the allow-list.
+
+    A model that has no use for offsets and group terms refuses them with `extended=False`.
+    """
+    with _quoting(formula):
+        syntax = _formula(formula)
+        if syntax.extras and not extended:
+            raise SettingsError("This model takes no offset() and no group term such as (1 | g).")
+        return syntax
 
 
-def check_formula(formula: str) -> Syntax:
-    """Read a formula, or raise a SettingsError if it is malformed or not on the allow-list."""
-    if not isinstance(formula, str):
-        raise SettingsError(f"The formula comes first, as text, not {type(formula).__name__}.")
-    try:
-        return _read(formula)
-    except SettingsError as error:
-        shown = formula if len(formula) <= 200 else f"{formula[:200]}…"
-        raise SettingsError(f"In the formula {shown!r}: {error}") from None
+def check_right_side(formula: str) -> RightSyntax:
+    """Read terms that have no response, such as `x + C(g)` or `~ x + C(g)`."""
+    with _quoting(formula):
+        return _right_side(formula.strip().removeprefix("~"))
+
+
+def columns_of(factors: Iterable[Factor]) -> list[str]:
+    """The columns that the factors read, each once."""
+    return list(dict.fromkeys(column for factor in factors for column in factor.columns))
 
 
 def formula_columns(formula: str, available: Iterable[str] = ()) -> list[str]:
@@ -167,10 +204,13 @@ def formula_columns(formula: str, available: Iterable[str] = ()) -> list[str]:
     return list(dict.fromkeys([*syntax.columns, *(available if syntax.has_dot else ())]))
 
 
-def weight_atom(weights: str) -> Factor:
+def weight_factor(weights: str) -> Factor:
     """Weights are a column's name, or an expression if they hold an operator or a bracket."""
     is_expression = re.search(r"[*/+(`]| - ", weights)
     return Factor.of_code(weights) if is_expression else Factor.of_column(weights)
+
+
+weight_atom = weight_factor
 
 
 def function_of(tree: ast.expr) -> str:
@@ -183,14 +223,66 @@ def spelling(name: str) -> str:
     return "".join(name.split()).replace("`", "").replace('"', "'")
 
 
-def source_of(tree: ast.expr, columns: Iterable[str]) -> str:
-    """Text that reads back as `tree`."""
-    tree, names = copy.deepcopy(tree), set(columns)
-    functions = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name) and node.id in names and node not in functions:
-            node.id = node.id if quote_name(node.id) == node.id else f"Q({node.id!r})"
-    return ast.unparse(tree)
+@contextmanager
+def _quoting(formula: str) -> Iterator[None]:
+    if not isinstance(formula, str):
+        raise SettingsError(f"The formula comes first, as text, not {type(formula).__name__}.")
+    try:
+        yield
+    except SettingsError as error:
+        shown = formula if len(formula) <= 200 else f"{formula[:200]}…"
+        raise SettingsError(f"In the formula {shown!r}: {error}") from None
+
+
+@lru_cache(maxsize=256)
+def _formula(formula: str) -> Syntax:
+    sides = split(formula, "~")
+    left = list(_tokens(sides[0]))
+    if len(sides) != 3 or not left:
+        raise SettingsError("Write the response, then ~, then the predictors: y ~ x + z.")
+    if len(left) > 1 or not isinstance(response := left[0], Factor):
+        raise SettingsError(
+            "The response must be one column or expression. Put a name with spaces or signs "
+            "in backticks, as `Body temp`, and arithmetic in I(), as I(y / x)."
+        )
+    fixed: list[str] = []
+    offsets: dict[str, Factor] = {}
+    groups: list[GroupSyntax] = []
+    parts = ["", *split(sides[2], "+", "-")]
+    for sign, term in zip(parts[::2], parts[1::2], strict=True):
+        if sign != "-" and (code := inside(term, "offset")):
+            offset = Factor.of_code(code)
+            offsets[offset.name] = offset
+        elif sign != "-" and len(halves := split(inside(term), "|", "||")) == 3:
+            groups += _groups(*halves)
+        else:
+            fixed += [sign, term]
+    tokens = tuple(_tokens(" ".join(fixed or ["1"])))
+    syntax = Syntax(tokens, response, tuple(offsets.values()), tuple(groups))
+    if response.name in [factor.name for factor in (*syntax.factors, *syntax.extras)]:
+        raise SettingsError(f"{response.name!r} is on both sides. Take it off the right.")
+    return syntax
+
+
+def _groups(effects: str, bar: str, grouping: str) -> list[GroupSyntax]:
+    tokens = list(_tokens(grouping))
+    factors = tuple(token for token in tokens[::2] if isinstance(token, Factor))
+    signs = [*tokens[1::2], "/"]
+    if not effects or 2 * len(factors) != len(tokens) + 1 or set(signs) - {":", "/"}:
+        raise SettingsError(
+            "Write a group term as (1 | g) or (1 + x | g). Nest groups as (1 | a/b), "
+            "and cross them as (1 | a) + (1 | b)."
+        )
+    ends = (end for end, sign in enumerate(signs, 1) if sign == "/")
+    return [GroupSyntax(effects, factors[:end], correlated=bar == "|") for end in ends]
+
+
+@lru_cache(maxsize=256)
+def _right_side(text: str) -> RightSyntax:
+    tokens = tuple(_tokens(text))
+    if {"~", ".", "|"} & set(tokens):
+        raise SettingsError(f"{text.strip()!r} must be terms alone, as x + z, with no ~, . or |.")
+    return RightSyntax(tokens)
 
 
 def _tokens(formula: str) -> Iterator[Factor | str]:
@@ -199,97 +291,14 @@ def _tokens(formula: str) -> Iterator[Factor | str]:
         text, place = found[1], found.end()
         is_word = bool(re.match(r"[\w.]", text)) and not re.fullmatch(r"[0-9.]+", text)
         if text == "{":
-            start, place = place, _closing(formula, place - 1)
+            start, place = place, closing(formula, place - 1)
             yield Factor.of_code(formula[start : place - 1])
         elif is_word and formula.startswith("(", place):
-            place = _closing(formula, place)
-            yield Factor.of_code(formula[found.start(1) : place])
+            place = closing(formula, place)
+            code = formula[found.start(1) : place]
+            # Python cannot parse R's as.factor(x), which deserves the same advice as factor(x).
+            yield Factor.of_code(code.removeprefix("as.") if text == "as.factor" else code)
         elif is_word or (text[0] == "`" and len(text) > 1):
             yield Factor.of_column(text.strip("`"))
         else:
             yield text
-
-
-def _closing(formula: str, opening: int) -> int:
-    depth = 0
-    for bracket in _BRACKET.finditer(formula, opening):
-        depth += (bracket[0] in "({") - (bracket[0] in ")}")
-        if depth == 0:
-            return bracket.end()
-    raise SettingsError("A bracket is not closed.")
-
-
-class _Grammar:
-    """Reads the right-hand side by recursive descent. Each rule bounds its number of terms."""
-
-    def __init__(self, tokens: list[Factor | str]) -> None:
-        self.left = tokens[::-1]
-
-    def check(self) -> None:
-        self.sum(0)
-        if self.left:
-            raise self.unexpected()
-
-    def take(self, *symbols: str) -> bool:
-        return bool(self.left and self.left[-1] in symbols and self.left.pop())
-
-    def sum(self, depth: int) -> int:
-        self.take("+", "-")
-        terms = self.product(depth)
-        while self.take("+", "-"):
-            self.take("-")
-            terms += self.product(depth)
-        return terms
-
-    def product(self, depth: int) -> int:
-        terms = self.power(depth)
-        while self.left and (sign := self.left[-1]) in _PRODUCTS:
-            self.left.pop()
-            other = self.power(depth)
-            terms = _bounded(terms * other + (0 if sign == ":" else terms + other))
-        return terms
-
-    def power(self, depth: int) -> int:
-        base = self.left[-1] if self.left else None
-        terms = self.operand(depth)
-        if not self.take("**", "^"):
-            return terms
-        if terms == 1:
-            name = base.name if isinstance(base, Factor) else "x"
-            raise SettingsError(f"Write a power inside I(), as I({name}**2).")
-        exponent = self.left.pop() if self.left else ""
-        if not (isinstance(exponent, str) and re.fullmatch("[1-9]", exponent)):
-            raise SettingsError("The power of a sum of terms is a whole number from 1 to 9.")
-        return _bounded(terms ** int(exponent))
-
-    def operand(self, depth: int) -> int:
-        if depth < _DEEPEST and self.take("("):
-            terms = self.sum(depth + 1)
-            if self.take(")"):
-                return terms
-        elif self.take("."):
-            return 2
-        elif self.left and (isinstance(self.left[-1], Factor) or self.left[-1] in ("0", "1")):
-            self.left.pop()
-            return 1
-        raise self.unexpected()
-
-    def unexpected(self) -> SettingsError:
-        if not self.left:
-            return SettingsError("It ends too soon: a term or a closing bracket is missing.")
-        token = self.left[-1]
-        if token == "|":
-            return SettingsError("There are no random effects. Use the group as a term: C(group).")
-        return SettingsError(
-            f"{token.name if isinstance(token, Factor) else token!r} is not expected there. Join "
-            "terms with +, put arithmetic in I(), and a name with spaces or signs in backticks."
-        )
-
-
-def _bounded(terms: int) -> int:
-    if terms > _MOST_TERMS:
-        raise LimitError(
-            f"The formula's interactions multiply out to over {_MOST_TERMS:,} terms; the limit is "
-            f"{DESIGN_COLUMNS:,} columns. List the interactions that you need."
-        )
-    return terms

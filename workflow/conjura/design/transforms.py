@@ -1,4 +1,4 @@
-"""Work out one variable's values. Centres, scales and knots are learned once, then replayed."""
+"""Work out one factor's values. Centres, scales and knots are learned once, then replayed."""
 
 import ast
 import copy
@@ -11,10 +11,10 @@ from pandas.api.types import is_numeric_dtype
 from conjura.core.arrays import Floats
 from conjura.core.columns import refuse_numbers_as_text
 from conjura.core.errors import DataError, SettingsError
-from conjura.core.evaluation import evaluate
+from conjura.core.evaluation import evaluate_tree
 from conjura.core.expressions import CONTRASTS, dotted_name
 from conjura.core.limits import require_memory
-from conjura.design.syntax import function_of, source_of
+from conjura.design.syntax import function_of
 
 SPLINES = ("bs", "cr", "cs", "cc")
 BASES = (*SPLINES, "poly")
@@ -83,7 +83,7 @@ def series_of(tree: ast.expr, table: pd.DataFrame, states: State) -> "pd.Series[
     inner = _InnerScalings(table, states)
     rest = inner.visit(copy.deepcopy(tree))
     table = table.assign(**inner.values) if inner.values else table
-    return evaluate(source_of(rest, table.columns), table)
+    return evaluate_tree(rest, table, ast.unparse(tree))
 
 
 def transform(call: ast.expr, table: pd.DataFrame, states: State) -> Any:
@@ -105,12 +105,33 @@ def transform(call: ast.expr, table: pd.DataFrame, states: State) -> Any:
     if blank.any() and text not in states:
         row = table.index[int(blank.argmax())]
         raise DataError(f"{ast.unparse(call.args[0])} is not a finite number in row {row}.")
+
+    def apply(values: Floats, state: State) -> Any:
+        return TRANSFORMS[name](values, *arguments, **keywords, _state=state)
+
     try:
         with np.errstate(all="ignore"):
-            state = states.setdefault(text, {})
-            return TRANSFORMS[name](values, *arguments, **keywords, _state=state)
+            is_new, state = text not in states, states.setdefault(text, {})
+            result = apply(values, state)
+            if is_new and name == "bs" and _knots_collapse(state, result):
+                # Quantiles of the distinct values cannot fall on one heap.
+                state.clear()
+                apply(np.unique(values), state)
+                return apply(values, state)
+            return result
     except (ArithmeticError, FormulaicError, LookupError, TypeError, ValueError) as error:
         raise DataError(f"Cannot work out {text}: {str(error).rstrip('.')}.") from None
+
+
+def _knots_collapse(state: State, basis: dict[int, Floats]) -> bool:
+    """Whether knots that coincide leave a B-spline's columns dependent, with the intercept."""
+    knots, count = state["knots"], max(basis, default=0) + 1
+    degree = len(knots) - count - 1
+    if np.diff(knots[degree : count + 1]).all():
+        return False
+    columns = np.array(list(basis.values()))
+    whole = columns if 0 in basis else np.vstack([1 - columns.sum(axis=0), columns])
+    return bool(np.linalg.matrix_rank(whole @ whole.T, hermitian=True) < count)
 
 
 class _InnerScalings(ast.NodeTransformer):
@@ -133,6 +154,8 @@ class _InnerScalings(ast.NodeTransformer):
         name = function_of(node)
         if name in (*BASES, "C"):
             raise SettingsError(f"{name}() makes several columns, so it cannot be used inside I().")
+        if name in CONTRASTS:
+            raise SettingsError(f"{name}() is a contrast. Give it to a category: C(g, {name}).")
         if name not in _SCALINGS:
             return self.generic_visit(node)
         self.values[ast.unparse(node)] = transform(node, self.table, self.states)
