@@ -10,7 +10,7 @@ from conjura.study.numbers import Numbers, encode_numbers, read_numbers
 from conjura.study.settings import Study
 
 
-def run_study(settings: Study, inputs: Frames) -> Findings:
+def run_study(settings: Study, inputs: Frames, cells: Frames | None = None) -> Findings:
     """Fit and describe a study of clean tables, with the same results as in the workflow."""
     job = Job(settings.without_wording(), inputs)
     wording = import_module(settings.wording_module())
@@ -20,7 +20,8 @@ def run_study(settings: Study, inputs: Frames) -> Findings:
     job = replace(job, baseline=baseline, shards=shards)
     if settings.fitting_module():
         job = replace(job, shards=[], numbers=_stored(fitting.fit(job)))
-    findings: Findings = wording.describe(replace(job, settings=settings))
+    typed = {key: inputs[key] for key in settings.carried()} | (cells or {})
+    findings: Findings = wording.describe(replace(job, settings=settings, cells=typed))
     return findings
 
 

@@ -191,7 +191,8 @@ class Plan:
         if sources:
             files = dict.fromkeys(filter(None, (origin.file() for origin in self.origins(name))))
             earlier.append(layout.CLEAN.format(study=name))
-            arguments = {"name": name, "sources": sources}
+            arguments = {"name": name, "sources": sources, "carried": study.carried()}
+            recipes = recipes | {"carried": study.carried()}
             yield Step("clean", earlier[0], list(files), arguments, recipes, name)
         clean = list(earlier)
         if study.has_baseline():

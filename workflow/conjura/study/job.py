@@ -32,6 +32,8 @@ class Job(Generic[Settings]):
     """What each `shard` gave, for `fit`."""
     numbers: Numbers = field(default_factory=dict)
     """What `fit` gave, for `describe`."""
+    cells: Frames = field(default_factory=dict)
+    """For `describe`, each table of `settings.carried()` with its cells as they were typed."""
 
     @property
     def data(self) -> pd.DataFrame:

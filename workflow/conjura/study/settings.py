@@ -67,6 +67,10 @@ class Study(StrictModel):
         """Each table that the study reads, by the key that names it."""
         return {} if self.data is None else {"data": self.data}
 
+    def carried(self) -> list[str]:
+        """The sources whose rows the study writes out again, and so needs as typed too."""
+        return []
+
     def shard_count(self) -> int:
         """The number of jobs that share the work before the fit; 0 if it is not split."""
         return 0

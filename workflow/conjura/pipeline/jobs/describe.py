@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from conjura.core.bundle import pack
-from conjura.core.stored_frames import encode_frames, read_frame
+from conjura.core.stored_frames import encode_frames, read_frame, read_frames
 from conjura.display.digits import count
 from conjura.display.outline import OUTLINE, Entry, Outline
 from conjura.display.stored_chart import encode_chart
@@ -21,6 +21,8 @@ def describe(name: str, study: Study) -> bytes:
     job = full_job(name, study, not study.fitting_module())
     if study.fitting_module():
         job = replace(job, numbers=read_numbers(layout.NUMBERS.format(study=name)))
+    if study.carried():
+        job = replace(job, cells=read_frames(layout.CLEAN.format(study=name), "cells"))
     findings: Findings = import_module(study.wording_module()).describe(job)
     tables = {key: findings.tables[key] for key in study.names("table")}
     charts = {key: findings.charts[key] for key in study.names("figure")}
