@@ -4,19 +4,27 @@ import hashlib
 import json
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from conjura.core.errors import SettingsError, listing
 from conjura.core.files import write_file
 from conjura.core.hashes import file_hash
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 RECORD = ".conjura-written.json"
 
 
 class Folder:
-    """`inputs` are the files being read. Names that match `family` would pass for the command's."""
+    """Tables by name, written in the `form` csv or parquet.
 
-    def __init__(self, path: str, inputs: list[str | None], family: str) -> None:
-        self.path, self.family = Path(path), family
+    `inputs` are the files being read. Names that match `family` would pass for the command's.
+    """
+
+    def __init__(self, path: str, inputs: list[str | None], family: str, form: str) -> None:
+        self.path, self.form = Path(path), form
+        self.family = rf"{family}\.{form}"
         self.inputs = [Path(name) for name in inputs if name]
         self.earlier: list[Path] = []
         self.written: dict[str, str] = {}
@@ -26,14 +34,16 @@ class Folder:
         try:
             present = sorted(self.path.iterdir()) if self.path.exists() else []
             recorded = self._recorded()
-            ours = {path for path in present if _is_unchanged(path, recorded.get(path.name))}
+            ours = {path for path in present if _is_unchanged(path, recorded or {})}
         except OSError as error:
             raise SettingsError(f"Cannot use {self.path} as a folder: {error.strerror}.") from None
-        wanted = {name.casefold() for name in names}
+        wanted = {f"{name}.{self.form}".casefold() for name in names}
         in_the_way = {
             path
             for path in present
-            if path.name.casefold() in wanted or re.fullmatch(self.family, path.name)
+            if path.name.casefold() in wanted
+            or re.fullmatch(self.family, path.name)
+            or (path.name == RECORD and recorded is None)
         }
         for path in sorted(in_the_way | ours):
             if path.exists() and any(one.exists() and path.samefile(one) for one in self.inputs):
@@ -53,18 +63,21 @@ class Folder:
         except OSError as error:
             raise SettingsError(f"Cannot replace {error.filename}: {error.strerror}.") from None
 
-    def write(self, name: str, text: str) -> None:
-        content = text.encode()
+    def write(self, name: str, table: "pd.DataFrame") -> None:
+        from conjura.display.tables import csv_text, parquet_bytes
+
+        content = parquet_bytes(table) if self.form == "parquet" else csv_text(table).encode()
+        name = f"{name}.{self.form}"
         self.written[name] = hashlib.sha256(content).hexdigest()
         write_file(self.path / RECORD, json.dumps({"version": 1, "sha256": self.written}, indent=1))
         write_file(self.path / name, content)
 
-    def _recorded(self) -> dict[str, str]:
+    def _recorded(self) -> dict[str, str] | None:
         try:
             return dict(json.loads((self.path / RECORD).read_bytes())["sha256"])
         except (FileNotFoundError, LookupError, TypeError, ValueError):
-            return {}
+            return None
 
 
-def _is_unchanged(path: Path, checksum: str | None) -> bool:
-    return checksum is not None and file_hash(path) == checksum
+def _is_unchanged(path: Path, checksums: dict[str, str]) -> bool:
+    return path.name in checksums and file_hash(path) == checksums[path.name]

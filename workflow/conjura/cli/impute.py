@@ -1,16 +1,17 @@
 """`conjura impute`: completed tables and a pooled regression, with no project."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Literal
 
 from conjura.cli.folder import Folder
 from conjura.cli.options import (
     REPORT_KEYS,
-    Format,
     choose_table,
     input_files,
     read_inputs,
     reading_options,
     refuse_overwriting,
+    source,
 )
 from conjura.cli.output import note, print_table, progress, warn
 from conjura.cli.settings_options import Given, Option, options_from
@@ -21,6 +22,8 @@ from conjura.imputation.study_settings import ImputationStudy
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from conjura.imputation.result.imputer import Completions
 
 _NEEDS = {
     "tests": "--formula",
@@ -46,7 +49,7 @@ def impute(
     show: str | None = None,
     save: str | None = None,
     imputer: str | None = None,
-    format: Format = None,
+    format: Literal["csv", "json", "table", "parquet"] | None = None,
     given: Given,
     reading: Given,
 ) -> None:
@@ -56,6 +59,7 @@ def impute(
       conjura impute survey.csv
       conjura impute survey.csv --formula "chl ~ age * bmi" --show comparison
       conjura impute survey.csv --m 40 --out imputed --save imputer.json
+      conjura impute survey.csv --out imputed --format parquet
       conjura impute survey.csv --method bmi=normal --bounds bmi=10,80
       conjura impute survey.csv --order health=poor,fair,good --ignore notes
       conjura impute more.csv --imputer imputer.json --out more
@@ -80,90 +84,111 @@ def impute(
         Also write the imputer to this file, for --imputer. It holds observed values.
     imputer
         Fill FILE from this saved imputer instead of fitting one.
+    format
+        By default a table on a terminal, and CSV otherwise. parquet is for the files of --out.
     """
     tests = [[term.strip() for term in terms.split(" + ")] for terms in test or []]
     settings = parse(ImputationStudy, given | {"data": file, "formula": formula, "tests": tests})
     files = [*input_files(settings).values(), imputer]
     refuse_overwriting(save, files)
-    folder = Folder(out, files, r"completed_\d+\.csv") if out else None
+    if format == "parquet" and not out:
+        raise SettingsError("--format parquet needs --out DIR.")
+    written, printed = ("parquet", None) if format == "parquet" else ("csv", format)
+    folder = Folder(out, files, r"completed_\d+", written) if out else None
+    is_fitting = formula or save or given.keys() - {"m", "seed", "level"}
+    if imputer and (is_fitting or show not in (None, "cells", "long")):
+        raise SettingsError(
+            "A saved imputer is used as it was fitted. With --imputer, give only --seed, "
+            "--level, --out, and --show cells or long."
+        )
+    wishes = {"predictions": settings.predict, "tests": test, "posterior": formula}
+    usual = next((name for name, wish in wishes.items() if wish), None)
+    usual = usual or ("columns" if out and not imputer else "cells")
+    shown = choose_table(show, [usual], [*settings.names("table"), "long"], _NEEDS)
 
     from conjura.data import cleaning
-    from conjura.display.tables import csv_text
-    from conjura.imputation.study import Results
-    from conjura.study.job import Job
+    from conjura.data.read import read_with_cells
 
     inputs = read_inputs(settings, reading)
     if order:
         step = parse(CleaningStep, {"order": Option(CleaningStep, "order", []).read(order)})
         inputs["data"] = cleaning.order(inputs["data"], step.order or {})[0]
     if imputer:
-        if (
-            formula
-            or given.keys() - {"m", "seed", "level"}
-            or save
-            or show not in (None, "cells", "long")
-        ):
-            raise SettingsError(
-                "A saved imputer is used as it was fitted. With --imputer, give only --seed, "
-                "--level, --out, and --show cells or long."
-            )
-        return print_table(_apply(imputer, inputs["data"], settings, folder, show), format)
-
-    wishes = {"predictions": settings.predict, "tests": test, "posterior": formula, "columns": out}
-    usual = next((name for name, wish in wishes.items() if wish), "cells")
-    shown = choose_table(show, [usual], [*settings.names("table"), "long"], _NEEDS)
-    names = [f"{name}.csv" for name in settings.names("table")]
+        filled, unused, tables = _apply(imputer, inputs["data"], settings)
+    else:
+        if folder:
+            folder.claim([*settings.names("table"), *_completed(settings, settings.m), "long"])
+        wanted = settings.names("table") if folder else [shown] if shown != "long" else []
+        filled, unused, tables = _fit(settings, inputs, wanted, save)
+    cells = None
+    if unused and (folder or shown == "long"):
+        cells = read_with_cells(file, source(file, reading))[2][list(unused)]
     if folder:
-        folder.claim([*names, *settings.names("file")])
+        checks, completed = {} if imputer else tables, _completed(settings, filled.m)
+        folder.claim([*checks, *completed, "long"])
+        folder.clear()
+        for name, table in checks.items():
+            folder.write(name, table)
+        for number, name in enumerate(completed):
+            folder.write(name, _as_typed(filled.complete(number), cells))
+        folder.write("long", _as_typed(filled.long(), cells))
+        note(f"Wrote the completed tables{' and the checks' * bool(checks)} to {out}.")
+    elif shown == "cells" and not imputer:
+        note("Add --out DIR for the completed tables, or --formula to pool a regression.")
+    print_table(_as_typed(filled.long(), cells) if shown == "long" else tables[shown], printed)
+
+
+_Filled = tuple["Completions", Collection[str], dict[str, "pd.DataFrame"]]
+"""The completions, the columns that they carry through unused, and other tables by name."""
+
+
+def _fit(
+    settings: ImputationStudy,
+    inputs: dict[str, "pd.DataFrame"],
+    wanted: list[str],
+    save: str | None,
+) -> _Filled:
+    from conjura.imputation.study import Results
+    from conjura.study.job import Job
+
     with progress("Imputing") as report:
         results = Results(Job(settings, inputs), report)
-    wanted = settings.names("table") if folder else [shown] if shown != "long" else []
-    tables = {name: results.table(name).frame for name in wanted}
-    note(
-        f"{results.imputation.description} Each chain made {results.imputation.iterations} sweeps."
-    )
-    if folder:
-        folder.clear()
-        for name, frame in zip(names, tables.values(), strict=True):
-            folder.write(name, csv_text(frame))
-        for name in settings.names("file"):
-            folder.write(name, results.file(name))
-        note(f"Wrote the completed tables, long.csv and the checks to {out}.")
-    elif shown == "cells":
-        note("Add --out DIR for the completed tables, or --formula to pool a regression.")
+    filled, tables = results.imputation, {name: results.table(name).frame for name in wanted}
+    note(f"{filled.description} Each chain made {filled.iterations} sweeps.")
     if save:
-        results.imputation.save(save)
+        filled.save(save)
     for line in results.notes:
         note(line)
     for line in results.warnings:
         warn(line)
-    return print_table(results.imputation.long() if shown == "long" else tables[shown], format)
+    return filled, filled.unused, tables
 
 
-def _apply(
-    path: str,
-    table: "pd.DataFrame",
-    settings: ImputationStudy,
-    folder: Folder | None,
-    show: str | None,
-) -> "pd.DataFrame":
-    """Fill the table from a saved imputer, and return what is to be printed."""
-    from conjura.display.tables import csv_text
+def _apply(path: str, table: "pd.DataFrame", settings: ImputationStudy) -> _Filled:
     from conjura.imputation.result.imputer import Imputer
-    from conjura.imputation.words import imputed as imputation_tables
+    from conjura.imputation.words import imputed as captioned
     from conjura.loading import load
 
     if not isinstance(imputer := load(path), Imputer):
         raise SettingsError(f"{path} is a saved fit, not an imputer. Make one with --save.")
     filled = imputer.apply(table, settings.seed)
     note(filled.description)
-    if folder:
-        names = settings.model_copy(update={"m": filled.m}).completed_files()
-        folder.claim([*names, "long.csv"])
-        folder.clear()
-        for number, name in enumerate(names):
-            folder.write(name, csv_text(filled.complete(number)))
-        folder.write("long.csv", csv_text(filled.long()))
-    if show == "long":
-        return filled.long()
-    return imputation_tables.cells(filled.cells(settings.level), settings.level).frame
+    unused = [name for name in table.columns if name not in filled._fills.variables]
+    cells = captioned.cells(filled.cells(settings.level), settings.level).frame
+    return filled, unused, {"cells": cells}
+
+
+def _completed(settings: ImputationStudy, m: int) -> list[str]:
+    files = settings.model_copy(update={"m": m}).completed_files()
+    return [name.removesuffix(".csv") for name in files]
+
+
+def _as_typed(table: "pd.DataFrame", cells: "pd.DataFrame | None") -> "pd.DataFrame":
+    """`table`, which is one copy of the rows or several, with the columns of `cells` as typed."""
+    if cells is None:
+        return table
+    import pandas as pd
+
+    table = table.copy(deep=False)
+    table[cells.columns] = pd.concat([cells] * (len(table) // len(cells))).set_axis(table.index)
+    return table
