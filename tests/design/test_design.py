@@ -1,3 +1,5 @@
+import json
+
 import formulaic
 import numpy as np
 import pandas as pd
@@ -168,3 +170,14 @@ def test_a_wide_interaction_is_refused_with_its_cause():
 def test_interactions_are_counted_before_they_are_multiplied_out(right):
     with pytest.raises(LimitError, match="multiply out"):
         check_formula(f"y ~ {right}")
+
+
+@pytest.mark.parametrize("name", ["fit_prior", "fit_ridge", "fit_spline", "fit_weighted"])
+def test_a_design_that_0_1_0_stored_makes_formulaics_columns(name, shared):
+    release = shared / "releases/0.1.0"
+    stored = json.loads((release / f"{name}.json").read_text())["design"]
+    table = pd.read_csv(release / json.loads((release / "expected.json").read_text())[name]["data"])
+    design = Design.from_stored(stored)
+    expected = formulaic.model_matrix(stored["formula"], table).rhs
+    assert (design.terms, design.to_stored()) == (list(expected.columns), stored)
+    np.testing.assert_allclose(design.matrix(table[:3]), expected[:3], atol=1e-9)

@@ -96,14 +96,14 @@ class Design(RightSide):
         return y
 
     def offset(self, table: pd.DataFrame, *, check: bool = True) -> Floats:
-        """The sum of the offsets in each row: zeros if there are none."""
-        total = np.zeros(len(table))
+        """The sum of the offsets in each row; read-only zeros if there are none."""
+        total: Floats = np.broadcast_to(0.0, len(table))
         for variable in self.offsets:
             require_columns(table, variable.factor.columns)
             values = variable.values(table)
             if check:
                 require_finite(values, [f"offset({variable.factor.name})"], table.index)
-            total += values[:, 0]
+            total = total + values[:, 0]
         return total
 
     def to_stored(self) -> dict[str, Any]:
