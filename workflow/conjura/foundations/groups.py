@@ -9,6 +9,7 @@ from conjura.core import limits
 from conjura.core.arrays import Integers
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, LimitError, suggest
+from conjura.design.levels import factorize
 
 
 def require_filled(table: pd.DataFrame, names: Iterable[str]) -> None:
@@ -53,7 +54,7 @@ def rows_by_group(table: pd.DataFrame, by: str | None) -> dict[str, Integers | s
     """The positions of each group's rows, with the groups in order. Without `by`, one group."""
     if by is None:
         return {"": slice(None)}
-    codes, values = pd.factorize(table[by], sort=True)
+    codes, values = factorize(table[by])
     if len(values) > limits.GROUPS:
         raise LimitError(
             f"Column {by!r} has {len(values):,} different values; the limit is {limits.GROUPS:,} "

@@ -26,11 +26,11 @@ from .distributions.families import StudentT as StudentT
 from .distributions.transforms import Difference as Difference
 from .distributions.transforms import Transformed as Transformed
 from .distributions.transforms import TransformedVector as TransformedVector
+from .priors.base import bayes_factor as bayes_factor
+from .priors.base import interval_bayes_factor as interval_bayes_factor
+from .priors.base import log_bayes_factor as log_bayes_factor
 from .priors.discrete import Discrete as Discrete
 from .priors.improper import Flat as Flat
 from .priors.improper import Jeffreys as Jeffreys
 from .priors.integrated import PiecewiseLinear as PiecewiseLinear
 from .priors.mixed import MixturePrior as MixturePrior
-from .priors.prior import bayes_factor as bayes_factor
-from .priors.prior import interval_bayes_factor as interval_bayes_factor
-from .priors.prior import log_bayes_factor as log_bayes_factor

@@ -13,10 +13,16 @@ from conjura.core.limits import require_level
 from conjura.display.chart import Chart, Intervals, Panel
 from conjura.display.displayed import Charts, Displayed
 from conjura.probability.numerics.arguments import by_keywords
-from conjura.probability.numerics.sample import Sample, of_summary, of_values
 from conjura.probability.numerics.student import standard_cdf, standard_quantile
+from conjura.probability.numerics.sufficient import NormalStatistics, of_summary, of_values
 from conjura.probability.priors import likelihoods
-from conjura.probability.priors.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
+from conjura.probability.priors.likelihoods import (
+    KnownSdLikelihood,
+    Likelihood,
+    ProportionLikelihood,
+    RateLikelihood,
+    UnknownSdLikelihood,
+)
 
 
 @dataclass(frozen=True)
@@ -71,14 +77,14 @@ def of_likelihood(seen: Likelihood, level: float, null: float | None = None) -> 
     centre, error, df = _normal_summary(seen)
     if null is not None:
         seen.require_point("null", null)
-    if isinstance(seen, Trials):
+    if isinstance(seen, ProportionLikelihood):
         n, z = seen.successes + seen.failures, float(special.ndtri(1 - tail))
         middle, half = centre + z**2 / (2 * n), z * math.hypot(error, z / (2 * n))
         lower, upper = ((middle + side * half) / (1 + z**2 / n) for side in (-1, 1))
         lower, upper = lower if seen.successes else 0.0, upper if seen.failures else 1.0
         p = math.nan if null is None else _two_sided(centre - null, (null * (1 - null) / n) ** 0.5)
         return Estimate(centre, error, lower, upper, "z (Wilson)", p)
-    if isinstance(seen, Events):
+    if isinstance(seen, RateLikelihood):
         # A count of k says only that the (k + 1)th event had not yet come.
         least, most, span = seen.events, seen.events + seen.counted, seen.exposure
         lower = float(special.gammaincinv(least, tail)) / span if least else 0.0
@@ -95,7 +101,7 @@ def variance(level: float = 0.95, **data: Any) -> Variance:
     return of_sample(by_keywords((of_values, of_summary), data), level)
 
 
-def of_sample(sample: Sample, level: float) -> Variance:
+def of_sample(sample: NormalStatistics, level: float) -> Variance:
     tail, scatter = (1 - require_level(level)) / 2, float(sample.scatter)
     if sample.n < 2:
         raise DataError(f"A variance needs at least 2 values, not {sample.n:.0f}.")
@@ -118,15 +124,15 @@ def of_pair(first: Likelihood, second: Likelihood, level: float) -> Estimate:
         raise DataError(f"A {first.parameter} cannot be compared with a {second.parameter}.")
     (x, a, df_a), (y, b, df_b) = _normal_summary(first), _normal_summary(second)
     error = math.hypot(a, b)
-    if isinstance(first, KnownSd | UnknownSd):
-        doubt = (a / error) ** 4 / df_a + (b / error) ** 4 / df_b
-        return _symmetric(x - y, error, 1 / doubt if doubt else math.inf, level, 0)
+    if isinstance(first, KnownSdLikelihood | UnknownSdLikelihood):
+        inverse_df = (a / error) ** 4 / df_a + (b / error) ** 4 / df_b
+        return _symmetric(x - y, error, 1 / inverse_df if inverse_df else math.inf, level, 0)
     one, two = of_likelihood(first, level), of_likelihood(second, level)
     lower = x - y - math.hypot(x - one.lower, two.upper - y)
     upper = x - y + math.hypot(one.upper - x, y - two.lower)
     # The score test: with no difference, both sides share the pooled estimate.
-    pooled = (first * second).peak()
-    unit_variance = pooled * (1 - pooled) if isinstance(first, Trials) else pooled
+    pooled = (first * second).mle()
+    unit_variance = pooled * (1 - pooled) if isinstance(first, ProportionLikelihood) else pooled
     null_error = math.sqrt(unit_variance * (1 / first.size() + 1 / second.size()))
     return Estimate(x - y, error, lower, upper, "Newcombe", _two_sided(x - y, null_error))
 
@@ -137,7 +143,7 @@ def variance_ratio(first: dict[str, Any], second: dict[str, Any], level: float =
     return of_sample_pair(a, b, level)
 
 
-def of_sample_pair(first: Sample, second: Sample, level: float) -> Estimate:
+def of_sample_pair(first: NormalStatistics, second: NormalStatistics, level: float) -> Estimate:
     top, bottom = (of_sample(sample, level).unbiased for sample in (first, second))
     if not bottom:
         raise DataError("The second sample's values are all equal, so the ratio has no value.")
@@ -151,11 +157,15 @@ def _normal_summary(seen: Likelihood) -> tuple[float, float, float]:
     """The estimate, its standard error, and the degrees of freedom of that error."""
     if not seen.size():
         raise DataError(f"With no data there is no maximum-likelihood {seen.parameter}.")
-    centre, size = seen.peak(), seen.size()
-    if isinstance(seen, UnknownSd):
+    centre, size = seen.mle(), seen.size()
+    if isinstance(seen, UnknownSdLikelihood):
         return centre, math.sqrt(seen.require_spread().scatter / size / (size - 1)), size - 1
-    unit = centre * (1 - centre) if isinstance(seen, Trials) else 1
-    return centre, math.sqrt((centre if isinstance(seen, Events) else unit) / size), math.inf
+    unit = centre * (1 - centre) if isinstance(seen, ProportionLikelihood) else 1
+    return (
+        centre,
+        math.sqrt((centre if isinstance(seen, RateLikelihood) else unit) / size),
+        math.inf,
+    )
 
 
 def _symmetric(

@@ -1,10 +1,10 @@
 """Charts of a classifier's mistakes, calibration and decision boundaries."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from contourpy import contour_generator
 
 from conjura.core.arrays import Floats
 from conjura.display.chart import Chart, Heatmap, Line, Mark, Panel, Points
@@ -59,56 +59,29 @@ def _joined(pieces: Iterable[Floats], **style: object) -> Line:
     return Line(points[:, 0], points[:, 1], **style)  # type: ignore[arg-type]
 
 
-def _contours(axes: Floats, heights: Floats) -> list[Floats]:
-    return contour_generator(axes[0], axes[1], heights).lines(0)  # type: ignore[return-value]
-
-
-def _borders(axes: Floats, risks: Floats) -> list[Floats]:
-    """Where one decision stops being the best. The last has no border that another lacks."""
-    leads = (
-        risks[..., k] - np.delete(risks, k, axis=-1).min(axis=-1)
-        for k in range(risks.shape[-1] - 1)
-    )
-    return [piece for lead in leads for piece in _contours(axes, lead)]
-
-
-def boundary_chart(
-    points: Mapping[str, Floats],
-    axes: Floats,
-    plain: Floats,
-    costly: Floats,
-    loss: pd.DataFrame,
-    reject: float | None,
-    labels: list[str],
-) -> Chart:
-    """`plain` and `costly` are each decision's risk over the grid, without and with the `loss`."""
+def boundary_chart(boundary: dict[str, Any], loss: pd.DataFrame, labels: list[str]) -> Chart:
+    """`labels` are those of the two axes and of the classes."""
+    points, is_costly = boundary["points"], "least_loss" in boundary
     marks: list[Mark] = [
         Points(x, y, label=f"{labels[2]}: {name}" if len(points) <= _MOST_NAMED else None, colour=k)
-        for k, (name, (x, y)) in enumerate(points.items())
+        for k, (name, (x, y)) in enumerate(points)
     ]
     caption = "The rows by class, and the boundary of a classifier fitted to these two columns."
-    is_costly = not np.array_equal(plain, costly)
-    marks.append(
-        _joined(
-            _borders(axes, plain), label="Fewest errors", colour="grey" if is_costly else "black"
-        )
-    )
-    reading = ""
+    colour, reading = "grey" if is_costly else "black", ""
+    marks.append(_joined(boundary["fewest_errors"], label="Fewest errors", colour=colour))
     if is_costly:
-        marks.append(_joined(_borders(axes, costly), label="Least expected loss", colour="black"))
+        marks.append(_joined(boundary["least_loss"], label="Least expected loss", colour="black"))
         caption += " The loss matrix moves the boundary from the grey line to the black one."
-        reading = _movement(plain, costly, loss)
-    if reject is not None:
-        edge = _contours(axes, costly.min(axis=-1) - reject)
-        marks.append(
-            _joined(edge, stroke="dotted", label="Edge of the rejected region", colour="black")
-        )
+        reading = _movement(boundary["moved"], loss)
+    if "rejected" in boundary:
+        label = "Edge of the rejected region"
+        marks.append(_joined(boundary["rejected"], stroke="dotted", label=label, colour="black"))
         caption += " Within the dotted lines it is cheaper not to decide."
-    limits = [(float(axis[0]), float(axis[-1])) for axis in axes]
-    return Chart([Panel(marks, labels[0], labels[1], "", limits[0], limits[1])], caption, reading)
+    x_limits, y_limits = map(tuple, boundary["limits"])
+    return Chart([Panel(marks, labels[0], labels[1], "", x_limits, y_limits)], caption, reading)
 
 
-def _movement(plain: Floats, costly: Floats, loss: pd.DataFrame) -> str:
+def _movement(moved: float, loss: pd.DataFrame) -> str:
     if list(loss.columns) != list(loss.index):
         return ""
     if len(loss) == 2:
@@ -119,5 +92,4 @@ def _movement(plain: Floats, costly: Floats, loss: pd.DataFrame) -> str:
                 f"Class {loss.index[1]} is chosen once its probability passes "
                 f"{percent(regrets[0] / sum(regrets))}, rather than 50%."
             )
-    moved = float((plain.argmin(axis=-1) != costly.argmin(axis=-1)).mean())
     return f"The loss matrix changes the decision over {percent(moved)} of the area drawn."

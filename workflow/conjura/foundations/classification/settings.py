@@ -11,7 +11,7 @@ from conjura.study.outputs import Output, figures, tables
 from conjura.study.settings import Study
 
 
-class Classifying(StrictModel):
+class ClassifierSettings(StrictModel):
     """What to predict from what, and how to decide. The library and the config share these."""
 
     value: Text
@@ -47,7 +47,7 @@ class Classifying(StrictModel):
         return self
 
 
-class ClassificationStudy(Classifying, Study):
+class ClassificationStudy(ClassifierSettings, Study):
     """Class probabilities and decisions, judged by cross-validation."""
 
     kind: Literal["classification"] = "classification"

@@ -1,71 +1,59 @@
 """The classification study."""
 
-import numpy as np
 import pandas as pd
 
 from conjura.core.errors import listing
 from conjura.display.digits import count, number, percent
-from conjura.foundations.classification.charts import calibration_chart, confusion_chart
-from conjura.foundations.classification.result import Classification
+from conjura.foundations.classification.charts import (
+    boundary_chart,
+    calibration_chart,
+    confusion_chart,
+)
 from conjura.foundations.classification.settings import ClassificationStudy
-from conjura.foundations.groups import label, require_filled, rows_by_group, spelled
-from conjura.probability.classifiers.cross_validation import REJECTED
-from conjura.probability.classifiers.decisions import decide
-from conjura.probability.classifiers.naive_bayes import NaiveBayes
-from conjura.probability.conjugate.dirichlet import Dirichlet
+from conjura.probability.classifiers.features import unseen_caveat
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
+from conjura.study.numbers import Numbers
 
 _MISCALIBRATED = 0.05
 _FEW_ROWS = 5
 
 
 def describe(job: Job[ClassificationStudy]) -> Findings:
-    settings = job.settings
-    require_filled(job.data, filter(None, [settings.value, settings.weights, settings.by]))
-    result = _classify(job)
-    scores, confusion, bins = _scores(job, result), result.confusion(), result.calibration()
+    settings, numbers = job.settings, job.numbers
+    frames, loss = numbers["tables"], numbers["loss"]
+    labels = [
+        settings.labels.get(name, name) for name in (*(settings.boundary or ()), settings.value)
+    ]
     charts = {
-        "confusion": confusion_chart(
-            confusion, settings.labels.get(settings.value, settings.value)
-        ),
-        "calibration": calibration_chart(bins, result.model.classes, settings.level),
+        "confusion": confusion_chart(numbers["confusion"], labels[-1]),
+        "calibration": calibration_chart(frames["calibration"], loss.index, settings.level),
     }
     if settings.boundary:
-        charts = {"boundary": result.boundary_chart(settings.boundary, settings.labels)} | charts
-    tables = {
-        "scores": Table(
-            scores,
+        charts = {"boundary": boundary_chart(numbers["boundary"], loss, labels)} | charts
+    captions = {
+        "scores": (
             f"Scores by {settings.folds}-fold cross-validation, beside a baseline that knows only "
             "how common each class is. Lower is better, except for accuracy. The cost is the "
-            "average loss of a decision.",
+            "average loss of a decision."
         ),
-        "confusion": Table(
-            _prefixed(confusion, "decided").reset_index(),
-            "Held-out rows counted by true class and by decision.",
+        "confusion": "Held-out rows counted by true class and by decision.",
+        "calibration": charts["calibration"].caption.split(". ")[0] + ".",
+        "posterior": (
+            f"The share of each class, with its {percent(settings.level)} credible interval."
         ),
-        "calibration": Table(bins, charts["calibration"].caption.split(". ")[0] + "."),
-        "posterior": Table(
-            _shares(result, settings.level),
-            f"The share of each class, with its {percent(settings.level)} credible interval.",
-        ),
-        "predictors": Table(
-            _prefixed(result.model.summary(), "class").reset_index(),
+        "predictors": (
             "Each predictor within each class: the centre and scale of its Student t predictive, "
-            "its mean count, or the chance of each category.",
+            "its mean count, or the chance of each category."
         ),
+        "predictions": "Each new row's decision, and its probability of each class.",
     }
-    overall = scores.iloc[0]
-    doubts = _doubts(result, overall, bins)
-    if settings.predict:
-        doubts += result.model.unseen(job.inputs["predict"])
-        tables["predictions"] = _predictions(result, job.inputs["predict"])
     return Findings(
-        answer=_answer(overall),
-        tables=tables,
+        answer=_answer(frames["scores"].iloc[0]),
+        tables={name: Table(frames[name], captions[name]) for name in settings.names("table")},
         charts=charts,
-        warnings=doubts,
-        notes=_notes(result, job.data),
+        warnings=_warnings(numbers),
+        notes=_notes(numbers),
     )
 
 
@@ -79,78 +67,31 @@ def _answer(overall: pd.Series) -> str:
     )
 
 
-def _classify(job: Job[ClassificationStudy]) -> Classification:
-    settings, column = job.settings, job.data[job.settings.value]
-    codes, values = pd.factorize(column, sort=True)
-    names = [label(value) for value in values.tolist()]
-    loss = {
-        spelled(truth, names, settings.value)[0]: {
-            spelled(decision, names, settings.value)[0]: cost for decision, cost in costs.items()
-        }
-        for truth, costs in settings.loss.items()
-    }
-    table = job.data.copy(deep=False)
-    table[settings.value] = pd.Categorical.from_codes(codes, pd.Index(names))
-    return Classification(table, settings, loss, settings.level, settings.seed)
-
-
-def _prefixed(frame: pd.DataFrame, word: str) -> pd.DataFrame:
-    """So that no class's name can clash with another column's."""
-    return frame.rename(columns=lambda name: "rejected" if name == REJECTED else f"{word} {name}")
-
-
-def _scores(job: Job[ClassificationStudy], result: Classification) -> pd.DataFrame:
-    held_out, parts = result.held_out, [("all", result.held_out)]
-    if (by := job.settings.by) is not None:
-        groups = rows_by_group(job.data[[by]].iloc[held_out.rows], by)
-        parts += [(f"{by}: {name}", held_out.take(rows)) for name, rows in groups.items()]
-    reject = job.settings.reject
-    return pd.DataFrame(
-        [{"group": name} | part.scores(result.loss, reject) for name, part in parts]
-    )
-
-
-def _shares(result: Classification, level: float) -> pd.DataFrame:
-    posterior, rows = Dirichlet(result.model.sizes + 1), []
-    for at, name in enumerate(result.model.classes):
-        share = posterior.marginal(at)
-        rows.append((name, share.mean(), share.std(), *share.interval(level)))
-    return pd.DataFrame(rows, columns=["term", "mean", "sd", "lower", "upper"])
-
-
-def _predictions(result: Classification, new: pd.DataFrame) -> Table:
-    chances = result.predict_proba(new.reset_index(drop=True))
-    decisions = decide(chances, result.loss, result.settings.reject).fillna(REJECTED)
-    frame = _prefixed(chances, "probability")
-    frame.insert(0, "decision", decisions)
-    frame.insert(0, "row", np.arange(1, len(new) + 1))
-    return Table(frame, "Each new row's decision, and its probability of each class.")
-
-
-def _doubts(result: Classification, overall: pd.Series, bins: pd.DataFrame) -> list[str]:
-    doubts = []
+def _warnings(numbers: Numbers) -> list[str]:
+    overall, bins = numbers["tables"]["scores"].iloc[0], numbers["tables"]["calibration"]
+    found = []
     if overall["log_loss"] >= overall["baseline_log_loss"]:
-        doubts.append("These predictors do no better than knowing how common each class is.")
+        found.append("These predictors do no better than knowing how common each class is.")
     outside = (bins["predicted"] < bins["lower"]) | (bins["predicted"] > bins["upper"])
     if overall["calibration_error"] > _MISCALIBRATED and outside.sum() > 1:
-        doubts.append(
+        found.append(
             f"The probabilities are off by {percent(overall['calibration_error'])} on average, so "
             "decisions that weigh them against costs will be off too."
         )
-    if rare := result.model.classes[result.model.sizes < _FEW_ROWS].tolist():
-        doubts.append(f"Little can be learnt of {listing(rare)}: each has under {_FEW_ROWS} rows.")
-    return doubts
+    if rare := numbers["loss"].index[numbers["sizes"] < _FEW_ROWS].tolist():
+        found.append(f"Little can be learnt of {listing(rare)}: each has under {_FEW_ROWS} rows.")
+    return found + [unseen_caveat(*each) for each in numbers["unseen"]]
 
 
-def _notes(result: Classification, table: pd.DataFrame) -> list[str]:
-    notes, names = [], result.model.predictors
-    if blanks := int(table[names].isna().sum().sum()):
+def _notes(numbers: Numbers) -> list[str]:
+    notes = []
+    if blanks := numbers["blanks"]:
         notes.append(
             f"{count(blanks, 'blank cell')} of the predictors gave no evidence either way."
         )
-    if isinstance(result.model, NaiveBayes) and result.settings.power is None and len(names) > 1:
+    if power := numbers.get("learnt_power"):
         notes.append(
-            f"Naive Bayes' likelihood is raised to the power {result.model.fitted_power:.2f}, "
+            f"Naive Bayes' likelihood is raised to the power {power:.2f}, "
             "learnt from the data, because predictors that are not independent repeat each other."
         )
     return notes

@@ -1,1 +1,1 @@
-"""What the studies of a proportion, a rate and a mean share."""
+"""The studies of a proportion, a mean and a rate."""

@@ -25,7 +25,7 @@ _NOT_IN_MIXTURES = ("normal-gamma", "discrete")
 BOUNDS = {"proportion": (0, 1), "rate": (0, math.inf), "mean": (-math.inf, math.inf)}
 
 
-class PriorSettings(StrictModel):
+class StatedPrior(StrictModel):
     """A proper prior. `{mean, sd}`, `between` and `quantiles` choose a conjugate one."""
 
     mean: float | None = None
@@ -39,20 +39,20 @@ class PriorSettings(StrictModel):
     quantiles: dict[float, float] | None = Field(default=None, min_length=2, max_length=2)
     """Two values by the probability below each: `{0.05: 0.1, 0.95: 0.4}`."""
     alpha: PositiveFloat | None = None
-    """Of a beta prior: its imagined successes."""
+    """Of a beta prior: its prior successes."""
     beta: PositiveFloat | None = None
-    """Of a beta prior: its imagined failures."""
+    """Of a beta prior: its prior failures."""
     shape: PositiveFloat | None = None
     """Of a gamma prior: on a rate, or on the precision in a normal-gamma prior."""
     rate: PositiveFloat | None = None
     """Of that gamma prior, whose mean is shape / rate."""
     worth: PositiveFloat | None = None
-    """Of a normal-gamma prior: the number of observations that its `mean` is worth."""
+    """Of a normal-gamma prior: the prior sample size behind its `mean`."""
     knots: list[float] | None = Field(default=None, min_length=2, max_length=1000)
     """Rising values whose `weights` are joined by straight lines."""
     values: list[float] | None = Field(default=None, min_length=1, max_length=1000)
     """The only possible values, in rising order."""
-    mixture: "list[PriorSettings] | None" = Field(default=None, min_length=1)
+    mixture: "list[StatedPrior] | None" = Field(default=None, min_length=1)
     """Priors to mix."""
     weights: list[NonNegativeFloat] | None = None
     """One for each knot, value or part of the mixture, in any scale; equal by default."""
@@ -110,7 +110,7 @@ class PriorSettings(StrictModel):
             part.check_for(parameter)
 
 
-Stated = Annotated[
-    Annotated[Literal["flat", "jeffreys"], Tag("word")] | Annotated[PriorSettings, Tag("model")],
-    Discriminator(lambda given: "model" if isinstance(given, Mapping | PriorSettings) else "word"),
+PriorChoice = Annotated[
+    Annotated[Literal["flat", "jeffreys"], Tag("word")] | Annotated[StatedPrior, Tag("model")],
+    Discriminator(lambda given: "model" if isinstance(given, Mapping | StatedPrior) else "word"),
 ]

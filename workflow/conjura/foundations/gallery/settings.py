@@ -7,14 +7,14 @@ from pydantic import Field, model_validator
 from conjura.study.outputs import Output, figures, tables
 from conjura.study.settings import Study
 
-Shelf = Literal["observations", "priors", "predictives", "vectors"]
+GalleryFigure = Literal["observations", "priors", "predictives", "vectors"]
 
 
 class GalleryStudy(Study):
     """Pictures and moments of the distributions that the library works with. It reads no data."""
 
     kind: Literal["gallery"] = "gallery"
-    show: list[Shelf] = Field(default=list(get_args(Shelf)), min_length=1)
+    show: list[GalleryFigure] = Field(default=list(get_args(GalleryFigure)), min_length=1)
     """The figures to draw."""
 
     def outputs(self) -> list[Output]:

@@ -1,16 +1,17 @@
 """A gallery of the distributions that the library works with."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from conjura import probability as p
 from conjura.core.seeds import stream
-from conjura.display.chart import Chart
+from conjura.display.chart import Chart, Mark, Panel, Points
 from conjura.foundations.gallery.settings import GalleryStudy
-from conjura.probability.charts.gallery import Plane, family_chart, plane_chart
 from conjura.probability.distributions.distribution import Distribution
+from conjura.probability.distributions.plotting import density_mark, span
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
 
@@ -26,7 +27,7 @@ def _members(
     return {", ".join(f"{x:g}" for x in each): make(*each) for each in parameters}
 
 
-def _shelves() -> dict[str, tuple[str, Families]]:
+def _families() -> dict[str, tuple[str, Families]]:
     observations: Families = {
         "Bernoulli(p)": ("Outcome", _members(p.Bernoulli, (0.3,))),
         "Binomial(trials, p)": ("Successes", _members(p.Binomial, (10, 0.3))),
@@ -54,7 +55,24 @@ def _shelves() -> dict[str, tuple[str, Families]]:
     }
 
 
-def _planes(seed: int) -> list[Plane]:
+def _family_chart(caption: str, families: Families) -> Chart:
+    """A panel for each family, with its members named by their parameters."""
+    panels, colour = [], 0
+    for title, (quantity, members) in families.items():
+        limits = span(members.values(), 0.005)
+        marks: list[Mark] = []
+        for place, (parameters, one) in enumerate(members.items()):
+            label = f"{title.partition('(')[0]}({parameters})"
+            mark = density_mark(*one.curve(limits), one.is_continuous, place, label)
+            marks.append(replace(mark, colour=colour))
+            colour += 1
+        panels.append(
+            Panel(marks, quantity, "Density" if one.is_continuous else "Probability", title)
+        )
+    return Chart(panels, caption)
+
+
+def _vectors_chart(seed: int) -> Chart:
     generator, covariance = stream(seed, "gallery"), np.array([[1, 0.6], [0.6, 1]])
     counts = p.Multinomial(20, [0.2, 0.3, 0.5]).rvs(_DRAWS, generator)
     shares = p.Dirichlet([2, 3, 5]).rvs(_DRAWS, generator)
@@ -62,28 +80,31 @@ def _planes(seed: int) -> list[Plane]:
     pairs = np.column_stack(p.NormalGamma(0, 2, 5, 6).rvs(_DRAWS, generator))
     precisions = p.Wishart(6, covariance / 6).rvs(_DRAWS, generator)
     means, _ = p.NormalWishart([0, 0], 1, 6, np.linalg.inv(covariance) / 6).rvs(_DRAWS, generator)
-    return [
-        Plane("Multinomial", "First count", "Second count", counts),
-        Plane("Dirichlet", "First share", "Second share", shares),
-        Plane("Gaussian", "First value", "Second value", vectors),
-        Plane("Normal-gamma", "Mean", "Precision", pairs),
-        Plane("Wishart", "Diagonal entry", "Off-diagonal entry", precisions[:, 0]),
-        Plane("Normal-Wishart", "First mean", "Second mean", means),
+    planes = [
+        ("Multinomial", "First count", "Second count", counts),
+        ("Dirichlet", "First share", "Second share", shares),
+        ("Gaussian", "First value", "Second value", vectors),
+        ("Normal-gamma", "Mean", "Precision", pairs),
+        ("Wishart", "Diagonal entry", "Off-diagonal entry", precisions[:, 0]),
+        ("Normal-Wishart", "First mean", "Second mean", means),
     ]
+    return Chart(
+        [Panel([Points(draws[:, 0], draws[:, 1])], x, y, title) for title, x, y, draws in planes],
+        f"Distributions of several numbers, each as {_DRAWS:,} random draws.",
+    )
 
 
 def describe(job: Job[GalleryStudy]) -> Findings:
-    shelves, level = _shelves(), job.settings.level
+    figures, level = _families(), job.settings.level
 
     def chart(name: str) -> Chart:
         if name == "vectors":
-            return plane_chart(_planes(job.settings.seed))
-        caption, families = shelves[name]
-        return family_chart(families, caption)
+            return _vectors_chart(job.settings.seed)
+        return _family_chart(*figures[name])
 
     rows = [
         (family, parameters, one.mean(), one.std(), one.mode(), *one.interval(level))
-        for _, families in shelves.values()
+        for _, families in figures.values()
         for family, (_, members) in families.items()
         for parameters, one in members.items()
     ]

@@ -1,1 +1,1 @@
-"""The study of a normal mean."""
+"""Moved to `estimation`."""

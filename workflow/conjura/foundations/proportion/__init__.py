@@ -1,1 +1,1 @@
-"""The study of a proportion."""
+"""Moved to `estimation`."""

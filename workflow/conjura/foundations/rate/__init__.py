@@ -1,1 +1,1 @@
-"""The study of a rate."""
+"""Moved to `estimation`."""

@@ -19,18 +19,20 @@ from conjura.display.displayed import Charts, Displayed
 from conjura.probability.classifiers.decisions import LossMatrix, decide
 from conjura.probability.classifiers.features import (
     Features,
-    Labelled,
+    NewLevels,
+    TrainingData,
     as_table,
     blocks,
     read_labelled,
     replay,
+    unseen_caveat,
 )
 from conjura.probability.distributions import plotting
 from conjura.probability.distributions.distribution import Continuous, Distribution
-from conjura.probability.numerics.sample import Sample, pool
+from conjura.probability.numerics.sufficient import NormalStatistics, pool
 
-WORTH_OF_MEAN = 0.01
-"""Of the prior on each class's mean, in rows: enough to be proper, too little to pull."""
+MEAN_PRIOR_SAMPLE_SIZE = 0.01
+"""Of each class's mean, in rows: enough to be proper, too little to pull."""
 _MOST_CLASSES_DRAWN = 8
 _MOST_LEVELS_DRAWN = 6
 
@@ -48,7 +50,7 @@ class Classifier(Displayed):
     _layout: Features
     is_fitted = False
 
-    def _learn(self, data: Labelled) -> None:
+    def _learn(self, data: TrainingData) -> None:
         raise NotImplementedError
 
     def _log_likelihood(self, block: Features) -> Floats:
@@ -64,7 +66,7 @@ class Classifier(Displayed):
         vars(self).update(vars(self.trained(data)))
         return self
 
-    def trained(self, data: Labelled) -> Self:
+    def trained(self, data: TrainingData) -> Self:
         """A fitted copy."""
         fitted = copy.copy(self)
         fitted.classes, fitted._layout = data.classes, data.features.take(np.arange(0))
@@ -114,8 +116,8 @@ class Classifier(Displayed):
         """The decision with the least risk for each row, as by `decide`."""
         return decide(self.predict_proba(table), loss, reject)
 
-    def unseen(self, table: pd.DataFrame) -> list[str]:
-        """A sentence on each column of new rows with a category that the fit never saw."""
+    def unseen(self, table: pd.DataFrame) -> list[NewLevels]:
+        """Each column of new rows that has a level which the fit never saw."""
         self._require_fitted()
         return replay(table, self._layout)[1]
 
@@ -148,9 +150,9 @@ class Classifier(Displayed):
         frame = as_table(table)
         if not isinstance(table, pd.DataFrame):
             frame = self._named(frame)
-        data, caveats = replay(frame, self._layout)
-        for caveat in caveats:
-            warnings.warn(caveat, ConjuraWarning, stacklevel=3)
+        data, unseen = replay(frame, self._layout)
+        for column in unseen:
+            warnings.warn(unseen_caveat(*column), ConjuraWarning, stacklevel=3)
         result = self.posterior(data, log)
         return pd.DataFrame(result.T, frame.index, self.classes, copy=False)
 
@@ -195,11 +197,11 @@ class Classifier(Displayed):
         )
 
 
-def in_common(by_class: Sample) -> tuple[Floats, Floats]:
+def pooled_moments(by_class: NormalStatistics) -> tuple[Floats, Floats]:
     """Each column's mean over all rows and variance within classes, on which priors are centred.
 
-    One imagined row with the overall variance keeps it positive when each class is constant.
+    One pseudo-observation with the overall variance keeps it positive when each class is constant.
     """
     whole = pool(by_class)
-    within, spare = by_class.scatter.sum(axis=0), whole.n - (by_class.n > 0).sum(axis=0)
-    return whole.mean, (within + whole.scatter / np.maximum(whole.n, 1)) / (spare + 1)
+    within, residual_df = by_class.scatter.sum(axis=0), whole.n - (by_class.n > 0).sum(axis=0)
+    return whole.mean, (within + whole.scatter / np.maximum(whole.n, 1)) / (residual_df + 1)

@@ -13,12 +13,12 @@ from conjura.core.limits import FOLDS, require_count, require_level
 from conjura.core.seeds import stream
 from conjura.probability.classifiers.classifier import Classifier
 from conjura.probability.classifiers.decisions import least_risk
-from conjura.probability.classifiers.features import Labelled
+from conjura.probability.classifiers.features import TrainingData
 
 REJECTED = "(rejected)"
 _BINS = 10
 
-Fold = tuple[Labelled, Integers, Floats]
+Fold = tuple[TrainingData, Integers, Floats]
 """What to fit, the rows to predict, and how many times each of those counts."""
 
 
@@ -90,11 +90,11 @@ class HeldOut:
         return pd.DataFrame(counts.astype(int), truths, decisions)
 
 
-def cross_validate(model: Classifier, data: Labelled, folds: int, seed: int) -> HeldOut:
+def cross_validate(model: Classifier, data: TrainingData, folds: int, seed: int) -> HeldOut:
     total = len(data.codes) if data.counts is None else int(data.counts.sum())
     if require_count("folds", folds, least=2, most=FOLDS) > total:
         raise DataError(f"folds is {folds}, but there are only {total} rows. Ask for fewer.")
-    split = _deal if data.counts is None else _scatter
+    split = _stratified_folds if data.counts is None else _weighted_folds
     parts = []
     for rest, rows, counts in split(data, folds, stream(seed, "folds")):
         logs = model.trained(rest).posterior(data.features.take(rows), log=True)
@@ -102,7 +102,9 @@ def cross_validate(model: Classifier, data: Labelled, folds: int, seed: int) -> 
     return HeldOut(data.classes, *map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _deal(data: Labelled, folds: int, generator: np.random.Generator) -> Iterator[Fold]:
+def _stratified_folds(
+    data: TrainingData, folds: int, generator: np.random.Generator
+) -> Iterator[Fold]:
     """Rows are shuffled and dealt class by class, so each fold has its share of each."""
     dealt = np.concatenate([generator.permutation(rows) for rows, _ in data.members()])
     for fold in range(folds):
@@ -111,7 +113,9 @@ def _deal(data: Labelled, folds: int, generator: np.random.Generator) -> Iterato
         yield replace(data, codes=codes), rows, np.ones(len(rows))
 
 
-def _scatter(data: Labelled, folds: int, generator: np.random.Generator) -> Iterator[Fold]:
+def _weighted_folds(
+    data: TrainingData, folds: int, generator: np.random.Generator
+) -> Iterator[Fold]:
     """The copies of a counted row fall at random: even shares would make all folds alike."""
     counts = np.asarray(data.counts)
     left = counts.astype(np.int64)

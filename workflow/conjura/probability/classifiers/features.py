@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from conjura.core import limits
 from conjura.core.arrays import Floats, Integers
 from conjura.core.columns import refuse_numbers_as_text, require_columns
 from conjura.core.errors import DataError, LimitError, listing
+from conjura.design.levels import factorize, level_codes, plain_levels
 from conjura.probability.numerics import arguments
 
 _LARGEST = 1e100  # squares of larger values, over small scales, would overflow
 _BLOCK_CELLS = 1 << 15
 _SHORTEST_BLOCK = 4500  # numpy copies rows of up to 4,096 before it broadcasts along them
 
-Column = pd.Series | NDArray[Any]
+NewLevels = tuple[Hashable, list[Any], list[Any]]
+"""A column's name, its new levels, and those that the fit knows."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class TrainingData:
     """Rows to learn from. `codes` number the classes, and a row with −1 is left out."""
 
     features: Features
@@ -82,14 +84,14 @@ def as_table(table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
 
 def read_labelled(
     table: pd.DataFrame, labels: Any, weights: Any, categorical: Iterable[Hashable]
-) -> Labelled:
+) -> TrainingData:
     """`labels` and `weights` have an entry for each row, or name a column to set aside."""
     column, counts = _beside("labels", table, labels), None
     spent = [column]
     if weights is not None:
         spent.append(_beside("weights", table, weights))
         counts = arguments.whole_numbers("weights", spent[-1])
-    codes, found = _classes(column)
+    codes, found = factorize(column.rename("labels") if column.name is None else column)
     if blanks := int((codes < 0).sum()):
         raise DataError(
             f"The label is blank in {blanks:,} of {len(codes):,} rows. Drop those rows."
@@ -103,24 +105,13 @@ def read_labelled(
             f"The labels have {len(found):,} different values; the limit is {limits.CLASSES:,} "
             "classes. To predict a measurement, use a regression."
         )
-    named = (one for one in spent if isinstance(one, pd.Series) and one.name in table)
+    named = (one for one in spent if one.name in table)
     if own := [one.name for one in named if one.equals(table[one.name])]:
         table = table.drop(columns=own)
-    return Labelled(_learn(table, list(categorical)), codes, found, counts)
+    return TrainingData(_learn(table, list(categorical)), codes, pd.Index(found), counts)
 
 
-def _classes(labels: Column) -> tuple[Integers, pd.Index]:
-    """Each row's class by number, and the classes in order."""
-    if isinstance(labels.dtype, np.dtype) and labels.dtype.kind == "i" and len(labels):
-        numbers = np.asarray(labels)
-        if numbers.min() >= 0 and numbers.max() < len(numbers):  # counting is quicker than hashing
-            is_found = np.bincount(numbers) > 0
-            return (is_found.cumsum() - 1).take(numbers), pd.Index(is_found.nonzero()[0])
-    codes, found = _factorise("The labels", labels, sort=True)
-    return codes, pd.Index(found)
-
-
-def _beside(name: str, table: pd.DataFrame, values: Any) -> Column:
+def _beside(name: str, table: pd.DataFrame, values: Any) -> pd.Series:
     if isinstance(values, str):
         require_columns(table, [values])
         return table[values]
@@ -128,8 +119,6 @@ def _beside(name: str, table: pd.DataFrame, values: Any) -> Column:
         raise DataError(
             f"{name} must have {len(table):,} entries, but has shape {np.shape(values)}."
         )
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-        return values
     if not isinstance(values, pd.Series):
         return pd.Series(values, index=table.index, copy=False)
     if not values.index.equals(table.index) and set(values.index) == set(table.index):
@@ -159,34 +148,27 @@ def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
                     f"Column {name!r} holds times. Derive a number from it, or drop it."
                 )
             refuse_numbers_as_text(table, [name])
-        categories[name], levels[name] = _factorise(f"Column {name!r}", table[name])
+        categories[name], levels[name] = factorize(table[name])
     return Features(names, _measurements(table, names), categories, levels)
 
 
-def _factorise(name: str, values: Column, *, sort: bool = False) -> tuple[Integers, list[Any]]:
-    try:
-        codes, found = pd.factorize(values, sort=sort)
-    except TypeError:
-        raise DataError(f"{name} must hold single values, not lists or the like.") from None
-    return codes, found.tolist()
-
-
-def replay(table: pd.DataFrame, learnt: Features) -> tuple[Features, list[str]]:
-    """The same columns of new rows, and a sentence on each that has an unknown category."""
+def replay(table: pd.DataFrame, learnt: Features) -> tuple[Features, list[NewLevels]]:
+    """The same columns of new rows, and those among them that have a new level."""
     require_columns(table, [*learnt.names, *learnt.categories])  # type: ignore[list-item]
-    categories, caveats = {}, []
+    categories, unseen = {}, []
     for name, levels in learnt.levels.items():
-        codes, found = _factorise(f"Column {name!r}", table[name])
-        place = {level: at for at, level in enumerate(levels)}
-        positions = np.array([*(place.get(level, -1) for level in found), -1])
-        categories[name] = positions[codes]
-        if unseen := [level for level in found if level not in place]:
-            caveats.append(
-                f"Column {name!r} has {listing(unseen, 5)}, which the fit never saw; it knows "
-                f"{listing(levels, 5)}. Those cells count as blank."
-            )
+        codes = categories[name] = level_codes(table[name], levels)
+        if new := table[name][codes < 0].dropna().unique().tolist():
+            unseen.append((name, plain_levels(new), plain_levels(levels)))
     measurements = _measurements(table, learnt.names)
-    return Features(learnt.names, measurements, categories, learnt.levels), caveats
+    return Features(learnt.names, measurements, categories, learnt.levels), unseen
+
+
+def unseen_caveat(name: Hashable, new: list[Any], known: list[Any]) -> str:
+    return (
+        f"Column {name!r} has {listing(new, 5)}, which the fit never saw; it knows "
+        f"{listing(known, 5)}. Those cells count as blank."
+    )
 
 
 def _measurements(table: pd.DataFrame, names: list[Hashable]) -> Floats:

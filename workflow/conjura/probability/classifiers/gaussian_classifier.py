@@ -6,15 +6,15 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import DataError, listing
 from conjura.core.threads import threads_for
 from conjura.probability.classifiers.classifier import (
-    WORTH_OF_MEAN,
+    MEAN_PRIOR_SAMPLE_SIZE,
     Classifier,
     Predictives,
-    in_common,
+    pooled_moments,
 )
-from conjura.probability.classifiers.features import Features, Labelled, has_blanks
+from conjura.probability.classifiers.features import Features, TrainingData, has_blanks
 from conjura.probability.conjugate.wishart import NormalWishart
 from conjura.probability.numerics import arguments
-from conjura.probability.numerics.sample import Sample, stack, summarise
+from conjura.probability.numerics.sufficient import NormalStatistics, stack, summarise
 
 
 class GaussianClassifier(Classifier):
@@ -27,7 +27,7 @@ class GaussianClassifier(Classifier):
     def __init__(self, *, worth: float = 2) -> None:
         self.worth = arguments.positive("worth", worth)
 
-    def _learn(self, data: Labelled) -> None:
+    def _learn(self, data: TrainingData) -> None:
         features = data.features
         if features.categories:
             raise DataError(
@@ -36,14 +36,17 @@ class GaussianClassifier(Classifier):
             )
         with threads_for(features.rows, len(features.names)):
             samples = [summarise(_complete(features.take(at)).T, n) for at, n in data.members()]
-        each = (Sample(np.full(len(s.mean), s.n), s.mean, s.scatter.diagonal()) for s in samples)
-        mean, variance = in_common(stack(each))
+        each = (
+            NormalStatistics(np.full(len(s.mean), s.n), s.mean, s.scatter.diagonal())
+            for s in samples
+        )
+        mean, variance = pooled_moments(stack(each))
         used = self._used = np.flatnonzero(variance > 0)
         if not len(used):
             raise DataError("Every predictor is constant, so none says anything of the class.")
         scale = np.diag(1 / (self.worth * variance[used]))
-        prior = NormalWishart(mean[used], WORTH_OF_MEAN, len(used) - 1 + self.worth, scale)
-        kept = (Sample(s.n, s.mean[used], s.scatter[np.ix_(used, used)]) for s in samples)
+        prior = NormalWishart(mean[used], MEAN_PRIOR_SAMPLE_SIZE, len(used) - 1 + self.worth, scale)
+        kept = (NormalStatistics(s.n, s.mean[used], s.scatter[np.ix_(used, used)]) for s in samples)
         self._students = [prior.given(sample).predictive() for sample in kept]
 
     def _log_likelihood(self, block: Features) -> Floats:

@@ -13,16 +13,16 @@ from conjura.core import limits
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import SettingsError, suggest
 from conjura.probability.classifiers.classifier import (
-    WORTH_OF_MEAN,
+    MEAN_PRIOR_SAMPLE_SIZE,
     Classifier,
     Predictives,
-    in_common,
+    pooled_moments,
 )
-from conjura.probability.classifiers.features import Features, Labelled, blocks, has_blanks
+from conjura.probability.classifiers.features import Features, TrainingData, blocks, has_blanks
 from conjura.probability.distributions.families import NegativeBinomial, StudentT
 from conjura.probability.numerics import arguments
 from conjura.probability.numerics.densities import log_negative_binomial
-from conjura.probability.numerics.sample import Sample, pool, stack, summarise_each
+from conjura.probability.numerics.sufficient import NormalStatistics, pool, stack, summarise_each
 
 _ROWS_FOR_POWER = 4_000
 _GRID = (np.arange(32) + 0.5) / 32 - 1  # of log power / log columns
@@ -56,7 +56,7 @@ class NaiveBayes(Classifier):
         self.worth = arguments.positive("worth", worth)
         self.power = None if power is None else arguments.positive("power", power)
 
-    def _learn(self, data: Labelled) -> None:
+    def _learn(self, data: TrainingData) -> None:
         names, members = data.features.names, data.members()
         for name in self.poisson:
             if name not in names:
@@ -66,12 +66,12 @@ class NaiveBayes(Classifier):
                 )
             _require_counts(name, data.features.measurements[names.index(name)])
         by_class = stack(_summarise(data.features, rows, counts) for rows, counts in members)
-        mean, variance = in_common(by_class)
+        mean, variance = pooled_moments(by_class)
         # A constant or blank column says nothing of the class.
         counted, varies = np.array([name in self.poisson for name in names], bool), variance > 0
-        self._students = _Students(
+        self._students = _StudentPredictives(
             np.flatnonzero(varies & ~counted),
-            Sample(WORTH_OF_MEAN, mean, self.worth * variance) + by_class,
+            NormalStatistics(MEAN_PRIOR_SAMPLE_SIZE, mean, self.worth * variance) + by_class,
             self.worth + by_class.n,
         )
         shapes, rates = self.worth * mean + by_class.n * by_class.mean, self.worth + by_class.n
@@ -98,7 +98,9 @@ class NaiveBayes(Classifier):
         logs = np.where(counts.any(axis=0), np.log(shares), 0)
         return np.column_stack([logs, np.zeros(len(members))])
 
-    def _learn_power(self, data: Labelled, members: list[tuple[Integers, Floats | None]]) -> float:
+    def _learn_power(
+        self, data: TrainingData, members: list[tuple[Integers, Floats | None]]
+    ) -> float:
         """The posterior mean given the labels, from a flat prior between 1 and 1 / columns.
 
         At one end the columns are independent; at the other they are all copies of one.
@@ -156,10 +158,10 @@ class NaiveBayes(Classifier):
         return found
 
 
-class _Students:
+class _StudentPredictives:
     """The Student t predictive of each class (down) and measurement (across)."""
 
-    def __init__(self, columns: Integers, posterior: Sample, df: Floats) -> None:
+    def __init__(self, columns: Integers, posterior: NormalStatistics, df: Floats) -> None:
         self.columns, self.centres = columns, posterior.mean[:, columns]
         self.scales = np.sqrt(posterior.predictive_scale(df)[:, columns])
         self.df = df = df[:, columns]
@@ -200,7 +202,7 @@ def _interpolation(count: int) -> tuple[Floats, Floats]:
     return (nodes - 1) / 2, at_grid @ np.linalg.inv(at_nodes)
 
 
-def _summarise(features: Features, rows: Integers, counts: Floats | None) -> Sample:
+def _summarise(features: Features, rows: Integers, counts: Floats | None) -> NormalStatistics:
     parts = []
     for part in blocks(len(rows), len(features.names)):
         x = np.ascontiguousarray(features.gather(rows[part]))
@@ -208,7 +210,7 @@ def _summarise(features: Features, rows: Integers, counts: Floats | None) -> Sam
         parts.append(summarise_each(x, None if counts is None else counts[part], blanks))
     if len(parts) > 1:
         return pool(stack(parts))
-    return parts[0] if parts else Sample(*np.zeros((3, len(features.names))))
+    return parts[0] if parts else NormalStatistics(*np.zeros((3, len(features.names))))
 
 
 def _require_counts(name: Hashable, values: Floats) -> None:

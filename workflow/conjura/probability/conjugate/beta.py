@@ -19,12 +19,12 @@ from conjura.probability.numerics.arguments import finite, positive, whole_numbe
 from conjura.probability.numerics.densities import log_beta_binomial
 from conjura.probability.numerics.elicitation import positive_root, two_quantiles
 from conjura.probability.priors import likelihoods
-from conjura.probability.priors.likelihoods import Likelihood, Trials
-from conjura.probability.priors.prior import Prior
+from conjura.probability.priors.base import ScalarPrior
+from conjura.probability.priors.likelihoods import Likelihood, ProportionLikelihood
 
 
 @dataclass(frozen=True)
-class Beta(Continuous, Prior["Beta"]):
+class Beta(Continuous, ScalarPrior["Beta"]):
     """θ^(alpha − 1) (1 − θ)^(beta − 1). Takes `successes` and `trials`, or 0/1 `outcomes`."""
 
     alpha: float
@@ -43,8 +43,8 @@ class Beta(Continuous, Prior["Beta"]):
         widest = math.sqrt(mean * (1 - mean))
         if positive("sd", sd) >= widest:
             raise SettingsError(f"With mean {mean:g}, sd must be below {widest:.4g}, not {sd:g}.")
-        worth = mean * (1 - mean) / sd**2 - 1
-        return cls(mean * worth, (1 - mean) * worth)
+        sample_size = mean * (1 - mean) / sd**2 - 1
+        return cls(mean * sample_size, (1 - mean) * sample_size)
 
     @classmethod
     def from_quantiles(cls, quantiles: Mapping[float, float]) -> "Beta":
@@ -74,8 +74,8 @@ class Beta(Continuous, Prior["Beta"]):
 
     def mean_squared_error(self, truth: float, trials: ArrayLike) -> Any:
         """Of the posterior mean, over samples of `trials` if the proportion is `truth`."""
-        n, pull = np.asarray(trials, dtype=float), self.alpha - self.worth() * truth
-        return (n * truth * (1 - truth) + pull**2) / (n + self.worth()) ** 2
+        n, bias = np.asarray(trials, dtype=float), self.alpha - self.worth() * truth
+        return (n * truth * (1 - truth) + bias**2) / (n + self.worth()) ** 2
 
     def exceeds(self, other: Distribution, by: float = 0) -> float:
         if isinstance(other, Beta) and not by and max(self.args) < 1 and max(other.args) < 1:
@@ -94,11 +94,11 @@ class Beta(Continuous, Prior["Beta"]):
         return float(weights @ other.cdf(self.ppf(nodes)))
 
     def posterior(self, likelihood: Likelihood) -> "Beta":
-        seen = likelihood.of_kind(Trials, "beta")
+        seen = likelihood.of_kind(ProportionLikelihood, "beta")
         return Beta(self.alpha + seen.successes, self.beta + seen.failures)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
-        seen = likelihood.of_kind(Trials, "beta")
+        seen = likelihood.of_kind(ProportionLikelihood, "beta")
         return float(seen.offset + log_beta_binomial(seen.successes, seen.failures, *self.args))
 
     def predictive(self, trials: int = 1) -> "BetaBinomial":

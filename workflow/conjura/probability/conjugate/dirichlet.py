@@ -16,7 +16,7 @@ from conjura.probability.distributions.families import Binomial
 from conjura.probability.distributions.multivariate import Joint, Multivariate
 from conjura.probability.numerics import arguments
 from conjura.probability.numerics.densities import log_beta_binomial
-from conjura.probability.priors.prior import Learner
+from conjura.probability.priors.base import BasePrior
 
 
 def _log_mass(counts: Floats, alpha: Floats) -> Any:
@@ -28,7 +28,7 @@ def _log_mass(counts: Floats, alpha: Floats) -> Any:
     return log_beta_binomial(counts[..., :-1], later(counts), alpha[:-1], later(alpha)).sum(axis=-1)
 
 
-class Dirichlet(Multivariate, Learner):
+class Dirichlet(Multivariate, BasePrior):
     """Π θ_k^(alpha_k − 1). Takes `counts` of each category, or `outcomes` that each name one.
 
     Categories go by position, or by name if `alpha` is a mapping or a Series.
@@ -115,14 +115,16 @@ class Dirichlet(Multivariate, Learner):
         if rows.shape[1] != len(self.alpha):
             raise DataError(f"counts must have {len(self.alpha)} categories, not {rows.shape[1]}.")
         totals = rows.sum(axis=0)
-        return totals, float(log_orders(rows).sum() - log_orders(totals))
+        return totals, float(
+            log_multinomial_coefficient(rows).sum() - log_multinomial_coefficient(totals)
+        )
 
     def _listed(self, outcomes: Iterable[Hashable]) -> tuple[Floats, float]:
         counts = np.bincount(self._positions(outcomes), minlength=len(self.alpha)).astype(float)
-        return counts, -float(log_orders(counts))
+        return counts, -float(log_multinomial_coefficient(counts))
 
 
-def log_orders(counts: Floats) -> Any:
+def log_multinomial_coefficient(counts: Floats) -> Any:
     return special.gammaln(counts.sum(axis=-1) + 1) - special.gammaln(counts + 1).sum(axis=-1)
 
 

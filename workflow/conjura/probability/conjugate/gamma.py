@@ -13,14 +13,14 @@ from conjura.probability.numerics.arguments import amount, positive
 from conjura.probability.numerics.densities import log_negative_binomial
 from conjura.probability.numerics.elicitation import positive_root, two_quantiles
 from conjura.probability.priors import likelihoods
-from conjura.probability.priors.likelihoods import Events, Likelihood
-from conjura.probability.priors.prior import Prior
+from conjura.probability.priors.base import ScalarPrior
+from conjura.probability.priors.likelihoods import Likelihood, RateLikelihood
 
 Observations = Literal["counts", "waits", "values"]
 
 
 @dataclass(frozen=True)
-class Gamma(Continuous, Prior["Gamma"]):
+class Gamma(Continuous, ScalarPrior["Gamma"]):
     """θ^(shape − 1) exp(−rate θ).
 
     For a Poisson rate it takes `counts`, with their `exposure`; for an exponential rate, `waits`,
@@ -77,11 +77,11 @@ class Gamma(Continuous, Prior["Gamma"]):
         return float(special.betainc(other.shape, self.shape, share))
 
     def posterior(self, likelihood: Likelihood) -> "Gamma":
-        seen = likelihood.of_kind(Events, "gamma")
+        seen = likelihood.of_kind(RateLikelihood, "gamma")
         return Gamma(self.shape + seen.events, self.rate + seen.exposure)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
-        seen = likelihood.of_kind(Events, "gamma")
+        seen = likelihood.of_kind(RateLikelihood, "gamma")
         if not seen.exposure:  # waits that were all 0: the likelihood is a plain power of θ
             moment = special.gammaln(self.shape + seen.events) - special.gammaln(self.shape)
             return float(seen.offset + moment - special.xlogy(seen.events, self.rate))

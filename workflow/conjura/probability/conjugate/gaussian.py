@@ -22,11 +22,11 @@ from conjura.probability.numerics import em
 from conjura.probability.numerics.arguments import as_floats, by_keywords, numbers, whole_number
 from conjura.probability.numerics.covariance import Covariance
 from conjura.probability.numerics.densities import LOG_TWO_PI
-from conjura.probability.numerics.sample import Sample, of_rows
-from conjura.probability.priors.prior import Learner
+from conjura.probability.numerics.sufficient import NormalStatistics, of_rows
+from conjura.probability.priors.base import BasePrior
 
 
-class Gaussian(Multivariate, Learner):
+class Gaussian(Multivariate, BasePrior):
     """N(mean, covariance). As in scipy's multivariate normal, `mean` and `cov` are arrays.
 
     Coordinates go by position, or by `names` (a Series as the mean gives its index).
@@ -46,8 +46,8 @@ class Gaussian(Multivariate, Learner):
         if self.names and isinstance(covariance, pd.DataFrame):
             labelled = set(covariance.index) == set(covariance.columns) == set(self.names)
             covariance = covariance.loc[self.names, self.names] if labelled else covariance
-        self._spread = Covariance("covariance", covariance, self.dim, self.names)
-        self.covariance = self.cov = self._spread.matrix
+        self._covariance = Covariance("covariance", covariance, self.dim, self.names)
+        self.covariance = self.cov = self._covariance.matrix
 
     @classmethod
     def fit(cls, table: pd.DataFrame | ArrayLike) -> "Gaussian":
@@ -75,11 +75,11 @@ class Gaussian(Multivariate, Learner):
 
     def frozen(self) -> Any:
         return stats.multivariate_normal(
-            self.mean, stats.Covariance.from_cholesky(self._spread.factor)
+            self.mean, stats.Covariance.from_cholesky(self._covariance.factor)
         )
 
     def logpdf(self, x: ArrayLike) -> Any:
-        constant = self.dim * LOG_TWO_PI + self._spread.log_determinant()
+        constant = self.dim * LOG_TWO_PI + self._covariance.log_determinant()
         return -(constant + self.squared_distance(x)) / 2
 
     def cdf(self, x: ArrayLike) -> Any:
@@ -93,12 +93,12 @@ class Gaussian(Multivariate, Learner):
         return scaled
 
     def precision(self) -> Floats:
-        return self._spread.inverse()
+        return self._covariance.inverse()
 
     def squared_distance(self, x: ArrayLike) -> Any:
         """(x − μ)ᵀ Σ⁻¹ (x − μ) for one point, or for each row."""
         gaps = self._points(x) - self.mean
-        white = self._spread.whiten(gaps.reshape(-1, self.dim).T)
+        white = self._covariance.whiten(gaps.reshape(-1, self.dim).T)
         return np.einsum("ij,ij->j", white, white).reshape(gaps.shape[:-1])[()]
 
     def mahalanobis(self, x: ArrayLike) -> Any:
@@ -117,7 +117,7 @@ class Gaussian(Multivariate, Learner):
         radius = math.sqrt(special.chdtri(2, 1 - require_level(level)))
         angle = np.linspace(0, 2 * np.pi, points)
         circle: Floats = radius * np.column_stack([np.cos(angle), np.sin(angle)])
-        return self.mean + circle @ self._spread.factor.T
+        return self.mean + circle @ self._covariance.factor.T
 
     def marginal(self, coordinates: Sequence[Hashable] | int | str) -> "Gaussian":
         """The distribution of some coordinates, in the order given."""
@@ -171,7 +171,7 @@ class Gaussian(Multivariate, Learner):
                 f"matrix needs {self.dim} columns, and offset an entry for each of its rows; "
                 f"their shapes are {a.shape} and {b.shape}."
             )
-        root = a @ self._spread.factor
+        root = a @ self._covariance.factor
         extra = 0 if noise is None else Covariance("noise", noise, len(a)).matrix
         return Gaussian(a @ self.mean + b, root @ root.T + extra)
 
@@ -182,7 +182,7 @@ class Gaussian(Multivariate, Learner):
         expected, seen = self.linear(matrix, offset, noise).mean, numbers("y", y)
         if seen.shape != expected.shape:
             raise DataError(f"y must have {len(expected)} entries, not {len(seen)}.")
-        errors, factor = Covariance("noise", noise), self._spread.factor
+        errors, factor = Covariance("noise", noise), self._covariance.factor
         # As least squares in whitened coordinates nothing is subtracted, however sharp the data.
         design = errors.whiten(numbers("matrix", matrix, 2) @ factor)
         q, r = np.linalg.qr(np.vstack([design, np.eye(self.dim)]))
@@ -207,7 +207,7 @@ class Gaussian(Multivariate, Learner):
             return 0.0
         return float(self.predictive(noise.matrix / sample.n).logpdf(sample.mean) + log_rest)
 
-    def _read(self, data: dict[str, Any]) -> tuple[Sample, Covariance, float]:
+    def _read(self, data: dict[str, Any]) -> tuple[NormalStatistics, Covariance, float]:
         """The sample, the noise, and the log density of the rows given their mean."""
         if self.names and isinstance(data.get("values"), pd.DataFrame):
             data = data | {"values": self._points(data["values"])}
@@ -260,9 +260,11 @@ class Gaussian(Multivariate, Learner):
         return other.marginal(self.names) if self.names and shared else other
 
 
-def _rows(values: ArrayLike, covariance: ArrayLike) -> tuple[Sample, ArrayLike]:
+def _rows(values: ArrayLike, covariance: ArrayLike) -> tuple[NormalStatistics, ArrayLike]:
     return of_rows(values), covariance
 
 
-def _mean_of_rows(n: int, mean: ArrayLike, covariance: ArrayLike) -> tuple[Sample, ArrayLike]:
-    return Sample(whole_number("n", n), numbers("mean", mean), 0.0), covariance
+def _mean_of_rows(
+    n: int, mean: ArrayLike, covariance: ArrayLike
+) -> tuple[NormalStatistics, ArrayLike]:
+    return NormalStatistics(whole_number("n", n), numbers("mean", mean), 0.0), covariance

@@ -12,7 +12,11 @@ from scipy import special
 from conjura.core.arrays import Floats
 from conjura.core.errors import SettingsError
 from conjura.probability.conjugate.beta import Beta
-from conjura.probability.conjugate.dirichlet import Dirichlet, Multinomial, log_orders
+from conjura.probability.conjugate.dirichlet import (
+    Dirichlet,
+    Multinomial,
+    log_multinomial_coefficient,
+)
 from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.conjugate.gaussian import Gaussian
 from conjura.probability.conjugate.normal import Normal, NormalGamma
@@ -66,7 +70,7 @@ def _binomial(of: Binomial) -> ExponentialForm:
         np.array([special.logit(of.p)]),
         _scalars(np.positive),
         -of.trials * math.log1p(-of.p),
-        lambda k: log_orders(np.stack([k, np.subtract(of.trials, k)], axis=-1)),
+        lambda k: log_multinomial_coefficient(np.stack([k, np.subtract(of.trials, k)], axis=-1)),
     )
 
 
@@ -78,7 +82,7 @@ def _multinomial(of: Multinomial) -> ExponentialForm:
         np.log(of.p[:-1] / of.p[-1]),
         lambda counts: np.asarray(counts, dtype=float)[..., :-1],
         -of.trials * math.log(of.p[-1]),
-        lambda counts: log_orders(np.asarray(counts)),
+        lambda counts: log_multinomial_coefficient(np.asarray(counts)),
     )
 
 

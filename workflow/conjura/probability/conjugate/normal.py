@@ -17,14 +17,18 @@ from conjura.probability.distributions.multivariate import Joint
 from conjura.probability.numerics.arguments import by_keywords, finite, positive
 from conjura.probability.numerics.densities import LOG_TWO_PI, log_normal
 from conjura.probability.numerics.elicitation import two_quantiles
-from conjura.probability.numerics.sample import Sample, of_summary, of_values
+from conjura.probability.numerics.sufficient import NormalStatistics, of_summary, of_values
 from conjura.probability.priors import likelihoods
-from conjura.probability.priors.integrated import Reweighted
-from conjura.probability.priors.likelihoods import KnownSd, Likelihood, UnknownSd
-from conjura.probability.priors.prior import Learner, Prior
+from conjura.probability.priors.base import BasePrior, ScalarPrior
+from conjura.probability.priors.integrated import NumericalPosterior
+from conjura.probability.priors.likelihoods import (
+    KnownSdLikelihood,
+    Likelihood,
+    UnknownSdLikelihood,
+)
 
 
-class Normal(Symmetric, Prior["Normal | Reweighted"]):
+class Normal(Symmetric, ScalarPrior["Normal | NumericalPosterior"]):
     """N(mean, sd²). Takes `values`, or `n` and `mean`, with the known `sd` of one observation.
 
     Without `sd` (or with `sample_sd`), the sd has the prior 1/σ and is integrated out.
@@ -76,17 +80,19 @@ class Normal(Symmetric, Prior["Normal | Reweighted"]):
         gap = self._mean - other._mean - by
         return float(special.ndtr(gap / math.hypot(self._sd, other._sd)))
 
-    def posterior(self, likelihood: Likelihood) -> "Normal | Reweighted":
-        if isinstance(likelihood, UnknownSd):
-            return Reweighted(self, likelihood)
-        seen = likelihood.of_kind(KnownSd, "normal")
-        both = Sample(self._sd**-2, self._mean, 0) + Sample(seen.precision, seen.mean, 0)
+    def posterior(self, likelihood: Likelihood) -> "Normal | NumericalPosterior":
+        if isinstance(likelihood, UnknownSdLikelihood):
+            return NumericalPosterior(self, likelihood)
+        seen = likelihood.of_kind(KnownSdLikelihood, "normal")
+        both = NormalStatistics(self._sd**-2, self._mean, 0) + NormalStatistics(
+            seen.precision, seen.mean, 0
+        )
         return Normal(both.mean, both.n**-0.5)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
-        if isinstance(likelihood, UnknownSd):
-            return Reweighted(self, likelihood).log_total
-        seen = likelihood.of_kind(KnownSd, "normal")
+        if isinstance(likelihood, UnknownSdLikelihood):
+            return NumericalPosterior(self, likelihood).log_total
+        seen = likelihood.of_kind(KnownSdLikelihood, "normal")
         if not seen.precision:
             return 0.0
         spread = math.sqrt(self.var() + 1 / seen.precision)
@@ -100,15 +106,15 @@ class Normal(Symmetric, Prior["Normal | Reweighted"]):
         logs: Floats = log_normal(x, self._mean, self._sd)
         return logs
 
-    def edges(self, peak: float) -> Floats:
+    def edges(self, mle: float) -> Floats:
         reach = 40 * self._sd
         return np.unique(
-            np.r_[self._mean + np.linspace(-reach, reach, 41), peak - reach, peak + reach]
+            np.r_[self._mean + np.linspace(-reach, reach, 41), mle - reach, mle + reach]
         )
 
 
 @dataclass(frozen=True)
-class NormalGamma(Joint, Learner):
+class NormalGamma(Joint, BasePrior):
     """The precision τ ~ Gamma(shape, rate), and the mean μ | τ ~ N(loc, 1 / (worth τ)).
 
     Takes `values`, or `n`, `mean` and `sample_sd`.
@@ -127,14 +133,14 @@ class NormalGamma(Joint, Learner):
     @classmethod
     def fit(cls, **data: Any) -> "NormalGamma":
         """The posterior under the reference prior 1/σ, whose intervals are the t and χ² ones."""
-        seen = UnknownSd(by_keywords((of_values, of_summary), data)).require_spread()
+        seen = UnknownSdLikelihood(by_keywords((of_values, of_summary), data)).require_spread()
         return cls(float(seen.mean), seen.n, (seen.n - 1) / 2, float(seen.scatter) / 2)
 
     def update(self, **data: Any) -> "NormalGamma":
         return self.given(by_keywords((of_values, of_summary), data))
 
-    def given(self, sample: Sample) -> "NormalGamma":
-        both = self._imagined() + sample
+    def given(self, sample: NormalStatistics) -> "NormalGamma":
+        both = self._prior_statistics() + sample
         return NormalGamma(
             float(both.mean), both.n, self.shape + sample.n / 2, float(both.scatter) / 2
         )
@@ -142,7 +148,7 @@ class NormalGamma(Joint, Learner):
     def log_evidence(self, **data: Any) -> float:
         return self.log_marginal(by_keywords((of_values, of_summary), data))
 
-    def log_marginal(self, sample: Sample) -> float:
+    def log_marginal(self, sample: NormalStatistics) -> float:
         gaussians = float(sample.n) / 2 * LOG_TWO_PI
         return self.given(sample).log_partition() - self.log_partition() - gaussians
 
@@ -162,11 +168,11 @@ class NormalGamma(Joint, Learner):
 
     def predictive(self) -> StudentT:
         """The next observation."""
-        scale = self._imagined().predictive_scale(2 * self.shape) ** 0.5
+        scale = self._prior_statistics().predictive_scale(2 * self.shape) ** 0.5
         return StudentT(2 * self.shape, self.loc, scale)
 
-    def _imagined(self) -> Sample:
-        return Sample(self.worth, self.loc, 2 * self.rate)
+    def _prior_statistics(self) -> NormalStatistics:
+        return NormalStatistics(self.worth, self.loc, 2 * self.rate)
 
     def mean(self) -> tuple[float, float]:
         """Of μ and of τ."""

@@ -18,8 +18,8 @@ from conjura.probability.distributions.multivariate import Joint, Multivariate
 from conjura.probability.numerics.arguments import by_keywords, finite, numbers, positive
 from conjura.probability.numerics.covariance import Covariance
 from conjura.probability.numerics.densities import LOG_TWO_PI
-from conjura.probability.numerics.sample import Sample, of_rows, of_scatter
-from conjura.probability.priors.prior import Learner
+from conjura.probability.numerics.sufficient import NormalStatistics, of_rows, of_scatter
+from conjura.probability.priors.base import BasePrior
 
 
 class MultivariateT(Multivariate):
@@ -60,7 +60,7 @@ class MultivariateT(Multivariate):
         return {f"x[{at}]": self.marginal(at) for at in range(len(self.loc))}
 
 
-class Wishart(Multivariate, Learner):
+class Wishart(Multivariate, BasePrior):
     """A precision matrix Λ with density ∝ |Λ|^((df − d − 1)/2) exp(−tr(scale⁻¹ Λ)/2).
 
     Takes `values` (rows) and their known `mean`; or `n` and their `scatter` about that mean.
@@ -129,7 +129,7 @@ class Wishart(Multivariate, Learner):
         return MultivariateT(loc, self.scatter() * variance / df, df)
 
     def _about_mean(self, values: ArrayLike, mean: ArrayLike) -> tuple[float, Floats]:
-        centre = Sample(1, numbers("mean", mean), 0).sized(self.dim).mean
+        centre = NormalStatistics(1, numbers("mean", mean), 0).sized(self.dim).mean
         sample = of_rows(values).sized(self.dim)
         return sample.n, sample.scatter_about(centre)
 
@@ -142,7 +142,7 @@ def _from_scatter(df: float, scatter: Floats) -> Wishart:
     return Wishart(df, Covariance("The posterior scatter", scatter).inverse())
 
 
-class NormalWishart(Joint, Learner):
+class NormalWishart(Joint, BasePrior):
     """The precision Λ ~ Wishart(df, scale), and the mean μ | Λ ~ N(loc, (worth Λ)⁻¹).
 
     Takes `values` (rows), or `n`, `mean` and the `scatter` about that mean.
@@ -162,8 +162,10 @@ class NormalWishart(Joint, Learner):
     def update(self, **data: Any) -> "NormalWishart":
         return self.given(by_keywords((of_rows, of_scatter), data))
 
-    def given(self, sample: Sample) -> "NormalWishart":
-        both = Sample(self.worth, self.loc, self._precision.scatter()) + sample.sized(len(self.loc))
+    def given(self, sample: NormalStatistics) -> "NormalWishart":
+        both = NormalStatistics(self.worth, self.loc, self._precision.scatter()) + sample.sized(
+            len(self.loc)
+        )
         precision = _from_scatter(self.df + sample.n, both.scatter)
         return NormalWishart(both.mean, both.n, precision.df, precision.scale)
 

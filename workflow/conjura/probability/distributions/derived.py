@@ -113,7 +113,7 @@ class DerivedCountable(Derived, Countable):
         return high
 
 
-def highest_points(log_density: Any, grid: Floats, most: int = 3) -> Floats:
+def local_maxima(log_density: Any, grid: Floats, most: int = 3) -> Floats:
     """The local maxima near the best few of a sorted grid, best first, by zooming in on each."""
     heights = np.r_[-np.inf, log_density(grid), -np.inf]
     peaks = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))

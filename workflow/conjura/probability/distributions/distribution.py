@@ -164,13 +164,13 @@ class Continuous(Distribution):
         if isinstance(other, Countable):
             points, weights = other.nodes()
             return float(weights @ self.sf(points + by))
-        return float(Gap(self, other).sf(np.array([by], dtype=float))[0])
+        return float(Convolution(self, other).sf(np.array([by], dtype=float))[0])
 
-    def parts(self) -> list[tuple[float, "Continuous"]]:
+    def weighted_components(self) -> list[tuple[float, "Continuous"]]:
         """The components with their weights; only a mixture has more than one."""
         return [(1.0, self)]
 
-    def spread(self) -> float:
+    def iqr(self) -> float:
         """The interquartile range, a width that exists where the sd does not."""
         lower, upper = self.ppf([0.25, 0.75])
         return float(upper - lower)
@@ -188,7 +188,7 @@ class Continuous(Distribution):
         return x, np.where(y > ceiling, np.nan, y)
 
 
-class Gap:
+class Convolution:
     """X − Y for independent X and Y, at a vector of values."""
 
     def __init__(self, first: Distribution, second: Distribution) -> None:
@@ -197,8 +197,8 @@ class Gap:
                 f"Expected two distributions such as Beta or Normal, not {first!r} and {second!r}. "
                 "To compare with a number, use probability(lower=...)."
             )
-        pairs = itertools.product(first.parts(), second.parts())
-        self._terms = [(p * q, _PartGap(x, y)) for (p, x), (q, y) in pairs]
+        pairs = itertools.product(first.weighted_components(), second.weighted_components())
+        self._terms = [(p * q, _ComponentConvolution(x, y)) for (p, x), (q, y) in pairs]
 
     def _total(self, d: Floats, method: str, mirrored: str) -> Floats:
         parts = (weight * gap.average(d, method, mirrored) for weight, gap in self._terms)
@@ -214,13 +214,13 @@ class Gap:
         return np.minimum(self._total(d, "sf", "cdf"), 1)
 
 
-class _PartGap:
+class _ComponentConvolution:
     """Averages over the narrower of two distributions, across which the other is nearly smooth."""
 
     _HALVINGS = (1, 3, 6)
 
     def __init__(self, first: Continuous, second: Continuous) -> None:
-        self._is_mirrored = first.spread() < second.spread()
+        self._is_mirrored = first.iqr() < second.iqr()
         self._wide, self._narrow = (second, first) if self._is_mirrored else (first, second)
         self._points: dict[int, Floats] = {}
 

@@ -68,11 +68,10 @@ def axis_limits(distributions: Sequence[Plottable], tail: float = _TAIL) -> tupl
 
 
 def density_mark(
-    one: Plottable, limits: tuple[float, float], place: int, label: str | None
+    x: Floats, y: Floats, is_continuous: bool, place: int, label: str | None
 ) -> Line | Stems:
     """A density as a line, or probabilities as stems."""
-    x, y = one.curve(limits)
-    if one.is_continuous:
+    if is_continuous:
         return Line(x, y, stroke_at(place), label=label, colour=place)
     # Whole numbers are passed as integers, so that the axis has no ticks between them.
     is_whole = (x == np.round(x)).all() and np.abs(x).max(initial=0) < 1e15
@@ -91,7 +90,7 @@ def overlay(
 ) -> Panel:
     limits, marks = axis_limits(distributions), []
     for place, (one, label) in enumerate(zip(distributions, labels, strict=True)):
-        mark = density_mark(one, limits, place, label)
+        mark = density_mark(*one.curve(limits), one.is_continuous, place, label)
         # Many stems, or those of several distributions, would hide one another.
         if len(mark.x) > _MOST_STEMS or len(distributions) > 1:
             mark = Line(mark.x, mark.y, stroke_at(place), label=label, colour=place)

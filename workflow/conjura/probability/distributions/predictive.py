@@ -13,12 +13,17 @@ from conjura.probability.distributions.derived import (
     Derived,
     DerivedContinuous,
     DerivedCountable,
-    highest_points,
+    local_maxima,
 )
 from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.numerics import arguments
 from conjura.probability.numerics.densities import log_binomial, log_normal, log_poisson
-from conjura.probability.priors.likelihoods import Events, KnownSd, Likelihood, Trials
+from conjura.probability.priors.likelihoods import (
+    KnownSdLikelihood,
+    Likelihood,
+    ProportionLikelihood,
+    RateLikelihood,
+)
 
 
 @dataclass(frozen=True)
@@ -36,38 +41,43 @@ class _Observation:
 def _successes(trials: int) -> _Observation:
     n = int(arguments.whole_number("trials", trials))
     return _Observation(
-        Trials, stats.binom, lambda p: (n, p), lambda k, p: log_binomial(k, n - k, p), n, (0, n)
+        ProportionLikelihood,
+        stats.binom,
+        lambda p: (n, p),
+        lambda k, p: log_binomial(k, n - k, p),
+        n,
+        (0, n),
     )
 
 
 def _count(exposure: float) -> _Observation:
     span = arguments.amount("exposure", exposure)
     return _Observation(
-        Events,
+        RateLikelihood,
         stats.poisson,
         lambda rate: (rate * span,),
         lambda k, rate: log_poisson(k, rate * span),
         span,
-        Events.bounds,
+        RateLikelihood.bounds,
     )
 
 
 def _value(sd: float) -> _Observation:
     noise = arguments.positive("sd", sd)
     return _Observation(
-        KnownSd,
+        KnownSdLikelihood,
         stats.norm,
         lambda mean: (mean, noise),
         lambda x, mean: log_normal(x, mean, noise),
         1,
-        KnownSd.bounds,
+        KnownSdLikelihood.bounds,
     )
 
 
-class Summed(Distribution):
+class QuadraturePrior(Distribution):
     """A prior or posterior whose expectations are sums over its nodes."""
 
-    def nodes_about(self, peak: float) -> tuple[Floats, Floats]:  # noqa: ARG002
+    def nodes_refined_at(self, mle: float) -> tuple[Floats, Floats]:  # noqa: ARG002
         """Nodes that also resolve a likelihood with this peak, however narrow."""
         return self.nodes()
 
@@ -79,7 +89,7 @@ class Summed(Distribution):
 
 
 class _Predictive(Derived):
-    def __init__(self, prior: Summed, observation: _Observation) -> None:
+    def __init__(self, prior: QuadraturePrior, observation: _Observation) -> None:
         self.prior, self._observation = prior, observation
 
     def __repr__(self) -> str:
@@ -101,7 +111,7 @@ class _Predictive(Derived):
 
     def _each(self, x: Floats, average: Callable[[float, Floats, Floats], Any]) -> Floats:
         size = self._observation.size or math.inf
-        return np.array([average(one, *self.prior.nodes_about(one / size)) for one in x])
+        return np.array([average(one, *self.prior.nodes_refined_at(one / size)) for one in x])
 
     def _log_density(self, x: Floats) -> Floats:
         log = self._observation.log_density
@@ -131,7 +141,7 @@ class _Counts(_Predictive, DerivedCountable):
 class _Values(_Predictive, DerivedContinuous):
     def mode(self) -> float:
         grid = np.unique(self.prior.ppf(np.linspace(0.005, 0.995, 100)))
-        return float(highest_points(self._log_density, grid)[0])
+        return float(local_maxima(self._log_density, grid)[0])
 
     def _finest_width(self) -> float:
         return float(self._given("std", np.zeros(())))

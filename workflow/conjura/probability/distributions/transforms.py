@@ -13,8 +13,8 @@ from conjura.core.errors import SettingsError
 from conjura.display.chart import Chart, Histogram, Panel
 from conjura.display.displayed import Charts, Displayed
 from conjura.probability.distributions import plotting
-from conjura.probability.distributions.derived import DerivedContinuous, highest_points
-from conjura.probability.distributions.distribution import Continuous, Gap
+from conjura.probability.distributions.derived import DerivedContinuous, local_maxima
+from conjura.probability.distributions.distribution import Continuous, Convolution
 from conjura.probability.distributions.multivariate import Multivariate
 
 Function = Callable[[Floats], Any]
@@ -25,7 +25,7 @@ class Difference(DerivedContinuous):
 
     def __init__(self, first: Continuous, second: Continuous) -> None:
         self.first, self.second = first, second
-        self._gap = Gap(first, second)
+        self._convolution = Convolution(first, second)
 
     def __repr__(self) -> str:
         return f"Difference({self.first!r}, {self.second!r})"
@@ -41,17 +41,17 @@ class Difference(DerivedContinuous):
         return self.first.var() + self.second.var()
 
     def mode(self) -> float:
-        return float(highest_points(self._log_density, self._ppf(np.linspace(0.01, 0.99, 50)))[0])
+        return float(local_maxima(self._log_density, self._ppf(np.linspace(0.01, 0.99, 50)))[0])
 
     def _log_density(self, x: Floats) -> Floats:
         with np.errstate(divide="ignore"):
-            return np.log(self._gap.pdf(x))
+            return np.log(self._convolution.pdf(x))
 
     def _cdf(self, x: Floats) -> Floats:
-        return self._gap.cdf(x)
+        return self._convolution.cdf(x)
 
     def _sf(self, x: Floats) -> Floats:
-        return self._gap.sf(x)
+        return self._convolution.sf(x)
 
     def _bracket(self, q: Floats) -> tuple[Floats, Floats]:
         below, above = q / 2, (1 - q) / 2
@@ -102,7 +102,7 @@ class Transformed(DerivedContinuous):
         return moved[np.isfinite(moved)], weights[np.isfinite(moved)]
 
     def mode(self) -> float:
-        return float(highest_points(self._log_density, np.unique(self.nodes()[0]))[0])
+        return float(local_maxima(self._log_density, np.unique(self.nodes()[0]))[0])
 
     def _log_density(self, x: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -115,7 +115,7 @@ class Transformed(DerivedContinuous):
             return self.derivative(y)
         # Steps stay well inside the support, beyond which the inverse may not exist.
         low, high = self.support()
-        room = np.minimum(np.minimum(y - low, high - y), self.spread())
+        room = np.minimum(np.minimum(y - low, high - y), self.iqr())
         return differentiate.derivative(self.inverse, y, initial_step=room / 4).df
 
     def _cdf(self, x: Floats) -> Floats:

@@ -18,7 +18,7 @@ _LEAST_PIVOT = 1e-3  # of a column's squares; with less, Cholesky would lose too
 
 
 @dataclass(frozen=True)
-class _Gaps:
+class _MissingCells:
     """The rows that lack the same number of values, so that one batched solve serves them all."""
 
     pattern_of_row: Integers
@@ -39,7 +39,7 @@ class _Condensed:
 
     ones: Floats
     rows: Floats
-    gaps: list[_Gaps]
+    blanks: list[_MissingCells]
     n: int
     together: Floats
     """For each pair of columns, the number of observations that have both."""
@@ -62,7 +62,7 @@ def maximum_likelihood(
     # Measured from a value of its own, a column keeps its digits, and a constant one is all zeros.
     origin = np.array([column[at] for column, at in zip(columns, missing.argmin(1), strict=True)])
     condensed = _condense(columns, missing, origin)
-    ones, rows, gaps, n = condensed.ones, condensed.rows, condensed.gaps, condensed.n
+    ones, rows, blanks, n = condensed.ones, condensed.rows, condensed.blanks, condensed.n
     _require_estimable(condensed, names)
     seen = condensed.together.diagonal()
     mean = ones @ rows / seen
@@ -70,14 +70,14 @@ def maximum_likelihood(
     rows, mean, covariance = rows / scale, mean / scale, np.eye(len(names))
     precision = covariance
     for _ in range(MOST_ITERATIONS):
-        shift, moments = _expected_moments(rows - np.outer(ones, mean), ones, gaps, precision)
+        shift, moments = _expected_moments(rows - np.outer(ones, mean), ones, blanks, precision)
         shift, previous = shift / n, covariance
         mean, covariance = mean + shift, moments / n - np.outer(shift, shift)
         precision = _precision(covariance, names)
         change = max(np.abs(shift).max(), np.abs(covariance - previous).max())
         # Judged against the smallest conditional variance too, or a collapse would pass for rest.
         inflation = precision.diagonal().max()
-        if not gaps or change < min(_TOLERANCE * inflation, 1e-4 / inflation):
+        if not blanks or change < min(_TOLERANCE * inflation, 1e-4 / inflation):
             return origin + scale * mean, covariance * np.outer(scale, scale)
     raise ModelError(
         f"EM did not settle in {MOST_ITERATIONS:,} steps: too much is missing for the data to fix "
@@ -98,8 +98,8 @@ def _require_estimable(data: _Condensed, names: Sequence[Hashable]) -> None:
 def _by_pattern(missing: Mask) -> tuple[Integers, Integers]:
     """The order that puts rows with the same blanks together, and where each pattern starts."""
     keys = np.zeros((-(-len(missing) // 8), missing.shape[1]), np.uint8)
-    for at, blanks in enumerate(missing):  # np.packbits is slow along this axis
-        keys[at // 8] |= blanks * np.uint8(1 << at % 8)
+    for at, column in enumerate(missing):  # np.packbits is slow along this axis
+        keys[at // 8] |= column * np.uint8(1 << at % 8)
     order = np.lexsort(keys)
     keys = keys.take(order, axis=1)
     return order, np.flatnonzero(np.r_[True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)])
@@ -136,7 +136,7 @@ def _condense(columns: Sequence[Floats], missing: Mask, origin: Floats) -> _Cond
     firsts, pattern_of_row = np.cumsum(kept) - kept, np.repeat(np.arange(len(sizes)), kept)
     sources = np.arange(kept.sum()) + (starts - firsts)[pattern_of_row]
     rows = np.where(used[pattern_of_row], x.T[sources], 0)
-    lacking, gaps = patterns.sum(axis=1), []
+    lacking, blanks = patterns.sum(axis=1), []
     for number in np.unique(lacking[lacking > 0]):
         chosen = lacking == number
         own = np.flatnonzero(chosen[pattern_of_row])
@@ -144,27 +144,29 @@ def _condense(columns: Sequence[Floats], missing: Mask, origin: Floats) -> _Cond
         lacked = np.nonzero(patterns[chosen])[1].reshape(-1, number)
         cells = lacked[:, :, None] * len(columns) + lacked[:, None, :]
         holes = own[:, None] * len(columns) + lacked[places]
-        gaps.append(_Gaps(places, holes, cells, sizes[chosen, None, None]))
+        blanks.append(_MissingCells(places, holes, cells, sizes[chosen, None, None]))
     observed = (~patterns).astype(float)
     return _Condensed(
-        rows[:, 0], rows[:, 1:], gaps, int(sizes.sum()), observed.T * sizes @ observed
+        rows[:, 0], rows[:, 1:], blanks, int(sizes.sum()), observed.T * sizes @ observed
     )
 
 
 def _expected_moments(
-    centred: Floats, ones: Floats, gaps: list[_Gaps], precision: Floats
+    centred: Floats, ones: Floats, blanks: list[_MissingCells], precision: Floats
 ) -> tuple[Floats, Floats]:
     """The expected sum and sum of products of the rows. Overwrites `centred`."""
     size = len(precision)
-    pull = centred @ precision
-    doubt = np.zeros(size * size)
-    for gap in gaps:
-        conditional = np.linalg.inv(precision.take(gap.cells))
+    score = centred @ precision
+    conditional_covariance = np.zeros(size * size)
+    for blank in blanks:
+        conditional = np.linalg.inv(precision.take(blank.cells))
         # One Newton step reaches the conditional mean from whatever stands in the missing cells.
-        steps = np.matvec(conditional.take(gap.pattern_of_row, axis=0), pull.take(gap.holes))
-        centred.put(gap.holes, centred.take(gap.holes) - steps)
-        doubt += np.bincount(gap.cells.ravel(), (gap.sizes * conditional).ravel(), size * size)
-    return ones @ centred, centred.T @ centred + doubt.reshape(size, size)
+        steps = np.matvec(conditional.take(blank.pattern_of_row, axis=0), score.take(blank.holes))
+        centred.put(blank.holes, centred.take(blank.holes) - steps)
+        conditional_covariance += np.bincount(
+            blank.cells.ravel(), (blank.sizes * conditional).ravel(), size * size
+        )
+    return ones @ centred, centred.T @ centred + conditional_covariance.reshape(size, size)
 
 
 def _precision(covariance: Floats, names: Sequence[Hashable]) -> Floats:

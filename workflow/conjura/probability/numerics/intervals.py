@@ -60,13 +60,13 @@ def highest_density(quantile: Quantile, level: float) -> tuple[Floats, Floats]:
 
     For a density with one peak, this is the highest-density interval.
     """
-    spare = 1 - require_level(level)
+    alpha = 1 - require_level(level)
     batch = np.shape(quantile(np.asarray(0.5)))
     fractions = _CANDIDATES.reshape(-1, *[1] * len(batch))
-    low, high = np.zeros(batch), np.full(batch, spare)
+    low, high = np.zeros(batch), np.full(batch, alpha)
     for _ in range(_ZOOMS):
         tails = low + (high - low) * fractions
-        lower, upper = quantile(tails), quantile(np.minimum(1 - (spare - tails), 1))
+        lower, upper = quantile(tails), quantile(np.minimum(1 - (alpha - tails), 1))
         best = np.argmin(upper - lower, axis=0)[None]
         low = np.take_along_axis(tails, np.maximum(best - 1, 0), 0)[0]
         high = np.take_along_axis(tails, np.minimum(best + 1, len(tails) - 1), 0)[0]

@@ -16,7 +16,7 @@ from conjura.probability.numerics.student import (
 )
 
 _LAST_HALLEY_STEP = 1e-3  # the error that is left is below its cube
-_LAST_SKETCH_STEP = 0.1
+_LAST_THINNED_STEP = 0.1
 _SLIGHT_WEIGHT = 1e-4
 _BLOCK_CELLS = 12_000  # a block's scratch arrays stay in cache
 
@@ -93,8 +93,8 @@ class Mixture:
         *batch, components = locations.shape
         ends = [_times(scale, p, self.df) for scale in (scales.min(axis=-1), scales.max(axis=-1))]
         low, high = locations.min(axis=-1) + np.fmin(*ends), locations.max(axis=-1) + np.fmax(*ends)
-        if sketch := self._sketch():
-            guess = sketch._search(p, _LAST_SKETCH_STEP)
+        if thinned := self._thinned():
+            guess = thinned._search(p, _LAST_THINNED_STEP)
         else:
             guess = self.mean() + _times(self._average(scales), p, self.df)
         # The harmonic mean, because a few very wide components say nothing of the centre's width.
@@ -122,7 +122,7 @@ class Mixture:
         )
         return root.reshape(low.shape)
 
-    def _sketch(self) -> "Mixture | None":
+    def _thinned(self) -> "Mixture | None":
         """Every second weighty component, if they are few enough to give a cheap first guess."""
         if self.locations.size < _BLOCK_CELLS / 4:
             return None

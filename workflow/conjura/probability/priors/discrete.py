@@ -10,13 +10,13 @@ from scipy import special, stats
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError, SettingsError
 from conjura.probability.distributions.distribution import Countable, Distribution
-from conjura.probability.distributions.predictive import Summed
+from conjura.probability.distributions.predictive import QuadraturePrior
 from conjura.probability.numerics.arguments import numbers, shares
+from conjura.probability.priors.base import ScalarPrior
 from conjura.probability.priors.likelihoods import Likelihood
-from conjura.probability.priors.prior import Prior
 
 
-class Weights:
+class LogWeights:
     """Probabilities kept as logs, so that one that underflows can recover in a later update."""
 
     def __init__(self, logs: Floats) -> None:
@@ -28,23 +28,23 @@ class Weights:
         self.shares: Floats = scaled / scaled.sum()
 
     @classmethod
-    def of(cls, given: "ArrayLike | Weights | None", length: int) -> "Weights":
-        if isinstance(given, Weights):
+    def of(cls, given: "ArrayLike | LogWeights | None", length: int) -> "LogWeights":
+        if isinstance(given, LogWeights):
             return given
         weights = shares("weights", np.ones(length) if given is None else given, length)
         with np.errstate(divide="ignore"):
             return cls(np.log(weights))
 
 
-class Discrete(Countable, Summed, Prior["Discrete"]):
+class Discrete(Countable, QuadraturePrior, ScalarPrior["Discrete"]):
     """`values` with probabilities in proportion to `weights`, which are equal by default."""
 
-    def __init__(self, values: ArrayLike, weights: ArrayLike | Weights | None = None) -> None:
+    def __init__(self, values: ArrayLike, weights: ArrayLike | LogWeights | None = None) -> None:
         given = numbers("values", values)
         self.values, order = np.unique(given, return_index=True)
         if not len(given) or len(self.values) < len(given):
             raise SettingsError(f"values must be one or more different numbers, not {given}.")
-        self._weights = Weights(Weights.of(weights, len(given)).logs[order])
+        self._weights = LogWeights(LogWeights.of(weights, len(given)).logs[order])
         self.weights = self._weights.shares
 
     def __repr__(self) -> str:
@@ -90,7 +90,7 @@ class Discrete(Countable, Summed, Prior["Discrete"]):
         return logs
 
     def posterior(self, likelihood: Likelihood) -> "Discrete":
-        return Discrete(self.values, Weights(self._joint_logs(likelihood)))
+        return Discrete(self.values, LogWeights(self._joint_logs(likelihood)))
 
     def log_marginal(self, likelihood: Likelihood) -> float:
         return float(special.logsumexp(self._joint_logs(likelihood)))

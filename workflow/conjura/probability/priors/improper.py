@@ -9,12 +9,18 @@ from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.conjugate.normal import Normal
 from conjura.probability.distributions.distribution import Continuous
 from conjura.probability.distributions.families import StudentT
-from conjura.probability.priors.likelihoods import Events, KnownSd, Likelihood, Trials, UnknownSd
-from conjura.probability.priors.prior import Prior
+from conjura.probability.priors.base import ScalarPrior
+from conjura.probability.priors.likelihoods import (
+    KnownSdLikelihood,
+    Likelihood,
+    ProportionLikelihood,
+    RateLikelihood,
+    UnknownSdLikelihood,
+)
 
 
 @dataclass(frozen=True)
-class Flat(Prior[Continuous]):
+class Flat(ScalarPrior[Continuous]):
     """The same density at every value. It is proper for a proportion alone, as Beta(1, 1)."""
 
     def _pseudo_count(self, likelihood: Likelihood) -> float:  # noqa: ARG002
@@ -22,18 +28,20 @@ class Flat(Prior[Continuous]):
 
     def relative_density(self, x: Floats, likelihood: Likelihood) -> Floats:
         """The shape of this prior on a rate or a mean, at no particular height."""
-        return x ** (self._pseudo_count(likelihood) - 1 if isinstance(likelihood, Events) else 0)
+        return x ** (
+            self._pseudo_count(likelihood) - 1 if isinstance(likelihood, RateLikelihood) else 0
+        )
 
     def posterior(self, likelihood: Likelihood) -> Continuous:
         added = self._pseudo_count(likelihood)
         match likelihood:
-            case Trials():
+            case ProportionLikelihood():
                 return Beta(added, added).posterior(likelihood)
-            case Events(events, exposure) if exposure:
+            case RateLikelihood(events, exposure) if exposure:
                 return Gamma(events + added, exposure)
-            case KnownSd(mean, precision) if precision:
+            case KnownSdLikelihood(mean, precision) if precision:
                 return Normal(mean, precision**-0.5)
-            case UnknownSd():
+            case UnknownSdLikelihood():
                 seen = likelihood.require_spread()
                 error = (seen.scatter / seen.n / (seen.n - 1)) ** 0.5
                 return StudentT(seen.n - 1, float(seen.mean), float(error))
@@ -43,7 +51,7 @@ class Flat(Prior[Continuous]):
         )
 
     def log_marginal(self, likelihood: Likelihood) -> float:
-        if not isinstance(likelihood, Trials):
+        if not isinstance(likelihood, ProportionLikelihood):
             raise ModelError(
                 f"A {type(self).__name__} prior on a {likelihood.parameter} is improper, so it has "
                 "no evidence. Give a proper prior."
@@ -59,4 +67,4 @@ class Jeffreys(Flat):
     """
 
     def _pseudo_count(self, likelihood: Likelihood) -> float:
-        return 0 if isinstance(likelihood, Events) and not likelihood.counted else 0.5
+        return 0 if isinstance(likelihood, RateLikelihood) and not likelihood.counted else 0.5

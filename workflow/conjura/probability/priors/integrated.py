@@ -8,27 +8,27 @@ from numpy.typing import ArrayLike
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import SettingsError
-from conjura.probability.distributions.derived import DerivedContinuous, highest_points
-from conjura.probability.distributions.predictive import Summed
+from conjura.probability.distributions.derived import DerivedContinuous, local_maxima
+from conjura.probability.distributions.predictive import QuadraturePrior
 from conjura.probability.numerics import quadrature
 from conjura.probability.numerics.arguments import numbers, shares
+from conjura.probability.priors.base import ScalarPrior
 from conjura.probability.priors.likelihoods import Likelihood
-from conjura.probability.priors.prior import Prior
 
 
-class Curve(Protocol):
+class Kernel(Protocol):
     """A prior whose posterior has no closed form."""
 
     def log_kernel(self, x: Floats) -> Floats:
         """The log density."""
 
-    def edges(self, peak: float) -> Floats:
+    def edges(self, mle: float) -> Floats:
         """Points between which it is smooth, and which enclose its product with a likelihood."""
 
     def support(self) -> tuple[float, float]: ...
 
 
-class Integrated(DerivedContinuous, Summed):
+class QuadratureDensity(DerivedContinuous, QuadraturePrior):
     """exp(log_kernel), integrated on panels within each of which it is smooth."""
 
     def __init__(self, edges: Floats) -> None:
@@ -52,8 +52,8 @@ class Integrated(DerivedContinuous, Summed):
         matters = self._masses > 1e-30
         return self._points[matters], self._masses[matters]
 
-    def nodes_about(self, peak: float) -> tuple[Floats, Floats]:
-        edges = quadrature.refined(self._edges, np.clip([peak], self._edges[0], self._edges[-1]))
+    def nodes_refined_at(self, mle: float) -> tuple[Floats, Floats]:
+        edges = quadrature.refined(self._edges, np.clip([mle], self._edges[0], self._edges[-1]))
         points, widths = quadrature.on_panels(edges[:-1], edges[1:])
         return points.ravel(), (widths * np.exp(self._log_density(points))).ravel()
 
@@ -83,7 +83,7 @@ class Integrated(DerivedContinuous, Summed):
         return self._edges[panel], self._edges[panel + 1]
 
 
-class PiecewiseLinear(Integrated, Prior["Reweighted"]):
+class PiecewiseLinear(QuadratureDensity, ScalarPrior["NumericalPosterior"]):
     """A density that joins `weights` at `knots` by straight lines, and is zero outside them."""
 
     def __init__(self, knots: ArrayLike, weights: ArrayLike) -> None:
@@ -101,7 +101,7 @@ class PiecewiseLinear(Integrated, Prior["Reweighted"]):
         with np.errstate(divide="ignore"):
             return np.log(np.interp(x, self.knots, self.heights, left=0, right=0))
 
-    def edges(self, peak: float) -> Floats:  # noqa: ARG002
+    def edges(self, mle: float) -> Floats:  # noqa: ARG002
         return self.knots
 
     def support(self) -> tuple[float, float]:
@@ -111,32 +111,32 @@ class PiecewiseLinear(Integrated, Prior["Reweighted"]):
     def mode(self) -> float:
         return float(self.knots[self.heights.argmax()])
 
-    def posterior(self, likelihood: Likelihood) -> "Reweighted":
+    def posterior(self, likelihood: Likelihood) -> "NumericalPosterior":
         likelihood.require_within_bounds(self.knots[0], self.knots[-1])
-        return Reweighted(self, likelihood)
+        return NumericalPosterior(self, likelihood)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
         return self.posterior(likelihood).log_total
 
 
-class Reweighted(Integrated, Prior["Reweighted"]):
+class NumericalPosterior(QuadratureDensity, ScalarPrior["NumericalPosterior"]):
     """A prior times a likelihood, normalised. `log_total` is the log evidence."""
 
-    def __init__(self, prior: Curve, likelihood: Likelihood) -> None:
+    def __init__(self, prior: Kernel, likelihood: Likelihood) -> None:
         self.prior, self.likelihood = prior, likelihood
-        peak = likelihood.peak()
-        edges = prior.edges(peak)
+        mle = likelihood.mle()
+        edges = prior.edges(mle)
         # The first edge is an anchor too, since a likelihood can be a fractional power there.
-        edges = quadrature.refined(edges, [edges[0], *([] if math.isnan(peak) else [peak])])
-        peaks = highest_points(self.log_kernel, np.sort(np.r_[edges, (edges[1:] + edges[:-1]) / 2]))
-        # A search finds half the digits of a smooth maximum; under a level prior it is the peak.
-        found, at_peak = self.log_kernel(np.array([peaks[0], np.clip(peak, edges[0], edges[-1])]))
-        exact = edges[0] <= peak <= edges[-1] and at_peak >= found - 1e-13
-        self._mode = peak if exact else float(peaks[0])
+        edges = quadrature.refined(edges, [edges[0], *([] if math.isnan(mle) else [mle])])
+        peaks = local_maxima(self.log_kernel, np.sort(np.r_[edges, (edges[1:] + edges[:-1]) / 2]))
+        # A search finds half the digits of a smooth maximum; under a level prior it is the MLE.
+        found, at_mle = self.log_kernel(np.array([peaks[0], np.clip(mle, edges[0], edges[-1])]))
+        exact = edges[0] <= mle <= edges[-1] and at_mle >= found - 1e-13
+        self._mode = mle if exact else float(peaks[0])
         super().__init__(quadrature.refined(edges, peaks))
 
     def __repr__(self) -> str:
-        return f"Reweighted({self.prior!r}: mean={self.mean():.6g}, sd={self.std():.6g})"
+        return f"NumericalPosterior({self.prior!r}: mean={self.mean():.6g}, sd={self.std():.6g})"
 
     def log_kernel(self, x: Floats) -> Floats:
         logs: Floats = self.prior.log_kernel(x) + self.likelihood.log(x)
@@ -148,8 +148,8 @@ class Reweighted(Integrated, Prior["Reweighted"]):
     def mode(self) -> float:
         return self._mode
 
-    def posterior(self, likelihood: Likelihood) -> "Reweighted":
-        return Reweighted(self.prior, self.likelihood * likelihood)
+    def posterior(self, likelihood: Likelihood) -> "NumericalPosterior":
+        return NumericalPosterior(self.prior, self.likelihood * likelihood)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
         return self.posterior(likelihood).log_total - self.log_total

@@ -15,7 +15,7 @@ from scipy import special
 from conjura.core.errors import DataError, ModelError, SettingsError
 from conjura.probability.numerics import arguments
 from conjura.probability.numerics.densities import LOG_TWO_PI, log_binomial, log_normal, log_poisson
-from conjura.probability.numerics.sample import Sample, of_summary, of_values
+from conjura.probability.numerics.sufficient import NormalStatistics, of_summary, of_values
 
 Kind = TypeVar("Kind", bound="Likelihood")
 
@@ -30,7 +30,7 @@ class Likelihood:
     def log(self, theta: Any) -> Any:
         return self.offset + self._log_of_statistics(theta)
 
-    def peak(self) -> float:
+    def mle(self) -> float:
         """The maximum-likelihood estimate; NaN if there is none."""
         raise NotImplementedError
 
@@ -75,14 +75,14 @@ class Likelihood:
 
 
 @dataclass(frozen=True)
-class Trials(Likelihood):
+class ProportionLikelihood(Likelihood):
     """θ^successes (1 − θ)^failures."""
 
     parameter, bounds = "proportion", (0.0, 1.0)
     successes: float
     failures: float
 
-    def peak(self) -> float:
+    def mle(self) -> float:
         return self.successes / self.size() if self.size() else math.nan
 
     def size(self) -> float:
@@ -91,13 +91,15 @@ class Trials(Likelihood):
     def _log_of_statistics(self, theta: Any) -> Any:
         return log_binomial(self.successes, self.failures, theta)
 
-    def _pooled(self, other: "Trials") -> tuple["Trials", float]:
+    def _pooled(self, other: "ProportionLikelihood") -> tuple["ProportionLikelihood", float]:
         successes, failures = self.successes + other.successes, self.failures + other.failures
-        return Trials(successes, failures), (successes + 1) / (successes + failures + 2)
+        return ProportionLikelihood(successes, failures), (successes + 1) / (
+            successes + failures + 2
+        )
 
 
 @dataclass(frozen=True)
-class Events(Likelihood):
+class RateLikelihood(Likelihood):
     """θ^events exp(−θ exposure): Poisson counts, exponential waits, or a normal's precision."""
 
     parameter, bounds = "rate", (0.0, math.inf)
@@ -106,7 +108,7 @@ class Events(Likelihood):
     counted: bool = True
     """Whether the exposure was fixed and the events counted, rather than the other way about."""
 
-    def peak(self) -> float:
+    def mle(self) -> float:
         return self.events / self.exposure if self.exposure else math.nan
 
     def size(self) -> float:
@@ -117,20 +119,20 @@ class Events(Likelihood):
             return special.xlogy(self.events, theta)
         return log_poisson(self.events, theta * self.exposure)
 
-    def _pooled(self, other: "Events") -> tuple["Events", float]:
+    def _pooled(self, other: "RateLikelihood") -> tuple["RateLikelihood", float]:
         events, exposure = self.events + other.events, self.exposure + other.exposure
-        return Events(events, exposure, self.counted), (events + 1) / (exposure or 1)
+        return RateLikelihood(events, exposure, self.counted), (events + 1) / (exposure or 1)
 
 
 @dataclass(frozen=True)
-class KnownSd(Likelihood):
+class KnownSdLikelihood(Likelihood):
     """N(mean | θ, 1 / precision), where precision is n / sd²."""
 
     parameter, bounds = "mean", (-math.inf, math.inf)
     mean: float
     precision: float
 
-    def peak(self) -> float:
+    def mle(self) -> float:
         return self.mean if self.precision else math.nan
 
     def size(self) -> float:
@@ -141,19 +143,21 @@ class KnownSd(Likelihood):
             return np.zeros_like(theta, dtype=float)
         return log_normal(self.mean, theta, self.precision**-0.5)
 
-    def _pooled(self, other: "KnownSd") -> tuple["KnownSd", float]:
-        both = Sample(self.precision, self.mean, 0) + Sample(other.precision, other.mean, 0)
-        return KnownSd(both.mean, both.n), both.mean
+    def _pooled(self, other: "KnownSdLikelihood") -> tuple["KnownSdLikelihood", float]:
+        both = NormalStatistics(self.precision, self.mean, 0) + NormalStatistics(
+            other.precision, other.mean, 0
+        )
+        return KnownSdLikelihood(both.mean, both.n), both.mean
 
 
 @dataclass(frozen=True)
-class UnknownSd(Likelihood):
+class UnknownSdLikelihood(Likelihood):
     """Normal data with their sd integrated out under 1/σ: ½ Γ(n/2) (π Σ (x − θ)²)^(−n/2)."""
 
     parameter, bounds = "mean", (-math.inf, math.inf)
-    sample: Sample
+    sample: NormalStatistics
 
-    def peak(self) -> float:
+    def mle(self) -> float:
         return float(self.sample.mean)
 
     def size(self) -> float:
@@ -166,11 +170,11 @@ class UnknownSd(Likelihood):
 
     def __mul__(self, other: Self) -> Self:
         # Both batches share one sd, so they are not independent given the mean.
-        if not isinstance(other, UnknownSd):
+        if not isinstance(other, UnknownSdLikelihood):
             return super().__mul__(other)
         return replace(self, sample=self.sample + other.sample)
 
-    def require_spread(self) -> Sample:
+    def require_spread(self) -> NormalStatistics:
         if not self.sample.scatter > 0:
             raise ModelError(
                 "The sd cannot be learnt from fewer than two different values. "
@@ -179,7 +183,7 @@ class UnknownSd(Likelihood):
         return self.sample
 
 
-def binomial(successes: ArrayLike, trials: ArrayLike) -> Trials:
+def binomial(successes: ArrayLike, trials: ArrayLike) -> ProportionLikelihood:
     hits = arguments.whole_numbers("successes", successes)
     tries = arguments.alongside(
         "trials", arguments.whole_numbers("trials", trials), "successes", hits
@@ -191,23 +195,23 @@ def binomial(successes: ArrayLike, trials: ArrayLike) -> Trials:
             f"successes cannot exceed trials, but there are {hits[at]:.0f} successes "
             f"in {tries[at]:.0f} trials{where}."
         )
-    total = Trials(float(hits.sum()), float((tries - hits).sum()))
+    total = ProportionLikelihood(float(hits.sum()), float((tries - hits).sum()))
     if len(hits) == 1 or not tries.any():
         return total
-    each = log_binomial(hits, tries - hits, total.peak()).sum()
-    return replace(total, offset=float(each - total.log(total.peak())))
+    each = log_binomial(hits, tries - hits, total.mle()).sum()
+    return replace(total, offset=float(each - total.log(total.mle())))
 
 
-def bernoulli(outcomes: ArrayLike) -> Trials:
+def bernoulli(outcomes: ArrayLike) -> ProportionLikelihood:
     seen = arguments.numbers("outcomes", outcomes)
     arguments.require("outcomes", seen, (seen == 0) | (seen == 1), "must be 0 or 1")
     successes = float(seen.sum())
     failures = len(seen) - successes
     orders = -math.log1p(len(seen)) - special.betaln(successes + 1, failures + 1)
-    return Trials(successes, failures, offset=-float(orders))
+    return ProportionLikelihood(successes, failures, offset=-float(orders))
 
 
-def poisson(counts: ArrayLike, exposure: ArrayLike = 1) -> Events:
+def poisson(counts: ArrayLike, exposure: ArrayLike = 1) -> RateLikelihood:
     events = arguments.whole_numbers("counts", counts)
     spans = arguments.alongside(
         "exposure", arguments.amounts("exposure", exposure), "counts", events
@@ -215,38 +219,38 @@ def poisson(counts: ArrayLike, exposure: ArrayLike = 1) -> Events:
     arguments.require(
         "counts", events, (spans > 0) | (events == 0), "must be 0 where exposure is 0"
     )
-    total = Events(float(events.sum()), float(spans.sum()))
+    total = RateLikelihood(float(events.sum()), float(spans.sum()))
     if len(events) == 1 or not total.exposure:
         return total
-    each = log_poisson(events, total.peak() * spans).sum()
-    return replace(total, offset=float(each - total.log(total.peak())))
+    each = log_poisson(events, total.mle() * spans).sum()
+    return replace(total, offset=float(each - total.log(total.mle())))
 
 
-def _timed(events: float, exposure: float, log_constant: float = 0) -> Events:
+def _timed(events: float, exposure: float, log_constant: float = 0) -> RateLikelihood:
     scale = special.gammaln(events + 1) - events * math.log(exposure) if exposure else 0
-    return Events(events, exposure, counted=False, offset=float(scale + log_constant))
+    return RateLikelihood(events, exposure, counted=False, offset=float(scale + log_constant))
 
 
-def exponential(waits: ArrayLike) -> Events:
+def exponential(waits: ArrayLike) -> RateLikelihood:
     times = arguments.amounts("waits", waits)
     return _timed(len(times), float(times.sum()))
 
 
-def exponential_total(n: int, total_wait: float) -> Events:
+def exponential_total(n: int, total_wait: float) -> RateLikelihood:
     return _timed(arguments.whole_number("n", n), arguments.amount("total_wait", total_wait))
 
 
-def precision(values: ArrayLike, mean: float) -> Events:
+def precision(values: ArrayLike, mean: float) -> RateLikelihood:
     sample = of_values(values)
     return precision_total(int(sample.n), sample.scatter_about(arguments.finite("mean", mean)))
 
 
-def precision_total(n: int, squares: float) -> Events:
+def precision_total(n: int, squares: float) -> RateLikelihood:
     half = arguments.whole_number("n", n) / 2
     return _timed(half, arguments.amount("squares", squares) / 2, -half * LOG_TWO_PI)
 
 
-def known_sd(values: ArrayLike, sd: float) -> KnownSd:
+def known_sd(values: ArrayLike, sd: float) -> KnownSdLikelihood:
     sample = of_values(values)
     total = known_sd_total(int(sample.n), sample.mean, sd)
     if not sample.n:
@@ -255,17 +259,17 @@ def known_sd(values: ArrayLike, sd: float) -> KnownSd:
     return replace(total, offset=-float(volume + sample.scatter / sd**2) / 2)
 
 
-def known_sd_total(n: int, mean: float, sd: float) -> KnownSd:
+def known_sd_total(n: int, mean: float, sd: float) -> KnownSdLikelihood:
     weight = arguments.whole_number("n", n) / arguments.positive("sd", sd) ** 2
-    return KnownSd(arguments.finite("mean", mean), weight)
+    return KnownSdLikelihood(arguments.finite("mean", mean), weight)
 
 
-def unknown_sd(values: ArrayLike) -> UnknownSd:
-    return UnknownSd(of_values(values))
+def unknown_sd(values: ArrayLike) -> UnknownSdLikelihood:
+    return UnknownSdLikelihood(of_values(values))
 
 
-def unknown_sd_total(n: int, mean: float, sample_sd: float) -> UnknownSd:
-    return UnknownSd(of_summary(n, mean, sample_sd))
+def unknown_sd_total(n: int, mean: float, sample_sd: float) -> UnknownSdLikelihood:
+    return UnknownSdLikelihood(of_summary(n, mean, sample_sd))
 
 
 OF_A_PROPORTION = (binomial, bernoulli)

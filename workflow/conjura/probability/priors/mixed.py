@@ -12,18 +12,18 @@ from conjura.core.errors import SettingsError
 from conjura.probability.distributions.derived import (
     DerivedContinuous,
     DerivedCountable,
-    highest_points,
+    local_maxima,
 )
 from conjura.probability.distributions.distribution import Continuous, Countable, Distribution
-from conjura.probability.priors.discrete import Weights
+from conjura.probability.priors.base import ScalarPrior
+from conjura.probability.priors.discrete import LogWeights
 from conjura.probability.priors.likelihoods import Likelihood
-from conjura.probability.priors.prior import Prior
 
 
 class _Mixed(Distribution):
-    def __init__(self, components: Sequence[Any], weights: ArrayLike | Weights | None = None):
+    def __init__(self, components: Sequence[Any], weights: ArrayLike | LogWeights | None = None):
         self.components = list(components)
-        self._weights = Weights.of(weights, len(self.components))
+        self._weights = LogWeights.of(weights, len(self.components))
         self.weights = self._weights.shares
 
     def __repr__(self) -> str:
@@ -71,23 +71,29 @@ class ContinuousMixture(_Mixed, DerivedContinuous):
 
     def mode(self) -> float:
         grid = np.unique(np.r_[self.nodes()[0], self._each("mode")])
-        return float(highest_points(self._log_density, grid)[0])
+        return float(local_maxima(self._log_density, grid)[0])
 
-    def parts(self) -> list[tuple[float, Continuous]]:
+    def weighted_components(self) -> list[tuple[float, Continuous]]:
         pairs = zip(self.weights, self.components, strict=True)
-        return [(share * inner, leaf) for share, part in pairs for inner, leaf in part.parts()]
+        return [
+            (share * inner, leaf)
+            for share, part in pairs
+            for inner, leaf in part.weighted_components()
+        ]
 
     def _finest_width(self) -> float:
-        return float(self._each("spread").min())
+        return float(self._each("iqr").min())
 
 
-class MixturePrior(ContinuousMixture, Prior["MixturePrior"]):
+class MixturePrior(ContinuousMixture, ScalarPrior["MixturePrior"]):
     """Σ weights[k] components[k]. Data update each component, and weigh it by its evidence."""
 
     def __init__(
-        self, components: Sequence[Continuous], weights: ArrayLike | Weights | None = None
+        self, components: Sequence[Continuous], weights: ArrayLike | LogWeights | None = None
     ) -> None:
-        usable = (isinstance(part, Continuous) and isinstance(part, Prior) for part in components)
+        usable = (
+            isinstance(part, Continuous) and isinstance(part, ScalarPrior) for part in components
+        )
         if not components or not all(usable):
             raise SettingsError(
                 f"components must be proper priors such as Beta, Gamma or Normal, not {components}."
@@ -95,11 +101,11 @@ class MixturePrior(ContinuousMixture, Prior["MixturePrior"]):
         super().__init__(components, weights)
 
     def posterior(self, likelihood: Likelihood) -> "MixturePrior":
-        weights = Weights(self._weights.logs + self._each("log_marginal", likelihood))
+        weights = LogWeights(self._weights.logs + self._each("log_marginal", likelihood))
         return MixturePrior([part.posterior(likelihood) for part in self.components], weights)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
-        return Weights(self._weights.logs + self._each("log_marginal", likelihood)).log_total
+        return LogWeights(self._weights.logs + self._each("log_marginal", likelihood)).log_total
 
     def predictive(self, *arguments: Any, **keywords: Any) -> CountMixture | ContinuousMixture:
         """Takes what the components' `predictive` takes."""

@@ -13,24 +13,26 @@ from conjura.probability.numerics.arguments import amount, finite, numbers, whol
 
 
 @dataclass(frozen=True)
-class Sample:
+class NormalStatistics:
     """The count, the mean and the scatter Σ (x − mean)(x − mean)ᵀ.
 
     Mean and scatter are numbers; a vector and a matrix; or arrays of one shape, for variables
-    that are taken one by one. `a + b` pools two samples. A conjugate prior is an imagined sample,
-    so this is also the update.
+    that are taken one by one. `a + b` pools two samples. A conjugate prior has the form of a
+    sample, so this is also the update.
     """
 
     n: Any
     mean: Any
     scatter: Any
 
-    def __add__(self, other: "Sample") -> "Sample":
+    def __add__(self, other: "NormalStatistics") -> "NormalStatistics":
         n, gap = self.n + other.n, other.mean - self.mean
         mine, theirs = (part.n / np.where(n > 0, n, 1) for part in (self, other))
         # Moving from the larger sample loses no digits, and leaves equal means exactly equal.
         mean = np.where(theirs > mine, other.mean - mine * gap, self.mean + theirs * gap)[()]
-        return Sample(n, mean, self.scatter + other.scatter + self.n * theirs * self._square(gap))
+        return NormalStatistics(
+            n, mean, self.scatter + other.scatter + self.n * theirs * self._square(gap)
+        )
 
     def _square(self, gap: Any) -> Any:
         return np.outer(gap, gap) if np.ndim(self.scatter) > np.ndim(self.mean) else gap * gap
@@ -43,10 +45,10 @@ class Sample:
         """The squared scale of the Student t for the next observation, if this is the posterior."""
         return self.scatter / df * (1 + 1 / self.n)
 
-    def sized(self, size: int) -> "Sample":
+    def sized(self, size: int) -> "NormalStatistics":
         """This sample of vectors, if each has `size` coordinates."""
         if not self.n:
-            return Sample(0, np.zeros(size), np.zeros((size, size)))
+            return NormalStatistics(0, np.zeros(size), np.zeros((size, size)))
         if len(self.mean) != size:
             raise DataError(
                 f"The data have {len(self.mean)} coordinates, but the prior has {size}."
@@ -54,20 +56,20 @@ class Sample:
         return self
 
 
-def summarise(x: Floats, counts: Floats | None = None) -> Sample:
+def summarise(x: Floats, counts: Floats | None = None) -> NormalStatistics:
     """The sample whose observations are the rows of `x`, each seen `counts` times."""
     n = len(x) if counts is None else float(counts.sum())
     if not n:
-        return Sample(0, np.zeros(x.shape[1:])[()], np.zeros(x.shape[1:] * 2)[()])
+        return NormalStatistics(0, np.zeros(x.shape[1:])[()], np.zeros(x.shape[1:] * 2)[()])
     # Measured from the first row, equal values have no scatter at all.
     centred = x - x[0]
     shift = centred.mean(axis=0) if counts is None else counts @ centred / n
     centred -= shift
     weighted = centred.T if counts is None else centred.T * counts
-    return Sample(n, x[0] + shift, weighted @ centred)
+    return NormalStatistics(n, x[0] + shift, weighted @ centred)
 
 
-def summarise_each(x: Floats, counts: Floats | None, has_blanks: bool) -> Sample:
+def summarise_each(x: Floats, counts: Floats | None, has_blanks: bool) -> NormalStatistics:
     """A sample for each row of `x`, leaving out its NaNs; column i was seen `counts[i]` times.
 
     `x` is overwritten. The sums avoid BLAS, whose threads cost more than they save here.
@@ -83,43 +85,45 @@ def summarise_each(x: Floats, counts: Floats | None, has_blanks: bool) -> Sample
     shift = (x if weights is None else x * weights).sum(axis=1) / np.maximum(n, 1)
     x -= shift[:, None]
     scatter = np.einsum("ij,ij->i", x if weights is None else x * weights, x)
-    return Sample(n, origin + shift, scatter)
+    return NormalStatistics(n, origin + shift, scatter)
 
 
-def pool(samples: Sample) -> Sample:
+def pool(samples: NormalStatistics) -> NormalStatistics:
     """The one sample of those along the first axis, whose variables are taken one by one."""
     n = samples.n.sum(axis=0)
     # Measured from the largest sample's mean, equal means stay exactly equal.
     origin = samples.mean[samples.n.argmax(axis=0), np.arange(len(n))]
     mean = origin + (samples.n * (samples.mean - origin)).sum(axis=0) / np.maximum(n, 1)
-    return Sample(n, mean, samples.scatter_about(mean).sum(axis=0))
+    return NormalStatistics(n, mean, samples.scatter_about(mean).sum(axis=0))
 
 
-def stack(samples: Iterable[Sample]) -> Sample:
+def stack(samples: Iterable[NormalStatistics]) -> NormalStatistics:
     """Samples of one shape, along a new first axis."""
-    return Sample(*np.array([(one.n, one.mean, one.scatter) for one in samples]).swapaxes(0, 1))
+    return NormalStatistics(
+        *np.array([(one.n, one.mean, one.scatter) for one in samples]).swapaxes(0, 1)
+    )
 
 
-def of_values(values: ArrayLike) -> Sample:
+def of_values(values: ArrayLike) -> NormalStatistics:
     return summarise(numbers("values", values))
 
 
-def of_summary(n: int, mean: float, sample_sd: float) -> Sample:
+def of_summary(n: int, mean: float, sample_sd: float) -> NormalStatistics:
     """`sample_sd` has the divisor n − 1."""
     size, sd = whole_number("n", n), amount("sample_sd", sample_sd)
-    return Sample(size, finite("mean", mean), max(size - 1, 0) * sd**2)
+    return NormalStatistics(size, finite("mean", mean), max(size - 1, 0) * sd**2)
 
 
-def of_rows(values: ArrayLike) -> Sample:
+def of_rows(values: ArrayLike) -> NormalStatistics:
     rows = numbers("values", values, 2)
     return summarise(rows if rows.size else rows[:0])
 
 
-def of_scatter(n: int, mean: ArrayLike, scatter: ArrayLike) -> Sample:
+def of_scatter(n: int, mean: ArrayLike, scatter: ArrayLike) -> NormalStatistics:
     centre, matrix = numbers("mean", mean), numbers("scatter", scatter, 2)
     if matrix.shape != (len(centre),) * 2 or not np.allclose(matrix, matrix.T):
         raise DataError(f"scatter must be a symmetric matrix, {len(centre)} by {len(centre)}.")
     eigenvalues = np.linalg.eigvalsh(matrix)
     if eigenvalues[0] < -1e-12 * eigenvalues[-1]:
         raise DataError(f"scatter has the negative eigenvalue {eigenvalues[0]:.6g}; no data do.")
-    return Sample(whole_number("n", n), centre, matrix)
+    return NormalStatistics(whole_number("n", n), centre, matrix)

@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from conjura.core.errors import ModelError, about
-from conjura.foundations.estimation.priors import PriorSettings, Stated
+from conjura.foundations.estimation.priors import PriorChoice, StatedPrior
 from conjura.foundations.estimation.settings import Estimation
 from conjura.probability.conjugate.beta import Beta
 from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.conjugate.normal import Normal, NormalGamma
 from conjura.probability.distributions.distribution import Distribution
+from conjura.probability.priors.base import ScalarPrior
 from conjura.probability.priors.discrete import Discrete
 from conjura.probability.priors.improper import Flat, Jeffreys
 from conjura.probability.priors.integrated import PiecewiseLinear
-from conjura.probability.priors.likelihoods import Likelihood, UnknownSd
+from conjura.probability.priors.likelihoods import Likelihood, UnknownSdLikelihood
 from conjura.probability.priors.mixed import MixturePrior
-from conjura.probability.priors.prior import Prior
 
-AnyPrior = Prior[Distribution] | NormalGamma
+AnyPrior = ScalarPrior[Distribution] | NormalGamma
 _CONJUGATE: dict[str, Any] = {"proportion": Beta, "rate": Gamma, "mean": Normal}
 
 
 @dataclass(frozen=True)
-class Fit:
+class GroupPosterior:
     """One group under one prior."""
 
     term: str
@@ -38,7 +38,7 @@ class Fit:
         """NaN under an improper prior."""
         if isinstance(self.prior, NormalGamma):
             return self.prior.log_marginal(
-                self.likelihood.of_kind(UnknownSd, "normal-gamma").sample
+                self.likelihood.of_kind(UnknownSdLikelihood, "normal-gamma").sample
             )
         with suppress(ModelError):
             return self.prior.log_marginal(self.likelihood)
@@ -52,16 +52,16 @@ def as_distribution(prior: AnyPrior) -> Distribution | None:
     return prior if isinstance(prior, Distribution) else None
 
 
-def build_prior(stated: Stated, kind: str) -> Any:
+def build_prior(stated: PriorChoice, kind: str) -> Any:
     if isinstance(stated, str):
         if kind == "proportion":
             return Beta(1, 1) if stated == "flat" else Beta(0.5, 0.5)
         return Flat() if stated == "flat" else Jeffreys()
-    return _build_belief(stated, kind, stated.model_dump())
+    return _build_proper(stated, kind, stated.model_dump())
 
 
-def _build_belief(belief: PriorSettings, kind: str, keys: dict[str, Any]) -> Any:
-    match belief.form:
+def _build_proper(stated: StatedPrior, kind: str, keys: dict[str, Any]) -> Any:
+    match stated.form:
         case "moments":
             return _CONJUGATE[kind].from_moments(keys["mean"], keys["sd"])
         case "beta":
@@ -71,16 +71,16 @@ def _build_belief(belief: PriorSettings, kind: str, keys: dict[str, Any]) -> Any
         case "normal-gamma":
             return NormalGamma(keys["mean"], keys["worth"], keys["shape"], keys["rate"])
         case "piecewise linear":
-            return PiecewiseLinear(keys["knots"], belief.stated_weights())
+            return PiecewiseLinear(keys["knots"], stated.stated_weights())
         case "discrete":
-            return Discrete(keys["values"], belief.weights)
+            return Discrete(keys["values"], stated.weights)
         case "mixture":
-            parts = [build_prior(part, kind) for part in belief.mixture or []]
-            return MixturePrior(parts, belief.weights)
-    return _CONJUGATE[kind].from_quantiles(belief.stated_quantiles())
+            parts = [build_prior(part, kind) for part in stated.mixture or []]
+            return MixturePrior(parts, stated.weights)
+    return _CONJUGATE[kind].from_quantiles(stated.stated_quantiles())
 
 
-def fit_all(settings: Estimation, observed: dict[str, Likelihood]) -> list[Fit]:
+def fit_all(settings: Estimation, observed: dict[str, Likelihood]) -> list[GroupPosterior]:
     fits, stated = [], settings.named_priors()
     priors = {name: build_prior(one, settings.kind) for name, one in stated.items()}
     for group, likelihood in observed.items():
@@ -89,11 +89,13 @@ def fit_all(settings: Estimation, observed: dict[str, Likelihood]) -> list[Fit]:
             with about(", ".join(parts) and f"For {', '.join(map(repr, parts))}"):
                 posterior = _posterior(prior, likelihood)
             term = ": ".join(parts) or settings.kind
-            fits.append(Fit(term, group, name, prior, likelihood, posterior))
+            fits.append(GroupPosterior(term, group, name, prior, likelihood, posterior))
     return fits
 
 
 def _posterior(prior: AnyPrior, likelihood: Likelihood) -> Distribution:
     if isinstance(prior, NormalGamma):
-        return prior.given(likelihood.of_kind(UnknownSd, "normal-gamma").sample).marginal_mean()
+        return prior.given(
+            likelihood.of_kind(UnknownSdLikelihood, "normal-gamma").sample
+        ).marginal_mean()
     return prior.posterior(likelihood)

@@ -12,10 +12,10 @@ from conjura.probability.numerics.arguments import by_keywords
 from conjura.probability.priors import likelihoods
 from conjura.probability.priors.likelihoods import Likelihood
 
-Posterior = TypeVar("Posterior", bound=Distribution, covariant=True)
+Updated = TypeVar("Updated", bound=Distribution, covariant=True)
 
 
-class Learner:
+class BasePrior:
     """A prior. Its own docstring lists the keywords by which it takes data."""
 
     def log_evidence(self, **data: Any) -> float:
@@ -27,7 +27,7 @@ class Learner:
         return math.exp(self.log_evidence(**data))
 
 
-class Prior(Learner, Generic[Posterior]):
+class ScalarPrior(BasePrior, Generic[Updated]):
     """Takes data by keyword, as observations or as their sufficient statistics.
 
     - a proportion: `successes` and `trials`; or `outcomes` of 0 and 1
@@ -39,13 +39,13 @@ class Prior(Learner, Generic[Posterior]):
 
     forms: ClassVar[Sequence[Callable[..., Likelihood]]] = likelihoods.OF_ANYTHING
 
-    def posterior(self, likelihood: Likelihood) -> Posterior:
+    def posterior(self, likelihood: Likelihood) -> Updated:
         raise NotImplementedError
 
     def log_marginal(self, likelihood: Likelihood) -> float:
         raise NotImplementedError
 
-    def update(self, **data: Any) -> Posterior:
+    def update(self, **data: Any) -> Updated:
         """The posterior. That of a proper prior can be updated in its turn."""
         return self.posterior(by_keywords(self.forms, data))
 
@@ -53,11 +53,11 @@ class Prior(Learner, Generic[Posterior]):
         return self.log_marginal(by_keywords(self.forms, data))
 
 
-def log_bayes_factor(first: Learner | float, second: Learner | float, **data: Any) -> float:
+def log_bayes_factor(first: BasePrior | float, second: BasePrior | float, **data: Any) -> float:
     """log p(data | first) − log p(data | second). A number is a point hypothesis."""
 
-    def log_evidence(hypothesis: Learner | float) -> float:
-        if isinstance(hypothesis, Learner):
+    def log_evidence(hypothesis: BasePrior | float) -> float:
+        if isinstance(hypothesis, BasePrior):
             return hypothesis.log_evidence(**data)
         return log_at_point(by_keywords(likelihoods.OF_ANYTHING, data), hypothesis)
 
@@ -67,7 +67,7 @@ def log_bayes_factor(first: Learner | float, second: Learner | float, **data: An
     return difference
 
 
-def bayes_factor(first: Learner | float, second: Learner | float, **data: Any) -> float:
+def bayes_factor(first: BasePrior | float, second: BasePrior | float, **data: Any) -> float:
     """How many times more probable the data are under `first` than under `second`."""
     return ratio(log_bayes_factor(first, second, **data))
 
@@ -87,10 +87,10 @@ def interval_bayes_factor(
 ) -> float:
     """The posterior odds of lower < θ ≤ upper over its prior odds."""
 
-    def log_odds(belief: Distribution) -> float:
-        outside = belief.cdf(lower) + belief.sf(upper)
+    def log_odds(one: Distribution) -> float:
+        outside = one.cdf(lower) + one.sf(upper)
         with np.errstate(divide="ignore"):
-            return float(np.log(belief.probability(lower, upper)) - np.log(outside))
+            return float(np.log(one.probability(lower, upper)) - np.log(outside))
 
     before = log_odds(prior)
     if not math.isfinite(before):
