@@ -7,7 +7,7 @@ from scipy import optimize, special, stats
 
 from conjura.imputation.chained.categorical import Logistic, Softmax, draw_discriminant
 from conjura.imputation.chained.linear import draw_linear
-from conjura.imputation.chained.numeric import Matching, Normal, ShiftedMatching
+from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.convergence import effective_size, is_unsettled, rhat
 from conjura.regression.gaussian.posterior import solve
 from conjura.regression.gaussian.statistics import SufficientStatistics
@@ -43,7 +43,7 @@ def test_linear_draws_step_around_dependent_columns(rng):
 
 @pytest.mark.parametrize(("lower", "upper"), [(0, None), (None, -1), (-1, 2), (80, None)])
 def test_truncated_normal(rng, lower, upper):
-    draws = Normal(np.array([0.5]), 2, lower, upper).sample(np.ones((4000, 1)), rng)[0]
+    draws = NormalModel(np.array([0.5]), 2, lower, upper).sample(np.ones((4000, 1)), rng)[0]
     ends = [-np.inf if lower is None else lower, np.inf if upper is None else upper]
     law = stats.truncnorm(*(np.array(ends) - 0.5) / 2, loc=0.5, scale=2)
     assert stats.kstest(draws, law.cdf).pvalue > 0.001

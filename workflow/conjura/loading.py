@@ -8,13 +8,13 @@ from typing import Any
 
 from conjura.core.errors import DataError
 from conjura.core.stored import SavedFormat
-from conjura.imputation.result.imputer import Imputer
+from conjura.imputation.result import imputer
 from conjura.regression.result import Fit
 
 # A reader takes every version of its format up to this one, and finds which in `stored["version"]`.
 READERS: dict[SavedFormat, Callable[[Mapping[str, Any]], Any]] = {
     SavedFormat("regression", 1): Fit.from_stored,
-    SavedFormat("imputer", 1): Imputer.from_stored,
+    imputer.FORMAT: imputer.Imputer.from_stored,
 }
 
 

@@ -9,14 +9,14 @@ import pandas as pd
 
 from conjura.core.errors import DataError, ModelError
 from conjura.display.tables import csv_text
-from conjura.imputation.chained.chain import Progress
+from conjura.imputation.chained.chain import ChainState
 from conjura.imputation.chained.run import Report, first_sweeps, run_chains, settle, silent
 from conjura.imputation.charts.imputed import estimates_chart
 from conjura.imputation.charts.missing import counts_chart, patterns_chart
-from conjura.imputation.planning.plan import Plan
-from conjura.imputation.pooling import Pooled
+from conjura.imputation.planning.plan import ImputationPlan
 from conjura.imputation.result.imputation import Imputation
 from conjura.imputation.result.pooled import PooledRegression
+from conjura.imputation.result.pooling import Pooled
 from conjura.imputation.study_settings import ImputationStudy
 from conjura.imputation.words import imputed as captioned
 from conjura.imputation.words.missing import missing_tables
@@ -28,28 +28,28 @@ def shard(job: Job[ImputationStudy], index: int) -> Frames:
     """A share of the chains, with a column for each. Any further sweeps are made by `fit`."""
     m, count = job.settings.m, job.settings.shard_count()
     numbers = range(index * m // count, (index + 1) * m // count)
-    plan = Plan(job.data, job.settings)
+    plan = ImputationPlan(job.data, job.settings)
     chains = dict(zip(map(str, numbers), first_sweeps(plan, numbers), strict=True))
     fills = {name: np.concatenate([[], *chain.fills.values()]) for name, chain in chains.items()}
     traces = {name: chain.trace.ravel() for name, chain in chains.items()}
     return {"fills": pd.DataFrame(fills), "traces": pd.DataFrame(traces)}
 
 
-def _merged(plan: Plan, shards: list[Frames]) -> Iterator[Progress]:
+def _merged(plan: ImputationPlan, shards: list[Frames]) -> Iterator[ChainState]:
     ends = np.cumsum([0, *map(len, plan.blanks.values())])
     for frames in shards:
         for number in frames["fills"].columns:
             joined = frames["fills"][number].to_numpy()
             parts = (joined[start:end] for start, end in pairwise(ends))
             trace = frames["traces"][number].to_numpy().reshape(plan.sweeps, len(plan.traced))
-            yield Progress(dict(zip(plan.blanks, parts, strict=True)), trace)
+            yield ChainState(dict(zip(plan.blanks, parts, strict=True)), trace)
 
 
 class Results:
     """What the study finds. Each part is worked out when it is first asked for."""
 
     def __init__(self, job: Job[ImputationStudy], report: Report = silent) -> None:
-        self.job, self.settings, plan = job, job.settings, Plan(job.data, job.settings)
+        self.job, self.settings, plan = job, job.settings, ImputationPlan(job.data, job.settings)
         chains = list(_merged(plan, job.shards))
         self.imputation = Imputation(settle(plan, chains) if chains else run_chains(plan, report))
         self.notes, self.warnings = [*self.imputation.notes], [*self.imputation.warnings]

@@ -18,14 +18,14 @@ from conjura.imputation.chained.categorical import (
     draw_discriminant,
 )
 from conjura.imputation.chained.linear import LinearDraw, draw_linear, independent
-from conjura.imputation.chained.numeric import Matching, Normal, ShiftedMatching
-from conjura.imputation.chained.state import State, Step
+from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.chained.state import CompletedData, FullConditional
 from conjura.imputation.planning.layout import Values
-from conjura.imputation.planning.plan import FIRST_SWEEPS, Plan
+from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
 
 
 @dataclass(frozen=True)
-class Progress:
+class ChainState:
     """All that a chain needs in order to go on."""
 
     fills: Values
@@ -34,7 +34,9 @@ class Progress:
     """Sweeps × the plan's traced quantities."""
 
 
-def advance(plan: Plan, number: int, sweeps: int, earlier: Progress | None = None) -> Progress:
+def advance(
+    plan: ImputationPlan, number: int, sweeps: int, earlier: ChainState | None = None
+) -> ChainState:
     """Run chain `number` for `sweeps` more. The result depends on these arguments alone."""
     done = len(earlier.trace) if earlier else 0
     rng = stream(plan.settings.seed, "chain", number, done)
@@ -49,11 +51,11 @@ def advance(plan: Plan, number: int, sweeps: int, earlier: Progress | None = Non
         chain.begin()
     trace = np.array([chain.sweep(done + sweep >= FIRST_SWEEPS) for sweep in range(sweeps)])
     fills = {name: chain.values[name].take(rows) for name, rows in plan.blanks.items()}
-    return Progress(fills, np.vstack([earlier.trace, trace]) if earlier else trace)
+    return ChainState(fills, np.vstack([earlier.trace, trace]) if earlier else trace)
 
 
-class Chain(State):
-    def __init__(self, plan: Plan, fills: Values, rng: np.random.Generator) -> None:
+class Chain(CompletedData):
+    def __init__(self, plan: ImputationPlan, fills: Values, rng: np.random.Generator) -> None:
         super().__init__(plan.layout, plan.known, plan.rows, fills)
         self.plan, self.rng, self.gram = plan, rng, self.z.T @ self.z
         plan.require_finite(self.gram)
@@ -69,7 +71,7 @@ class Chain(State):
         """
         for name in self.plan.order:
             # Unweighed, a normal draw could fall where the formula is undefined.
-            if name not in self.plan.weighed or self.layout.variables[name].method != "normal":
+            if name not in self.plan.compatible or self.layout.variables[name].method != "normal":
                 self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
 
     def _redraw_from_earlier(self, name: str, rows: Integers, others: Integers) -> None:
@@ -77,7 +79,9 @@ class Chain(State):
         order, predictors = self.plan.order, self.plan.predictors[name]
         earlier = predictors[~self.layout.moved_by(set(order[order.index(name) :]))[predictors]]
         block = self.z.take(rows, axis=0)
-        self.redraw(name, rows, block, Step(self._model(name, earlier, others, block)), self.rng)
+        self.redraw(
+            name, rows, block, FullConditional(self._model(name, earlier, others, block)), self.rng
+        )
 
     def sweep(self, in_blocks: bool) -> list[float]:
         """Redraw every blank once, and return the plan's traced quantities.
@@ -91,8 +95,8 @@ class Chain(State):
             block = self.z.take(rows, axis=0)
             new = self.redraw(name, rows, block, self.step(name, block), self.rng)
             sigma = round(self.sigma, 4)  # an exact fit's is only rounding error
-            if in_blocks and name in self.plan.tails:
-                is_tail = self.plan.tails[name]
+            if in_blocks and name in self.plan.dropouts:
+                is_tail = self.plan.dropouts[name]
                 self._redraw_from_earlier(name, np.flatnonzero(is_tail), np.flatnonzero(~is_tail))
                 new = self.values[name].take(rows)
             variable, mean = self.layout.variables[name], new.sum() / len(new)
@@ -102,21 +106,23 @@ class Chain(State):
                 traced.append(sigma)
         return traced
 
-    def step(self, name: str, block: Floats) -> Step:
+    def step(self, name: str, block: Floats) -> FullConditional:
         """Draw the parameters of one column's model; `block` is Z where the column is blank."""
         plan = self.plan
-        if name not in plan.weighed:
-            return Step(self._model(name, plan.predictors[name], plan.observed[name], block))
+        if name not in plan.compatible:
+            return FullConditional(
+                self._model(name, plan.predictors[name], plan.observed[name], block)
+            )
         # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
-        model = self._model(name, plan.weighed[name], np.arange(plan.rows), block[:0])
+        model = self._model(name, plan.compatible[name], np.arange(plan.rows), block[:0])
         if isinstance(model, Matching):
             nearest = max(model.nearest, plan.wide_donors)
-            return Step(ShiftedMatching.of(model, nearest, self.rng), self._outcome())
-        return Step(model, self._outcome())
+            return FullConditional(ShiftedMatching.of(model, nearest, self.rng), self._outcome())
+        return FullConditional(model, self._outcome())
 
     def _model(
         self, name: str, predictors: Integers, rows: Integers, block: Floats
-    ) -> Normal | Matching | Softmax:
+    ) -> NormalModel | Matching | Softmax:
         """Fit to `rows`, which are all but those of `block`."""
         variable, nearest = self.layout.variables[name], self.plan.settings.donors
         if variable.levels is not None:
@@ -127,15 +133,15 @@ class Chain(State):
             return Matching.among(draw.drawn, predicted, self.values[name].take(rows), nearest)
         coefficients = variable.scale * draw.drawn
         coefficients[0] += variable.centre
-        return Normal(coefficients, variable.scale * draw.sigma, *variable.limits())
+        return NormalModel(coefficients, variable.scale * draw.sigma, *variable.limits())
 
-    def _outcome(self) -> Normal | Softmax:
+    def _outcome(self) -> NormalModel | Softmax:
         plan, response = self.plan, self.layout.response
         block = self.z.take(plan.outcome_blanks, axis=0)
         if isinstance(response, str):
             return self._softmax(response, plan.outcome_predictors, plan.observed[response], block)
         draw = self._regress(response, plan.outcome_predictors, block)
-        return Normal(draw.drawn, draw.sigma)
+        return NormalModel(draw.drawn, draw.sigma)
 
     def _softmax(self, name: str, predictors: Integers, rows: Integers, block: Floats) -> Softmax:
         variable = self.layout.variables[name]

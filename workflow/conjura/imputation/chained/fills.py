@@ -12,7 +12,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import DataError
 from conjura.core.limits import require_level, require_memory
 from conjura.imputation.planning.layout import Values
-from conjura.imputation.planning.variables import Variable, filled
+from conjura.imputation.planning.variables import ModelVariable, filled
 
 _CELL_COLUMNS: dict[str, Any] = {
     "mean": float,
@@ -26,7 +26,7 @@ _CELL_COLUMNS: dict[str, Any] = {
 @dataclass(frozen=True)
 class Fills:
     table: pd.DataFrame
-    variables: dict[str, Variable]
+    variables: dict[str, ModelVariable]
     m: int
     rows: dict[str, Integers]
     """Where each incomplete variable is blank."""
@@ -37,7 +37,7 @@ class Fills:
     def gather(
         cls,
         table: pd.DataFrame,
-        variables: dict[str, Variable],
+        variables: dict[str, ModelVariable],
         given: Values,
         m: int,
         tables: Iterable[Values],
@@ -104,7 +104,7 @@ def commonest(draws: Floats, levels: int) -> tuple[Integers, Floats]:
     return counts.argmax(axis=1), counts.max(axis=1) / len(draws)
 
 
-def interval(variable: Variable, draws: Floats, level: float) -> tuple[Floats, Floats]:
+def interval(variable: ModelVariable, draws: Floats, level: float) -> tuple[Floats, Floats]:
     """Limits that hold one more draw with probability `level`.
 
     The range of m draws holds another with probability only (m - 1)/(m + 1). If that is too
@@ -125,7 +125,7 @@ def interval(variable: Variable, draws: Floats, level: float) -> tuple[Floats, F
     return np.minimum(lower, mean), np.maximum(upper, mean)
 
 
-def summarise(variable: Variable, draws: Floats, level: float) -> dict[str, object]:
+def summarise(variable: ModelVariable, draws: Floats, level: float) -> dict[str, object]:
     if variable.levels is None:
         lower, upper = interval(variable, draws, level)
         return {"mean": draws.mean(axis=0), "lower": lower, "upper": upper}

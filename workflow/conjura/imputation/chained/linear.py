@@ -1,8 +1,4 @@
-"""Conjugate draws of a regression from a Gram matrix, whose first column is the intercept.
-
-This is the engine's posterior under the reference prior, cut down for a step that is taken
-thousands of times and must step around dependent columns rather than refuse them.
-"""
+"""Conjugate draws of a regression from a Gram matrix, whose first column is the intercept."""
 
 import math
 from dataclasses import dataclass
@@ -11,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from conjura.core.arrays import Floats, Integers
+from conjura.regression.batched import Regressions
 
 _DEPENDENT = 1e-10  # the variance left to a standardised column, given those before it
 
@@ -24,38 +21,26 @@ class LinearDraw:
     sigma: float
 
 
-def _centred(gram: Floats) -> Floats:
-    centred: Floats = gram[1:, 1:] - gram[0, 1:, None] * (gram[0, 1:] / gram[0, 0])
-    return centred
-
-
-def _factorise(centred: Floats, rows: float) -> tuple[Integers, Floats]:
-    """A largest set of independent columns, and their Cholesky factor."""
-    # LAPACK takes its first pivot whatever the tolerance.
-    if centred.diagonal().max(initial=0) <= _DEPENDENT * rows:
-        return np.empty(0, np.intp), np.empty((0, 0))
-    root, pivots, rank, _ = lapack.dpstrf(centred, tol=_DEPENDENT * rows)
-    return pivots[:rank] - 1, root[:rank, :rank]
-
-
 def independent(gram: Floats) -> Integers:
     """The intercept, and the columns that are neither constant nor combinations of the rest."""
-    return np.append(0, 1 + np.sort(_factorise(_centred(gram), gram[0, 0])[0]))
+    centred, least = gram - gram[0, :, None] * (gram[0] / gram[0, 0]), _DEPENDENT * gram[0, 0]
+    is_kept = np.zeros(len(gram), bool)
+    if centred.diagonal().max() > least:  # LAPACK takes its first pivot whatever the tolerance
+        _, pivots, rank, _ = lapack.dpstrf(centred, tol=least)
+        is_kept[pivots[:rank] - 1] = True
+    is_kept[0] = True
+    return is_kept.nonzero()[0]
 
 
 def draw_linear(gram: Floats, rng: np.random.Generator) -> LinearDraw:
     """Regress the last column on the rest: σ² = RSS / χ²(n - p), β ~ Normal(β̂, σ² (X'X)⁻¹)."""
-    rows, centred = gram[0, 0], _centred(gram)
-    kept, root = _factorise(centred[:-1, :-1], rows)
-    effects = centred[-1].take(kept)
-    if len(kept):
-        effects = lapack.dtrtrs(root, effects, trans=1)[0]
-    residual = max(centred[-1, -1] - effects @ effects, 1e-20 * rows)
-    sigma = math.sqrt(residual / rng.chisquare(max(rows - len(kept) - 1, 1)))
-    noise = sigma * rng.standard_normal(len(kept) + 1)
-    both = np.zeros((len(gram) - 1, 2))
-    if len(kept):
-        both[kept + 1] = lapack.dtrtrs(root, np.array([effects, effects + noise[1:]]).T)[0]
-    both[0] = (gram[0, -1] - gram[0, :-1] @ both) / rows
-    both[0, 1] += noise[0] / math.sqrt(rows)
-    return LinearDraw(both[:, 0], both[:, 1], sigma)
+    rows, kept = gram[0, 0], independent(gram[:-1, :-1])
+    if len(kept) < len(gram) - 1:
+        used = np.append(kept, -1)
+        regression = Regressions.of(gram.take(used, 0).take(used, 1), _DEPENDENT)
+    else:
+        regression = Regressions.of(gram.copy(), _DEPENDENT)
+    sigma = math.sqrt(regression.residual / rng.chisquare(max(rows - len(kept), 1)))
+    fitted, drawn = np.zeros((2, len(gram) - 1))
+    fitted[kept], drawn[kept] = regression.mean, regression.draw(sigma, rng)
+    return LinearDraw(fitted, drawn, sigma)

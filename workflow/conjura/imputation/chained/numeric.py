@@ -12,7 +12,7 @@ _TIE_BITS = 36  # predictions that agree to this many bits of their range differ
 
 
 @dataclass(frozen=True)
-class Normal:
+class NormalModel:
     """value ~ Normal(x·coefficients, sigma), truncated to the bounds that are given."""
 
     coefficients: Floats

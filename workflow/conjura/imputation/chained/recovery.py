@@ -7,8 +7,8 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.seeds import stream
 from conjura.imputation.chained.fills import commonest, interval
 from conjura.imputation.chained.run import run_chains
-from conjura.imputation.planning.plan import FIRST_SWEEPS, Plan, with_text_names
-from conjura.imputation.planning.variables import Variable
+from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan, with_text_names
+from conjura.imputation.planning.variables import ModelVariable
 
 HIDDEN_SHARE = 0.1
 _MOST_ROWS = 4000
@@ -16,7 +16,7 @@ _CHAINS = 10
 _COLUMNS = ["column", "hidden", "measure", "error", "baseline_error", "coverage"]
 
 
-def recovery(plan: Plan, level: float) -> pd.DataFrame:
+def recovery(plan: ImputationPlan, level: float) -> pd.DataFrame:
     """By incomplete column: the error of the cells' means or modes, and their intervals' coverage.
 
     The baseline fills every hidden cell with the mean or mode of those that are left.
@@ -42,7 +42,7 @@ def recovery(plan: Plan, level: float) -> pd.DataFrame:
         methods = {name: variables[name].method for name in plan.predictors}
         sweeps = min(plan.sweeps, FIRST_SWEEPS)
         changes = {"m": _CHAINS, "iterations": sweeps, "method": methods, "ignore": [*plan.unused]}
-        fills = run_chains(Plan(table, plan.settings.model_copy(update=changes))).fills
+        fills = run_chains(ImputationPlan(table, plan.settings.model_copy(update=changes))).fills
         for name, places in hidden.items():
             draws = fills.draws[name][:, fills.rows[name].searchsorted(places)]
             values = plan.known[name][sample]
@@ -52,7 +52,7 @@ def recovery(plan: Plan, level: float) -> pd.DataFrame:
     return pd.DataFrame(scores, columns=_COLUMNS).set_index("column")
 
 
-def _anchors(plan: Plan, name: str) -> Integers:
+def _anchors(plan: ImputationPlan, name: str) -> Integers:
     """Rows that are kept and never hidden, so that the column keeps all its levels."""
     rows = np.flatnonzero(~np.isnan(plan.given[name]))
     if plan.layout.variables[name].levels is None:
@@ -61,7 +61,7 @@ def _anchors(plan: Plan, name: str) -> Integers:
 
 
 def _score(
-    variable: Variable, draws: Floats, truth: Floats, rest: Floats, level: float
+    variable: ModelVariable, draws: Floats, truth: Floats, rest: Floats, level: float
 ) -> tuple[str, float, float, float]:
     if variable.levels is None:
         lower, upper = interval(variable, draws, level)

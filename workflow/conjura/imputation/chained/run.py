@@ -10,10 +10,10 @@ import numpy as np
 from conjura.core.arrays import Floats, Mask
 from conjura.core.errors import listing
 from conjura.core.threads import one_thread
-from conjura.imputation.chained.chain import Progress, advance
+from conjura.imputation.chained.chain import ChainState, advance
 from conjura.imputation.chained.fills import Fills
 from conjura.imputation.convergence import is_unsettled, rhat
-from conjura.imputation.planning.plan import FIRST_SWEEPS, Plan
+from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
 
 MOST_SWEEPS = 80
 
@@ -26,9 +26,9 @@ def silent(_done: int, _total: int) -> None:
 
 
 @dataclass(frozen=True)
-class Run:
-    plan: Plan
-    chains: list[Progress]
+class ChainSet:
+    plan: ImputationPlan
+    chains: list[ChainState]
 
     @property
     def sweeps(self) -> int:
@@ -75,26 +75,26 @@ class Run:
         return Fills.gather(plan.table, plan.layout.variables, plan.given, len(self.chains), tables)
 
 
-def first_sweeps(plan: Plan, numbers: range, report: Report = silent) -> list[Progress]:
+def first_sweeps(plan: ImputationPlan, numbers: range, report: Report = silent) -> list[ChainState]:
     """The chains so numbered, up to the first look at whether they agree."""
     return _advance_all(plan, plan.sweeps, dict.fromkeys(numbers), report)
 
 
-def settle(plan: Plan, chains: list[Progress], report: Report = silent) -> Run:
+def settle(plan: ImputationPlan, chains: list[ChainState], report: Report = silent) -> ChainSet:
     """Double the sweeps of all m chains until they agree, unless their number was given."""
-    run = Run(plan, chains)
+    run = ChainSet(plan, chains)
     while plan.settings.iterations is None and run.unsettled and run.sweeps < MOST_SWEEPS:
-        run = Run(plan, _advance_all(plan, run.sweeps, dict(enumerate(run.chains)), report))
+        run = ChainSet(plan, _advance_all(plan, run.sweeps, dict(enumerate(run.chains)), report))
     return run
 
 
-def run_chains(plan: Plan, report: Report = silent) -> Run:
+def run_chains(plan: ImputationPlan, report: Report = silent) -> ChainSet:
     return settle(plan, first_sweeps(plan, range(plan.settings.m), report), report)
 
 
 def _advance_all(
-    plan: Plan, sweeps: int, chains: dict[int, Progress | None], report: Report
-) -> list[Progress]:
+    plan: ImputationPlan, sweeps: int, chains: dict[int, ChainState | None], report: Report
+) -> list[ChainState]:
     done = []
     with one_thread():
         for number, earlier in chains.items():

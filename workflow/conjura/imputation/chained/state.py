@@ -7,7 +7,7 @@ import numpy as np
 from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import ModelError
 from conjura.imputation.chained.categorical import Softmax
-from conjura.imputation.chained.numeric import Matching, Normal, ShiftedMatching
+from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.layout import Layout, Values
 
 CANDIDATES = 16
@@ -15,18 +15,18 @@ _CANDIDATE_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Step:
+class FullConditional:
     """How to draw one column: from `model`, or from it times the likelihood of `outcome`.
 
     The second is p(x | the rest) ∝ p(x | other predictors) p(y | all predictors), where the
     model of y has the analysis's terms, so that fills agree with its interactions and curves.
     """
 
-    model: Normal | Matching | ShiftedMatching | Softmax
-    outcome: Normal | Softmax | None = None
+    model: NormalModel | Matching | ShiftedMatching | Softmax
+    outcome: NormalModel | Softmax | None = None
 
 
-class State:
+class CompletedData:
     """`known` values, with `fills` in their blanks. Derived columns are computed, not filled."""
 
     def __init__(self, layout: Layout, known: Values, rows: int, fills: Values) -> None:
@@ -35,7 +35,12 @@ class State:
         self.z = layout.matrix(self.values, rows)
 
     def redraw(
-        self, name: str, rows: Integers, block: Floats, step: Step, rng: np.random.Generator
+        self,
+        name: str,
+        rows: Integers,
+        block: Floats,
+        step: FullConditional,
+        rng: np.random.Generator,
     ) -> Floats:
         """Draw the blanks of one column, whose rows of Z are `block`, and return them."""
         if step.outcome is None:
@@ -57,7 +62,7 @@ class State:
         return new
 
     def _sample(
-        self, name: str, step: Step, block: Floats, rng: np.random.Generator, count: int
+        self, name: str, step: FullConditional, block: Floats, rng: np.random.Generator, count: int
     ) -> Floats:
         drawn, variable = step.model.sample(block, rng, count), self.layout.variables[name]
         if variable.whole and variable.method == "normal":
@@ -70,7 +75,7 @@ class State:
         return values, {other: self.blank[other][rows] for other in inputs if other in self.blank}
 
     def _weigh(
-        self, name: str, rows: Integers, candidates: Floats, outcome: Normal | Softmax
+        self, name: str, rows: Integers, candidates: Floats, outcome: NormalModel | Softmax
     ) -> Floats:
         """The log likelihood of each row's outcome under each of its candidates."""
         layout, repeated = self.layout, np.tile(rows, len(candidates))

@@ -5,29 +5,29 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
-from conjura.imputation.chained.run import Run
-from conjura.imputation.planning.variables import Variable
+from conjura.imputation.chained.run import ChainSet
+from conjura.imputation.planning.variables import ModelVariable
 from conjura.imputation.pooling.rubin import Rubin
 
 
-def convergence(run: Run) -> pd.DataFrame:
+def convergence(run: ChainSet) -> pd.DataFrame:
     table = pd.DataFrame(run.plan.traced, columns=["column", "statistic"], dtype="str")
     return table.assign(rhat=run.rhat, settled=~run.is_unsettled)
 
 
-def traces(run: Run) -> pd.DataFrame:
+def traces(run: ChainSet) -> pd.DataFrame:
     chain, sweep, quantity = np.indices(run.traces.shape).reshape(3, -1)
     table = convergence(run).iloc[quantity, :2].reset_index(drop=True)
     return table.assign(chain=chain + 1, sweep=sweep + 1, value=run.traces.ravel())
 
 
-def observed_and_imputed(run: Run) -> dict[str, tuple[Floats, Floats]]:
+def observed_and_imputed(run: ChainSet) -> dict[str, tuple[Floats, Floats]]:
     """For each incomplete variable, its known values and its m × blanks draws."""
     given, fills = run.plan.given, run.fills
     return {n: (np.delete(given[n], rows), fills.draws[n]) for n, rows in fills.rows.items()}
 
 
-def columns(run: Run) -> pd.DataFrame:
+def columns(run: ChainSet) -> pd.DataFrame:
     """By column: its blanks, how they were filled, and how the fills compare with known values."""
     plan, rows = run.plan, []
     compared, rhats = observed_and_imputed(run), convergence(run).groupby("column")["rhat"].max()
@@ -47,7 +47,7 @@ def columns(run: Run) -> pd.DataFrame:
     return table.astype(dict.fromkeys(numbers, float) | {"method": "str"}).set_index("column")
 
 
-def _sums(variable: Variable, values: Floats) -> Floats:
+def _sums(variable: ModelVariable, values: Floats) -> Floats:
     """The sum and sum of squares of a number, from its centre; or of each level's indicator."""
     if variable.levels is None:
         deviations = values - variable.centre
@@ -55,7 +55,7 @@ def _sums(variable: Variable, values: Floats) -> Floats:
     return np.tile(np.bincount(values.astype(np.intp), minlength=len(variable.levels)), (2, 1))
 
 
-def means(run: Run, *, complete_cases: bool = False) -> Rubin:
+def means(run: ChainSet, *, complete_cases: bool = False) -> Rubin:
     """The mean of each number and the share of each level, from all rows or the complete ones."""
     plan, fills = run.plan, run.fills
     kept, drawn = np.ones(plan.rows, bool), {} if complete_cases else fills.draws

@@ -10,7 +10,7 @@ from conjura.core.arrays import Floats
 from conjura.display.chart import Chart, Intervals, Line, Mark, Panel, Rule
 from conjura.display.digits import count, number, percent
 from conjura.imputation.charts.missing import Labels, no_blanks_chart, numbers_panel
-from conjura.imputation.planning.variables import Variable
+from conjura.imputation.planning.variables import ModelVariable
 from conjura.regression.charts.posterior import MOST_PANELS, first_of
 
 _MOST_CHAINS = 20
@@ -46,7 +46,9 @@ def traces_chart(traces: Floats, convergence: pd.DataFrame) -> Chart:
 
 
 def distributions_chart(
-    compared: Mapping[str, tuple[Floats, Floats]], variables: Mapping[str, Variable], labels: Labels
+    compared: Mapping[str, tuple[Floats, Floats]],
+    variables: Mapping[str, ModelVariable],
+    labels: Labels,
 ) -> Chart:
     if not compared:
         return no_blanks_chart()

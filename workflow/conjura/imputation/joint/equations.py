@@ -11,7 +11,7 @@ from conjura.design.syntax import check_formula
 from conjura.regression.priors import Sigma
 
 
-class StudentT(StrictModel):
+class InterceptPrior(StrictModel):
     """A Student t prior."""
 
     mean: float
@@ -22,12 +22,12 @@ class StudentT(StrictModel):
     """Its degrees of freedom."""
 
 
-class Equation(StrictModel):
+class JointEquation(StrictModel):
     """One regression of a joint model. Its slopes have flat priors."""
 
     formula: str
     """A column, then its predictors: `bmi ~ age * chl`."""
-    intercept: Literal["flat"] | StudentT = "flat"
+    intercept: Literal["flat"] | InterceptPrior = "flat"
     """The prior of the intercept, once the terms that have no blanks are centred."""
     sigma: Literal["reference"] | Sigma = "reference"
     """The prior of the noise sd: `reference`, or `{family: half_t, df, scale}`."""
@@ -62,7 +62,7 @@ class Equation(StrictModel):
 class JointModel(StrictModel):
     """The equations of a joint model, and how long to sample it."""
 
-    equations: list[Equation] = Field(min_length=1)
+    equations: list[JointEquation] = Field(min_length=1)
     """A formula, or `{formula, intercept, sigma}`, for each column with blanks."""
     chains: int | None = Field(default=None, ge=2, le=IMPUTATIONS)
     """By default 64 for a small table, falling to 4 for a large one."""

@@ -18,8 +18,9 @@ from conjura.core.limits import require_memory
 from conjura.core.seeds import stream
 from conjura.design.design import Design
 from conjura.design.syntax import formula_columns
-from conjura.imputation.joint.equations import Equation, JointModel, StudentT
+from conjura.imputation.joint.equations import InterceptPrior, JointEquation, JointModel
 from conjura.imputation.planning.variables import floats, holds_numbers
+from conjura.regression.batched import Regressions
 from conjura.regression.gaussian.posterior import solve
 from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.priors import Prior, Sigma
@@ -27,7 +28,7 @@ from conjura.regression.priors import Prior, Sigma
 _ROWS_IN_ALL_CHAINS = 4096
 _KEPT_FILLS = 4000  # draws of each missing value
 
-State = dict[str, Floats]
+Responses = dict[str, Floats]
 """Chains × rows values of each response."""
 
 
@@ -49,7 +50,7 @@ class _Regression:
 
     def __init__(
         self,
-        equation: Equation,
+        equation: JointEquation,
         design: Design,
         start: pd.DataFrame,
         unknown: list[str],
@@ -83,7 +84,7 @@ class _Regression:
         if not self.variance.all():
             raise ModelError(f"{equation.formula!r} fits exactly, so there is no noise to sample.")
 
-    def matrix(self, state: State, rows: Integers, without: str | None = None) -> Floats:
+    def matrix(self, state: Responses, rows: Integers, without: str | None = None) -> Floats:
         """Chains × rows × coefficients, with the unknown `without` set to 1."""
         x = self.base[None, rows]
         for name, columns in self.involves.items():
@@ -91,21 +92,23 @@ class _Regression:
                 x = x * np.where(columns, state[name][:, rows, None], 1)
         return x
 
-    def mean(self, state: State, rows: Integers) -> Floats:
+    def mean(self, state: Responses, rows: Integers) -> Floats:
         return (self.matrix(state, rows) @ self.beta[..., None])[..., 0]
 
-    def draw(self, state: State, rng: np.random.Generator) -> None:
+    def draw(self, state: Responses, rng: np.random.Generator) -> None:
         """β given σ, then σ given β."""
         x, y = self.matrix(state, self.rows), state[self.name][:, self.rows, None]
         chains, weight = len(y), 1 / self.variance[:, None, None]
         precision, pull = weight * (x.mT @ x), weight * (x.mT @ y)
-        if isinstance(prior := self.equation.intercept, StudentT):
+        if isinstance(prior := self.equation.intercept, InterceptPrior):
             rate = (prior.df * prior.scale**2 + (self.beta @ self.centre - prior.mean) ** 2) / 2
             strength = (rng.standard_gamma((prior.df + 1) / 2, chains) / rate)[:, None, None]
             precision = precision + strength * np.outer(self.centre, self.centre)
             pull = pull + strength * prior.mean * self.centre[:, None]
-        noise = np.linalg.cholesky(precision) @ rng.standard_normal(pull.shape)
-        beta = np.linalg.solve(precision, pull + noise)
+        # The corner need only leave a positive residual. These columns are the user's own and
+        # may be far from centred, so they get no jitter.
+        gram = np.block([[precision, pull], [pull.mT, np.full((chains, 1, 1), 1e300)]])
+        beta = Regressions(np.linalg.cholesky(gram).astype(float)).draw(1.0, rng)[..., None]
         shape, rate = len(self.rows) / 2, ((y - x @ beta) ** 2).sum(axis=(1, 2)) / 2
         if isinstance(sigma := self.equation.sigma, Sigma) and sigma.df:
             inverse = rng.standard_gamma((sigma.df + 1) / 2, chains)
@@ -116,7 +119,7 @@ class _Regression:
             rate / rng.standard_gamma(shape, chains),
         )
 
-    def evidence(self, name: str, state: State, rows: Integers) -> tuple[Floats, Floats]:
+    def evidence(self, name: str, state: Responses, rows: Integers) -> tuple[Floats, Floats]:
         """What the response says of its predictor `name`: a precision, and that times a mean."""
         parts = self.matrix(state, rows, without=name) * self.beta[:, None]
         slope, rest = parts @ self.involves[name], parts @ ~self.involves[name]
@@ -177,7 +180,7 @@ def _draw_blanks(
     name: str,
     rows: Integers,
     regressions: dict[str, _Regression],
-    state: State,
+    state: Responses,
     rng: np.random.Generator,
 ) -> None:
     """Each equation is linear in the value, so together they make its conditional normal."""
@@ -191,7 +194,7 @@ def _draw_blanks(
     state[name][:, rows] = (pull + np.sqrt(precision) * rng.standard_normal(pull.shape)) / precision
 
 
-def _causal_order(table: pd.DataFrame, equations: dict[str, Equation]) -> list[str]:
+def _causal_order(table: pd.DataFrame, equations: dict[str, JointEquation]) -> list[str]:
     """The responses, each after those that predict it; an error if the model is not whole."""
     require_columns(table, equations)
     predictors = {}

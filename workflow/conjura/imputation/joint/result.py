@@ -14,7 +14,7 @@ from conjura.imputation.charts import missing as missing_charts
 from conjura.imputation.charts.missing import Labels
 from conjura.imputation.joint import charts as joint_charts
 from conjura.imputation.joint import summary as joint_summary
-from conjura.imputation.joint.equations import Equation, JointModel
+from conjura.imputation.joint.equations import JointEquation, JointModel
 from conjura.imputation.joint.gibbs import sample_joint
 from conjura.imputation.patterns import missing_counts
 from conjura.imputation.planning.variables import floats
@@ -24,7 +24,7 @@ _LEAST_EFFECTIVE_SIZE = 400
 
 
 def regress_jointly(
-    equations: Sequence[str | Equation | Mapping[str, Any]],
+    equations: Sequence[str | JointEquation | Mapping[str, Any]],
     table: pd.DataFrame,
     *,
     chains: int | None = None,

@@ -11,7 +11,7 @@ import pandas as pd
 from conjura.core.arrays import Floats, Mask
 from conjura.core.evaluation import evaluate
 from conjura.core.expressions import check_expression
-from conjura.imputation.planning.variables import Variable
+from conjura.imputation.planning.variables import ModelVariable
 
 if TYPE_CHECKING:
     from conjura.design.design import Design
@@ -23,7 +23,7 @@ Values = dict[str, Floats]
 
 
 @dataclass(frozen=True)
-class Analysis:
+class SubstantiveModel:
     """The regression that the imputations must agree with.
 
     Its terms are the columns `curved` of its design, which are interactions and transforms, and
@@ -56,10 +56,10 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Layout:
-    variables: dict[str, Variable]
+    variables: dict[str, ModelVariable]
     derived: dict[str, str]
     """Expressions by column, each after the derived columns that it reads."""
-    analysis: Analysis | None = None
+    analysis: SubstantiveModel | None = None
 
     @cached_property
     def slots(self) -> dict[str, slice]:

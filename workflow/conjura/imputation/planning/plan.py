@@ -11,10 +11,10 @@ from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, ModelError, SettingsError, listing
 from conjura.core.limits import require_memory
 from conjura.design.syntax import formula_columns
-from conjura.imputation.planning.analysis import curved_terms, learn, with_analysis
 from conjura.imputation.planning.deduction import deduce
 from conjura.imputation.planning.layout import Layout, Values
-from conjura.imputation.planning.predictors import Chooser
+from conjura.imputation.planning.predictors import PredictorSelection
+from conjura.imputation.planning.substantive import curved_terms, learn, with_analysis
 from conjura.imputation.planning.variables import describe, why_unused
 from conjura.imputation.settings import Imputing
 
@@ -29,7 +29,7 @@ def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
     return named
 
 
-class Plan:
+class ImputationPlan:
     def __init__(self, table: pd.DataFrame, settings: Imputing) -> None:
         require_columns(table, [])
         self.table, self.settings = table.copy(deep=False), settings
@@ -65,7 +65,7 @@ class Plan:
         start = self._any_completion()
         if settings.formula:
             self.layout = with_analysis(self.layout, settings.formula, start, table.index)
-        self._choose_predictors(Chooser(self.layout, settings, self.known, start))
+        self._choose_predictors(PredictorSelection(self.layout, settings, self.known, start))
 
     def _any_completion(self) -> Values:
         """Values from which a design can learn its levels, centres and knots."""
@@ -83,14 +83,14 @@ class Plan:
                 )
         return start
 
-    def _choose_predictors(self, chooser: Chooser) -> None:
+    def _choose_predictors(self, chooser: PredictorSelection) -> None:
         layout = self.layout
         self.predictors = {
             name: chooser.choose(name, len(self.observed[name]), {name})
             for name in layout.variables
             if name not in layout.derived
         }
-        self.weighed = {}
+        self.compatible = {}
         """The predictors, without the outcome, of each variable that enters the analysis curved."""
         if analysis := layout.analysis:
             response = list(analysis.design.response.columns)
@@ -99,7 +99,7 @@ class Plan:
             curved = [name for read in analysis.reads[: len(analysis.curved)] for name in read]
             curved += [name for name in predictors if name in layout.derived]
             for name in sorted(layout.sources_of(curved) - set(layout.derived)) if outcome else []:
-                self.weighed[name] = chooser.choose(name, self.rows, outcome | {name})
+                self.compatible[name] = chooser.choose(name, self.rows, outcome | {name})
             lacking = np.isnan([self.known[name] for name in response]).any(axis=0)
             self.outcome_blanks = np.flatnonzero(lacking)
             self.outcome_predictors = chooser.choose(response[0], int((~lacking).sum()), outcome)
@@ -118,9 +118,9 @@ class Plan:
         return min(round(2 * math.sqrt(self.rows)), self.rows)
 
     @cached_property
-    def tails(self) -> dict[str, Mask]:
+    def dropouts(self) -> dict[str, Mask]:
         """By column, the rows that lack it and every later one, as when a subject drops out."""
-        if self.weighed.keys() & self.order:
+        if self.compatible.keys() & self.order:
             return {}  # a weighed draw needs the outcome, which may be a later column
         tails, is_tail = {}, np.ones(self.rows, bool)
         for name in reversed(self.order):

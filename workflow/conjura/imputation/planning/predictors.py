@@ -12,7 +12,7 @@ _MOST_CHOSEN = 100
 _SCREENED_ROWS = 20_000
 
 
-class Chooser:
+class PredictorSelection:
     """All predictors that are allowed; or, if the rows are too few, the most correlated."""
 
     def __init__(self, layout: Layout, settings: Imputing, known: Values, start: Values) -> None:

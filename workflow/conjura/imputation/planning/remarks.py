@@ -7,10 +7,10 @@ import numpy as np
 
 from conjura.core.errors import listing
 from conjura.imputation.planning.deduction import contradictable
-from conjura.imputation.planning.plan import Plan, with_text_names
+from conjura.imputation.planning.plan import ImputationPlan, with_text_names
 
 
-def notes(plan: Plan) -> list[str]:
+def notes(plan: ImputationPlan) -> list[str]:
     """What was chosen without being asked for."""
     notes = []
     for reason in dict.fromkeys(plan.unused.values()):
@@ -21,7 +21,7 @@ def notes(plan: Plan) -> list[str]:
             f"There are too many columns for the rows, so {listing(plan.screened)} "
             "took only the most correlated as predictors. Choose others with `predictors`."
         )
-    if weighed := [name for name in plan.order if name in plan.weighed]:
+    if weighed := [name for name in plan.order if name in plan.compatible]:
         notes.append(
             f"Draws of {listing(weighed)} were weighed by the likelihood of "
             f"{plan.settings.formula!r}, to keep its interactions and curves."
@@ -36,14 +36,14 @@ def notes(plan: Plan) -> list[str]:
     return notes
 
 
-def _never_together(plan: Plan) -> Iterator[tuple[str, str]]:
+def _never_together(plan: ImputationPlan) -> Iterator[tuple[str, str]]:
     for first, second in combinations(plan.order, 2):
         could_be = len(plan.blanks[first]) + len(plan.blanks[second]) >= plan.rows
         if could_be and np.isnan(plan.known[first][plan.observed[second]]).all():
             yield first, second
 
 
-def warnings(plan: Plan) -> list[str]:
+def warnings(plan: ImputationPlan) -> list[str]:
     """Reasons to doubt the fills that are known before any is drawn."""
     warnings = [
         f"Derived column {name!r} is known in {rows:,} of the rows where the columns that it "

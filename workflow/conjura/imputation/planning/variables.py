@@ -15,6 +15,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.columns import refuse_numbers_as_text, require_columns
 from conjura.core.errors import DataError, LimitError, SettingsError, listing
 from conjura.core.limits import IMPUTED_LEVELS
+from conjura.design.levels import factorize, level_codes
 from conjura.imputation.settings import Imputing, Method
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
@@ -29,7 +30,7 @@ _EXACT = 2.0**53  # floats hold every whole number below this
 
 
 @dataclass(frozen=True)
-class Variable:
+class ModelVariable:
     """A column in use. Its values are floats: the numbers themselves, or the level's number."""
 
     name: str
@@ -69,7 +70,7 @@ class Variable:
     def level_names(self) -> list[str]:
         return [_written(level) for level in self.levels or []]
 
-    def suited(self, column: "pd.Series[Any]") -> tuple["Variable", "pd.Series[Any]"]:
+    def suited(self, column: "pd.Series[Any]") -> tuple["ModelVariable", "pd.Series[Any]"]:
         """For another table: the levels as that table holds them, and a column that can take fills.
 
         One file's 1 is another's "1", and a column with few or no values may have any type.
@@ -97,27 +98,21 @@ class Variable:
         """The column's values, with NaN for a blank."""
         if self.levels is None:
             return floats(self.name, column)
-        codes, found = pd.factorize(column)
-        places = self._labels.get_indexer(pd.Index(list(found), dtype=object))
-        if (places < 0).any():
+        codes = level_codes(column, self.levels)
+        if len(new := column[(codes < 0) & column.notna().to_numpy()].unique()):
             raise DataError(
-                f"Column {self.name!r} has {listing(found[places < 0])}, but the imputer knows "
+                f"Column {self.name!r} has {listing(new)}, but the imputer knows "
                 f"only {listing(self.levels)}. Recode it or impute afresh."
             )
-        values: Floats = np.append(places, np.nan)[codes]
-        return values
+        return np.where(codes < 0, np.nan, codes)
 
     def decode(self, values: Floats) -> Any:
         """The numbers, or the levels, as an array."""
         return values if self.levels is None else self._typed_labels.take(values.astype(np.intp))
 
     @cached_property
-    def _labels(self) -> "pd.Index[Any]":
-        return pd.Index(self.levels, dtype=object)
-
-    @cached_property
     def _typed_labels(self) -> Any:
-        return self._labels.infer_objects().array
+        return pd.Index(self.levels, dtype=object).infer_objects().array
 
 
 def _written(level: object) -> str:
@@ -203,7 +198,7 @@ def _mostly_different(column: "pd.Series[Any]") -> bool:
     return bool(distinct > max(_FEW, present / 2) or 4 <= distinct == present)
 
 
-def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> Variable:
+def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> ModelVariable:
     """The variable that `column` is, with the method asked for or the one that suits it."""
     if not column.count():
         raise DataError(
@@ -221,7 +216,7 @@ def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> Variabl
             "can only be 'logistic' or 'ordinal'."
         )
     is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
-    found = column.dropna().drop_duplicates()
+    found = factorize(column)[1]
     if len(found) > IMPUTED_LEVELS:
         raise LimitError(
             f"Column {name!r} has {len(found):,} levels; the limit is {IMPUTED_LEVELS:,}. "
@@ -232,14 +227,12 @@ def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> Variabl
             f"The levels of {name!r} have no order. Give one with the step or option `order`, "
             "or make the column an ordered Categorical."
         )
-    is_sortable = kind in _NUMBERS or kind == "categorical"
-    levels = found.sort_values().tolist() if is_sortable else sorted(found.tolist(), key=str)
-    return Variable(name, asked or ("ordinal" if is_ordered else "logistic"), levels)
+    return ModelVariable(name, asked or ("ordinal" if is_ordered else "logistic"), found)
 
 
 def _number(
     name: str, column: "pd.Series[Any]", asked: Method | None, settings: Imputing
-) -> Variable:
+) -> ModelVariable:
     if column.hasnans and _is_too_long(name, column):
         raise DataError(
             f"Column {name!r} has whole numbers of 16 digits or more, which fills would round. "
@@ -256,7 +249,7 @@ def _number(
         )
     is_coded = most - least == 1 and least % 1 == 0 and ((values == least) | (values == most)).all()
     if asked is None and is_coded and name not in settings.derived:
-        return Variable(name, "logistic", [least, most])
+        return ModelVariable(name, "logistic", [least, most])
     method = asked or ("normal" if settings.method == "normal" and least < most else "pmm")
     span = most - least or 1.0  # dividing by it first keeps the squares from overflowing
     scale = float((values / span).std() * span) if least < most else 1.0
@@ -266,7 +259,7 @@ def _number(
         lowest, highest = _room(column)
         lower = lower if math.isinf(lowest) else max(lowest, lowest if lower is None else lower)
         upper = upper if math.isinf(highest) else min(highest, highest if upper is None else upper)
-    return Variable(name, method, None, centre, scale, lower, upper, whole, least, most)
+    return ModelVariable(name, method, None, centre, scale, lower, upper, whole, least, most)
 
 
 def holds_numbers(column: "pd.Series[Any]") -> bool:

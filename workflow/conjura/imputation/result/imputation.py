@@ -18,13 +18,13 @@ from conjura.design.syntax import formula_columns
 from conjura.display.chart import Chart
 from conjura.display.displayed import Charts
 from conjura.imputation.chained import summaries
-from conjura.imputation.chained.fitted import Fitted
+from conjura.imputation.chained.frozen import FrozenChains
 from conjura.imputation.chained.recovery import recovery
-from conjura.imputation.chained.run import Run, run_chains
+from conjura.imputation.chained.run import ChainSet, run_chains
 from conjura.imputation.charts import imputed as imputation_charts
 from conjura.imputation.charts.missing import Labels
 from conjura.imputation.planning import remarks
-from conjura.imputation.planning.plan import Plan, with_text_names
+from conjura.imputation.planning.plan import ImputationPlan, with_text_names
 from conjura.imputation.result.imputer import Completions, Imputer
 from conjura.imputation.result.pooled import PooledFit, PooledRegression, pool_fits
 from conjura.imputation.result.pooling import Pooled
@@ -58,7 +58,7 @@ def impute(
     given = {"m": m, "iterations": iterations, "method": method, "formula": formula, "seed": seed}
     optional = {"predictors": predictors, "bounds": bounds, "derived": derived, "ignore": ignore}
     settings = given | {key: value for key, value in optional.items() if value is not None}
-    plan = Plan(table, parse(Imputing, settings | {"donors": donors}))
+    plan = ImputationPlan(table, parse(Imputing, settings | {"donors": donors}))
     imputation = Imputation(run_chains(plan))
     for message in imputation.warnings:
         warnings.warn(message, ConjuraWarning, stacklevel=2)
@@ -68,7 +68,7 @@ def impute(
 class Imputation(Completions):
     """The completed tables, their diagnostics, and analyses pooled over them."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: ChainSet) -> None:
         super().__init__(run.fills)
         self._run, self.settings, self.iterations = run, run.plan.settings, run.sweeps
         self.unused: dict[str, str] = run.plan.unused
@@ -136,7 +136,7 @@ class Imputation(Completions):
             return self, []
         if formula not in self._again:
             settings = self.settings.model_copy(update={"formula": formula})
-            self._again[formula] = Imputation(run_chains(Plan(self.table, settings)))
+            self._again[formula] = Imputation(run_chains(ImputationPlan(self.table, settings)))
         notes = [
             f"Imputed again for {formula!r}: the first imputations did not know of its terms, "
             "and would bias them towards zero. Give impute this formula to do it once.",
@@ -169,7 +169,7 @@ class Imputation(Completions):
     @cached_property
     def imputer(self) -> Imputer:
         """The fitted models, without the table."""
-        return Imputer(Fitted.of(self._run))
+        return Imputer(FrozenChains.of(self._run))
 
     def apply(self, new: pd.DataFrame, seed: int = 0) -> Completions:
         """Fill new rows m times, from the models fitted to this table."""

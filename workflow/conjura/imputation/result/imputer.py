@@ -7,15 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from conjura.core import stored
-from conjura.core.files import write_file
 from conjura.core.limits import require_count, require_memory
+from conjura.core.stored import SavedFormat
 from conjura.display.digits import count
 from conjura.display.displayed import Charts, Displayed
 from conjura.imputation.chained.fills import Fills
-from conjura.imputation.chained.fitted import Fitted
+from conjura.imputation.chained.frozen import FrozenChains
 from conjura.imputation.charts.missing import counts_chart, patterns_chart
 from conjura.imputation.patterns import missing_counts, missing_patterns
+
+FORMAT = SavedFormat("imputer", 1)
 
 
 class Completions(Displayed):
@@ -77,7 +78,7 @@ class Imputer:
     It holds observed values, up to 300 of each matched column per chain, so guard it as the data.
     """
 
-    def __init__(self, fitted: Fitted) -> None:
+    def __init__(self, fitted: FrozenChains) -> None:
         self._fitted = fitted
 
     def apply(self, new: pd.DataFrame, seed: int = 0) -> Completions:
@@ -86,14 +87,14 @@ class Imputer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON, with observed values in it, that `conjura.load` reads back."""
-        write_file(path, self.to_json())
+        FORMAT.save(path, self._fitted.to_stored())
 
     def to_json(self) -> str:
-        return stored.dumps("imputer", self._fitted.to_stored())
+        return FORMAT.dumps(self._fitted.to_stored())
 
     @classmethod
     def from_stored(cls, content: Mapping[str, Any]) -> "Imputer":
-        return cls(Fitted.from_stored(content))
+        return cls(FrozenChains.from_stored(content))
 
     def __repr__(self) -> str:
         return f"Imputer(m={len(self._fitted.chains)}, columns={[*self._fitted.layout.variables]})"

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from conjura.design.syntax import check_formula, formula_columns
-from conjura.imputation.planning.layout import Analysis, Layout, Values
-from conjura.imputation.planning.variables import Variable
+from conjura.imputation.planning.layout import Layout, SubstantiveModel, Values
+from conjura.imputation.planning.variables import ModelVariable
 
 if TYPE_CHECKING:
     from conjura.design.design import Design
 
 
-def _is_curved(design: "Design", variables: dict[str, Variable]) -> list[bool]:
+def _is_curved(design: "Design", variables: dict[str, ModelVariable]) -> list[bool]:
     """For each piece, whether it is more than a variable's own columns of Z."""
     numbers = {name for name, variable in variables.items() if variable.levels is None}
     return [
@@ -25,7 +25,7 @@ def _is_curved(design: "Design", variables: dict[str, Variable]) -> list[bool]:
     ]
 
 
-def curved_terms(design: "Design", variables: dict[str, Variable]) -> set[frozenset[str]]:
+def curved_terms(design: "Design", variables: dict[str, ModelVariable]) -> set[frozenset[str]]:
     pieces = zip(design.pieces, _is_curved(design, variables), strict=True)
     return {frozenset(piece.term.split(":")) for piece, is_curved in pieces if is_curved}
 
@@ -59,4 +59,6 @@ def with_analysis(layout: Layout, formula: str, start: Values, index: pd.Index) 
         terms = np.column_stack([terms, design.outcome(table)])
     scale = np.where(np.ptp(terms, axis=0) > 0, terms.std(axis=0), 1)
     curved, centre = np.flatnonzero(is_curved).tolist(), terms.mean(axis=0).tolist()
-    return Layout(variables, layout.derived, Analysis(design, curved, centre, scale.tolist()))
+    return Layout(
+        variables, layout.derived, SubstantiveModel(design, curved, centre, scale.tolist())
+    )

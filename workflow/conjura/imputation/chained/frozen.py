@@ -12,21 +12,24 @@ from conjura.core.columns import require_columns
 from conjura.core.limits import require_count
 from conjura.core.seeds import stream
 from conjura.core.threads import one_thread
+from conjura.design.levels import plain_levels
 from conjura.imputation.chained.categorical import Softmax
 from conjura.imputation.chained.chain import Chain
 from conjura.imputation.chained.fills import Fills
 from conjura.imputation.chained.linear import LinearDraw
-from conjura.imputation.chained.numeric import Matching, Normal, ShiftedMatching
-from conjura.imputation.chained.run import Run
-from conjura.imputation.chained.state import State, Step
+from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.chained.run import ChainSet
+from conjura.imputation.chained.state import CompletedData, FullConditional
 from conjura.imputation.planning.deduction import deduce
-from conjura.imputation.planning.layout import Analysis, Layout, Values
-from conjura.imputation.planning.plan import FIRST_SWEEPS, Plan, with_text_names
-from conjura.imputation.planning.variables import Variable
+from conjura.imputation.planning.layout import Layout, SubstantiveModel, Values
+from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan, with_text_names
+from conjura.imputation.planning.variables import ModelVariable
 
 KEPT_DONORS = 300
 _MOST_SWEEPS = 200
-_MODELS: dict[str, Any] = {one.kind: one for one in (Normal, Matching, ShiftedMatching, Softmax)}
+_MODELS: dict[str, Any] = {
+    one.kind: one for one in (NormalModel, Matching, ShiftedMatching, Softmax)
+}
 
 
 class _Frozen(Chain):
@@ -36,7 +39,7 @@ class _Frozen(Chain):
     never refit them could drift without limit.
     """
 
-    def __init__(self, plan: Plan, fills: Values, rng: np.random.Generator) -> None:
+    def __init__(self, plan: ImputationPlan, fills: Values, rng: np.random.Generator) -> None:
         super().__init__(plan, fills, rng)
         weights = rng.standard_exponential(plan.rows)
         self.gram = (self.z.T * (weights / weights.mean())) @ self.z
@@ -50,16 +53,16 @@ class _Frozen(Chain):
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FrozenChains:
     layout: Layout
     sweeps: int
-    chains: list[dict[str, Step]]
+    chains: list[dict[str, FullConditional]]
     """A step for every variable, since new rows may lack what the first ones had."""
 
     @classmethod
-    def of(cls, run: Run) -> "Fitted":
+    def of(cls, run: ChainSet) -> "FrozenChains":
         plan, least_sigma = run.plan, 1.0
-        chains: list[dict[str, Step]] = []
+        chains: list[dict[str, FullConditional]] = []
         with one_thread():
             for number, progress in enumerate(run.chains):
                 chain = _Frozen(plan, progress.fills, stream(plan.settings.seed, "imputer", number))
@@ -88,7 +91,7 @@ class Fitted:
         blanks = {name: np.flatnonzero(np.isnan(known[name])) for name in steps}
         blanks = {name: rows for name, rows in blanks.items() if len(rows)}
         starts = {n: np.full(len(r), self.layout.variables[n].centre) for n, r in blanks.items()}
-        state = State(self.layout, known, size, starts)
+        state = CompletedData(self.layout, known, size, starts)
         is_shared = (np.isnan([known[name] for name in steps]).sum(axis=0) > 1).any()
         is_weighed = any(steps[name].outcome for name in blanks)
         for _ in range(self.sweeps if is_shared or is_weighed else 1):
@@ -113,23 +116,26 @@ class Fitted:
         }
 
     @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> "Fitted":
+    def from_stored(cls, stored: Mapping[str, Any]) -> "FrozenChains":
         analysis = None
         if given := stored["analysis"]:
             from conjura.design.design import Design  # formulaic is slow to load
 
-            analysis = Analysis(**given | {"design": Design.from_stored(given["design"])})
-        variables = {given["name"]: Variable(**given) for given in stored["variables"]}
+            analysis = SubstantiveModel(**given | {"design": Design.from_stored(given["design"])})
+        variables = {given["name"]: ModelVariable(**given) for given in stored["variables"]}
         layout = Layout(variables, stored["derived"], analysis)
         drawn = [name for name in variables if name not in layout.derived]
         chains = [
-            {name: Step(*(_model(one, layout.width) for one in steps[name])) for name in drawn}
+            {
+                name: FullConditional(*(_model(one, layout.width) for one in steps[name]))
+                for name in drawn
+            }
             for steps in stored["chains"]
         ]
         return cls(layout, require_count("sweeps", stored["sweeps"], most=_MOST_SWEEPS), chains)
 
 
-def _thinned(step: Step) -> Step:
+def _thinned(step: FullConditional) -> FullConditional:
     if isinstance(step.model, Matching | ShiftedMatching):
         return replace(step, model=step.model.thinned(KEPT_DONORS))
     return step
@@ -140,12 +146,8 @@ def _plain(instance: Any) -> dict[str, Any]:
     return {key: v.tolist() if isinstance(v, np.ndarray) else v for key, v in values.items()}
 
 
-def _stored_variable(variable: Variable) -> dict[str, Any]:
-    """Levels that JSON has no type for, such as intervals, are kept as text."""
-    levels = [
-        one if isinstance(one, str | int | float) else str(one) for one in variable.levels or []
-    ]
-    return _plain(variable) | {"levels": levels or None}
+def _stored_variable(variable: ModelVariable) -> dict[str, Any]:
+    return _plain(variable) | {"levels": plain_levels(variable.levels or []) or None}
 
 
 def _model(stored: Mapping[str, Any], width: int) -> Any:
