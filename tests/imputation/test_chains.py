@@ -8,11 +8,7 @@ from threadpoolctl import threadpool_limits
 import conjura as cj
 from conjura.core.errors import ConjuraWarning
 from tests.benchmarks.accuracy_imputation import CURVES, MIXED, MIXED_TRUTH, curved, mixed
-
-
-def fills(imputation, name):
-    blank = imputation.table[name].isna().to_numpy()
-    return np.array([table[name].to_numpy()[blank] for table in imputation.completed])
+from tests.imputation.tools import fills
 
 
 @pytest.fixture

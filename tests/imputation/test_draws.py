@@ -1,17 +1,16 @@
 """Each kind of draw against a closed form or an independent fit."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy import optimize, special, stats
 
-from conjura.imputation.chained.categorical import Logistic, Softmax, draw_discriminant
+from conjura.imputation.chained.categorical import Softmax, draw_discriminant, draw_logistic
 from conjura.imputation.chained.linear import draw_linear
 from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.convergence import effective_size, is_unsettled, rhat
-from conjura.regression.gaussian.posterior import solve
-from conjura.regression.gaussian.statistics import SufficientStatistics
-from conjura.regression.priors import Prior
 
 
 @pytest.fixture
@@ -23,16 +22,17 @@ def with_intercept(x):
     return np.column_stack([np.ones(len(x)), x])
 
 
-def test_linear_draws_follow_the_engines_posterior(rng):
+def test_linear_draws_follow_the_reference_posterior(rng):
     x = with_intercept(rng.normal(1, 1, (15, 2)))
     y = x @ [1, 2, -1] + rng.normal(size=15)
     z = np.column_stack([x, y])
     draws = [draw_linear(z.T @ z, rng) for _ in range(4000)]
-    posterior = solve(SufficientStatistics.of(x, y), Prior(), ["Intercept", "a", "b"])
-    assert draws[0].fitted == pytest.approx(posterior.mean())
+    fit = sm.OLS(y, x).fit()
+    assert draws[0].fitted == pytest.approx(fit.params)
     spread = np.cov([draw.drawn for draw in draws], rowvar=False)
-    assert spread == pytest.approx(posterior.covariance(), rel=0.1, abs=0.01)
-    assert np.mean([draw.sigma for draw in draws]) == pytest.approx(posterior.sigma.mean(), 0.02)
+    assert spread == pytest.approx(fit.cov_params() * 12 / 10, rel=0.1, abs=0.01)
+    law = stats.invgamma(6, scale=fit.ssr / 2)
+    assert stats.kstest([draw.sigma**2 for draw in draws], law.cdf).pvalue > 0.001
 
 
 def test_linear_draws_step_around_dependent_columns(rng):
@@ -79,9 +79,9 @@ def test_multinomial_draws_follow_statsmodels(rng):
     x = with_intercept(rng.normal(size=(1500, 2)))
     truth = np.array([[0, 0, 0], [0.3, 1, -0.5], [-0.4, 0, 0.8]])
     codes = (x @ truth.T + rng.gumbel(size=(1500, 3))).argmax(axis=1)
-    fit, posterior = sm.MNLogit(codes, x).fit(disp=0), Logistic(x, codes, 3, ordered=False)
-    mode = posterior.draw(rng, None)[1]
-    draws = np.array([posterior.draw(rng, mode)[0][1:].T for _ in range(300)])
+    fit, posterior = sm.MNLogit(codes, x).fit(disp=0), partial(draw_logistic, x, codes, 3, False)
+    mode = posterior(rng, None)[1]
+    draws = np.array([posterior(rng, mode)[0][1:].T for _ in range(300)])
     assert (np.abs(draws.mean(axis=0) - fit.params) < 0.25 * fit.bse).all()
     assert draws.std(axis=0) == pytest.approx(fit.bse, rel=0.15)
 
@@ -97,8 +97,8 @@ def test_ordinal_mode_is_that_of_the_stated_posterior(rng):
         return penalty - special.log_softmax(logits, axis=1)[np.arange(60), codes].sum()
 
     best = optimize.minimize(loss, np.zeros(5)).x
-    posterior = Logistic(with_intercept(x), codes, 3, ordered=True)
-    mode = posterior.draw(rng, posterior.draw(rng, None)[1])[1]
+    posterior = partial(draw_logistic, with_intercept(x), codes, 3, True)
+    mode = posterior(rng, posterior(rng, None)[1])[1]
     assert mode == pytest.approx([*best[:2], *np.cumsum(best[2] + best[3:])], abs=1e-3)
 
 
@@ -113,9 +113,9 @@ def test_ordered_levels_past_the_limit_take_equal_steps(rng, monkeypatch):
 
     best = optimize.minimize(loss, np.zeros(3)).x
     sds = np.sqrt(np.linalg.inv(sm.tools.numdiff.approx_hess(best, loss)).diagonal())
-    posterior = Logistic(with_intercept(x), codes, 3, ordered=True)
-    mode = posterior.draw(rng, None)[1]
-    draws = np.array([posterior.draw(rng, mode)[0][[1, 2, 1], [0, 0, 1]] for _ in range(300)])
+    posterior = partial(draw_logistic, with_intercept(x), codes, 3, True)
+    mode = posterior(rng, None)[1]
+    draws = np.array([posterior(rng, mode)[0][[1, 2, 1], [0, 0, 1]] for _ in range(300)])
     assert (np.abs(draws.mean(axis=0) - best) < 0.25 * sds).all()
     assert draws.std(axis=0) == pytest.approx(sds, rel=0.15)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from conjura.core.arrays import Floats
 
@@ -43,6 +44,8 @@ class Regressions:
     @cached_property
     def root(self) -> Floats:
         """(..., p, p): the matrix U with U'U = A⁻¹."""
+        if self.factor.ndim == 2 and len(self.factor) > 1:  # numpy's inverse ignores the triangle
+            return np.asarray(lapack.dtrtri(self.factor[:-1, :-1], lower=1)[0])
         return np.linalg.inv(self.factor[..., :-1, :-1]).astype(float, copy=False)
 
     @cached_property

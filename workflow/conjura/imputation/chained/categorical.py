@@ -1,8 +1,8 @@
 """Draws of a categorical column from its logistic regression on the others.
 
-P(level k | x) ∝ exp(αₖ + Σᵣ Sᵣₖ βᵣ·x), with α₀ = 0. Each level has its own β (S picks one), as an
-analysis gives each its own effect. An order enters through the prior, which expects like steps from
-one level's β to the next. Only ordered levels too many for that share one β, with Sₖ = k.
+Each level has its own slopes β, as an analysis gives each its own effect. An order enters through
+the prior, which expects like steps from one level's β to the next. Only ordered levels too many for
+that share one β.
 """
 
 from dataclasses import dataclass
@@ -13,14 +13,14 @@ import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from conjura.core.arrays import Floats, Integers
+from conjura.regression.families.multinomial import MultinomialLogit, level_totals, normalise
+from conjura.regression.laplace.newton import Expansion, newton
 
 # Log odds per standard deviation. Weak, but enough to keep a perfect predictor's effect finite.
 _SLOPE_SD = 4.0
 _STEP_SD = 0.5  # of a step between ordered levels, about the step that they share
 _INTERCEPT_SD = 10.0
-_NEWTON_STEPS = 50
 _NEAR_MODE = 0.5  # a Newton step that moves no log odds by more lands within sampling noise
-_BLOCK_CELLS = 1 << 17
 _WEIGHED_CELLS = 1 << 15
 
 MOST_PARAMETERS = 200
@@ -43,23 +43,12 @@ class Softmax:
 
     def log_density(self, x: Floats, values: Floats) -> Floats:
         logits = self.coefficients @ x.T
-        return logits[values.astype(np.intp), np.arange(len(x))] - _normalise(logits)
-
-
-def _normalise(logits: Floats) -> Floats:
-    """Turn levels × rows logits into probabilities in place; return the log normalisers."""
-    peak = logits.max(axis=0)
-    logits -= peak
-    np.exp(logits, out=logits)
-    total = logits.sum(axis=0)
-    logits /= total
-    log_total: Floats = peak + np.log(total)
-    return log_total
+        return logits[values.astype(np.intp), np.arange(len(x))] - normalise(logits)
 
 
 @lru_cache(maxsize=32)
 def _scores_and_prior(levels: int, width: int, ordered: bool, even: bool) -> tuple[Floats, Floats]:
-    """S, and the prior precision of the parameters (α₁.., β₁, β₂..), for `width` predictors."""
+    """The scores, and the prior precision of (α₁.., β₁, β₂..), for `width` slopes."""
     scores, covariance = np.eye(levels)[1:], _SLOPE_SD**2 * np.eye(levels - 1)
     if even:
         scores, covariance = np.arange(levels, dtype=float)[None], covariance[:1, :1]
@@ -70,101 +59,54 @@ def _scores_and_prior(levels: int, width: int, ordered: bool, even: bool) -> tup
     return scores, block_diag(np.eye(levels - 1) / _INTERCEPT_SD**2, slopes)
 
 
-class Logistic:
-    """The posterior for level numbers `codes` given `x`, whose first column is 1."""
-
-    def __init__(self, x: Floats, codes: Integers, levels: int, ordered: bool) -> None:
-        self.x, self.levels = x, levels
-        is_even = ordered and (levels - 1) * x.shape[1] > MOST_PARAMETERS
-        self.scores, self.prior = _scores_and_prior(levels, x.shape[1] - 1, ordered, is_even)
-        self.totals = _level_totals(x, codes, levels)
-        block = max(_BLOCK_CELLS // len(self.prior), 256)
-        self.blocks = [x[start : start + block] for start in range(0, len(x), block)]
-
-    def draw(self, rng: np.random.Generator, start: Floats | None) -> tuple[Floats, Floats]:
-        """Drawn levels × columns coefficients, and the mode, from which the next call may start.
-
-        Under perfect prediction the posterior is a cliff on one side, over which its normal
-        approximation spills. So several draws from that are weighed against the true posterior.
-        """
-        mode, root = self._mode(start)
-        count = min(max(_WEIGHED_CELLS // (len(self.x) * self.levels), 4), 32)
-        noise = rng.standard_normal((count, len(mode)))
-        candidates = mode + lapack.dtrtrs(root, noise.T)[0].T
-        weights = self._log_posterior(candidates) + 0.5 * (noise**2).sum(axis=1)
-        return self._matrix(candidates[np.argmax(weights + rng.gumbel(size=count))]), mode
-
-    def _matrix(self, theta: Floats) -> Floats:
-        """Coefficients by level from the parameters (α₁.., β₁, β₂..); leading axes carry over."""
-        lead, free = theta.shape[:-1], self.levels - 1
-        matrix = np.zeros((*lead, self.levels, self.x.shape[1]))
-        matrix[..., 1:, 0] = theta[..., :free]
-        slopes = theta[..., free:].reshape(*lead, len(self.scores), self.x.shape[1] - 1)
-        matrix[..., 1:] = self.scores.T @ slopes
-        return matrix
-
-    def _log_posterior(self, thetas: Floats) -> Floats:
-        matrices = self._matrix(thetas)
-        value: Floats = (matrices * self.totals).sum(axis=(1, 2))
-        value -= 0.5 * (thetas @ self.prior * thetas).sum(axis=1)
-        by_level = matrices.transpose(1, 0, 2).reshape(-1, self.x.shape[1])
-        for x in self.blocks:
-            value -= _normalise((by_level @ x.T).reshape(self.levels, len(thetas), -1)).sum(axis=1)
-        return value
-
-    def _mode(self, start: Floats | None) -> tuple[Floats, Floats]:
-        """The mode by Newton's method, and the upper Cholesky factor of the curvature near it."""
-        theta, step = np.zeros((2, len(self.prior)))
-        if start is not None and len(start) == len(theta):
-            theta = start
-        else:
-            counts = self.totals[:, 0]
-            theta[: self.levels - 1] = np.log(counts[1:] / counts[0])
-        best = -np.inf
-        for _ in range(_NEWTON_STEPS):
-            value, gradient, curvature = self._expansion(theta)
-            if value < best:
-                step = step / 2
-                theta = theta - step
-                continue
-            root, step, _ = lapack.dposv(curvature, gradient)
-            best, theta, change = value, theta + step, self._matrix(step)
-            if gradient @ step < 0.01 or all(
-                np.abs(change @ x.T).max() < _NEAR_MODE for x in self.blocks
-            ):
-                break
-        return theta, root
-
-    def _expansion(self, theta: Floats) -> tuple[float, Floats, Floats]:
-        """The log posterior, its gradient and its negative Hessian (upper triangle).
-
-        The Hessian is Σ over rows of E[φφ'] - E[φ]E[φ]', for the features φ = (level, S ⊗ x).
-        """
-        matrix, free, width = self._matrix(theta), self.levels - 1, self.x.shape[1] - 1
-        value = (matrix * self.totals).sum() - 0.5 * theta @ self.prior @ theta
-        curvature, expected = self.prior.copy(), np.zeros_like(matrix)
-        for x in self.blocks:
-            chance, across = matrix @ x.T, np.ascontiguousarray(x.T[1:])
-            value -= _normalise(chance).sum()
-            expected += chance @ x
-            mean = np.empty((len(theta), len(x)))
-            mean[:free] = chance[1:]
-            for r, score in enumerate(self.scores):
-                part = slice(free + r * width, free + (r + 1) * width)
-                np.multiply(across, score @ chance, out=mean[part])
-                curvature[part, part] += (across * (score**2 @ chance)) @ across.T
-            curvature -= mean @ mean.T
-        curvature[:free, :free] += np.diag(expected[1:, 0])
-        crossed = self.scores.T[1:, :, None] * expected[1:, None, 1:]
-        curvature[:free, free:] += crossed.reshape(free, -1)
-        excess = self.totals - expected
-        gradient = np.concatenate([excess[1:, 0], (self.scores @ excess[:, 1:]).ravel()])
-        return value, gradient - self.prior @ theta, curvature
+def draw_levels(
+    x: Floats,
+    codes: Integers,
+    levels: int,
+    ordered: bool,
+    rng: np.random.Generator,
+    start: Floats | None,
+) -> tuple[Floats, Floats | None]:
+    """As `draw_logistic`, by whichever model the number of parameters allows."""
+    if not ordered and levels > 2 and (levels - 1) * x.shape[1] > MOST_PARAMETERS:
+        return draw_discriminant(x, codes, levels, rng), None
+    return draw_logistic(x, codes, levels, ordered, rng, start)
 
 
-def _level_totals(x: Floats, codes: Integers, levels: int) -> Floats:
-    """Levels × columns: the sums of the rows of each level."""
-    return np.column_stack([np.bincount(codes, column, levels) for column in x.T])
+def draw_logistic(
+    x: Floats,
+    codes: Integers,
+    levels: int,
+    ordered: bool,
+    rng: np.random.Generator,
+    start: Floats | None = None,
+) -> tuple[Floats, Floats]:
+    """Drawn levels × columns coefficients, and the mode, from which the next call may start.
+
+    Under perfect prediction the posterior is a cliff on one side, over which its normal
+    approximation spills. So several draws from that are resampled by their importance weights.
+    """
+    is_even = ordered and (levels - 1) * x.shape[1] > MOST_PARAMETERS
+    scores, prior = _scores_and_prior(levels, x.shape[1] - 1, ordered, is_even)
+    model = MultinomialLogit(x, codes, scores)
+
+    def expand(theta: Floats) -> Expansion:
+        (value, gradient, curvature), pull = model.expansion(theta), prior @ theta
+        return value - 0.5 * theta @ pull, gradient - pull, curvature + prior
+
+    def is_near(step: Floats) -> bool:
+        change = model.coefficients(step)
+        return all(np.abs(change @ block.T).max() < _NEAR_MODE for block in model.blocks)
+
+    if start is None or len(start) != model.size:
+        start, counts = np.zeros(model.size), model.totals[:, 0]
+        start[: levels - 1] = np.log(counts[1:] / counts[0])
+    mode = newton(expand, start, tolerance=0.01, done=is_near)
+    count = min(max(_WEIGHED_CELLS // (len(x) * levels), 4), 32)
+    noise = rng.standard_normal((count, model.size))
+    thetas = mode.point + lapack.dtrtrs(mode.root, noise.T)[0].T
+    weights = model.log_likelihood(thetas) + 0.5 * (noise**2 - thetas @ prior * thetas).sum(axis=1)
+    return model.coefficients(thetas[np.argmax(weights + rng.gumbel(size=count))]), mode.point
 
 
 def draw_discriminant(x: Floats, codes: Integers, levels: int, rng: np.random.Generator) -> Floats:
@@ -173,7 +115,7 @@ def draw_discriminant(x: Floats, codes: Integers, levels: int, rng: np.random.Ge
     The shares of the levels are Dirichlet, Σ⁻¹ is Wishart and μₖ is normal. The prior adds one
     row's worth of variance, so a predictor that is constant within levels has a finite effect.
     """
-    totals = _level_totals(x, codes, levels)
+    totals = level_totals(x, codes, levels)
     counts, width = totals[:, 0], x.shape[1] - 1
     intercepts = np.log(rng.standard_gamma(counts + 0.5))
     if not width:

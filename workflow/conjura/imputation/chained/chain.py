@@ -12,10 +12,8 @@ import numpy as np
 from conjura.core.arrays import Floats, Integers
 from conjura.core.seeds import stream
 from conjura.imputation.chained.categorical import (
-    MOST_PARAMETERS,
-    Logistic,
     Softmax,
-    draw_discriminant,
+    draw_levels,
 )
 from conjura.imputation.chained.linear import LinearDraw, draw_linear, independent
 from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
@@ -59,7 +57,7 @@ class Chain(CompletedData):
         super().__init__(plan.layout, plan.known, plan.rows, fills)
         self.plan, self.rng, self.gram = plan, rng, self.z.T @ self.z
         plan.require_finite(self.gram)
-        self.modes: dict[tuple[str, bytes], Floats] = {}
+        self.modes: dict[tuple[str, bytes], Floats | None] = {}
         self.sigma = 1.0
         """That of the latest regression."""
 
@@ -151,12 +149,10 @@ class Chain(CompletedData):
             kept = predictors[independent(self._gram(predictors, block))]
             x = self.z.take(rows, axis=0).take(kept, axis=1)
             codes = self.values[name].take(rows).astype(np.intp)
-            if not is_ordered and levels > 2 and (levels - 1) * len(kept) > MOST_PARAMETERS:
-                coefficients[:, kept] = draw_discriminant(x, codes, levels, self.rng)
-            else:
-                key, posterior = (name, kept.tobytes()), Logistic(x, codes, levels, is_ordered)
-                drawn, self.modes[key] = posterior.draw(self.rng, self.modes.get(key))
-                coefficients[:, kept] = drawn
+            key = name, kept.tobytes()
+            coefficients[:, kept], self.modes[key] = draw_levels(
+                x, codes, levels, is_ordered, self.rng, self.modes.get(key)
+            )
         return Softmax(coefficients)
 
     def _regress(self, target: int, predictors: Integers, block: Floats) -> LinearDraw:

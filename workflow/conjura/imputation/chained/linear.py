@@ -35,12 +35,11 @@ def independent(gram: Floats) -> Integers:
 def draw_linear(gram: Floats, rng: np.random.Generator) -> LinearDraw:
     """Regress the last column on the rest: σ² = RSS / χ²(n - p), β ~ Normal(β̂, σ² (X'X)⁻¹)."""
     rows, kept = gram[0, 0], independent(gram[:-1, :-1])
-    if len(kept) < len(gram) - 1:
-        used = np.append(kept, -1)
-        regression = Regressions.of(gram.take(used, 0).take(used, 1), _DEPENDENT)
-    else:
-        regression = Regressions.of(gram.copy(), _DEPENDENT)
+    used = np.append(kept, -1)
+    gram, size = gram.take(used, 0).take(used, 1), len(gram) - 1
+    gram[-1, -1] += 1e-12 * rows  # a constant's squares may have been rounded to below zero
+    regression = Regressions.of(gram)
     sigma = math.sqrt(regression.residual / rng.chisquare(max(rows - len(kept), 1)))
-    fitted, drawn = np.zeros((2, len(gram) - 1))
+    fitted, drawn = np.zeros((2, size))
     fitted[kept], drawn[kept] = regression.mean, regression.draw(sigma, rng)
     return LinearDraw(fitted, drawn, sigma)

@@ -41,7 +41,7 @@ class JointEquation(StrictModel):
     @classmethod
     def _models_a_column(cls, formula: str) -> str:
         with as_invalid():
-            check_formula(formula)
+            check_formula(formula, extended=False)
             columns = check_expression(formula.partition("~")[0], ())
         if len(columns) != 1:
             raise ValueError("the left of each formula must be one column.")

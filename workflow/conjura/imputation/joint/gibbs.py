@@ -59,7 +59,9 @@ class _Regression:
         self.equation, self.name, self.rows = equation, equation.response, np.flatnonzero(rows)
         self.informative = rows
         self.involves = {
-            name: np.array([name in piece.columns for piece in design.pieces for _ in piece.names])
+            name: np.array(
+                [name in term.columns for term in design.formula_terms for _ in term.names]
+            )
             for name in unknown
             if name in design.predictors
         }
@@ -107,6 +109,7 @@ class _Regression:
             pull = pull + strength * prior.mean * self.centre[:, None]
         # The corner need only leave a positive residual. These columns are the user's own and
         # may be far from centred, so they get no jitter.
+        precision = np.broadcast_to(precision, (chains, *precision.shape[1:]))
         gram = np.block([[precision, pull], [pull.mT, np.full((chains, 1, 1), 1e300)]])
         beta = Regressions(np.linalg.cholesky(gram).astype(float)).draw(1.0, rng)[..., None]
         shape, rate = len(self.rows) / 2, ((y - x @ beta) ** 2).sum(axis=(1, 2)) / 2

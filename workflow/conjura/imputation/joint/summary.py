@@ -77,9 +77,9 @@ def predicted_curves(table: pd.DataFrame, draws: JointDraws, response: str, leve
     design = draws.designs[response]
     rank = {n: (not holds_numbers(table[n]), not table[n].hasnans) for n in design.predictors}
     along, *others = sorted(rank, key=rank.__getitem__)
-    partners = {name for p in design.pieces if along in p.columns for name in p.columns}
+    partners = {name for p in design.formula_terms if along in p.columns for name in p.columns}
     by = min(others, key=lambda name: name not in partners, default=None)
-    as_levels = {name for p in design.pieces if p.names != [p.term] for name in p.columns}
+    as_levels = {name for p in design.formula_terms if p.names != [p.name] for name in p.columns}
 
     def spread(name: str, most: int) -> "pd.Series[float]":
         known = table[name].dropna()

@@ -39,7 +39,7 @@ class SubstantiveModel:
     def reads(self) -> list[list[str]]:
         """The columns from which each term is made."""
         design = self.design
-        by_column = [list(piece.columns) for piece in design.pieces for _ in piece.names]
+        by_column = [list(term.columns) for term in design.formula_terms for _ in term.names]
         response = [] if design.response.is_plain else [list(design.response.columns)]
         return [by_column[column] for column in self.curved] + response
 

@@ -15,19 +15,17 @@ if TYPE_CHECKING:
 
 
 def _is_curved(design: "Design", variables: dict[str, ModelVariable]) -> list[bool]:
-    """For each piece, whether it is more than a variable's own columns of Z."""
+    """For each term, whether it is more than a variable's own columns of Z."""
     numbers = {name for name, variable in variables.items() if variable.levels is None}
     return [
-        len(piece.names) > 1 and piece.columns[0] in numbers
-        if piece.is_plain
-        else bool(piece.columns)
-        for piece in design.pieces
+        len(term.names) > 1 and term.columns[0] in numbers if term.is_plain else bool(term.columns)
+        for term in design.formula_terms
     ]
 
 
 def curved_terms(design: "Design", variables: dict[str, ModelVariable]) -> set[frozenset[str]]:
-    pieces = zip(design.pieces, _is_curved(design, variables), strict=True)
-    return {frozenset(piece.term.split(":")) for piece, is_curved in pieces if is_curved}
+    terms = zip(design.formula_terms, _is_curved(design, variables), strict=True)
+    return {frozenset(term.name.split(":")) for term, is_curved in terms if is_curved}
 
 
 def learn(
@@ -47,13 +45,15 @@ def with_analysis(layout: Layout, formula: str, start: Values, index: pd.Index) 
     design, table = learn(layout, formula, start, index)
     variables, response = dict(layout.variables), design.response
     # A normal draw is none of the levels of C(x), and has no known way back through a transform.
-    matched = [v.atom.columns[0] for v in design.variables if v.is_spanning and v.atom.is_plain]
+    matched = [v.factor.columns[0] for v in design.variables if v.is_spanning and v.factor.is_plain]
     if not response.is_plain and len(response.columns) == 1:
         matched += response.columns
     for name in matched:
         if variables[name].method == "normal":
             variables[name] = replace(variables[name], method="pmm")
-    is_curved = np.repeat(_is_curved(design, variables), [len(p.names) for p in design.pieces])
+    is_curved = np.repeat(
+        _is_curved(design, variables), [len(p.names) for p in design.formula_terms]
+    )
     terms = design.matrix(table)[:, is_curved]
     if not response.is_plain:
         terms = np.column_stack([terms, design.outcome(table)])
