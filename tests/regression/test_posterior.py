@@ -224,7 +224,7 @@ def test_a_wide_design_has_the_textbook_posterior(shape, is_repeated):
     np.testing.assert_allclose(posterior.covariance(), covariance, atol=1e-10)
     np.testing.assert_allclose(posterior.coefficients().sd() ** 2, covariance.diagonal())
     np.testing.assert_allclose(posterior.linear(new).sd() ** 2, np.diag(new @ covariance @ new.T))
-    assert np.flatnonzero(~posterior.spectrum.unidentified).tolist() == [2]
+    assert np.flatnonzero(~posterior.svd.unidentified).tolist() == [2]
     draws = posterior.draw(4000, rng)[0] @ np.vstack([new, x[1]]).T
     np.testing.assert_allclose(draws.std(0), posterior.linear(np.vstack([new, x[1]])).sd(), 0.05)
 

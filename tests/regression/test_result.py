@@ -114,7 +114,7 @@ def test_a_saved_fit_holds_no_rows_and_answers_alike(table, tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"format": "x"}, "not a whole fit"),
         ({"factor": {}}, "damaged"),
     ],
@@ -222,7 +222,8 @@ def test_a_contrast_has_the_probability_of_the_one_sided_t_test(table):
 
 
 @pytest.mark.parametrize(
-    "statement", ["xx > 0", "x * x", "0 < x < 1", "x = 1", "x - x", "x >", "x + sigma", ""]
+    "statement",
+    ["xx > 0", "x * x", "0 < x > 1", "1 < x < 0", "x = 1", "x - x", "x >", "x + sigma", ""],
 )
 def test_a_bad_contrast_is_refused(table, statement):
     with pytest.raises(SettingsError):

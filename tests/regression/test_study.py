@@ -11,7 +11,7 @@ from conjura.core.errors import SettingsError
 from conjura.core.settings import parse
 from conjura.display.draw import image
 from conjura.pipeline.in_process import run_study
-from conjura.regression.result import Fit
+from conjura.regression.result.fit import Fit
 from conjura.regression.settings import Figure, RegressionStudy
 
 PROPER = {"coefficients": {"sd": 10}, "sigma": {"family": "half_normal", "scale": 5}}

@@ -13,8 +13,8 @@ from .imputation.result.pooled import pool_fits as pool_fits
 from .imputation.result.pooling import pool as pool
 from .loading import load as load
 from .regression.priors import Prior as Prior
-from .regression.result import Fit as Fit
-from .regression.result import compare as compare
-from .regression.result import regress as regress
+from .regression.result.fit import Fit as Fit
+from .regression.result.fit import compare as compare
+from .regression.result.fit import regress as regress
 
 __version__: str

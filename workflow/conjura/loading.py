@@ -9,11 +9,12 @@ from typing import Any
 from conjura.core.errors import DataError
 from conjura.core.stored import SavedFormat
 from conjura.imputation.result import imputer
-from conjura.regression.result import Fit
+from conjura.regression.model import FORMAT as REGRESSION
+from conjura.regression.result.fit import Fit
 
 # A reader takes every version of its format up to this one, and finds which in `stored["version"]`.
 READERS: dict[SavedFormat, Callable[[Mapping[str, Any]], Any]] = {
-    SavedFormat("regression", 1): Fit.from_stored,
+    REGRESSION: Fit.from_stored,
     imputer.FORMAT: imputer.Imputer.from_stored,
 }
 

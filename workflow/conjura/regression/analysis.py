@@ -14,7 +14,7 @@ from conjura.regression.gaussian.loo import has_leave_one_out
 from conjura.regression.gaussian.prior import columns_by_name
 from conjura.regression.model import fit_model
 from conjura.regression.priors import Prior
-from conjura.regression.result import Fit, compare, rows_used
+from conjura.regression.result.fit import Fit, compare, rows_used
 from conjura.regression.rows import drop_blanks, weight_columns
 from conjura.regression.settings import Candidate, RegressionStudy
 
@@ -35,7 +35,9 @@ class Analysis:
         for formula, _, weights in self.settings.models().values():
             spare = weight_columns(weights, table)
             parsed = read_formula(formula, table, spare)
-            columns += [name for atom in (parsed.response, *parsed.atoms) for name in atom.columns]
+            columns += [
+                name for atom in (parsed.response, *parsed.factors) for name in atom.columns
+            ]
             columns += [name for name in spare if name in table]
         return drop_blanks(table, columns)[0]
 

@@ -1,18 +1,20 @@
-"""Statements about the coefficients, such as `price < 0` or `g[T.b] - g[T.c] > 2`."""
+"""Statements about the coefficients: `price < 0`, `g[b] - g[c] > 2` or `-1 < price < 1`."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import SettingsError, suggest
+from conjura.design.design import Design
+from conjura.design.levels import Level
 from conjura.design.syntax import spelling
+from conjura.design.variables import Category
 from conjura.probability.numerics.arguments import finite
-from conjura.probability.numerics.intervals import equal_tail
-from conjura.regression.gaussian.posterior import SIGMA, Posterior
-from conjura.regression.gaussian.prior import columns_by_name
+from conjura.regression.posterior import Posterior, summarise
 
 Contrast = str | Mapping[str, float]
 """A statement, or a multiplier by term. Without `<` or `>`, it is compared with zero."""
@@ -20,31 +22,40 @@ Contrast = str | Mapping[str, float]
 _NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def summarise(posterior: Posterior, contrast: Contrast, level: float) -> "pd.Series[float]":
-    """Mean, sd and limits of the left-hand side, and the probability of the whole statement.
+def evaluate(
+    posterior: Posterior, contrast: Contrast, level: float, zeros: Iterable[str] = ()
+) -> "pd.Series[float]":
+    """Mean, sd and limits of the sum of terms, and the probability of the whole statement.
 
-    Terms on the right are first moved to the left.
+    Terms on the right are first moved to the left. Each of `zeros` stands for zero.
     """
-    names = [*posterior.terms, SIGMA]
-    multipliers, threshold, is_above = _read(contrast, names)
-    slopes, of_sigma = multipliers[:-1], multipliers[-1]
-    if of_sigma:
-        if slopes.any() or of_sigma != 1:
-            raise SettingsError(f"In {contrast!r}: sigma must stand alone, as in sigma > 2.")
-        sigma = posterior.sigma
-        below = float(sigma.cdf(threshold)) if threshold > 0 else 0.0
-        values = [sigma.mean(), sigma.sd(), *equal_tail(sigma.quantile, level)]
-        probability = 1 - below if is_above else below
+    auxiliary, count = posterior.auxiliary(), len(posterior.terms)
+    multipliers, low, high = _read(contrast, [*posterior.terms, *auxiliary], zeros)
+    if multipliers[count:].any():
+        name = list(auxiliary)[int(np.flatnonzero(multipliers[count:])[0])]
+        if np.count_nonzero(multipliers) > 1 or multipliers.sum() != 1:
+            raise SettingsError(f"In {contrast!r}: {name} must stand alone, as in {name} > 2.")
+        marginal = auxiliary[name]
+        least = float(marginal.quantile(1e-300))
+        below = [
+            float(marginal.cdf(end)) if least <= end < math.inf else float(end > least)
+            for end in (low, high)
+        ]
+        probability = below[1] - below[0]
     else:
-        line = posterior.linear(slopes[None])[0]
-        sd = np.inf if posterior.unbounded[slopes != 0].any() else line.sd()
-        values = [line.mean(), sd, *line.interval(level)]
-        probability = float(line.sf(threshold) if is_above else line.cdf(threshold))
-    index = ["mean", "sd", "lower", "upper", "probability"]
-    return pd.Series(np.array([*values, probability], dtype=float), index, name=str(contrast))
+        marginal = line = posterior.linear(multipliers[None, :count])[0]
+        # The far tails have their digits only on their own side.
+        is_upper = low > line.mean()
+        outer, inner = (line.sf(low), line.sf(high)) if is_upper else map(line.cdf, (high, low))
+        probability = float(outer - inner)
+    values = [*summarise(marginal, level)[0], probability]
+    return pd.Series(values, ["mean", "sd", "lower", "upper", "probability"], name=str(contrast))
 
 
-def _read(contrast: Contrast, names: Sequence[str]) -> tuple[Floats, float, bool]:
+def _read(
+    contrast: Contrast, names: Sequence[str], zeros: Iterable[str]
+) -> tuple[Floats, float, float]:
+    """The multipliers, and the limits between which the statement puts their sum."""
     from formulaic.errors import FormulaicError
     from formulaic.utils.constraints import LinearConstraints
 
@@ -53,28 +64,40 @@ def _read(contrast: Contrast, names: Sequence[str]) -> tuple[Floats, float, bool
             f"({finite(f'The multiplier of {name!r}', factor):.17g})*{name}"
             for name, factor in contrast.items()
         )
-    text = _with_stand_ins(str(contrast), names)
-    left, *rest = re.split("([<>])=?", text)
-    sign, right = rest[:2] or (">", "0")
-    try:
-        if len(rest) > 2 or "=" in left + right:
-            raise ValueError
-        variables = [f"v{number}" for number in range(len(names))]
+    text = _with_stand_ins(str(contrast), names, zeros)
+    parts = re.split("([<>])=?", text if set(text) & set("<>") else f"{text}>0")
+    sides, signs = parts[::2], parts[1::2]
+    variables = [f"v{number}" for number in range(len(names) + 1)]
+
+    def difference(left: str, right: str) -> tuple[Floats, float]:
         linear = LinearConstraints.from_spec(f"({left}) - ({right})", variables)
-        multipliers, threshold = linear.constraint_matrix[0], linear.constraint_values[0]
+        multipliers = np.asarray(linear.constraint_matrix[0, :-1], dtype=float)
         if not (multipliers.any() and np.isfinite(multipliers).all()):
             raise ValueError
+        return multipliers, float(linear.constraint_values[0])
+
+    try:
+        if len(signs) > 2 or len(set(signs)) > 1 or "=" in "".join(sides):
+            raise ValueError
+        multipliers, near = difference(*sides[-2:])
+        far = math.inf if signs[0] == ">" else -math.inf
+        if len(signs) == 2:
+            same, far = difference(sides[1], sides[0])
+            if (same != multipliers).any() or (far > near) != (signs[0] == ">"):
+                raise ValueError
     except (ArithmeticError, FormulaicError, LookupError, RuntimeError, TypeError, ValueError):
         raise SettingsError(
             f"Cannot read the contrast {contrast!r}. Write a sum of terms, each perhaps times a "
-            "number, and at most one < or >, as in `2 * a - b > 0`."
+            "number, as in `2 * a - b > 0`; or put one between two numbers, as in `-1 < b < 1`."
         ) from None
-    return np.asarray(multipliers, dtype=float), float(threshold), sign == ">"
+    return multipliers, min(near, far), max(near, far)
 
 
-def _with_stand_ins(contrast: str, names: Sequence[str]) -> str:
+def _with_stand_ins(contrast: str, names: Sequence[str], zeros: Iterable[str]) -> str:
     """The statement with v0, v1, ... for its terms, whose own names may hold any sign."""
-    known = {spelling(name): columns[0] for name, columns in columns_by_name(names, {}).items()}
+    exact = dict.fromkeys(zeros, len(names)) | {name: at for at, name in enumerate(names)}
+    short = {name.replace("[T.", "["): at for name, at in exact.items()}
+    known = {spelling(name): at for name, at in (short | exact).items()}
     longest_first = sorted(known, key=len, reverse=True)
     text, parts = spelling(contrast), []
     while text:
@@ -98,3 +121,15 @@ def _with_stand_ins(contrast: str, names: Sequence[str]) -> str:
 
 def _starts_with(text: str, name: str) -> bool:
     return text.startswith(name) and text[len(name) : len(name) + 1] in "+-*/)<>="
+
+
+def baselines(design: Design) -> dict[str, tuple[str, Level]]:
+    """For each category that has a baseline: the name of its absent coefficient, and the level."""
+    found, present = {}, set(design.terms)
+    for variable in design.variables:
+        if isinstance(variable, Category) and variable.factor.is_plain:
+            names = {f"{variable.factor.name}[T.{level}]": level for level in variable.levels}
+            absent = [pair for pair in names.items() if pair[0] not in present]
+            if len(absent) == 1:
+                found[variable.factor.columns[0]] = absent[0]
+    return found

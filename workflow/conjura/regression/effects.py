@@ -1,5 +1,8 @@
-"""Each predictor's effect: predictions along it, with the other predictors held typical."""
+"""Average marginal effects and marginal means, as weighted sums of the mean response."""
 
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,76 +10,113 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
-from conjura.core.errors import DataError
+from conjura.core.errors import LimitError, SettingsError, listing, suggest
+from conjura.design.levels import factorize
 from conjura.design.transforms import holds_numbers
-from conjura.regression.model import Model
-from conjura.regression.prediction import predict
-from conjura.regression.rows import Rows, design_blocks, weight_columns, weights_of
+from conjura.regression.contrasts import baselines
+from conjura.regression.prediction import Average, Predictor
+from conjura.regression.rows import weight_columns
 
-_GRID_POINTS = 101
-_MOST_LEVELS = 30
+_STEP = 1e-5
+_MOST_LEVELS = 500
+_MOST_CELLS = 1_000_000
+Averages = tuple["pd.Index[Any]", list[Average]]
 
 
 @dataclass(frozen=True)
-class Effect:
-    column: str
-    is_numeric: bool
-    grid: pd.DataFrame
-    """The rows that were predicted."""
-    x: Floats
-    """Their design."""
-    weights: Floats
-    predictions: pd.DataFrame
+class Population:
+    """The rows over which a model's predictions are averaged."""
 
+    predictor: Predictor
+    table: pd.DataFrame
+    sampling_weights: Floats | None = None
 
-def effect(model: Model, rows: Rows, column: str, level: float) -> Effect:
-    """Along the column's range, or at its commonest levels."""
-    design, values = model.design, rows.table[column]
-    is_numeric = holds_numbers(values) and column not in design.categories and values.nunique() > 2
-    if not is_numeric:
-        codes, levels = pd.factorize(values, sort=True)
-        commonest = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS])
-        return _along(model, rows, column, pd.Series(levels[commonest]), level, is_numeric=False)
-    numbers = values.to_numpy(dtype=float)
-    try:
-        even = pd.Series(np.linspace(numbers.min(), numbers.max(), _GRID_POINTS))
-        return _along(model, rows, column, even, level, is_numeric=True)
-    except DataError:
-        # The formula may have no value between the observed ones, as with C(x // 2).
-        seen = np.quantile(numbers, np.linspace(0, 1, _GRID_POINTS), method="inverted_cdf")
-        return _along(model, rows, column, pd.Series(np.unique(seen)), level, is_numeric=True)
+    @property
+    def _shares(self) -> Floats:
+        given = np.ones(len(self.table)) if self.sampling_weights is None else self.sampling_weights
+        return np.asarray(given / given.sum())
 
+    def effects(self, column: str) -> Averages:
+        """The mean of ∂E[y]/∂x over the rows; for a category, of each level less the baseline."""
+        self._require([column])
+        values, shares = self.table[column], self._shares
+        if self._is_category(column):
+            baseline, *others = self._levels(column)
+            name = pd.Index(others, name=column)
+            return name, [self._change(column, baseline, level, shares) for level in others]
+        index, numbers = pd.Index([column], name="term"), values.to_numpy(dtype=float)
+        if np.isin(numbers, (0, 1)).all():
+            return index, [self._change(column, 0.0, 1.0, shares)]
+        # A step in proportion to the value stays clear of a logarithm's zero.
+        spread = numbers.std() or 1.0
+        step = _STEP * np.where(numbers == 0, spread, np.minimum(np.abs(numbers), spread))
+        step = np.maximum(step, 1e4 * np.spacing(numbers))
+        below, above = numbers - step, numbers + step
+        return index, [self._change(column, below, above, shares / (above - below))]
 
-def _along(
-    model: Model, rows: Rows, column: str, at: "pd.Series[Any]", level: float, *, is_numeric: bool
-) -> Effect:
-    named = model.weights if isinstance(model.weights, str) else None
-    held = dict.fromkeys([*model.design.predictors, *weight_columns(named, rows.table)])
-    grid = pd.DataFrame(
-        {name: at if name == column else _typical(rows, name) for name in held}, at.index
-    )
-    weights = weights_of(named or np.median(rows.precisions), grid)
-    assert weights is not None
-    predictions = predict(model, grid, level, weights)
-    return Effect(column, is_numeric, grid, model.design.matrix(grid), weights, predictions)
+    def _change(self, column: str, start: Any, end: Any, multipliers: Floats) -> Iterator[Any]:
+        for value, sign in ((end, 1), (start, -1)):
+            moved = self.table.copy(deep=False)
+            moved[column] = value
+            yield moved, sign * multipliers
 
+    def means(self, columns: Sequence[str]) -> Averages:
+        """At each level, the mean over the other categories' cells, with numbers at their mean."""
+        self._require(columns)
+        named = self.predictor.weights if isinstance(self.predictor.weights, str) else None
+        held = dict.fromkeys([*self.predictor.columns, *weight_columns(named, self.table)])
+        chosen = {name: self._levels(name) for name in columns}
+        others = {name: self._held_at(name) for name in held if name not in chosen}
+        if math.prod(map(len, (chosen | others).values())) > _MOST_CELLS:
+            many = [name for name, levels in (chosen | others).items() if len(levels) > 1]
+            raise LimitError(
+                f"The levels of {listing(many)} make over {_MOST_CELLS:,} combinations to average. "
+                "Ask for effects instead, or absorb the largest category."
+            )
+        grid = pd.DataFrame(list(itertools.product(*others.values())), columns=list(others))
+        shares = np.full(len(grid), 1 / len(grid))
+        index = pd.MultiIndex.from_product(list(chosen.values()), names=list(chosen))
+        each: list[Average] = [
+            [(grid.assign(**dict(zip(chosen, cell, strict=True))), shares)] for cell in index
+        ]
+        return index if len(columns) > 1 else index.get_level_values(0), each
 
-def _typical(rows: Rows, name: str) -> Any:
-    """The median that occurs, or the commonest level."""
-    values = rows.table[name]
-    if holds_numbers(values) and name not in rows.design.categories:
-        return np.quantile(values.to_numpy(dtype=float), 0.5, method="inverted_cdf")
-    return values.mode().iloc[0]
+    def differences(self, columns: Sequence[str]) -> Averages:
+        """Each marginal mean less each earlier one."""
+        index, each = self.means(columns)
+        if len(index) ** 2 > 20 * _MOST_LEVELS:
+            raise LimitError(f"{listing(columns)} has too many pairs of levels. Ask for means.")
+        names = [" ".join(map(str, cell)) if len(columns) > 1 else str(cell) for cell in index]
+        pairs = list(itertools.combinations(range(len(index)), 2))
+        labels = pd.Index([f"{names[b]} - {names[a]}" for a, b in pairs], name=" ".join(columns))
+        return labels, [[*each[b], *((grid, -w) for grid, w in each[a])] for a, b in pairs]
 
+    def _require(self, columns: Sequence[str]) -> None:
+        known = self.predictor.design.predictors
+        if not columns:
+            raise SettingsError(f"Name a predictor. {suggest('', known)}")
+        for name in columns:
+            if name not in known:
+                raise SettingsError(
+                    f"The formula has no predictor {name!r}. {suggest(name, known)}"
+                )
 
-def adjusted_response(model: Model, rows: Rows, along: Effect) -> Floats:
-    """Each row's response, had its other predictors been typical: its partial residual."""
-    if len(model.design.predictors) == 1:
-        return rows.y
-    moved = along.grid.iloc[np.zeros(len(rows), dtype=int)].set_axis(rows.table.index)
-    moved[along.column] = rows.table[along.column].array
-    beta, result = model.posterior.mean(), rows.y.copy()
-    typical = design_blocks(model.design, model.design.values(moved), len(rows))
-    for (part, x), (_, x_typical) in zip(rows.blocks(), typical, strict=True):
-        result[part] += (x_typical - x) @ beta
-    return result
+    def _is_category(self, name: str) -> bool:
+        values = self.table[name]
+        is_number = holds_numbers(values) and values.dtype.kind != "b"
+        return name in self.predictor.design.categories or not is_number
+
+    def _levels(self, name: str) -> list[Any]:
+        levels = list(factorize(self.table[name])[1])
+        if len(levels) > _MOST_LEVELS:
+            raise LimitError(
+                f"{name!r} has {len(levels):,} different values, and the limit is {_MOST_LEVELS}. "
+                "For a number, ask for its effect, or predict at the values of interest."
+            )
+        _, baseline = baselines(self.predictor.design).get(name, ("", None))
+        return sorted(levels, key=lambda level: str(level) != str(baseline))
+
+    def _held_at(self, name: str) -> list[Any]:
+        if self._is_category(name):
+            return list(factorize(self.table[name])[1])
+        return [float(self._shares @ self.table[name].to_numpy(dtype=float))]

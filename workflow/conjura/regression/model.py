@@ -11,12 +11,14 @@ import pandas as pd
 
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, ModelError, SettingsError
+from conjura.core.stored import SavedFormat
 from conjura.core.threads import threads_for
 from conjura.design.design import Design, learn_design, read_formula
 from conjura.design.syntax import Factor
-from conjura.regression.gaussian.posterior import Posterior, solve
+from conjura.regression.gaussian.posterior import GaussianPosterior, solve
 from conjura.regression.gaussian.rank import too_few_rows
 from conjura.regression.gaussian.statistics import SufficientStatistics
+from conjura.regression.prediction import Predictor, weights_for
 from conjura.regression.priors import Prior, as_prior
 from conjura.regression.rows import (
     Extent,
@@ -29,6 +31,7 @@ from conjura.regression.rows import (
     weights_of,
 )
 
+FORMAT = SavedFormat("regression", 2)
 Result = TypeVar("Result")
 
 
@@ -47,7 +50,7 @@ class Model:
     dropped: int
 
     @cached_property
-    def posterior(self) -> Posterior:
+    def posterior(self) -> GaussianPosterior:
         try:
             # Only a prior by term needs the groups, which take a while to list in a wide design.
             groups = self.design.groups if isinstance(self.prior.coefficients, dict) else None
@@ -61,13 +64,11 @@ class Model:
         return threads_for(rows, len(self.design.terms) + 1)
 
     def weights_for(self, given: Weights) -> Weights:
-        """The weights of other rows: those given, or else the fit's own column or expression."""
-        if given is None and self.weights is True:
-            raise SettingsError(
-                "This fit's weights were given as numbers, so other rows need theirs too. "
-                "Pass weights=, which may be one number such as 1."
-            )
-        return self.weights if given is None and isinstance(self.weights, str) else given
+        return weights_for(self.weights, given)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.design, self.posterior, self.weights, self.missing)
 
     def read(
         self, table: pd.DataFrame, weights: Weights = None
@@ -75,7 +76,7 @@ class Model:
         """Other rows under this design, and their reduction."""
         design, weights = self.design, self.weights_for(weights)
         require_columns(table, [*design.response.columns, *design.predictors])
-        atoms = [design.response, *(variable.atom for variable in design.variables)]
+        atoms = [design.response, *(variable.factor for variable in design.variables)]
 
         def prepare(
             table: pd.DataFrame, weights: Weights
@@ -169,7 +170,7 @@ def fit_model(
         return Model(design, prior, factor, extent, float(y.sum()), kept, missing, dropped), rows
 
     model, rows = _on_complete_rows(
-        prepare, table, [parsed.response, *parsed.atoms], weights, missing
+        prepare, table, [parsed.response, *parsed.factors], weights, missing
     )
     _ = model.posterior  # so that a model with no answer fails here
     return model, rows

@@ -1,4 +1,8 @@
-"""Predictions for new rows, on the model's scale or back on the response's own."""
+"""From a posterior to new rows, on the model's scale or back on the response's own."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -7,58 +11,147 @@ from conjura.core.arrays import Floats
 from conjura.core.columns import require_columns
 from conjura.core.errors import SettingsError
 from conjura.core.limits import require_level
-from conjura.design.syntax import Factor, Logarithm
-from conjura.regression.gaussian.posterior import Posterior
-from conjura.regression.model import Model
-from conjura.regression.rows import Weights, new_blocks, weights_of
+from conjura.core.threads import threads_for
+from conjura.design.design import Design
+from conjura.design.syntax import Logarithm
+from conjura.regression.posterior import Posterior, summarise
+from conjura.regression.rows import (
+    Missing,
+    Weights,
+    drop_blanks,
+    new_blocks,
+    weight_columns,
+    weights_of,
+)
 
 COLUMNS = ["mean", "median", "lower", "upper", "mean_lower", "mean_upper"]
+
+
+class Block(NamedTuple):
+    """Some rows whose linear predictor is x · β + offset, with noise variance σ² / weight."""
+
+    x: Floats
+    offset: Floats
+    weights: Floats
+
+
+Average = Iterable[tuple[pd.DataFrame, Floats]]
+"""The sum, over these tables, of each row's mean response times its multiplier."""
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A design and its posterior, under an identity link. Other models override the steps."""
+
+    design: Design
+    posterior: Posterior
+    weights: str | bool = False
+    """The weights' column or expression; otherwise, whether numbers were given."""
+    missing: Missing = "error"
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that a row needs to be predicted, but for those of its weight."""
+        return self.design.columns
+
+    def weights_for(self, given: Weights) -> Weights:
+        return weights_for(self.weights, given)
+
+    def blocks(self, new: pd.DataFrame, weights: Weights) -> Iterator[tuple[slice, Block]]:
+        require_columns(new, self.columns)
+        precisions = weights_of(weights, new)
+        precisions = np.ones(len(new)) if precisions is None else precisions
+        offset = self.design.offset(new)
+        for part, x in new_blocks(self.design, new, 4 * self.posterior.size):
+            yield part, Block(x, offset[part], precisions[part])
+
+    def predict(
+        self, new: pd.DataFrame, level: float, weights: Weights, *, original_scale: bool = False
+    ) -> pd.DataFrame:
+        """For each row: mean, median and limits of a new observation, and limits of its mean.
+
+        If the fit dropped rows with blanks, such rows get blank predictions.
+        """
+        tail, weights = (1 - require_level(level)) / 2, self.weights_for(weights)
+        is_undone = original_scale and not self.design.response.is_plain
+        logarithm = self._logarithm() if is_undone else None
+        needed = [*self.columns, *weight_columns(weights, new)]
+        require_columns(new, self.columns)
+        complete, usable = np.ones(len(new), dtype=bool), new
+        if self.missing == "drop" and set(needed) <= set(new):
+            complete = new[list(dict.fromkeys(needed))].notna().all(axis=1).to_numpy()
+            usable, weights = (
+                drop_blanks(new, needed, weights) if complete.any() else (new[:0], None)
+            )
+        found = np.empty((len(usable), len(COLUMNS)))
+        with threads_for(len(new), len(self.design.terms) + 1):
+            for part, block in self.blocks(usable, weights):
+                found[part] = self._predict(block, tail, logarithm).T
+        if not complete.all():
+            found, some = np.full((len(new), len(COLUMNS)), np.nan), found
+            found[complete] = some
+        return pd.DataFrame(found, new.index, COLUMNS, copy=False)
+
+    def _logarithm(self) -> Logarithm:
+        if logarithm := Logarithm.of(self.design.response):
+            return logarithm
+        raise SettingsError(
+            "original_scale needs a logged response, as log(y) or log(y + 1), not "
+            f"{self.design.response.name}."
+        )
+
+    def _predict(self, block: Block, tail: float, log: Logarithm | None) -> Floats:
+        line = self.posterior.linear(block.x)
+        quantiles = self.quantiles(block, np.array([[0.5], [tail], [1 - tail]]))
+        mean_limits = line.quantile([[tail], [1 - tail]]) + block.offset
+        if log is None:
+            return np.vstack([line.mean() + block.offset, quantiles, mean_limits])
+        lift = self.smearing(block, log.rate)
+        centre = self.posterior.exponential_mean(block.x, log.rate) + block.offset
+        return _undo(log, np.vstack([centre + lift, quantiles, mean_limits + lift]))
+
+    def quantiles(self, block: Block, probabilities: Floats) -> Floats:
+        """Those of a new observation in each row; `probabilities` is a column."""
+        observation = self.posterior.predictive(block.x, block.weights)
+        return observation.quantile(probabilities) + block.offset
+
+    def smearing(self, block: Block, rate: float) -> Floats:
+        """log E exp(rate · noise) / rate: what the noise adds to the log of a mean.
+
+        The exponential of a Student t has no mean, so σ is held at its posterior median.
+        """
+        return rate * self.posterior.median_sigma() ** 2 / (2 * block.weights)
+
+    def averages(self, each: Sequence[Average], level: float, *, original_scale: bool) -> Floats:
+        """Mean, sd, lower and upper of each. A logarithm is undone by the delta method."""
+        log = Logarithm.of(self.design.response) if original_scale else None
+        beta = self.posterior.mean()
+        values, gradients = np.zeros(len(each)), np.zeros((len(each), len(beta)))
+        named = self.weights if isinstance(self.weights, str) else None
+        for place, average in enumerate(each):
+            for table, multipliers in average:
+                for part, block in self.blocks(table, named):
+                    means, slopes = block.x @ beta + block.offset, np.ones(1)
+                    if log:
+                        means = _undo(log, means + self.smearing(block, log.rate))
+                        slopes = log.rate * (means + log.shift)
+                    values[place] += multipliers[part] @ means
+                    gradients[place] += (multipliers[part] * slopes) @ block.x
+        summary = summarise(self.posterior.linear(gradients), level)
+        summary[:, [0, 2, 3]] += (values - gradients @ beta)[:, None]
+        return summary
+
+
+def weights_for(own: str | bool, given: Weights) -> Weights:
+    """The weights of other rows: those given, or else the fit's own column or expression."""
+    if given is None and own is True:
+        raise SettingsError(
+            "This fit's weights were given as numbers, so other rows need theirs too. "
+            "Pass weights=, which may be one number such as 1."
+        )
+    return own if given is None and isinstance(own, str) else given
 
 
 def _undo(log: Logarithm, u: Floats) -> Floats:
     with np.errstate(over="ignore"):
         return np.exp(log.rate * u) - log.shift
-
-
-def require_logarithm(response: Factor) -> Logarithm:
-    if logarithm := Logarithm.of(response):
-        return logarithm
-    raise SettingsError(
-        f"original_scale needs a logged response, as log(y) or log(y + 1), not {response.name}."
-    )
-
-
-def predict(
-    model: Model, new: pd.DataFrame, level: float, weights: Weights, *, original_scale: bool = False
-) -> pd.DataFrame:
-    """For each row: mean, median and limits of a new observation, and limits of its mean."""
-    design, posterior = model.design, model.posterior
-    tail = (1 - require_level(level)) / 2
-    is_undone = original_scale and not design.response.is_plain
-    logarithm = require_logarithm(design.response) if is_undone else None
-    require_columns(new, design.predictors)
-    precisions = weights_of(model.weights_for(weights), new)
-    result = np.empty((len(new), len(COLUMNS)))
-    with model.threads(len(new)):
-        for part, x in new_blocks(design, new, 4 * len(posterior.components.noise)):
-            shares = 1.0 if precisions is None else 1 / precisions[part]
-            result[part] = _predict(posterior, x, shares, tail, logarithm).T
-    return pd.DataFrame(result, new.index, COLUMNS, copy=False)
-
-
-def _predict(
-    posterior: Posterior, x: Floats, shares: Floats | float, tail: float, log: Logarithm | None
-) -> Floats:
-    line = posterior.linear(x)
-    observation = posterior.components.observed(line, shares)
-    mean = line.mean()
-    quantiles = observation.quantile([[0.5], [tail], [1 - tail]])
-    mean_limits = line.quantile([[tail], [1 - tail]])
-    if log is None:
-        return np.vstack([mean, quantiles, mean_limits])
-    # The exponential of a Student t has no mean, so σ is held at its posterior median.
-    given, spectrum = posterior.at_median_sigma(), posterior.spectrum
-    held = given.observed(given.along(x @ spectrum.origin, spectrum.loadings(x)), shares)
-    mean = _undo(log, held.locations + log.rate * held.scales**2 / 2) @ held.weights
-    lift = log.rate * shares * given.noise[0] ** 2 / 2
-    return np.vstack([mean, _undo(log, quantiles), _undo(log, mean_limits + lift)])

@@ -21,7 +21,7 @@ from conjura.core.errors import suggest
 from conjura.core.settings import StrictModel, parse
 
 
-class Normal(StrictModel):
+class NormalPrior(StrictModel):
     """A normal prior in the data's own units: `{mean, sd}`, or `{between: [a, b]}`."""
 
     mean: float = 0
@@ -47,6 +47,9 @@ class Normal(StrictModel):
             return self.mean, self.sd or math.nan
         low, high = self.between
         return (low + high) / 2, (high - low) / 2 / NormalDist().inv_cdf((1 + self.level) / 2)
+
+
+Normal = NormalPrior
 
 
 class JointNormal(StrictModel):
@@ -135,9 +138,9 @@ def _form_of_coefficients(given: object) -> str:
     if given.get("family") in _FAMILIES:
         return str(given["family"])
     by_term = any(
-        isinstance(value, Mapping | Normal) or value == "flat" for value in given.values()
+        isinstance(value, Mapping | NormalPrior) or value == "flat" for value in given.values()
     )
-    return "terms" if by_term or not given.keys() & Normal.model_fields else "normal"
+    return "terms" if by_term or not given.keys() & NormalPrior.model_fields else "normal"
 
 
 def _expand_family(given: object) -> object:
@@ -149,19 +152,32 @@ def _expand_family(given: object) -> object:
     return given
 
 
+def _is_normal(given: object) -> bool:
+    """Whether it is a `probability.Normal`, told without loading the numeric libraries."""
+    return getattr(getattr(given, "dist", None), "name", None) == "norm"
+
+
+def _as_settings(given: Any) -> Any:
+    if _is_normal(given):
+        return {"mean": float(given.mean()), "sd": float(given.std())}
+    if isinstance(given, Mapping):
+        return {key: _as_settings(value) for key, value in given.items()}
+    return given
+
+
 def _expand_known(given: object) -> object:
     is_number = isinstance(given, Real) and not isinstance(given, bool)
     return {"family": "known", "scale": given} if is_number else given
 
 
 TermPrior = Annotated[
-    Annotated[Literal["flat"], Tag("word")] | Annotated[Normal, Tag("model")],
+    Annotated[Literal["flat"], Tag("word")] | Annotated[NormalPrior, Tag("model")],
     Discriminator(_word_or_model),
 ]
-_CoefficientModel = Normal | dict[str, TermPrior] | JointNormal | Zellner | Ridge
+_CoefficientModel = NormalPrior | dict[str, TermPrior] | JointNormal | Zellner | Ridge
 Coefficients = Annotated[
     Annotated[Literal["flat"], Tag("word")]
-    | Annotated[Normal, Tag("normal")]
+    | Annotated[NormalPrior, Tag("normal")]
     | Annotated[dict[str, TermPrior], Tag("terms")]
     | Annotated[JointNormal, Tag("joint_normal")]
     | Annotated[Zellner, Tag("zellner")]
@@ -196,8 +212,10 @@ class Prior(StrictModel, metaclass=_Explained):
     @model_validator(mode="before")
     @classmethod
     def _expand_name(cls, given: object) -> object:
+        if _is_normal(given):
+            given = {"coefficients": given}
         if not isinstance(given, str):
-            return given
+            return _as_settings(given)
         if given not in _PRIOR_NAMES:
             raise ValueError(f"there is no prior named {given!r}. {suggest(given, _PRIOR_NAMES)}")
         return {"coefficients": given} if given in _NAMED else {}

@@ -12,7 +12,7 @@ from conjura.core.arrays import Floats
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, SettingsError
 from conjura.design.design import Design, Values, require_finite
-from conjura.design.syntax import INTERCEPT, Factor, weight_atom
+from conjura.design.syntax import INTERCEPT, Factor, weight_factor
 from conjura.design.variables import Numeric
 from conjura.regression.gaussian.statistics import SufficientStatistics, reduce, row_blocks
 
@@ -95,7 +95,7 @@ def new_blocks(design: Design, new: pd.DataFrame, width: int) -> Iterator[tuple[
 
 def weight_variable(weights: str, table: pd.DataFrame) -> Factor:
     is_column = isinstance(table, pd.DataFrame) and weights in table.columns
-    return Factor.of_column(weights) if is_column else weight_atom(weights)
+    return Factor.of_column(weights) if is_column else weight_factor(weights)
 
 
 def weight_columns(weights: Weights, table: pd.DataFrame) -> list[str]:

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 from conjura.core.errors import ConjuraError, listing
 from conjura.core.settings import StrictModel, as_invalid
 from conjura.data.settings import Source
-from conjura.design.syntax import Logarithm, check_formula, formula_columns, weight_atom
-from conjura.regression.priors import Normal, Prior, Ridge, Zellner
+from conjura.design.syntax import Logarithm, check_formula, formula_columns, weight_factor
+from conjura.regression.priors import NormalPrior, Prior, Ridge, Zellner
 from conjura.study.outputs import Output, figures, files, tables
 from conjura.study.settings import Study
 
@@ -42,7 +42,7 @@ def _readable_by(read: Callable[[str], object]) -> AfterValidator:
 
 
 Formula = Annotated[str, _readable_by(check_formula)]
-Weights = Annotated[str, _readable_by(weight_atom)]
+Weights = Annotated[str, _readable_by(weight_factor)]
 Row = dict[str, bool | int | float | str]
 
 
@@ -51,7 +51,7 @@ def weighed(weights: str | None, present: Collection[str]) -> list[str]:
     if weights is None or weights in present:
         return []
     try:
-        return list(weight_atom(weights).columns)
+        return list(weight_factor(weights).columns)
     except ConjuraError:
         return [weights]
 
@@ -150,7 +150,9 @@ class RegressionStudy(Study):
         has_normal = any(one != "flat" for one in each)
         has_sigma = not isinstance(self.prior.sigma, str)
         if isinstance(given, dict):
-            is_proper = syntax.is_covered_by(k for k, v in given.items() if isinstance(v, Normal))
+            is_proper = syntax.is_covered_by(
+                k for k, v in given.items() if isinstance(v, NormalPrior)
+            )
         else:
             is_proper = has_normal and not isinstance(given, Ridge | Zellner)
         # Only the data can settle the other cases, so a figure that is asked for is tried.

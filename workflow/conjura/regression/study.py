@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from conjura.core import stored
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
 from conjura.display.certainty import chance, with_interval
@@ -12,6 +11,7 @@ from conjura.display.digits import count, number, percent
 from conjura.regression.analysis import Analysis
 from conjura.regression.charts.fit import FitCharts
 from conjura.regression.charts.posterior import leading_term, predictive_chart
+from conjura.regression.model import FORMAT
 from conjura.regression.ols import least_squares
 from conjura.regression.rows import weights_of
 from conjura.regression.settings import RegressionStudy
@@ -53,7 +53,7 @@ def describe(job: Job[RegressionStudy]) -> Findings:
         " ".join([opening, *(tables[name].reading for name in told if name in tables)]),
         tables,
         {name: builders[name]() for name in settings.names("figure")},
-        files={"fit.json": stored.dumps("regression", analysis.fit.model.to_stored())},
+        files={"fit.json": FORMAT.dumps(analysis.fit.model.to_stored())},
         warnings=analysis.warnings(),
         notes=analysis.notes(),
     )

@@ -16,11 +16,11 @@ from conjura.regression.charts import diagnostics as diagnostic_charts
 from conjura.regression.charts import posterior as posterior_charts
 from conjura.regression.charts import prior as prior_charts
 from conjura.regression.charts import response as regression_charts
+from conjura.regression.charts.curves import Effect, adjusted_response, effect
 from conjura.regression.charts.response import Along
 from conjura.regression.diagnostics.residual_checks import Residuals
-from conjura.regression.effects import Effect, adjusted_response, effect
 from conjura.regression.gaussian.loo import has_leave_one_out
-from conjura.regression.result import Fit
+from conjura.regression.result.fit import Fit
 
 _MOST_EFFECTS = 6
 _LINES = 100

@@ -9,8 +9,9 @@ from conjura.core.arrays import Floats
 from conjura.display.certainty import with_interval
 from conjura.display.chart import Chart, Colour, Intervals, Line, Mark, Panel, Rule, TextTable
 from conjura.display.digits import number, percent
-from conjura.probability.numerics.mixture import Mixture
-from conjura.regression.gaussian.posterior import SIGMA, Posterior
+from conjura.probability.numerics.intervals import equal_tail
+from conjura.regression.marginals import Marginal
+from conjura.regression.posterior import SIGMA, Posterior
 
 MOST_PANELS = 12
 MOST_ROWS = 30
@@ -21,16 +22,16 @@ def first_of(shown: int, total: int, noun: str = "coefficients") -> str:
     return f" Only the first {shown} of {total:,} {noun} are shown." if shown < total else ""
 
 
-def span(distribution: Mixture, level: float = 0.95) -> Floats:
+def span(distribution: Marginal, level: float = 0.95) -> Floats:
     """Points over which a density shows its whole shape, and its interval."""
-    tail = min(5e-4 if distribution.df > 4 else 1e-2, (1 - level) / 4)
+    tail = min(5e-4 if getattr(distribution, "df", np.inf) > 4 else 1e-2, (1 - level) / 4)
     low, high = distribution.quantile([tail, 1 - tail])
     return np.linspace(float(low), float(high), 241)
 
 
-def density(distribution: Mixture, x: Floats, label: str, colour: Colour = 0) -> Mark:
+def density(distribution: Marginal, x: Floats, label: str, colour: Colour = 0) -> Mark:
     """A filled curve, or an upright line if all the mass is at one point."""
-    if not distribution.scales.any():
+    if distribution.sd() == 0:
         return Rule("x", float(distribution.mean()), "solid", label=label, colour=colour)
     return Line(x, distribution.pdf(x), filled=True, label=label, colour=colour)
 
@@ -104,7 +105,7 @@ def coefficient_chart(summary: pd.DataFrame, level: float, unit: str = "") -> Ch
 
 
 def predictive_chart(
-    distribution: Mixture,
+    distribution: Marginal,
     level: float,
     x_label: str,
     baseline: float | None = None,
@@ -113,7 +114,7 @@ def predictive_chart(
     where: str = "",
 ) -> Chart:
     """One predictive density. `where` completes "for a new observation", as in "at x = 3"."""
-    lower, upper = map(float, distribution.interval(level))
+    lower, upper = map(float, equal_tail(distribution.quantile, level))
     marks = [
         density(distribution, span(distribution, level), "Predictive density", "blue"),
         *limit_rules(lower, upper, f"{percent(level)} predictive interval", "purple"),

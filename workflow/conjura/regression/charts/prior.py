@@ -11,23 +11,25 @@ from conjura.display.chart import Chart, Line, Mark, Panel
 from conjura.display.digits import number, percent
 from conjura.probability.numerics.mixture import Mixture
 from conjura.regression.charts.posterior import MOST_PANELS, density, first_of, span
-from conjura.regression.gaussian.posterior import Posterior
+from conjura.regression.gaussian.posterior import GaussianPosterior
 
 _CURVES = 30
 _GIVEN_SIGMA = " A prior that scales with σ is drawn with σ at its posterior median."
 
 
-def _proper(posterior: Posterior) -> dict[int, Mixture]:
+def _proper(posterior: GaussianPosterior) -> dict[int, Mixture]:
     """The prior of each coefficient that has one, by its place."""
-    priors, places = posterior.prior_marginals(), np.flatnonzero(~posterior.belief.flat)
+    priors, places = posterior.prior_marginals(), np.flatnonzero(~posterior.coefficient_prior.flat)
     return {int(place): priors[at] for at, place in enumerate(places)}
 
 
-def _remarks(posterior: Posterior, shown: int, total: int) -> str:
-    return _GIVEN_SIGMA * (posterior.belief.scaled and total > 0) + first_of(shown, total)
+def _remarks(posterior: GaussianPosterior, shown: int, total: int) -> str:
+    return _GIVEN_SIGMA * (posterior.coefficient_prior.scaled and total > 0) + first_of(
+        shown, total
+    )
 
 
-def priors_chart(posterior: Posterior, titles: Sequence[str]) -> Chart:
+def priors_chart(posterior: GaussianPosterior, titles: Sequence[str]) -> Chart:
     priors = _proper(posterior)
     if not priors:
         raise ModelError("Every coefficient's prior is flat, so there is none to draw.")
@@ -43,7 +45,7 @@ def priors_chart(posterior: Posterior, titles: Sequence[str]) -> Chart:
     return Chart(panels, caption, f"Before the data, {reading}.")
 
 
-def prior_posterior_chart(posterior: Posterior, titles: Sequence[str]) -> Chart:
+def prior_posterior_chart(posterior: GaussianPosterior, titles: Sequence[str]) -> Chart:
     """Each proper prior with its posterior, both scaled to a peak of 1 so that both show."""
     priors, marginals, panels, ratios = _proper(posterior), posterior.coefficients(), [], []
     for at, prior in list(priors.items())[: MOST_PANELS - 1]:

@@ -11,7 +11,7 @@ from conjura.core.errors import listing
 from conjura.design.transforms import as_numbers
 from conjura.regression.diagnostics.curvature import curvature
 from conjura.regression.diagnostics.prior_checks import check_prior
-from conjura.regression.diagnostics.residual_checks import FEWEST_SPARE_ROWS, Residuals
+from conjura.regression.diagnostics.residual_checks import LEAST_RESIDUAL_DF, Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict
 from conjura.regression.gaussian.loo import LeftOut
 from conjura.regression.model import Model
@@ -27,7 +27,7 @@ def check(
 ) -> Iterator[Verdict]:
     """`left_out` is None if there is none; `new` holds rows that are to be predicted."""
     residuals = left_out and Residuals(model.posterior, rows, left_out)
-    if residuals and residuals.spare >= FEWEST_SPARE_ROWS and np.ptp(residuals.scores) > 0:
+    if residuals and residuals.df >= LEAST_RESIDUAL_DF and np.ptp(residuals.scores) > 0:
         yield from residuals.coverage(level)
         yield curvature(residuals)
         yield residuals.spread()

@@ -5,7 +5,7 @@ import numpy as np
 from conjura.core.arrays import Floats, Integers
 from conjura.probability.numerics.student import standard_cdf
 from conjura.regression.diagnostics.residual_checks import FITTED, Residuals
-from conjura.regression.diagnostics.verdict import ALARM, Verdict, among
+from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
 
 _NOTABLE_SHARE = 0.01  # of the residual variance
 _LEADERS = 3
@@ -21,7 +21,7 @@ def curvature(residuals: Residuals) -> Verdict:
     # With one predictor the fitted value ties with it, and the predictor is the better name.
     worst = int(np.argmax(t >= t.max() * _TIED))
     tail = 2 * float(standard_cdf(-t[worst], curves.df))
-    p_value = among(tail, max(int(curves.is_new.sum()), 1))
+    p_value = bonferroni(tail, max(int(curves.is_new.sum()), 1))
     share, name = min(curves.explained[worst] / curves.total, 1), names[worst % len(names)]
     if p_value >= ALARM or share < _NOTABLE_SHARE:
         return Verdict("curvature", True, "The residuals show no curvature that matters.", p_value)
@@ -37,7 +37,7 @@ class _Curves:
     """Each direction's square, and then each one's cube, added to the model one at a time."""
 
     def __init__(self, residuals: Residuals) -> None:
-        self._residuals, self.df, e = residuals, residuals.spare - 1, residuals.weighted
+        self._residuals, self.df, e = residuals, residuals.df - 1, residuals.weighted
         self._units = [(x, x.mean(), 1 / x.std()) for x in residuals.directions.values()]
         every = np.arange(2 * len(self._units))
         shadow, lengths, scores = np.zeros(()), np.zeros(()), np.zeros(())
@@ -59,7 +59,7 @@ class _Curves:
         """
         residuals = self._residuals
         # Shrunken residuals are no projection, so what a curve explains cannot be taken from them.
-        is_shrunk = len(residuals.rows) - residuals.spare < len(residuals.posterior.terms) - 1
+        is_shrunk = len(residuals.rows) - residuals.df < len(residuals.posterior.terms) - 1
         left = np.maximum(self.total - self.explained * (not is_shrunk), 1e-16 * self.total)
         t: Floats = np.abs(self._scores) / np.sqrt(left / self.df * self._information)
         leaders, others = np.split(np.argsort(-t), [_LEADERS])

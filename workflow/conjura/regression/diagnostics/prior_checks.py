@@ -9,10 +9,11 @@ from scipy import special
 
 from conjura.core.errors import listing
 from conjura.probability.numerics.student import standard_cdf
-from conjura.regression.diagnostics.verdict import ALARM, Verdict, among
-from conjura.regression.gaussian.posterior import SIGMA, Posterior, solve
+from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
+from conjura.regression.gaussian.posterior import GaussianPosterior, solve
 from conjura.regression.model import Model
-from conjura.regression.priors import JointNormal, Normal, Prior, Ridge, Sigma, Zellner
+from conjura.regression.posterior import SIGMA
+from conjura.regression.priors import JointNormal, NormalPrior, Prior, Ridge, Sigma, Zellner
 
 _WIDENING = 2.0
 _NOTABLE_MOVE = 0.5  # posterior sds
@@ -21,15 +22,15 @@ _NOTABLE_MOVE = 0.5  # posterior sds
 def check_prior(model: Model) -> Iterator[Verdict]:
     """Nothing under a wholly improper prior, which has no scale to be wrong about, or if σ is 0."""
     posterior = model.posterior
-    if posterior.spectrum.unidentified.any():
+    if posterior.svd.unidentified.any():
         yield Verdict("identification", False, only_the_prior(posterior))
     if len(posterior.improper_parts()) <= len(posterior.terms) and not posterior.is_exact:
         yield _conflict(posterior)
         yield _sensitivity(model)
 
 
-def only_the_prior(posterior: Posterior) -> str:
-    names = [posterior.terms[at] for at in np.flatnonzero(posterior.spectrum.unidentified)]
+def only_the_prior(posterior: GaussianPosterior) -> str:
+    names = [posterior.terms[at] for at in np.flatnonzero(posterior.svd.unidentified)]
     if len(names) == 1:
         return f"The rows say nothing of {listing(names)}: its posterior is only the prior."
     return (
@@ -38,24 +39,26 @@ def only_the_prior(posterior: Posterior) -> str:
     )
 
 
-def _conflict(posterior: Posterior) -> Verdict:
+def _conflict(posterior: GaussianPosterior) -> Verdict:
     """How far into the tail of its prior predictive distribution each estimate lies."""
-    spectrum, belief = posterior.spectrum, posterior.belief
-    df = spectrum.free_rows - int(np.count_nonzero(spectrum.strengths))
+    svd, coefficient_prior = posterior.svd, posterior.coefficient_prior
+    df = svd.free_rows - int(np.count_nonzero(svd.singular_values))
     # A conflict inflates the posterior of σ, and would hide itself; so σ is the rows' own.
-    has_own_sigma = df > 0 and spectrum.residual > 0
-    sigma = spectrum.residual / math.sqrt(df) if has_own_sigma else posterior.sigma.quantile(0.5)
+    has_own_sigma = df > 0 and svd.residual > 0
+    sigma = svd.residual / math.sqrt(df) if has_own_sigma else posterior.sigma.quantile(0.5)
     p_values = {SIGMA: _sigma_surprise(posterior, float(sigma), df)} if has_own_sigma else {}
     if sigma > 0 and not isinstance(posterior.prior.coefficients, Ridge | Zellner):
-        penalty = 1.0 if belief.scaled else float(sigma)
-        learned = spectrum.strengths / np.hypot(spectrum.strengths, penalty)
-        loadings = spectrum.basis[~belief.flat, spectrum.flat :] * learned
-        pulls = loadings @ (spectrum.effects / np.hypot(spectrum.strengths, penalty))
+        penalty = 1.0 if coefficient_prior.scaled else float(sigma)
+        learned = svd.singular_values / np.hypot(svd.singular_values, penalty)
+        loadings = svd.basis[~coefficient_prior.flat, svd.flat :] * learned
+        pulls = loadings @ (svd.effects / np.hypot(svd.singular_values, penalty))
         sds = np.linalg.norm(loadings, axis=1) * sigma / penalty
         z = np.abs(pulls) / np.where(sds > 0, sds, np.inf)
         tails = 2 * standard_cdf(-z, df if has_own_sigma else math.inf)
-        p_values |= dict(zip(np.array(posterior.terms)[~belief.flat], tails, strict=True))
-    p_value = among(min(p_values.values(), default=1), max(len(p_values), 1))
+        p_values |= dict(
+            zip(np.array(posterior.terms)[~coefficient_prior.flat], tails, strict=True)
+        )
+    p_value = bonferroni(min(p_values.values(), default=1), max(len(p_values), 1))
     if p_value >= ALARM:
         return Verdict("prior_conflict", True, "The prior and the data agree.", p_value)
     names = [name for name, tail in p_values.items() if tail * len(p_values) < ALARM]
@@ -66,7 +69,7 @@ def _conflict(posterior: Posterior) -> Verdict:
     return Verdict("prior_conflict", False, finding, p_value)
 
 
-def _sigma_surprise(posterior: Posterior, estimate: float, df: float) -> float:
+def _sigma_surprise(posterior: GaussianPosterior, estimate: float, df: float) -> float:
     prior = posterior.conditional.noise_prior
     if not prior.is_proper:
         return 1.0
@@ -112,9 +115,9 @@ def _widened(prior: Prior, rows: int) -> Prior:
         match part:
             case dict():
                 return {term: widen(one) for term, one in part.items()}
-            case Normal():
+            case NormalPrior():
                 mean, sd = part.moments()
-                return Normal(mean=mean, sd=_WIDENING * sd)
+                return NormalPrior(mean=mean, sd=_WIDENING * sd)
             case JointNormal():
                 covariance = (_WIDENING**2 * np.array(part.covariance)).tolist()
                 return JointNormal(mean=part.mean, covariance=covariance)

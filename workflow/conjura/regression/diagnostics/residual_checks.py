@@ -15,12 +15,12 @@ from scipy import special
 
 from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import listing
-from conjura.regression.diagnostics.verdict import ALARM, Verdict, among
+from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
 from conjura.regression.gaussian.loo import LeftOut
-from conjura.regression.gaussian.posterior import Posterior
+from conjura.regression.gaussian.posterior import GaussianPosterior
 from conjura.regression.rows import Rows
 
-FEWEST_SPARE_ROWS = 5
+LEAST_RESIDUAL_DF = 5
 FITTED = "the fitted value"
 THIRDS = ("low", "middling", "high")
 
@@ -48,12 +48,12 @@ def thirds(values: Floats) -> Mask:
 
 @dataclass(frozen=True)
 class Residuals:
-    posterior: Posterior
+    posterior: GaussianPosterior
     rows: Rows
     left_out: LeftOut
 
     @cached_property
-    def spare(self) -> float:
+    def df(self) -> float:
         """The residual degrees of freedom."""
         return len(self.rows) - float(self.left_out.leverage.sum())
 
@@ -71,7 +71,9 @@ class Residuals:
         centred = self.left_out.fitted - self.left_out.fitted.mean()
         centred *= np.sqrt(self.rows.precisions)
         bound = _NOISY_FIT * np.linalg.norm(centred) * np.linalg.norm(self.weighted)
-        return bool(not self.posterior.belief.flat.all() and centred @ self.weighted > bound)
+        return bool(
+            not self.posterior.coefficient_prior.flat.all() and centred @ self.weighted > bound
+        )
 
     @cached_property
     def directions(self) -> dict[str, Floats]:
@@ -91,7 +93,7 @@ class Residuals:
     def _hat_root(self) -> Floats:
         given = self.posterior.at_median_sigma()
         return np.asarray(
-            self.posterior.spectrum.basis * (given.weights @ given.spreads / given.noise[0])
+            self.posterior.svd.basis * (given.weights @ given.spreads / given.noise[0])
         )
 
     def hat_blocks(self, width: int = 0) -> Iterator[tuple[slice, Floats]]:
@@ -132,7 +134,7 @@ class Residuals:
     def coverage(self, level: float) -> Iterator[Verdict]:
         # Rows that share coefficients miss together, so they count for less.
         counts = self._covered(level)
-        rows, hits = counts * self.spare / len(self.rows)
+        rows, hits = counts * self.df / len(self.rows)
         too_many = special.betainc(rows - hits, hits + 1, 1 - level)
         too_few = special.betainc(hits, rows - hits + 1, level)
         p_values = 2 * np.fmin(too_many, too_few)
@@ -153,7 +155,7 @@ class Residuals:
                 f"The {intervals} hold {share_at} of rows where {FITTED} is {name}, "
                 f"against {others}.{advice}"
             )
-            yield Verdict("coverage_by_fit", not failed, finding, among(p_values[1:].min(), 3))
+            yield Verdict("coverage_by_fit", not failed, finding, bonferroni(p_values[1:].min(), 3))
 
     def _by_group(self, amounts: Floats) -> Iterator[tuple[str, Floats, Sequence[str]]]:
         """For each way to group the rows: the total of each row of `amounts` in each group."""
@@ -176,11 +178,11 @@ class Residuals:
                 continue
             between = (sums**2 / counts).sum() - sums.sum() ** 2 / counts.sum()
             df = len(used) - 1, counts.sum() - len(used)
-            ratio = max(between, 0) / df[0] / (within / df[1]) * self.spare / len(self.rows)
+            ratio = max(between, 0) / df[0] / (within / df[1]) * self.df / len(self.rows)
             means = np.maximum(squares / counts, 1e-12)
             ends = labels[used[means.argmax()]], labels[used[means.argmin()]]
             found.append((special.fdtrc(*df, ratio), means.max() / means.min(), name, *ends))
-        p_value = among(min((one[0] for one in found), default=1), max(len(found), 1))
+        p_value = bonferroni(min((one[0] for one in found), default=1), max(len(found), 1))
         for its_p, ratio, name, wide, narrow in sorted(found, key=lambda one: one[0]):
             if its_p * len(found) < ALARM and ratio > _SPREAD_RATIO:
                 finding = (
@@ -195,7 +197,7 @@ class Residuals:
         centred = self.scores - self.scores.mean()
         kurtosis = 13.29 * math.log(centred.std() / np.abs(centred).mean())
         # The cube root evens out the statistic's skew in small samples.
-        z = 9 * (np.cbrt(kurtosis / 3) - 1) * math.sqrt(self.spare + 2) / 3.54
+        z = 9 * (np.cbrt(kurtosis / 3) - 1) * math.sqrt(self.df + 2) / 3.54
         p_value = float(special.ndtr(-z))
         if p_value >= ALARM or kurtosis < _HEAVY_KURTOSIS:
             return Verdict(
@@ -238,8 +240,8 @@ class Residuals:
             overlap += np.vecdot(hat[:, 1:], hat[:, :-1]).sum() + last @ hat[:, 0]
             last = hat[:, -1]
         e = self.weighted
-        correlation = e[1:] @ e[:-1] / (e @ e) + overlap / self.spare
-        p_value = float(2 * special.ndtr(-abs(correlation) * self.spare / math.sqrt(len(e))))
+        correlation = e[1:] @ e[:-1] / (e @ e) + overlap / self.df
+        p_value = float(2 * special.ndtr(-abs(correlation) * self.df / math.sqrt(len(e))))
         if p_value >= ALARM or abs(correlation) < _SERIAL_CORRELATION:
             return Verdict(
                 "serial_correlation", True, "Neighbouring rows look independent.", p_value

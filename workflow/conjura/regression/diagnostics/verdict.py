@@ -16,6 +16,6 @@ class Verdict:
     """Allowing for the number of places that the check looked in."""
 
 
-def among(p_value: float, tests: int) -> float:
+def bonferroni(p_value: float, tests: int) -> float:
     """Bonferroni's bound on the least of several p-values."""
     return min(1.0, float(p_value) * tests)

@@ -46,7 +46,7 @@ class Components:
 class GivenSigma:
     """Nodes are values of log σ, and components are Gaussian."""
 
-    spectrum: SVD
+    svd: SVD
     noise_prior: NoisePrior
     scaled: bool
 
@@ -55,16 +55,16 @@ class GivenSigma:
 
     def log_density(self, nodes: Floats) -> Floats:
         """log p(y, log σ), or log p(y) if σ is known."""
-        spectrum, sigma = self.spectrum, np.exp(nodes)
-        squares, volume = spectrum.misfit(self.penalty(sigma))
+        svd, sigma = self.svd, np.exp(nodes)
+        squares, volume = svd.misfit(self.penalty(sigma))
         prior = 0 if self.noise_prior.family == "known" else self.noise_prior.log_density(nodes)
-        fit = spectrum.free_rows * nodes + volume + squares / (2 * sigma**2)
-        return np.asarray(spectrum.log_constant + prior - fit)
+        fit = svd.free_rows * nodes + volume + squares / (2 * sigma**2)
+        return np.asarray(svd.log_constant + prior - fit)
 
     def components(self, nodes: Floats, weights: Floats) -> Components:
         sigma = np.exp(nodes)
         penalty = self.penalty(sigma)
-        return Components(weights, *self.spectrum.given(sigma, penalty), sigma, penalty, math.inf)
+        return Components(weights, *self.svd.given(sigma, penalty), sigma, penalty, math.inf)
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,13 @@ class GivenSignal:
     Components are Student t, or Gaussian if σ is known. Without a ridge, the one node is 0.
     """
 
-    spectrum: SVD
+    svd: SVD
     noise_prior: NoisePrior
     ridge: Ridge | None
 
     @property
     def df(self) -> float:
-        return self.spectrum.free_rows + self.noise_prior.tail
+        return self.svd.free_rows + self.noise_prior.tail
 
     def _noise(self, squares: Floats) -> Floats:
         if self.noise_prior.family == "known":
@@ -89,15 +89,15 @@ class GivenSignal:
 
     def log_density(self, nodes: Floats) -> Floats:
         """log p(y, log τ), or log p(y) without a ridge."""
-        spectrum, df = self.spectrum, self.df
-        squares, volume = spectrum.misfit(np.exp(-nodes))
+        svd, df = self.svd, self.df
+        squares, volume = svd.misfit(np.exp(-nodes))
         noise = self._noise(squares)
         with np.errstate(divide="ignore"):
             if math.isinf(df):
-                fit = -spectrum.free_rows * np.log(noise) - squares / (2 * noise**2)
+                fit = -svd.free_rows * np.log(noise) - squares / (2 * noise**2)
             else:
                 fit = math.lgamma(df / 2) - math.log(2) - df / 2 * np.log(df * noise**2 / 2)
-        density: Floats = spectrum.log_constant + self.noise_prior.log_constant + fit - volume
+        density: Floats = svd.log_constant + self.noise_prior.log_constant + fit - volume
         if self.ridge:
             standard = (nodes - math.log(self.ridge.signal)) / self.ridge.log_sd
             density += standard_log_pdf(standard, math.inf) - math.log(self.ridge.log_sd)
@@ -105,8 +105,8 @@ class GivenSignal:
 
     def components(self, nodes: Floats, weights: Floats) -> Components:
         penalty = np.exp(-nodes)
-        noise = self._noise(self.spectrum.misfit(penalty)[0])
-        return Components(weights, *self.spectrum.given(noise, penalty), noise, penalty, self.df)
+        noise = self._noise(self.svd.misfit(penalty)[0])
+        return Components(weights, *self.svd.given(noise, penalty), noise, penalty, self.df)
 
 
 Conditional = GivenSigma | GivenSignal

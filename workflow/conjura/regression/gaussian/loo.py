@@ -15,7 +15,7 @@ from conjura.core.arrays import Floats, Mask
 from conjura.core.errors import ModelError
 from conjura.probability.numerics.student import normal_deviate, standard_cdf, standard_log_pdf
 from conjura.regression.gaussian.conditional import Components
-from conjura.regression.gaussian.posterior import Posterior
+from conjura.regression.gaussian.posterior import GaussianPosterior
 from conjura.regression.gaussian.quadrature import integrate
 from conjura.regression.gaussian.svd import SVD
 from conjura.regression.rows import Rows
@@ -47,13 +47,13 @@ class LeftOut:
         return np.asarray(np.abs(self.score) <= special.ndtri((1 + level) / 2))
 
 
-def has_leave_one_out(posterior: Posterior) -> bool:
+def has_leave_one_out(posterior: GaussianPosterior) -> bool:
     """Whether the posterior stays proper, and has noise, when a row is taken out."""
-    spare, tail = posterior.spectrum.free_rows, posterior.conditional.noise_prior.tail
+    spare, tail = posterior.svd.free_rows, posterior.conditional.noise_prior.tail
     return spare > max(1 - tail, 0) and not posterior.is_exact
 
 
-def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:
+def leave_one_out(posterior: GaussianPosterior, rows: Rows) -> LeftOut:
     """Predict each row from all the others."""
     if not has_leave_one_out(posterior):
         raise ModelError(
@@ -63,11 +63,11 @@ def leave_one_out(posterior: Posterior, rows: Rows) -> LeftOut:
     precisions, result = rows.precisions, np.empty((5, len(rows)))
     for part, x in rows.blocks(4 * len(posterior.components.noise)):
         given = x, rows.y[part], precisions[part]
-        block = _Block(posterior.spectrum, posterior.components, *given)
+        block = _Block(posterior.svd, posterior.components, *given)
         result[:, part] = block.summarise()
-        # Without an outlying row, σ may lie beyond the fit's lattice. Such a row gets its own.
-        for row in np.flatnonzero(block.is_at_edge()) if posterior.lattice else ():
-            alone = _on_own_lattice(posterior, *(one[row : row + 1] for one in given))
+        # Without an outlying row, σ may lie beyond the fit's grid. Such a row gets its own.
+        for row in np.flatnonzero(block.is_at_edge()) if posterior.grid else ():
+            alone = _on_own_grid(posterior, *(one[row : row + 1] for one in given))
             result[2:, part.start + row] = alone[2:, 0]
     return LeftOut(*result)
 
@@ -80,24 +80,24 @@ class _Block:
     """
 
     def __init__(
-        self, spectrum: SVD, components: Components, x: Floats, y: Floats, weights: Floats
+        self, svd: SVD, components: Components, x: Floats, y: Floats, weights: Floats
     ) -> None:
         self.prior_weights, self.y, df = components.weights, y, components.df
-        flat, strengths = spectrum.flat, spectrum.strengths
-        offsets, loadings = x @ spectrum.origin, x @ spectrum.basis
+        flat, singular_values = svd.flat, svd.singular_values
+        offsets, loadings = x @ svd.origin, x @ svd.basis
         of_flat = weights * np.einsum("ij,ij->i", loadings[:, :flat], loadings[:, :flat])
         free, errors = (1 - of_flat)[:, None], (y - offsets)[:, None]
         self.fitted, self.leverage, self.is_alone = offsets, of_flat, of_flat > _ALONE
-        if len(seen := np.flatnonzero(strengths)):
-            units, effects = loadings[:, flat + seen] / strengths[seen], spectrum.effects[seen]
+        if len(seen := np.flatnonzero(singular_values)):
+            units, effects = loadings[:, flat + seen] / singular_values[seen], svd.effects[seen]
             squares, penalties = weights[:, None] * np.square(units), components.penalties[:, None]
-            total = np.hypot(strengths[seen], penalties)
+            total = np.hypot(singular_values[seen], penalties)
             held = (penalties / total) ** 2
-            learnt = self.prior_weights @ (strengths[seen] / total) ** 2
+            learnt = self.prior_weights @ (singular_values[seen] / total) ** 2
             self.fitted = offsets + units @ (learnt * effects)
             self.leverage = of_flat + squares @ learnt
             free, errors = free - squares.sum(axis=1)[:, None], errors - (units @ effects)[:, None]
-            is_saturated = len(seen) == spectrum.free_rows
+            is_saturated = len(seen) == svd.free_rows
             is_met = is_saturated | (free < 1 - _ALONE)  # least squares passes through the row
             free = np.where(is_met, 0, free) + squares @ held.T
             errors = np.where(is_met, 0, errors) + units @ (held * effects).T
@@ -145,22 +145,22 @@ class _Block:
         return summary
 
 
-def _on_own_lattice(posterior: Posterior, *row: Floats) -> Floats:
-    conditional, whole = posterior.conditional, posterior.lattice
+def _on_own_grid(posterior: GaussianPosterior, *row: Floats) -> Floats:
+    conditional, whole = posterior.conditional, posterior.grid
     assert whole is not None
 
     def block(nodes: Floats) -> _Block:
         components = conditional.components(nodes, np.ones(len(nodes)) / len(nodes))
-        return _Block(posterior.spectrum, components, *row)
+        return _Block(posterior.svd, components, *row)
 
     def log_density(nodes: Floats) -> Floats:
         without = block(nodes)
         difference = conditional.log_density(nodes) - without.log_densities[0]
         return np.where(without.is_sound()[0], difference, -np.inf)
 
-    lattice = integrate(log_density, float(whole.nodes @ whole.weights))
-    left_out = block(lattice.nodes)
+    grid = integrate(log_density, float(whole.nodes @ whole.weights))
+    left_out = block(grid.nodes)
     left_out.is_alone[:] = False
-    summary = left_out.summarise(lattice.weights[None])
-    summary[3] = whole.log_integral - lattice.log_integral
+    summary = left_out.summarise(grid.weights[None])
+    summary[3] = whole.log_integral - grid.log_integral
     return summary

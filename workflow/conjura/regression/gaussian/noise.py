@@ -135,51 +135,51 @@ class InverseChi:
 
 @dataclass(frozen=True)
 class GridNoise:
-    """A density of log σ that is known on a lattice, and between its nodes by sinc interpolation.
+    """A density of log σ that is known on a grid, and between its nodes by sinc interpolation.
 
     `tail` is the order of the first moment that is infinite.
     """
 
-    lattice: QuadratureGrid
+    grid: QuadratureGrid
     tail: float
     is_fixed = False
 
     def mean(self) -> float:
         if self.tail <= 1:
             return math.inf
-        return float(self.lattice.weights @ np.exp(self.lattice.nodes))
+        return float(self.grid.weights @ np.exp(self.grid.nodes))
 
     def sd(self) -> float:
         if self.tail <= 2:
             return math.inf
-        return math.sqrt(self.lattice.weights @ (np.exp(self.lattice.nodes) - self.mean()) ** 2)
+        return math.sqrt(self.grid.weights @ (np.exp(self.grid.nodes) - self.mean()) ** 2)
 
     def _steps(self, sigma: ArrayLike) -> Floats:
         logs = np.log(np.asarray(sigma, dtype=float))
-        return np.asarray((logs[..., None] - self.lattice.nodes) / self.lattice.step)
+        return np.asarray((logs[..., None] - self.grid.nodes) / self.grid.step)
 
     def cdf(self, sigma: ArrayLike) -> Floats:
-        integrals = special.sici(np.pi * self._steps(sigma))[0] @ self.lattice.weights
+        integrals = special.sici(np.pi * self._steps(sigma))[0] @ self.grid.weights
         return np.clip(0.5 + integrals / np.pi, 0, 1)
 
     def pdf(self, sigma: Floats) -> Floats:
-        heights = np.sinc(self._steps(sigma)) @ self.lattice.weights
-        return np.maximum(heights, 0) / (self.lattice.step * sigma)
+        heights = np.sinc(self._steps(sigma)) @ self.grid.weights
+        return np.maximum(heights, 0) / (self.grid.step * sigma)
 
     def quantile(self, probability: ArrayLike) -> Floats:
         p = np.asarray(probability, dtype=float)
-        nodes, weights, step = self.lattice.nodes, self.lattice.weights, self.lattice.step
+        nodes, weights, step = self.grid.nodes, self.grid.weights, self.grid.step
         start = np.exp(np.interp(p, np.cumsum(weights) - weights / 2, nodes))
         low, high = (np.full(p.shape, math.exp(end)) for end in (nodes[0], nodes[-1]))
         return _solve(self, p, start, low, high, step)
 
     def draw(self, count: int, generator: np.random.Generator) -> Floats:
         """Draws by cutting each step into 32 cells, within which the density is taken as level."""
-        offsets = self.lattice.step * (np.arange(32) - 15.5) / 32
-        cells = (self.lattice.nodes[:, None] + offsets).ravel()
+        offsets = self.grid.step * (np.arange(32) - 15.5) / 32
+        cells = (self.grid.nodes[:, None] + offsets).ravel()
         masses = self.pdf(np.exp(cells)) * np.exp(cells)
         chosen = generator.choice(cells, count, p=masses / masses.sum())
-        logs: Floats = chosen + self.lattice.step / 32 * generator.uniform(-0.5, 0.5, count)
+        logs: Floats = chosen + self.grid.step / 32 * generator.uniform(-0.5, 0.5, count)
         return np.exp(logs)
 
 

@@ -11,7 +11,7 @@ from conjura.core.errors import SettingsError, suggest
 from conjura.design.syntax import INTERCEPT, spelling
 from conjura.regression.gaussian.rank import independent_inverse
 from conjura.regression.gaussian.statistics import SufficientStatistics
-from conjura.regression.priors import JointNormal, Normal, Prior, Ridge, Zellner
+from conjura.regression.priors import JointNormal, NormalPrior, Prior, Ridge, Zellner
 
 Groups = Mapping[str, Sequence[int]]
 """The columns of each formula term, so that one prior can serve all levels of a category."""
@@ -51,8 +51,10 @@ def resolve(
         root = _covariance_root(given, terms)
         return GaussianPrior(np.zeros(len(terms), bool), np.array(given.mean), root, prior.scaled)
     each = _by_column(given, terms, groups) if isinstance(given, dict) else [given] * len(terms)
-    flat = np.array([not isinstance(one, Normal) for one in each], dtype=bool)
-    moments = np.array([one.moments() for one in each if isinstance(one, Normal)]).reshape(-1, 2)
+    flat = np.array([not isinstance(one, NormalPrior) for one in each], dtype=bool)
+    moments = np.array([one.moments() for one in each if isinstance(one, NormalPrior)]).reshape(
+        -1, 2
+    )
     return GaussianPrior(flat, moments[:, 0], moments[:, 1], prior.scaled or bool(flat.all()))
 
 
@@ -63,8 +65,8 @@ def columns_by_name(terms: Sequence[str], groups: Groups) -> dict[str, Sequence[
 
 
 def _by_column(
-    given: Mapping[str, Normal | str], terms: Sequence[str], groups: Groups
-) -> list[Normal | str]:
+    given: Mapping[str, NormalPrior | str], terms: Sequence[str], groups: Groups
+) -> list[NormalPrior | str]:
     known, chosen = columns_by_name(terms, groups), []
     for name, one in given.items():
         columns = known.get(name) or known.get(spelling(name))
@@ -72,7 +74,7 @@ def _by_column(
             hint = suggest(name, [*terms, *groups])
             raise SettingsError(f"prior.coefficients: the model has no term {name!r}. {hint}")
         chosen.append((columns, one))
-    each: list[Normal | str] = ["flat"] * len(terms)
+    each: list[NormalPrior | str] = ["flat"] * len(terms)
     # A prior on one level overrides the prior on its whole category.
     for columns, one in sorted(chosen, key=lambda pair: -len(pair[0])):
         for column in columns:

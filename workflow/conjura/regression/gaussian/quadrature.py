@@ -1,4 +1,4 @@
-"""Quadrature in one variable: the trapezoid rule, on an even lattice laid where the mass is.
+"""Quadrature in one variable: the trapezoid rule, on an even grid laid where the mass is.
 
 For a smooth density that dies away at both ends, its error falls exponentially with the step.
 """
@@ -28,7 +28,7 @@ class QuadratureGrid:
     step: float
     log_integral: float
     numbers: Integers
-    """Each node's place on the unbroken lattice; there is a gap between distant peaks."""
+    """Each node's place on the unbroken grid; there is a gap between distant peaks."""
 
     def coarse(self) -> tuple[Floats, Floats]:
         """Every second node and its weight, which still give expectations to about 1e-8."""
@@ -41,7 +41,7 @@ def integrate(
 ) -> QuadratureGrid:
     """Integrate exp(log_density(t)), whose peaks lie within 64 of `near`.
 
-    The lattice also covers the density times exp(tilt · t), for the sake of that moment.
+    The grid also covers the density times exp(tilt · t), for the sake of that moment.
     """
     step, numbers = _FIRST_STEP, np.arange(-_FIRST_NODES, _FIRST_NODES + 1)
     while True:

@@ -5,29 +5,27 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from conjura.core import limits, stored
+from conjura.core import limits
 from conjura.core.errors import ConjuraWarning, SettingsError
 from conjura.core.seeds import stream
 from conjura.display.digits import count
 from conjura.display.displayed import Charts, Displayed
-from conjura.regression import comparison, prediction
+from conjura.regression import comparison
 from conjura.regression.diagnostics.prior_checks import only_the_prior
+from conjura.regression.effects import Population
 from conjura.regression.gaussian.loo import LeftOut, has_leave_one_out, leave_one_out
-from conjura.regression.gaussian.posterior import SIGMA
-from conjura.regression.model import Model, fit_model
+from conjura.regression.model import FORMAT, Model, fit_model
+from conjura.regression.prediction import Predictor
 from conjura.regression.priors import PriorLike, Ridge, as_prior
+from conjura.regression.result.base import FormulaResult
 from conjura.regression.rows import Missing, Rows, Weights
 
-if TYPE_CHECKING:
-    from conjura.regression.contrasts import Contrast
-
 _R_SQUARED_DRAWS = 4000
-_CHAINS = 4
 
 
 def regress(
@@ -50,7 +48,7 @@ def regress(
     fit = Fit(*fit_model(formula, table, as_prior(prior), weights, missing))
     posterior = fit.model.posterior
     is_ridge = isinstance(posterior.prior.coefficients, Ridge)
-    if not is_ridge and posterior.spectrum.unidentified.any():
+    if not is_ridge and posterior.svd.unidentified.any():
         warnings.warn(only_the_prior(posterior), ConjuraWarning, stacklevel=2)
     return fit
 
@@ -83,15 +81,15 @@ class Loo(Displayed):
         }
 
 
-class Fit(Displayed):
+class Fit(FormulaResult):
     """A fitted regression. No method changes it."""
 
     def __init__(self, model: Model, rows: Rows | None = None) -> None:
         self.model, self._own = model, rows
 
     @property
-    def formula(self) -> str:
-        return self.model.design.formula
+    def predictor(self) -> Predictor:
+        return self.model.predictor
 
     @property
     def rows(self) -> int:
@@ -103,43 +101,11 @@ class Fit(Displayed):
         """Rows used, and whatever was settled without being asked."""
         model = self.model
         used = rows_used(self.rows, self.rows + model.dropped)
-        empty = (piece.term for piece in model.design.pieces if not piece.names)
+        empty = (piece.name for piece in model.design.formula_terms if not piece.names)
         return [
             *[used] * bool(model.dropped),
             *(f"{term} has one level only, so it adds nothing to the model." for term in empty),
         ]
-
-    def summary(self, level: float = 0.95, *, hdi: bool = False) -> pd.DataFrame:
-        """Mean, sd and equal-tail limits by term, then sigma. `hdi` adds highest-density limits."""
-        return self.model.posterior.summary(level, hdi=hdi)
-
-    def predict(
-        self,
-        new: pd.DataFrame,
-        level: float = 0.95,
-        *,
-        weights: Weights = None,
-        original_scale: bool = False,
-    ) -> pd.DataFrame:
-        """`lower` and `upper` bound a new observation; `mean_lower` and `mean_upper`, its mean.
-
-        With `original_scale`, a logged response is predicted in its own units. Its mean then
-        holds σ at the posterior median, since the exponential of a Student t has none.
-        """
-        return prediction.predict(self.model, new, level, weights, original_scale=original_scale)
-
-    def contrast(self, contrast: "Contrast", level: float = 0.95) -> "pd.Series[float]":
-        """The posterior of a sum of terms, as in "a - b" or {"a": 1, "b": -1}.
-
-        `probability` is that of the statement if it has < or >, and otherwise of being above 0.
-        """
-        from conjura.regression.contrasts import summarise
-
-        return summarise(self.model.posterior, contrast, level)
-
-    def probability(self, statement: "Contrast") -> float:
-        """The posterior probability of a statement such as "price < 0" or "a - b > 2"."""
-        return float(self.contrast(statement)["probability"])
 
     def r_squared(self, level: float = 0.95, *, seed: int = 0) -> "pd.Series[float]":
         """Bayesian R², var(Xβ) / (var(Xβ) + σ²), summarised from 4,000 draws."""
@@ -147,23 +113,6 @@ class Fit(Displayed):
         shares = comparison.r_squared(self.model, _R_SQUARED_DRAWS, stream(seed, "r_squared"))
         values = [shares.mean(), shares.std(), *np.quantile(shares, [tail, 1 - tail])]
         return pd.Series(values, ["mean", "sd", "lower", "upper"], name="r_squared")
-
-    def draws(self, n: int = 4000, seed: int = 0) -> pd.DataFrame:
-        """Independent draws from the posterior: a column for each term, then sigma."""
-        n, posterior = limits.require_count("draws", n, most=limits.DRAWS), self.model.posterior
-        values = np.column_stack(posterior.draw(n, stream(seed, "draws")))
-        return pd.DataFrame(values, columns=[*posterior.terms, SIGMA], copy=False)
-
-    def to_arviz(self, n: int = 1000, seed: int = 0) -> Any:
-        """An `arviz.InferenceData` of four chains with `n` independent draws each."""
-        try:
-            import arviz
-        except ImportError:
-            raise SettingsError("This needs ArviZ: pip install 'conjura[arviz]'.") from None
-        draws = self.draws(_CHAINS * limits.require_count("draws", n), seed)
-        # ArviZ names its own dimensions so, and would drop a variable of the same name.
-        draws = draws.rename(columns={"chain": "`chain`", "draw": "`draw`"})
-        return arviz.from_dict({term: draws[term].to_numpy().reshape(_CHAINS, n) for term in draws})
 
     def update(self, more: pd.DataFrame, *, weights: Weights = None) -> "Fit":
         """The fit to the earlier rows and these, with the first fit's levels, centres and knots.
@@ -244,15 +193,17 @@ class Fit(Displayed):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write JSON that `conjura.load` reads. It holds sums over the rows, not the rows."""
-        stored.save(path, "regression", self.model.to_stored())
+        FORMAT.save(path, self.model.to_stored())
 
     @classmethod
     def from_stored(cls, content: Mapping[str, Any]) -> Self:
         return cls(Model.from_stored(content))
 
-    def _overview(self) -> tuple[str, pd.DataFrame]:
-        heading = f"{self.formula}, on {count(self.rows, 'row')}, with 95% credible intervals"
-        return "\n".join([heading, *self.notes]), self.summary()
+    def _population(self) -> Population:
+        return Population(self.predictor, self.own_rows.table)
+
+    def _heading(self) -> str:
+        return f"{self.formula}, on {count(self.rows, 'row')}, with 95% credible intervals"
 
     def _charts(self) -> Charts:
         from conjura.regression.charts.fit import FitCharts
