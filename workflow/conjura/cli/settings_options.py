@@ -21,6 +21,7 @@ from cyclopts import Group, Parameter
 from pydantic.fields import FieldInfo
 
 from conjura.core.errors import SettingsError
+from conjura.core.scalars import SWITCHES
 from conjura.core.settings import StrictModel
 from conjura.pipeline.config.typed import Unquoted, alternatives, literals, models, parts, typed
 from conjura.pipeline.config.yaml_file import untyped_yaml
@@ -137,7 +138,9 @@ class Option:
             return untyped_yaml(word, self.flag)
         if self.values and not self.takes_text:
             is_word = is_alone and "=" not in word and len(self.types) > 1
-            return Unquoted(word) if is_word else dict(map(self._pair, words))
+            return Unquoted(word) if is_word else self._pairs(words)
+        if is_alone and bool in self.types and word.lower() in SWITCHES:
+            return SWITCHES[word.lower()]
         if is_alone and str in self.types:
             return Unquoted(word) if len(self.types) > 1 and word else word
         if str in self.items:
@@ -156,12 +159,17 @@ class Option:
             return bool(self.values or models(self.types))
         return bool(models(self.types)) and not self.takes_text
 
-    def _pair(self, word: str) -> tuple[str, object]:
-        name, equals, value = (part.strip() for part in word.partition("="))
-        if not equals:
-            raise SettingsError(f"{self.flag} takes COLUMN=VALUE, not {word!r}.")
-        is_list = parts(self.values, list, tuple)
-        return name, _split(value, self.values) if is_list else Unquoted(value)
+    def _pairs(self, words: list[str]) -> dict[str, object]:
+        pairs: dict[str, object] = {}
+        for word in words:
+            name, equals, value = (part.strip() for part in word.partition("="))
+            if not equals:
+                raise SettingsError(f"{self.flag} takes COLUMN=VALUE, not {word!r}.")
+            if name in pairs:
+                raise SettingsError(f"{self.flag} names {name!r} twice. Keep one.")
+            is_list = parts(self.values, list, tuple)
+            pairs[name] = _split(value, self.values) if is_list else Unquoted(value)
+        return pairs
 
     def _takes_one(self) -> bool:
         """Whether a lone value has a meaning of its own, as in `lags: 3`, which the schema says."""

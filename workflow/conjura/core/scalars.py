@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from numbers import Real
 
 SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_TRUTHS = SWITCHES | {"1": True, "1.0": True, "0": False, "0.0": False}
 
 
 def number(text: str) -> int | float | None:
@@ -29,10 +30,10 @@ def as_cell(typed: object, cells: Iterable[object]) -> object:
     text = str(typed)
     if text in by_text:
         return by_text[text]
-    if (switch := SWITCHES.get(text.lower())) is not None:
-        meanings = SWITCHES | {"1": True, "1.0": True, "0": False, "0.0": False}
-        alike = (cell for word, cell in by_text.items() if meanings.get(word.lower()) == switch)
-        return next(alike, typed)
+    if (truth := _TRUTHS.get(text.lower())) is not None:
+        for word, cell in by_text.items():
+            if _TRUTHS.get(word.lower()) is truth:
+                return cell
     if (value := number(text)) is None:
         return typed
     if all(isinstance(cell, Real) for cell in by_text.values()):
