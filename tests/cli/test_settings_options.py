@@ -78,6 +78,7 @@ def test_words_become_what_a_config_would_hold(line, given):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
+        ("--lags x", "--lags takes a number, or a list like 1,12, not 'x'"),
         ("--where a", "--where takes COLUMN=VALUE"),
         ("--where a=1 --where a=2", "--where names 'a' twice"),
         ("--prior '{a: &a [1], b: &b [*a], c: *b}'", "--prior, line 1: the alias"),

@@ -81,7 +81,9 @@ class Option:
 
     def __post_init__(self) -> None:
         self.field: FieldInfo = self.model.model_fields[self.name]
-        self.flag = f"--{(self.field.alias or self.name).replace('_', '-')}"
+        own = f"--{(self.field.alias or self.name).replace('_', '-')}"
+        self.flags = [*self.spellings, own]
+        self.flag = next(flag for flag in self.flags if flag.startswith("--"))
         self.types = [one for one in alternatives(self.field.annotation) if one is not NoneType]
         self.items = parts(self.types, list, tuple)
         self.values = parts(self.types, dict, place=slice(1, 2))
@@ -96,13 +98,13 @@ class Option:
         words: Any = Literal[*choices] if is_choice else list[str] if is_repeated else str
         is_shown = type(field.default) in (str, int, float)
         settings = Parameter(
-            name=[*self.spellings, self.flag],
+            name=self.flags,
             help=f"{' '.join((field.description or '').replace('`', '').split())} {self._hint()}",
             group=group,
             metavar=None if is_switch or is_choice else self._metavar(),
             negative=f"--no-{self.flag[2:]}" if is_switch and field.default else (),
             show_default=str(field.default) if is_shown else False,
-            allow_leading_hyphen=not is_switch,
+            allow_leading_hyphen=bool(self.items),  # as in --bounds -5, or --contrast "-a > b"
             json_list=False,
         )
         return inspect.Parameter(
@@ -130,7 +132,11 @@ class Option:
         if isinstance(given, bool):
             return given
         words = [given] if isinstance(given, str) else given
-        return typed(self._untyped(words), self.field.annotation)
+        value = typed(self._untyped(words), self.field.annotation)
+        if isinstance(value, str) and self._metavar() == "NUMBER" and not literals(self.types):
+            more = ", or a list like 1,12" * bool(self.items)
+            raise SettingsError(f"{self.flag} takes a number{more}, not {value!r}.")
+        return value
 
     def _untyped(self, words: list[str]) -> object:
         word, is_alone = words[0], len(words) == 1
