@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from statsmodels.datasets import anes96
 
 from conjura import ConjuraError
@@ -37,6 +38,11 @@ def test_groups_rejections_and_new_rows():
     assert frame(found, "scores")["rows"].tolist() == [944, *table["old"].value_counts(sort=False)]
     assert frame(found, "confusion").to_numpy().sum() == 944
     assert frame(found, "predictions")["decision"].tolist() == ["False", "(rejected)", "True"]
+
+
+def test_the_shares_of_the_classes_have_beta_intervals():
+    limits = frame(study(VOTERS, level=0.9, **BASE), "posterior").loc["1", ["lower", "upper"]]
+    assert limits.tolist() == pytest.approx(stats.beta.interval(0.9, 393 + 1, 551 + 1))
 
 
 def test_useless_predictors_and_unseen_categories_are_reported():

@@ -5,7 +5,8 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import integrate, stats
+from statsmodels.stats import proportion
 
 from conjura import ConjuraError
 from conjura.core.settings import parse
@@ -62,7 +63,7 @@ def test_the_coin():
     assert frame(found, "error").loc[1].tolist() == pytest.approx([1 / 2, 1 / 6])
 
 
-@pytest.mark.parametrize("success", ["Yes", True])
+@pytest.mark.parametrize("success", ["Yes", "yes", True])
 def test_a_file_and_counts_give_the_same_groups(success):
     rows = study(TABLE, kind="proportion", value="cured", success=success, by="arm")
     groups = {1: {"successes": 1, "trials": 4}, 2: {"successes": 2, "trials": 3}}
@@ -70,6 +71,50 @@ def test_a_file_and_counts_give_the_same_groups(success):
     for name in rows.tables:
         pd.testing.assert_frame_equal(frame(rows, name), frame(counts, name))
     assert frame(rows, "comparisons").loc["2", "chance_greater"] == pytest.approx(5 / 6)
+
+
+def test_yes_stands_for_each_of_its_spellings():
+    table = pd.DataFrame({"cured": ["Yes", "yes", "No"]})
+    assert "2 successes" in study(table, kind="proportion", value="cured", success="yes").answer
+
+
+def test_every_interval_of_two_proportions_has_the_stated_level():
+    groups = {"a": {"successes": 3, "trials": 20}, "b": {"successes": 9, "trials": 15}}
+    found = study(kind="proportion", groups=groups, level=0.9)
+    a, b, row = stats.beta(4, 18), stats.beta(10, 7), frame(found, "estimates").loc["a"]
+    assert row[["lower", "upper"]].tolist() == pytest.approx(a.interval(0.9))
+    normal = stats.norm.interval(0.9, a.mean(), a.std())
+    assert row[["normal_lower", "normal_upper"]].tolist() == pytest.approx(normal)
+    assert a.cdf(row["hdi_upper"]) - a.cdf(row["hdi_lower"]) == pytest.approx(0.9)
+    wilson = proportion.proportion_confint(3, 20, 0.1, "wilson")
+    assert frame(found, "frequentist").loc["a", ["lower", "upper"]].tolist() == pytest.approx(
+        wilson
+    )
+    drawn = found.charts["groups"].panels[0].marks
+    np.testing.assert_allclose([(m.lower[0], m.upper[0]) for m in drawn], [a.interval(0.9), wilson])
+
+    gap = frame(found, "comparisons").loc["b"]
+    for limit, below in [(gap["lower"], 0.05), (gap["upper"], 0.95)]:
+        chance = integrate.quad(lambda x, d: a.pdf(x) * b.cdf(x + d), 0, 1, args=(limit,))[0]
+        assert chance == pytest.approx(below, abs=1e-6)
+    newcombe = proportion.confint_proportions_2indep(9, 15, 3, 20, "newcomb", alpha=0.1)
+    assert gap[["confidence_lower", "confidence_upper"]].tolist() == pytest.approx(newcombe)
+
+
+def test_the_difference_under_a_discrete_prior_has_its_quantiles():
+    same = {"successes": 0, "trials": 0}
+    prior = {"values": [0, 0.25, 0.5, 0.75]}  # differences of ±0.75 have 1/16 each
+    found = study(kind="proportion", groups={"a": same, "b": same}, prior=prior, level=0.9)
+    assert frame(found, "comparisons").loc["b", ["lower", "upper"]].tolist() == [-0.75, 0.75]
+
+
+def test_variances_and_their_ratio_have_chi_squared_and_f_intervals():
+    found = study(TABLE, kind="mean", value="weight", by="arm", level=0.9)
+    one, two = (TABLE["weight"][TABLE["arm"] == arm].var() for arm in (1, 2))
+    limits = frame(found, "frequentist").loc["1", ["variance_lower", "variance_upper"]]
+    assert limits.tolist() == pytest.approx(3 * one / stats.chi2.ppf([0.95, 0.05], 3))
+    limits = frame(found, "comparisons").loc["2", ["ratio_lower", "ratio_upper"]]
+    assert limits.tolist() == pytest.approx(two / one / stats.f.ppf([0.95, 0.05], 2, 3))
 
 
 def test_means_by_group_agree_with_t_tests():
@@ -100,6 +145,9 @@ def test_a_conditional_is_the_regression_line():
     line = stats.linregress(TABLE["years"], TABLE["weight"])
     expected = line.intercept + 3 * line.slope
     assert frame(found, "conditional").loc["years = 3", "mean"] == pytest.approx(expected)
+    sd = np.std(TABLE["weight"] - line.slope * TABLE["years"])
+    limits = frame(found, "conditional").loc["years = 3", ["lower", "upper"]]
+    assert limits.tolist() == pytest.approx(stats.norm.interval(0.95, expected, sd))
 
 
 @pytest.mark.parametrize("by", [None, "arm"])

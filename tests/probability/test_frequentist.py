@@ -75,6 +75,14 @@ def test_two_samples():
     )
 
 
+def test_the_difference_of_known_means_and_of_rates():
+    gap = frequentist.difference({"n": 4, "mean": 1, "sd": 6}, {"n": 1, "mean": 0, "sd": 4})
+    assert limits(gap) == pytest.approx(stats.norm.interval(0.95, 1, 5))
+    gap = frequentist.difference({"counts": 9, "exposure": 2}, {"counts": 3, "exposure": 4})
+    mover = rates.confint_poisson_2indep(9, 2, 3, 4, "mover", "diff", method_mover="exact-c")
+    assert limits(gap) == pytest.approx(mover)
+
+
 def test_no_data_have_no_estimate():
     with pytest.raises(ConjuraError, match="no data"):
         frequentist.estimate(successes=0, trials=0)

@@ -31,7 +31,17 @@ class Displayed(ABC):
         """The figures that `plot` offers."""
 
     def plot(self, name: str | None = None) -> "Figure":
-        """The main figure, or the one named, as a matplotlib figure."""
+        """Draw one of the figures.
+
+        Parameters
+        ----------
+        name : str, optional
+            Which one; by default the main one. A wrong name gives an error that lists them.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         from conjura.display.draw import draw
 
         charts = self._charts()

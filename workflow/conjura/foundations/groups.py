@@ -9,6 +9,7 @@ from conjura.core import limits
 from conjura.core.arrays import Integers
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, LimitError, suggest
+from conjura.core.scalars import SWITCHES, as_cell
 from conjura.design.levels import factorize
 
 
@@ -34,20 +35,14 @@ def label(value: object) -> str:
 
 def spelled(written: bool | float | str, labels: list[str], column: str) -> list[str]:
     """The labels that a value in the config stands for."""
-    if isinstance(written, bool):
-        # YAML reads the bare words yes and no as true and false.
-        words = ("true", "yes", "on", "1") if written else ("false", "no", "off", "0")
-        found = [text for text in labels if text.casefold() in words]
-    else:
-        found = [text for text in labels if text == label(written)]
-        # A key that was such a word is text after a trip through JSON.
-        if not found and isinstance(written, str) and written in ("true", "false"):
-            return spelled(written == "true", labels, column)
-    if not found:
+    found = as_cell(written, labels)
+    if found not in labels:
         raise DataError(
             f"Column {column!r} never holds {label(written)!r}. {suggest(written, labels)}"
         )
-    return found
+    if str(written).lower() in SWITCHES:  # yes stands for Yes and YES too
+        return [text for text in labels if text.lower() == str(found).lower()]
+    return [str(found)]
 
 
 def rows_by_group(table: pd.DataFrame, by: str | None) -> dict[str, Integers | slice]:

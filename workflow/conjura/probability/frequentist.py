@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
 from conjura.core.errors import DataError
 from conjura.core.limits import require_level
 from conjura.display.chart import Chart, Intervals, Panel
 from conjura.display.displayed import Charts, Displayed
-from conjura.probability.numerics.arguments import by_keywords
+from conjura.probability.numerics.arguments import by_keywords, data_in
 from conjura.probability.numerics.student import standard_cdf, standard_quantile
 from conjura.probability.numerics.sufficient import NormalStatistics, of_summary, of_values
 from conjura.probability.priors import likelihoods
@@ -24,17 +25,31 @@ from conjura.probability.priors.likelihoods import (
     UnknownSdLikelihood,
 )
 
+__all__ = ["Estimate", "Variance", "difference", "estimate", "variance", "variance_ratio"]
+
 
 @dataclass(frozen=True)
 class Estimate(Displayed):
+    """A maximum-likelihood estimate with its confidence interval.
+
+    Attributes
+    ----------
+    estimate, standard_error : float
+        The estimate and its standard error.
+    lower, upper : float
+        The confidence limits.
+    method : str
+        How the interval was made.
+    p_value : float
+        Two-sided, against `null` for one sample and against no difference for two.
+    """
+
     estimate: float
     standard_error: float
     lower: float
     upper: float
     method: str
-    """How the confidence interval was made."""
     p_value: float = math.nan
-    """Two-sided, against `null` for one sample and against no difference for two."""
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         table = pd.DataFrame([asdict(self)], [""]).drop(columns="method")
@@ -46,13 +61,20 @@ class Estimate(Displayed):
 
 @dataclass(frozen=True)
 class Variance(Displayed):
+    """The estimates of a normal variance.
+
+    Attributes
+    ----------
+    biased, unbiased : float
+        With divisor n, which is maximum likelihood, and with n − 1.
+    lower, upper : float
+        The χ² confidence limits.
+    """
+
     biased: float
-    """The maximum-likelihood estimate, with divisor n."""
     unbiased: float
-    """With divisor n − 1."""
     lower: float
     upper: float
-    """The χ² interval."""
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         return "Variance, with its confidence interval", pd.DataFrame([asdict(self)], [""])
@@ -66,9 +88,50 @@ def _interval_chart(name: str, centre: float, lower: float, upper: float) -> Cha
     return {"interval": lambda: Chart([panel], "The estimate and its confidence interval.")}
 
 
-def estimate(level: float = 0.95, null: float | None = None, **data: Any) -> Estimate:
-    """The maximum-likelihood proportion, rate or mean, from data given as to a prior's `update`."""
-    return of_likelihood(by_keywords(likelihoods.OF_ANYTHING, data), level, null)
+def estimate(
+    level: float = 0.95,
+    null: float | None = None,
+    *,
+    successes: ArrayLike | None = None,
+    trials: ArrayLike | None = None,
+    outcomes: ArrayLike | None = None,
+    counts: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    waits: ArrayLike | None = None,
+    total_wait: float | None = None,
+    values: ArrayLike | None = None,
+    n: int | None = None,
+    mean: float | None = None,
+    sd: float | None = None,
+    sample_sd: float | None = None,
+    squares: float | None = None,
+) -> Estimate:
+    """The maximum-likelihood proportion, rate or mean, with a confidence interval and a test.
+
+    The interval is Wilson's for a proportion, the exact χ² for a rate, and z or t for a mean.
+
+    Parameters
+    ----------
+    level : float, default 0.95
+        The confidence level.
+    null : float, optional
+        The value to test.
+    successes, trials, outcomes, counts, exposure, waits, total_wait : optional
+        The data of a proportion or a rate, as for a prior's `update`.
+    values, n, mean, sd, sample_sd, squares : optional
+        Normal data, likewise.
+
+    Returns
+    -------
+    Estimate
+
+    Examples
+    --------
+    >>> from conjura.probability import frequentist
+    >>> round(frequentist.estimate(successes=26, trials=100).upper, 3)
+    0.354
+    """
+    return of_likelihood(by_keywords(likelihoods.OF_ANYTHING, data_in(locals())), level, null)
 
 
 def of_likelihood(seen: Likelihood, level: float, null: float | None = None) -> Estimate:
@@ -96,9 +159,36 @@ def of_likelihood(seen: Likelihood, level: float, null: float | None = None) -> 
     return _symmetric(centre, error, df, level, null)
 
 
-def variance(level: float = 0.95, **data: Any) -> Variance:
-    """Of normal `values`, or from `n`, `mean` and `sample_sd`."""
-    return of_sample(by_keywords((of_values, of_summary), data), level)
+def variance(
+    level: float = 0.95,
+    *,
+    values: ArrayLike | None = None,
+    n: int | None = None,
+    mean: float | None = None,
+    sample_sd: float | None = None,
+) -> Variance:
+    """The variance of normal observations, with its χ² interval.
+
+    Parameters
+    ----------
+    level : float, default 0.95
+        The confidence level.
+    values : array_like, optional
+        The observations.
+    n, mean, sample_sd : float, optional
+        Their number, their mean and their sd with divisor n − 1, in place of `values`.
+
+    Returns
+    -------
+    Variance
+
+    Examples
+    --------
+    >>> from conjura.probability import frequentist
+    >>> frequentist.variance(values=[30, 32, 34]).unbiased
+    4.0
+    """
+    return of_sample(by_keywords((of_values, of_summary), data_in(locals())), level)
 
 
 def of_sample(sample: NormalStatistics, level: float) -> Variance:
@@ -110,7 +200,27 @@ def of_sample(sample: NormalStatistics, level: float) -> Variance:
 
 
 def difference(first: dict[str, Any], second: dict[str, Any], level: float = 0.95) -> Estimate:
-    """First minus second, each given as the keywords of `estimate`."""
+    """The difference of two proportions, rates or means, with its interval and a test of none.
+
+    Parameters
+    ----------
+    first, second : dict
+        The data of each sample, by the keywords of `estimate`.
+    level : float, default 0.95
+        The confidence level.
+
+    Returns
+    -------
+    Estimate
+        First minus second: by z or Welch's t for means, and otherwise by Newcombe's interval and
+        the score test.
+
+    Examples
+    --------
+    >>> from conjura.probability import frequentist
+    >>> frequentist.difference({"values": [4, 6, 8]}, {"values": [1, 2, 3]}).estimate
+    4.0
+    """
     a, b = (by_keywords(likelihoods.OF_ANYTHING, data) for data in (first, second))
     return of_pair(a, b, level)
 
@@ -138,7 +248,26 @@ def of_pair(first: Likelihood, second: Likelihood, level: float) -> Estimate:
 
 
 def variance_ratio(first: dict[str, Any], second: dict[str, Any], level: float = 0.95) -> Estimate:
-    """First variance over second with its F interval, each given as the keywords of `variance`."""
+    """The ratio of two normal variances, with its F interval and a test that they are equal.
+
+    Parameters
+    ----------
+    first, second : dict
+        The data of each sample, by the keywords of `variance`.
+    level : float, default 0.95
+        The confidence level.
+
+    Returns
+    -------
+    Estimate
+        First over second.
+
+    Examples
+    --------
+    >>> from conjura.probability import frequentist
+    >>> frequentist.variance_ratio({"values": [4, 6, 8]}, {"values": [1, 2, 3]}).estimate
+    4.0
+    """
     a, b = (by_keywords((of_values, of_summary), data) for data in (first, second))
     return of_sample_pair(a, b, level)
 

@@ -1,6 +1,7 @@
 """`classify`: a classifier with the cross-validation that says how far to trust it."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Literal
 
 import pandas as pd
 
@@ -18,19 +19,63 @@ def classify(
     table: pd.DataFrame,
     value: str,
     *,
+    predictors: Sequence[str] | None = None,
+    model: Literal["naive_bayes", "gaussian"] = "naive_bayes",
+    categorical: Sequence[str] = (),
+    poisson: Sequence[str] = (),
+    power: float | None = None,
+    weights: str | None = None,
+    folds: int = 10,
+    reject: float | None = None,
     loss: LossMatrix | None = None,
     level: float = 0.95,
     seed: int = 0,
-    **settings: Any,
 ) -> "Classification":
-    """Fit a classifier of the column `value`.
+    """Fit a classifier, and score it by cross-validation.
 
-    `settings` are those of a classification study: `predictors`, `model`, `categorical`,
-    `poisson`, `power`, `weights`, `folds` and `reject`.
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each case.
+    value : str
+        The column of classes.
+    predictors : list of str, optional
+        The columns to predict from; by default all the others.
+    model : {"naive_bayes", "gaussian"}, default "naive_bayes"
+        Naive Bayes takes any columns and blanks; "gaussian" learns correlations between numbers.
+    categorical, poisson : list of str, optional
+        For naive Bayes: columns of numbers that are codes of categories, and columns of counts.
+    power : float, optional
+        The exponent on naive Bayes' likelihood. 1 is the textbook rule; by default it is learnt.
+    weights : str, optional
+        A column with the number of times that each row was seen.
+    folds : int, default 10
+        The number of parts in cross-validation.
+    reject : float, optional
+        The cost of declining to decide.
+    loss : mapping, DataFrame or array_like, optional
+        `{truth: {decision: cost}}`, in which any other mistake costs 1; or a matrix with a row for
+        each true class and a column for each decision.
+    level : float, default 0.95
+        The probability of the intervals in `calibration()`.
+    seed : int, default 0
+        The seed of the split into folds.
+
+    Returns
+    -------
+    Classification
+        With `summary`, `confusion`, `calibration`, `predict`, `predict_proba` and `plot`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import conjura as cj
+    >>> table = pd.DataFrame({"size": [1, 2, 3, 7, 8, 9], "kind": list("aaabbb")})
+    >>> cj.classify(table, "kind", folds=3).summary()["accuracy"].item()
+    1.0
     """
-    return Classification(
-        table, parse(ClassifierSettings, {"value": value, **settings}), loss, level, seed
-    )
+    given = {key: x for key, x in locals().items() if key in ClassifierSettings.model_fields}
+    return Classification(table, parse(ClassifierSettings, given), loss, level, seed)
 
 
 class Classification(CrossValidatedClassifier, Displayed):

@@ -58,20 +58,65 @@ class CrossValidatedClassifier:
         return cross_validate(self.model, self._data, self.settings.folds, self._seed)
 
     def summary(self) -> pd.DataFrame:
-        """One row: accuracy, log loss, Brier score, calibration error and the decisions' cost."""
+        """The cross-validated scores.
+
+        Returns
+        -------
+        DataFrame
+            One row: accuracy, log loss, Brier score, calibration error, the decisions' average
+            cost, and the accuracy and log loss of knowing only how common each class is.
+        """
         return pd.DataFrame([self.held_out.scores(self.loss, self.settings.reject)], ["all"])
 
     def confusion(self) -> pd.DataFrame:
+        """The confusion matrix of the held-out rows.
+
+        Returns
+        -------
+        DataFrame
+            Counts by true class (down) and decision (across).
+        """
         return self.held_out.confusion(self.loss, self.settings.reject)
 
     def calibration(self) -> pd.DataFrame:
+        """How often the held-out predictions came true, in ten bins of probability.
+
+        Returns
+        -------
+        DataFrame
+            The predicted and observed shares of the second of two classes, or of the most probable
+            of more; the rows in the bin; and Jeffreys' interval for the observed share.
+        """
         return self.held_out.calibration(self.level)
 
     def predict_proba(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        table : DataFrame
+            New rows, with the columns that were fitted.
+
+        Returns
+        -------
+        DataFrame
+            A column for each class.
+        """
         return self.model.predict_proba(table)
 
     def predict(self, table: pd.DataFrame) -> pd.Series:
-        """The decision with the least risk; blank where it is cheaper to reject."""
+        """The decision with the least risk for each row.
+
+        Parameters
+        ----------
+        table : DataFrame
+            New rows, with the columns that were fitted.
+
+        Returns
+        -------
+        Series
+            Blank where it is cheaper to reject.
+        """
         return self.model.predict(table, self.loss, self.settings.reject)
 
     def boundary(self, plane: Sequence[Any]) -> dict[str, Any]:

@@ -61,7 +61,21 @@ class Classifier(Displayed):
         raise NotImplementedError
 
     def fit(self, table: pd.DataFrame | ArrayLike, labels: Any, weights: Any = None) -> Self:
-        """`labels` holds each row's class, or names that column. `weights` count repeated rows."""
+        """Learn from labelled rows, forgetting any earlier fit.
+
+        Parameters
+        ----------
+        table : DataFrame or array_like
+            A row for each case and a column for each predictor.
+        labels : array_like or str
+            Each row's class, or the name of that column.
+        weights : array_like or str, optional
+            How many times each row was seen, or the name of that column.
+
+        Returns
+        -------
+        self
+        """
         data = read_labelled(as_table(table), labels, weights, self.categorical)
         vars(self).update(vars(self.trained(data)))
         return self
@@ -101,10 +115,22 @@ class Classifier(Displayed):
         return [*self._layout.names, *self._layout.categories]
 
     def predict_proba(self, table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
-        """The probability of each class, in a column of its name."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        table : DataFrame or array_like
+            New rows, with the columns that were fitted.
+
+        Returns
+        -------
+        DataFrame
+            A column for each class.
+        """
         return self._predict(table, log=False)
 
     def predict_log_proba(self, table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
+        """The log of `predict_proba`, which keeps the digits of tiny probabilities."""
         return self._predict(table, log=True)
 
     def predict(
@@ -113,7 +139,20 @@ class Classifier(Displayed):
         loss: LossMatrix | None = None,
         reject: float | None = None,
     ) -> pd.Series:
-        """The decision with the least risk for each row, as by `decide`."""
+        """The decision with the least risk for each row.
+
+        Parameters
+        ----------
+        table : DataFrame or array_like
+            New rows, with the columns that were fitted.
+        loss, reject : optional
+            As for `decide`.
+
+        Returns
+        -------
+        Series
+            Blank where it is cheaper to reject.
+        """
         return decide(self.predict_proba(table), loss, reject)
 
     def unseen(self, table: pd.DataFrame) -> list[NewLevels]:

@@ -46,7 +46,27 @@ def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
 
 
 def risks(probabilities: pd.DataFrame | ArrayLike, loss: LossMatrix | None = None) -> pd.DataFrame:
-    """The expected loss of each decision: Σ_k P(k) loss[k, decision], for each row."""
+    """The expected loss of each decision: Σ_k P(k) loss[k, decision], for each row.
+
+    Parameters
+    ----------
+    probabilities : DataFrame or array_like
+        A row for each case and a column for each class.
+    loss : mapping, DataFrame or array_like, optional
+        `{truth: {decision: cost}}`, in which any other mistake costs 1; or a matrix with a row for
+        each true class and a column for each decision.
+
+    Returns
+    -------
+    DataFrame
+        A row for each case and a column for each decision.
+
+    Examples
+    --------
+    >>> from conjura.probability import risks
+    >>> risks([0.75, 0.25], loss={1: {0: 4}}).to_numpy()
+    array([[1.  , 0.75]])
+    """
     values: Floats = arguments.amounts("probabilities", probabilities, 2)
     for row in np.flatnonzero(np.abs(values @ np.ones(values.shape[1]) - 1) > 1e-6)[:1]:
         raise DataError(f"probabilities must sum to 1, but row {row} has {values[row].sum():.8g}.")
@@ -67,7 +87,26 @@ def decide(
 ) -> pd.Series:
     """The decision with the least risk for each row; without `loss`, the most probable class.
 
-    `reject` is the cost of declining to decide: a row whose least risk is greater is left blank.
+    Parameters
+    ----------
+    probabilities : DataFrame or array_like
+        A row for each case and a column for each class.
+    loss : mapping, DataFrame or array_like, optional
+        `{truth: {decision: cost}}`, in which any other mistake costs 1; or a matrix with a row for
+        each true class and a column for each decision.
+    reject : float, optional
+        The cost of declining to decide.
+
+    Returns
+    -------
+    Series
+        Blank where the least risk is above `reject`.
+
+    Examples
+    --------
+    >>> from conjura.probability import decide
+    >>> decide([[0.75, 0.25], [0.9, 0.1]], loss={1: {0: 4}}).tolist()
+    [1, 0]
     """
     expected = risks(probabilities, loss)
     names, best = expected.columns, least_risk(expected.to_numpy(), reject)

@@ -20,8 +20,20 @@ from conjura.probability.numerics.sufficient import NormalStatistics, stack, sum
 class GaussianClassifier(Classifier):
     """Each class has its own mean and covariance, with a normal-Wishart prior.
 
-    The prior has the columns' variances within classes and no correlation, and is `worth` that
-    many rows beyond the d − 1 that make it proper. So a class may have fewer rows than columns.
+    The prior has the columns' variances within classes and no correlation. So a class may have
+    fewer rows than there are columns.
+
+    Parameters
+    ----------
+    worth : float, default 2
+        The prior sample size: rows beyond the d − 1 that make the prior proper in d columns.
+
+    Examples
+    --------
+    >>> from conjura.probability import GaussianClassifier
+    >>> x = [[1, 0], [2, 1], [8, 5], [9, 7]]
+    >>> GaussianClassifier().fit(x, list("aabb")).predict([[7, 6]]).tolist()
+    ['b']
     """
 
     def __init__(self, *, worth: float = 2) -> None:

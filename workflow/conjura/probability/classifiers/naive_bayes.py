@@ -32,12 +32,26 @@ _LEAST_EXPONENT = -80.0  # below it, single precision has only slow, subnormal n
 class NaiveBayes(Classifier):
     """P(class | x) ∝ P(class) Π p(x_j | class)^power. A blank cell is simply left out.
 
-    A number has a Student t predictive; text, booleans and the columns in `categorical` have a
-    Dirichlet one; the columns in `poisson` hold counts, and have a negative binomial one. Each
-    prior is centred on what the classes have in common, and is `worth` that many rows.
+    A number has a Student t predictive, a category a Dirichlet-categorical one, and a count a
+    negative binomial one. Each prior is centred on what the classes have in common.
 
-    Columns that are not independent tell the same thing twice, and make naive Bayes too sure.
-    So unless `power` is given (1 is the textbook rule), it is learnt as `fitted_power`.
+    Parameters
+    ----------
+    categorical : list of str, optional
+        Columns of numbers that are codes. Text and booleans are always categories.
+    poisson : list of str, optional
+        Columns of counts.
+    worth : float, default 2
+        The prior sample size, in rows.
+    power : float, optional
+        1 is the textbook rule. Dependent columns make that too sure, so by default the power is
+        learnt, and kept as `fitted_power`.
+
+    Examples
+    --------
+    >>> from conjura.probability import NaiveBayes
+    >>> NaiveBayes().fit([[1], [2], [8], [9]], list("aabb")).predict([[7]]).tolist()
+    ['b']
     """
 
     fitted_power: float

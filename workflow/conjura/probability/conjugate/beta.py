@@ -25,7 +25,21 @@ from conjura.probability.priors.likelihoods import Likelihood, ProportionLikelih
 
 @dataclass(frozen=True)
 class Beta(Continuous, ScalarPrior["Beta"]):
-    """θ^(alpha − 1) (1 − θ)^(beta − 1). Takes `successes` and `trials`, or 0/1 `outcomes`."""
+    """The conjugate prior of a proportion, with density ∝ θ^(alpha − 1) (1 − θ)^(beta − 1).
+
+    `update` takes `successes` and `trials`, or 0/1 `outcomes`.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The prior successes and failures, both above 0.
+
+    Examples
+    --------
+    >>> from conjura.probability import Beta
+    >>> Beta(1, 1).update(successes=26, trials=100)
+    Beta(alpha=27.0, beta=75.0)
+    """
 
     alpha: float
     beta: float
@@ -38,6 +52,7 @@ class Beta(Continuous, ScalarPrior["Beta"]):
 
     @classmethod
     def from_moments(cls, mean: float, sd: float) -> "Beta":
+        """The prior with this mean and standard deviation."""
         if not 0 < finite("mean", mean) < 1:
             raise SettingsError(f"The mean of a proportion lies between 0 and 1, not at {mean:g}.")
         widest = math.sqrt(mean * (1 - mean))
@@ -58,7 +73,7 @@ class Beta(Continuous, ScalarPrior["Beta"]):
         return self.alpha, self.beta
 
     def worth(self) -> float:
-        """In trials: the posterior mean weighs the prior's mean as alpha + beta of them."""
+        """The prior sample size, alpha + beta, in trials."""
         return self.alpha + self.beta
 
     def mean(self) -> float:
@@ -111,6 +126,19 @@ class BetaBinomial(DerivedCountable):
     """Successes in `trials` that share one proportion, drawn from Beta(alpha, beta).
 
     scipy's own sums the mass function term by term, which takes gigabytes at 1e9 trials.
+
+    Parameters
+    ----------
+    trials : int
+        The number of trials.
+    alpha, beta : float
+        The parameters of the beta distribution.
+
+    Examples
+    --------
+    >>> from conjura.probability import BetaBinomial
+    >>> BetaBinomial(10, 1, 3).mean()
+    2.5
     """
 
     trials: int

@@ -16,7 +16,7 @@ from conjura.probability.distributions.families import Binomial
 from conjura.probability.distributions.multivariate import Joint, Multivariate
 from conjura.probability.numerics import arguments
 from conjura.probability.numerics.densities import log_beta_binomial
-from conjura.probability.priors.base import BasePrior
+from conjura.probability.priors.base import BasePrior, exponentiated
 
 
 def _log_mass(counts: Floats, alpha: Floats) -> Any:
@@ -29,9 +29,18 @@ def _log_mass(counts: Floats, alpha: Floats) -> Any:
 
 
 class Dirichlet(Multivariate, BasePrior):
-    """Π θ_k^(alpha_k − 1). Takes `counts` of each category, or `outcomes` that each name one.
+    """The conjugate prior of the shares of categories, with density ∝ Π θ_k^(alpha_k − 1).
 
-    Categories go by position, or by name if `alpha` is a mapping or a Series.
+    Parameters
+    ----------
+    alpha : array_like or mapping
+        The prior count of each category. A mapping or a Series also names the categories.
+
+    Examples
+    --------
+    >>> from conjura.probability import Dirichlet
+    >>> Dirichlet({"a": 1, "b": 1}).update(outcomes=["a", "a", "b"])
+    Dirichlet({'a': 3.0, 'b': 2.0})
     """
 
     def __init__(self, alpha: ArrayLike | Mapping[Any, float]) -> None:
@@ -55,7 +64,7 @@ class Dirichlet(Multivariate, BasePrior):
         return stats.dirichlet(self.alpha)
 
     def worth(self) -> float:
-        """In observations."""
+        """The prior sample size."""
         return float(self.alpha.sum())
 
     def mean(self) -> Floats:
@@ -80,13 +89,43 @@ class Dirichlet(Multivariate, BasePrior):
     def marginals(self) -> dict[str, Distribution]:
         return {f"share[{name}]": self.marginal(name) for name in self.categories}
 
-    def update(self, **data: Any) -> "Dirichlet":
-        counts = arguments.by_keywords((self._counted, self._listed), data)[0]
+    def update(
+        self,
+        *,
+        counts: ArrayLike | Mapping[Any, float] | None = None,
+        outcomes: Iterable[Hashable] | None = None,
+    ) -> "Dirichlet":
+        """The posterior, given observations or their sufficient statistics.
+
+        Parameters
+        ----------
+        counts : array_like or mapping, optional
+            The count of each category, by position or by name; or a row of them per sample.
+        outcomes : iterable, optional
+            The category of each observation, in place of `counts`.
+
+        Returns
+        -------
+        Dirichlet
+        """
+        counts = arguments.by_keywords((self._counted, self._listed), arguments.data_in(locals()))[
+            0
+        ]
         return Dirichlet(pd.Series(self.alpha + counts, self.categories))
 
-    def log_evidence(self, **data: Any) -> float:
-        counts, log_given_totals = arguments.by_keywords((self._counted, self._listed), data)
+    def log_evidence(
+        self,
+        *,
+        counts: ArrayLike | Mapping[Any, float] | None = None,
+        outcomes: Iterable[Hashable] | None = None,
+    ) -> float:
+        """log p(data), the likelihood averaged over this prior. The data go as to `update`."""
+        counts, log_given_totals = arguments.by_keywords(
+            (self._counted, self._listed), arguments.data_in(locals())
+        )
         return float(_log_mass(counts, self.alpha) + log_given_totals)
+
+    evidence = exponentiated(log_evidence)
 
     def predictive(self, trials: int = 1) -> "DirichletMultinomial":
         """The counts in further trials."""
@@ -129,7 +168,21 @@ def log_multinomial_coefficient(counts: Floats) -> Any:
 
 
 class DirichletMultinomial(Joint):
-    """The counts in `trials` that share one set of probabilities, drawn from a Dirichlet."""
+    """The counts in `trials` that share one set of probabilities, drawn from a Dirichlet.
+
+    Parameters
+    ----------
+    trials : int
+        The number of trials.
+    probabilities : Dirichlet
+        The distribution of the probabilities.
+
+    Examples
+    --------
+    >>> from conjura.probability import Dirichlet, DirichletMultinomial
+    >>> DirichletMultinomial(8, Dirichlet([1, 3])).mean()
+    array([2., 6.])
+    """
 
     def __init__(self, trials: int, probabilities: Dirichlet) -> None:
         self.trials, self.probabilities = (
@@ -173,7 +226,21 @@ class DirichletMultinomial(Joint):
 
 
 class Multinomial(Joint):
-    """The counts of each category in `trials`, with probabilities in proportion to `p`."""
+    """The counts of each category in independent trials.
+
+    Parameters
+    ----------
+    trials : int
+        The number of trials.
+    p : array_like
+        Each category's probability, in any scale.
+
+    Examples
+    --------
+    >>> from conjura.probability import Multinomial
+    >>> Multinomial(8, [1, 3]).mean()
+    array([2., 6.])
+    """
 
     def __init__(self, trials: int, p: ArrayLike) -> None:
         self.trials = int(arguments.whole_number("trials", trials))

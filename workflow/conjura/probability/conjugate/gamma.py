@@ -21,10 +21,22 @@ Observations = Literal["counts", "waits", "values"]
 
 @dataclass(frozen=True)
 class Gamma(Continuous, ScalarPrior["Gamma"]):
-    """θ^(shape − 1) exp(−rate θ).
+    """The conjugate prior of a rate or a precision, with density ∝ θ^(shape − 1) exp(−rate θ).
 
-    For a Poisson rate it takes `counts`, with their `exposure`; for an exponential rate, `waits`,
-    or `n` and `total_wait`; for a precision, `values` and their known `mean`, or `n` and `squares`.
+    For a Poisson rate `update` takes `counts`, with their `exposure`; for an exponential rate,
+    `waits`, or `n` and `total_wait`; for a precision, `values` and their known `mean`, or `n` and
+    `squares`.
+
+    Parameters
+    ----------
+    shape, rate : float
+        Both above 0; for counts, the prior events and exposure. The mean is shape / rate.
+
+    Examples
+    --------
+    >>> from conjura.probability import Gamma
+    >>> Gamma(shape=2, rate=1).update(counts=[3, 0, 4])
+    Gamma(shape=9.0, rate=4.0)
     """
 
     shape: float
@@ -38,6 +50,7 @@ class Gamma(Continuous, ScalarPrior["Gamma"]):
 
     @classmethod
     def from_moments(cls, mean: float, sd: float) -> "Gamma":
+        """The prior with this mean and standard deviation."""
         rate = positive("mean", mean) / positive("sd", sd) ** 2
         return cls(mean * rate, rate)
 
@@ -45,9 +58,7 @@ class Gamma(Continuous, ScalarPrior["Gamma"]):
     def from_quantiles(cls, quantiles: Mapping[float, float]) -> "Gamma":
         """`{0.05: 1, 0.95: 4}` has 5% of its probability below 1 and 95% below 4."""
         p, x, q, y = two_quantiles(quantiles, 0)
-        shape = positive_root(
-            lambda a: special.gammainc(a, float(special.gammaincinv(a, p)) * y / x) - q
-        )
+        shape = positive_root(lambda a: special.gammainc(a, special.gammaincinv(a, p) * y / x) - q)
         return cls(shape, float(special.gammaincinv(shape, p)) / x)
 
     @property
@@ -55,7 +66,7 @@ class Gamma(Continuous, ScalarPrior["Gamma"]):
         return self.shape, 0, 1 / self.rate
 
     def worth(self, of: Observations = "counts") -> float:
-        """In units of exposure for counts, in waits, or in normal values."""
+        """The prior sample size: in units of exposure for counts, in waits, or in values."""
         worths = {"counts": self.rate, "waits": self.shape, "values": 2 * self.shape}
         if of not in worths:
             raise SettingsError(f"A gamma prior has no worth in {of!r}. {suggest(of, worths)}")

@@ -19,19 +19,38 @@ from conjura.probability.conjugate.normal import Normal
 from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.distributions.multivariate import Multivariate
 from conjura.probability.numerics import em
-from conjura.probability.numerics.arguments import as_floats, by_keywords, numbers, whole_number
+from conjura.probability.numerics.arguments import (
+    as_floats,
+    by_keywords,
+    data_in,
+    numbers,
+    whole_number,
+)
 from conjura.probability.numerics.covariance import Covariance
 from conjura.probability.numerics.densities import LOG_TWO_PI
 from conjura.probability.numerics.sufficient import NormalStatistics, of_rows
-from conjura.probability.priors.base import BasePrior
+from conjura.probability.priors.base import BasePrior, exponentiated
 
 
 class Gaussian(Multivariate, BasePrior):
-    """N(mean, covariance). As in scipy's multivariate normal, `mean` and `cov` are arrays.
+    """The multivariate normal distribution, and the conjugate prior of a mean vector.
 
-    Coordinates go by position, or by `names` (a Series as the mean gives its index).
-    As the prior of a mean vector it takes `values` (rows) or `n` and `mean`, with the known
-    `covariance` of one observation.
+    As in scipy, `mean` and `cov` are arrays.
+
+    Parameters
+    ----------
+    mean : array_like
+        The mean vector. A Series also names the coordinates.
+    covariance : array_like
+        A positive definite matrix.
+    names : iterable, optional
+        Names of the coordinates, which otherwise go by position.
+
+    Examples
+    --------
+    >>> from conjura.probability import Gaussian
+    >>> Gaussian([0, 0], [[1, 0.5], [0.5, 1]], ["x", "y"]).conditional({"x": 2}).mean
+    array([1.])
     """
 
     def __init__(
@@ -51,7 +70,24 @@ class Gaussian(Multivariate, BasePrior):
 
     @classmethod
     def fit(cls, table: pd.DataFrame | ArrayLike) -> "Gaussian":
-        """The maximum-likelihood Gaussian (divisor n) of a table; by EM if cells are blank."""
+        """The maximum-likelihood Gaussian (divisor n) of a table; by EM if cells are blank.
+
+        Parameters
+        ----------
+        table : DataFrame or array_like
+            A row for each observation. Blanks are taken as missing at random.
+
+        Returns
+        -------
+        Gaussian
+            With the names of the columns, if they have any.
+
+        Examples
+        --------
+        >>> from conjura.probability import Gaussian
+        >>> Gaussian.fit([[0, 1], [2, 0], [4, 5]]).mean
+        array([2., 2.])
+        """
         names = None
         if isinstance(table, pd.DataFrame):
             names = list(table.columns)
@@ -129,7 +165,17 @@ class Gaussian(Multivariate, BasePrior):
         return dict(zip(map(str, names), map(Normal, self.mean, self.std()), strict=True))
 
     def conditional(self, given: Mapping[Any, float]) -> "Gaussian":
-        """The other coordinates a, given b: N(μa + Σab Σbb⁻¹ (b − μb), Σaa − Σab Σbb⁻¹ Σba)."""
+        """The other coordinates a, given b: N(μa + Σab Σbb⁻¹ (b − μb), Σaa − Σab Σbb⁻¹ Σba).
+
+        Parameters
+        ----------
+        given : mapping
+            The values b, by name or by position.
+
+        Returns
+        -------
+        Gaussian
+        """
         if not isinstance(given, Mapping | pd.Series):
             raise SettingsError(
                 f"given must map coordinates to values, as {{1: 0.5}}, not {given!r}."
@@ -164,7 +210,19 @@ class Gaussian(Multivariate, BasePrior):
     def linear(
         self, matrix: ArrayLike, offset: ArrayLike = 0, noise: ArrayLike | None = None
     ) -> "Gaussian":
-        """p(y) for y = A x + b + e with e ~ N(0, noise): N(A μ + b, A Σ Aᵀ + noise)."""
+        """p(y) for y = A x + b + e with e ~ N(0, noise): N(A μ + b, A Σ Aᵀ + noise).
+
+        Parameters
+        ----------
+        matrix, offset : array_like
+            A and b.
+        noise : array_like, optional
+            The covariance of e; by default there is none.
+
+        Returns
+        -------
+        Gaussian
+        """
         a, b = numbers("matrix", matrix, 2), numbers("offset", offset)
         if a.shape[1] != self.dim or len(b) not in (1, len(a)):
             raise DataError(
@@ -178,7 +236,19 @@ class Gaussian(Multivariate, BasePrior):
     def observe(
         self, y: ArrayLike, matrix: ArrayLike, noise: ArrayLike, offset: ArrayLike = 0
     ) -> "Gaussian":
-        """p(x | y) in the model of `linear`: its precision is Σ⁻¹ + Aᵀ noise⁻¹ A."""
+        """p(x | y) in the model of `linear`: its precision is Σ⁻¹ + Aᵀ noise⁻¹ A.
+
+        Parameters
+        ----------
+        y : array_like
+            The observed vector.
+        matrix, noise, offset : array_like
+            As for `linear`.
+
+        Returns
+        -------
+        Gaussian
+        """
         expected, seen = self.linear(matrix, offset, noise).mean, numbers("y", y)
         if seen.shape != expected.shape:
             raise DataError(f"y must have {len(expected)} entries, not {len(seen)}.")
@@ -190,9 +260,30 @@ class Gaussian(Multivariate, BasePrior):
         step = root @ q[: len(seen)].T @ errors.whiten(seen - expected)
         return Gaussian(self.mean + step, root @ root.T, self.names)
 
-    def update(self, **data: Any) -> "Gaussian":
-        """The posterior of the mean vector."""
-        sample, noise, _ = self._read(data)
+    def update(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+    ) -> "Gaussian":
+        """The posterior, given observations or their sufficient statistics.
+
+        Parameters
+        ----------
+        values : array_like, optional
+            The observations as rows, whose mean vector has this prior.
+        n, mean : array_like, optional
+            Their number and their mean vector, in place of `values`.
+        covariance : array_like
+            The known covariance of one observation.
+
+        Returns
+        -------
+        Gaussian
+        """
+        sample, noise, _ = self._read(data_in(locals()))
         if not sample.n:
             return self
         return self.observe(sample.mean, np.eye(self.dim), noise.matrix / sample.n)
@@ -201,11 +292,21 @@ class Gaussian(Multivariate, BasePrior):
         """The next observation, whose `covariance` about the mean vector is known."""
         return self + Gaussian(np.zeros(self.dim), covariance)
 
-    def log_evidence(self, **data: Any) -> float:
-        sample, noise, log_rest = self._read(data)
+    def log_evidence(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+    ) -> float:
+        """log p(data), the likelihood averaged over this prior. The data go as to `update`."""
+        sample, noise, log_rest = self._read(data_in(locals()))
         if not sample.n:
             return 0.0
         return float(self.predictive(noise.matrix / sample.n).logpdf(sample.mean) + log_rest)
+
+    evidence = exponentiated(log_evidence)
 
     def _read(self, data: dict[str, Any]) -> tuple[NormalStatistics, Covariance, float]:
         """The sample, the noise, and the log density of the rows given their mean."""

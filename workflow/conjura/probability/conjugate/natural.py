@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import singledispatch
 from typing import Any
 
@@ -38,6 +38,11 @@ class ExponentialForm:
     statistics: Callable[..., Floats]
     log_partition: float
     log_base: Callable[..., Any] = lambda *_: 0.0
+    distribution: object = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Its functions are closures, which cannot be pickled.
+        return exponential_form, (self.distribution,)
 
 
 def _scalars(*functions: Callable[..., Any]) -> Callable[..., Floats]:
@@ -57,13 +62,35 @@ def _require_inside(p: Any) -> None:
         raise SettingsError("A probability of 0 or 1 has no finite natural parameter.")
 
 
-@singledispatch
 def exponential_form(distribution: object) -> ExponentialForm:
-    """The natural parameters and sufficient statistics of a distribution."""
+    """A distribution as log p(x) = natural · statistics(x) − log_partition + log_base(x).
+
+    Parameters
+    ----------
+    distribution : object
+        A conjugate prior, or a Bernoulli, binomial, multinomial, Poisson or exponential
+        distribution.
+
+    Returns
+    -------
+    ExponentialForm
+        With the natural parameters, the sufficient statistics and the other two terms.
+
+    Examples
+    --------
+    >>> from conjura.probability import Gamma, exponential_form
+    >>> exponential_form(Gamma(3, 1)).natural
+    array([ 2., -1.])
+    """
+    return replace(_form(distribution), distribution=distribution)
+
+
+@singledispatch
+def _form(distribution: object) -> ExponentialForm:
     raise SettingsError(f"{type(distribution).__name__} is not an exponential family known here.")
 
 
-@exponential_form.register
+@_form.register
 def _binomial(of: Binomial) -> ExponentialForm:
     _require_inside(of.p)
     return ExponentialForm(
@@ -74,7 +101,7 @@ def _binomial(of: Binomial) -> ExponentialForm:
     )
 
 
-@exponential_form.register
+@_form.register
 def _multinomial(of: Multinomial) -> ExponentialForm:
     """Log odds against the last category, whose count is not needed."""
     _require_inside(of.p)
@@ -86,19 +113,19 @@ def _multinomial(of: Multinomial) -> ExponentialForm:
     )
 
 
-@exponential_form.register
+@_form.register
 def _poisson(of: Poisson) -> ExponentialForm:
     return ExponentialForm(
         np.log([of.rate]), _scalars(np.positive), of.rate, lambda k: -special.gammaln(np.add(k, 1))
     )
 
 
-@exponential_form.register
+@_form.register
 def _exponential(of: Exponential) -> ExponentialForm:
     return ExponentialForm(np.array([-of.rate]), _scalars(np.positive), -math.log(of.rate))
 
 
-@exponential_form.register
+@_form.register
 def _beta(of: Beta) -> ExponentialForm:
     statistics = _scalars(np.log, lambda x: np.log1p(-x))
     return ExponentialForm(
@@ -106,26 +133,26 @@ def _beta(of: Beta) -> ExponentialForm:
     )
 
 
-@exponential_form.register
+@_form.register
 def _dirichlet(of: Dirichlet) -> ExponentialForm:
     log_partition = special.gammaln(of.alpha).sum() - math.lgamma(of.worth())
     return ExponentialForm(of.alpha - 1, np.log, float(log_partition))
 
 
-@exponential_form.register
+@_form.register
 def _gamma(of: Gamma) -> ExponentialForm:
     log_partition = math.lgamma(of.shape) - of.shape * math.log(of.rate)
     natural = np.array([of.shape - 1, -of.rate])
     return ExponentialForm(natural, _scalars(np.log, np.positive), log_partition)
 
 
-@exponential_form.register
+@_form.register
 def _normal(of: Normal) -> ExponentialForm:
     natural = np.array([of.mean(), -0.5]) / of.var()
     return ExponentialForm(natural, _scalars(np.positive, np.square), -float(of.logpdf(0)))
 
 
-@exponential_form.register
+@_form.register
 def _gaussian(of: Gaussian) -> ExponentialForm:
     def statistics(point: Any) -> Floats:
         x = np.asarray(point, dtype=float)
@@ -135,7 +162,7 @@ def _gaussian(of: Gaussian) -> ExponentialForm:
     return ExponentialForm(natural, statistics, -float(of.logpdf(np.zeros(of.dim))))
 
 
-@exponential_form.register
+@_form.register
 def _normal_gamma(of: NormalGamma) -> ExponentialForm:
     """The statistics are log τ, τ, τμ and τμ²."""
     pull = of.worth * of.loc
@@ -150,14 +177,14 @@ def _of_precision(precision: Any) -> Floats:
     return np.concatenate([np.linalg.slogdet(precision)[1][..., None], _flat(precision)], axis=-1)
 
 
-@exponential_form.register
+@_form.register
 def _wishart(of: Wishart) -> ExponentialForm:
     """The statistics are log |Λ| and Λ."""
     natural = np.r_[of.df - of.dim - 1, -of.scatter().ravel()] / 2
     return ExponentialForm(natural, _of_precision, of.log_partition())
 
 
-@exponential_form.register
+@_form.register
 def _normal_wishart(of: NormalWishart) -> ExponentialForm:
     """The statistics are log |Λ|, Λ, Λμ and μᵀΛμ."""
 

@@ -14,12 +14,12 @@ from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.distributions.families import StudentT, Symmetric
 from conjura.probability.distributions.multivariate import Joint
-from conjura.probability.numerics.arguments import by_keywords, finite, positive
+from conjura.probability.numerics.arguments import by_keywords, data_in, finite, positive
 from conjura.probability.numerics.densities import LOG_TWO_PI, log_normal
 from conjura.probability.numerics.elicitation import two_quantiles
 from conjura.probability.numerics.sufficient import NormalStatistics, of_summary, of_values
 from conjura.probability.priors import likelihoods
-from conjura.probability.priors.base import BasePrior, ScalarPrior
+from conjura.probability.priors.base import BasePrior, ScalarPrior, exponentiated
 from conjura.probability.priors.integrated import NumericalPosterior
 from conjura.probability.priors.likelihoods import (
     KnownSdLikelihood,
@@ -29,9 +29,21 @@ from conjura.probability.priors.likelihoods import (
 
 
 class Normal(Symmetric, ScalarPrior["Normal | NumericalPosterior"]):
-    """N(mean, sd²). Takes `values`, or `n` and `mean`, with the known `sd` of one observation.
+    """N(mean, sd²), the conjugate prior of a mean.
 
-    Without `sd` (or with `sample_sd`), the sd has the prior 1/σ and is integrated out.
+    `update` takes `values`, or `n` and `mean`, with the known `sd` of one observation. Without
+    `sd` (or with `sample_sd`), the sd has the prior 1/σ and is integrated out.
+
+    Parameters
+    ----------
+    mean, sd : float
+        The mean and the standard deviation.
+
+    Examples
+    --------
+    >>> from conjura.probability import Normal
+    >>> Normal(30, 1).update(n=4, mean=32, sd=2).mean()
+    31.0
     """
 
     dist = stats.norm
@@ -65,7 +77,7 @@ class Normal(Symmetric, ScalarPrior["Normal | NumericalPosterior"]):
         return self._mean, self._sd
 
     def worth(self, sd: float) -> float:
-        """In observations that each have this `sd`."""
+        """The prior sample size, in observations that each have this `sd`."""
         return (positive("sd", sd) / self._sd) ** 2
 
     def mean(self) -> float:
@@ -115,14 +127,28 @@ class Normal(Symmetric, ScalarPrior["Normal | NumericalPosterior"]):
 
 @dataclass(frozen=True)
 class NormalGamma(Joint, BasePrior):
-    """The precision τ ~ Gamma(shape, rate), and the mean μ | τ ~ N(loc, 1 / (worth τ)).
+    """The conjugate prior of a normal mean μ and precision τ.
 
-    Takes `values`, or `n`, `mean` and `sample_sd`.
+    τ ~ Gamma(shape, rate), and μ | τ ~ N(loc, 1 / (worth τ)).
+
+    Parameters
+    ----------
+    loc : float
+        The prior mean of μ.
+    worth : float
+        The prior sample size for μ.
+    shape, rate : float
+        Those of τ. The prior sample size for the variance is 2 × shape.
+
+    Examples
+    --------
+    >>> from conjura.probability import NormalGamma
+    >>> NormalGamma(30, 1, 2, 8).update(values=[31, 35, 32]).marginal_mean().mean()
+    32.0
     """
 
     loc: float
     worth: float
-    """In observations, about the mean; 2 × shape is its worth about the variance."""
     shape: float
     rate: float
 
@@ -131,13 +157,45 @@ class NormalGamma(Joint, BasePrior):
         vars(self).update(checked, loc=finite("loc", self.loc))
 
     @classmethod
-    def fit(cls, **data: Any) -> "NormalGamma":
-        """The posterior under the reference prior 1/σ, whose intervals are the t and χ² ones."""
-        seen = UnknownSdLikelihood(by_keywords((of_values, of_summary), data)).require_spread()
+    def fit(
+        cls,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: float | None = None,
+        sample_sd: float | None = None,
+    ) -> "NormalGamma":
+        """The posterior under the reference prior 1/σ, whose intervals are the t and χ² ones.
+
+        The data go as to `update`.
+        """
+        seen = UnknownSdLikelihood(
+            by_keywords((of_values, of_summary), data_in(locals()))
+        ).require_spread()
         return cls(float(seen.mean), seen.n, (seen.n - 1) / 2, float(seen.scatter) / 2)
 
-    def update(self, **data: Any) -> "NormalGamma":
-        return self.given(by_keywords((of_values, of_summary), data))
+    def update(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: float | None = None,
+        sample_sd: float | None = None,
+    ) -> "NormalGamma":
+        """The posterior, given observations or their sufficient statistics.
+
+        Parameters
+        ----------
+        values : array_like, optional
+            Normal observations.
+        n, mean, sample_sd : float, optional
+            Their number, their mean and their sd with divisor n − 1, in place of `values`.
+
+        Returns
+        -------
+        NormalGamma
+        """
+        return self.given(by_keywords((of_values, of_summary), data_in(locals())))
 
     def given(self, sample: NormalStatistics) -> "NormalGamma":
         both = self._prior_statistics() + sample
@@ -145,8 +203,18 @@ class NormalGamma(Joint, BasePrior):
             float(both.mean), both.n, self.shape + sample.n / 2, float(both.scatter) / 2
         )
 
-    def log_evidence(self, **data: Any) -> float:
-        return self.log_marginal(by_keywords((of_values, of_summary), data))
+    def log_evidence(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: float | None = None,
+        sample_sd: float | None = None,
+    ) -> float:
+        """log p(data), the likelihood averaged over this prior. The data go as to `update`."""
+        return self.log_marginal(by_keywords((of_values, of_summary), data_in(locals())))
+
+    evidence = exponentiated(log_evidence)
 
     def log_marginal(self, sample: NormalStatistics) -> float:
         gaussians = float(sample.n) / 2 * LOG_TWO_PI

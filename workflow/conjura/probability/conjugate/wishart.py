@@ -15,15 +15,31 @@ from conjura.probability.conjugate.gaussian import Gaussian
 from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.distributions.families import StudentT
 from conjura.probability.distributions.multivariate import Joint, Multivariate
-from conjura.probability.numerics.arguments import by_keywords, finite, numbers, positive
+from conjura.probability.numerics.arguments import by_keywords, data_in, finite, numbers, positive
 from conjura.probability.numerics.covariance import Covariance
 from conjura.probability.numerics.densities import LOG_TWO_PI
 from conjura.probability.numerics.sufficient import NormalStatistics, of_rows, of_scatter
-from conjura.probability.priors.base import BasePrior
+from conjura.probability.priors.base import BasePrior, exponentiated
 
 
 class MultivariateT(Multivariate):
-    """Student's t with centre `loc`, scale matrix `shape` and `df` degrees of freedom."""
+    """Student's t in several dimensions.
+
+    Parameters
+    ----------
+    loc : array_like
+        The centre.
+    shape : array_like
+        The scale matrix. The covariance is shape × df / (df − 2).
+    df : float
+        The degrees of freedom.
+
+    Examples
+    --------
+    >>> from conjura.probability import MultivariateT
+    >>> MultivariateT([0, 1], [[1, 0], [0, 4]], df=5).marginal(1)
+    StudentT(df=5.0, loc=1.0, scale=2.0)
+    """
 
     def __init__(self, loc: ArrayLike, shape: ArrayLike, df: float) -> None:
         self._core = Gaussian(loc, shape)
@@ -61,9 +77,22 @@ class MultivariateT(Multivariate):
 
 
 class Wishart(Multivariate, BasePrior):
-    """A precision matrix Λ with density ∝ |Λ|^((df − d − 1)/2) exp(−tr(scale⁻¹ Λ)/2).
+    """The conjugate prior of a precision matrix Λ of size d.
 
-    Takes `values` (rows) and their known `mean`; or `n` and their `scatter` about that mean.
+    Its density is ∝ |Λ|^((df − d − 1)/2) exp(−tr(scale⁻¹ Λ)/2).
+
+    Parameters
+    ----------
+    df : float
+        The degrees of freedom, or prior sample size; above d − 1.
+    scale : array_like
+        A positive definite matrix. The mean is df × scale.
+
+    Examples
+    --------
+    >>> from conjura.probability import Wishart
+    >>> Wishart(3, [[1, 0], [0, 1]]).update(values=[[1, 2], [0, 1]], mean=[0, 0]).df
+    5.0
     """
 
     def __init__(self, df: float, scale: ArrayLike) -> None:
@@ -85,7 +114,7 @@ class Wishart(Multivariate, BasePrior):
         return stats.wishart(self.df, self.scale)
 
     def worth(self) -> float:
-        """In observations."""
+        """The prior sample size."""
         return self.df
 
     def mean(self) -> Floats:
@@ -110,14 +139,46 @@ class Wishart(Multivariate, BasePrior):
         volume = self.df / 2 * (self.dim * math.log(2) + self._scale.log_determinant())
         return volume + float(special.multigammaln(self.df / 2, self.dim))
 
-    def update(self, **data: Any) -> "Wishart":
-        n, scatter = by_keywords((self._about_mean, self._totals), data)
-        return _from_scatter(self.df + n, self.scatter() + scatter)
+    def update(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: ArrayLike | None = None,
+        scatter: ArrayLike | None = None,
+    ) -> "Wishart":
+        """The posterior, given observations or their sufficient statistics.
 
-    def log_evidence(self, **data: Any) -> float:
-        after = self.update(**data)
+        Parameters
+        ----------
+        values, mean : array_like, optional
+            The observations as rows, and their known mean vector.
+        n : int, optional
+            Their number, in place of those.
+        scatter : array_like, optional
+            Σ (x − mean)(x − mean)ᵀ over the `n` observations.
+
+        Returns
+        -------
+        Wishart
+        """
+        size, squares = by_keywords((self._about_mean, self._totals), data_in(locals()))
+        return _from_scatter(self.df + size, self.scatter() + squares)
+
+    def log_evidence(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: ArrayLike | None = None,
+        scatter: ArrayLike | None = None,
+    ) -> float:
+        """log p(data), the likelihood averaged over this prior. The data go as to `update`."""
+        after = self.update(**data_in(locals()))
         gaussians = (after.df - self.df) * self.dim / 2 * LOG_TWO_PI
         return after.log_partition() - self.log_partition() - gaussians
+
+    evidence = exponentiated(log_evidence)
 
     def predictive(self, mean: ArrayLike) -> MultivariateT:
         """The next observation, about its known `mean`."""
@@ -143,9 +204,26 @@ def _from_scatter(df: float, scatter: Floats) -> Wishart:
 
 
 class NormalWishart(Joint, BasePrior):
-    """The precision Λ ~ Wishart(df, scale), and the mean μ | Λ ~ N(loc, (worth Λ)⁻¹).
+    """The conjugate prior of a mean vector μ and a precision matrix Λ.
 
-    Takes `values` (rows), or `n`, `mean` and the `scatter` about that mean.
+    Λ ~ Wishart(df, scale), and μ | Λ ~ N(loc, (worth Λ)⁻¹).
+
+    Parameters
+    ----------
+    loc : array_like
+        The prior mean of μ.
+    worth : float
+        The prior sample size for μ.
+    df : float
+        The degrees of freedom of Λ.
+    scale : array_like
+        The scale matrix of Λ.
+
+    Examples
+    --------
+    >>> from conjura.probability import NormalWishart
+    >>> NormalWishart([0, 0], 1, 3, [[1, 0], [0, 1]]).update(values=[[2, 4]]).loc
+    array([1., 2.])
     """
 
     def __init__(self, loc: ArrayLike, worth: float, df: float, scale: ArrayLike) -> None:
@@ -159,8 +237,28 @@ class NormalWishart(Joint, BasePrior):
             f"scale={self.scale.tolist()})"
         )
 
-    def update(self, **data: Any) -> "NormalWishart":
-        return self.given(by_keywords((of_rows, of_scatter), data))
+    def update(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: ArrayLike | None = None,
+        scatter: ArrayLike | None = None,
+    ) -> "NormalWishart":
+        """The posterior, given observations or their sufficient statistics.
+
+        Parameters
+        ----------
+        values : array_like, optional
+            The observations as rows.
+        n, mean, scatter : array_like, optional
+            Their number, their mean vector and Σ (x − mean)(x − mean)ᵀ, in place of `values`.
+
+        Returns
+        -------
+        NormalWishart
+        """
+        return self.given(by_keywords((of_rows, of_scatter), data_in(locals())))
 
     def given(self, sample: NormalStatistics) -> "NormalWishart":
         both = NormalStatistics(self.worth, self.loc, self._precision.scatter()) + sample.sized(
@@ -169,10 +267,20 @@ class NormalWishart(Joint, BasePrior):
         precision = _from_scatter(self.df + sample.n, both.scatter)
         return NormalWishart(both.mean, both.n, precision.df, precision.scale)
 
-    def log_evidence(self, **data: Any) -> float:
-        sample = by_keywords((of_rows, of_scatter), data)
+    def log_evidence(
+        self,
+        *,
+        values: ArrayLike | None = None,
+        n: int | None = None,
+        mean: ArrayLike | None = None,
+        scatter: ArrayLike | None = None,
+    ) -> float:
+        """log p(data), the likelihood averaged over this prior. The data go as to `update`."""
+        sample = by_keywords((of_rows, of_scatter), data_in(locals()))
         gaussians = float(sample.n) * len(self.loc) / 2 * LOG_TWO_PI
         return self.given(sample).log_partition() - self.log_partition() - gaussians
+
+    evidence = exponentiated(log_evidence)
 
     def log_partition(self) -> float:
         """The log of the integral of the density's kernel."""

@@ -1,6 +1,6 @@
 """Distributions of one number, with the methods of a frozen scipy distribution and a few more.
 
-Freezing costs scipy half a millisecond, so these call its unfrozen generators instead.
+They call scipy's unfrozen generators, as freezing would slow a study of thousands of groups.
 """
 
 import itertools
@@ -108,8 +108,8 @@ class Distribution(Displayed):
         self, level: float = 0.95, *, confidence: float | None = None
     ) -> tuple[float, float]:
         """The equal-tail interval. `confidence` is scipy's name for `level`."""
-        tails = intervals.equal_tail(np.asarray, level if confidence is None else confidence)
-        lower, upper = self.ppf(tails)  # one call, since scipy's cost is nearly all overhead
+        tail = (1 - require_level(level if confidence is None else confidence)) / 2
+        lower, upper = self.ppf([tail, 1 - tail])
         return float(lower), float(upper)
 
     def highest_density(self, level: float = 0.95) -> tuple[float, float]:

@@ -17,7 +17,21 @@ def _require_probability(p: float) -> None:
 
 @dataclass(frozen=True)
 class Binomial(Countable):
-    """The number of successes in `trials`, each with chance `p`."""
+    """The number of successes in independent trials.
+
+    Parameters
+    ----------
+    trials : int
+        The number of trials.
+    p : float
+        The chance of success in each.
+
+    Examples
+    --------
+    >>> from conjura.probability import Binomial
+    >>> Binomial(10, 0.25).mean()
+    2.5
+    """
 
     trials: int
     p: float
@@ -37,7 +51,19 @@ class Binomial(Countable):
 
 
 class Bernoulli(Binomial):
-    """1 with chance `p`, and otherwise 0."""
+    """One trial, whose outcome is 1 or 0.
+
+    Parameters
+    ----------
+    p : float
+        The chance of 1.
+
+    Examples
+    --------
+    >>> from conjura.probability import Bernoulli
+    >>> Bernoulli(0.5).var()
+    0.25
+    """
 
     def __init__(self, p: float) -> None:
         super().__init__(1, p)
@@ -45,7 +71,19 @@ class Bernoulli(Binomial):
 
 @dataclass(frozen=True)
 class Poisson(Countable):
-    """rate^k exp(−rate) / k!."""
+    """A count k with probability rate^k exp(−rate) / k!.
+
+    Parameters
+    ----------
+    rate : float
+        The mean.
+
+    Examples
+    --------
+    >>> from conjura.probability import Poisson
+    >>> Poisson(3).interval(0.9)
+    (1.0, 6.0)
+    """
 
     rate: float
 
@@ -64,7 +102,21 @@ class Poisson(Countable):
 
 @dataclass(frozen=True)
 class NegativeBinomial(Countable):
-    """Γ(shape + k) / (Γ(shape) k!) p^shape (1 − p)^k: a Poisson count whose rate is gamma."""
+    """Γ(shape + k) / (Γ(shape) k!) p^shape (1 − p)^k: a Poisson count whose rate is gamma.
+
+    Parameters
+    ----------
+    shape : float
+        The gamma's shape.
+    p : float
+        rate / (rate + 1), for the gamma's rate. The mean is shape (1 − p) / p.
+
+    Examples
+    --------
+    >>> from conjura.probability import NegativeBinomial
+    >>> NegativeBinomial(3, 0.5).mean()
+    3.0
+    """
 
     shape: float
     p: float
@@ -85,7 +137,19 @@ class NegativeBinomial(Countable):
 
 @dataclass(frozen=True)
 class Exponential(Continuous):
-    """rate exp(−rate x)."""
+    """A wait x with density rate exp(−rate x).
+
+    Parameters
+    ----------
+    rate : float
+        One over the mean.
+
+    Examples
+    --------
+    >>> from conjura.probability import Exponential
+    >>> Exponential(2).mean()
+    0.5
+    """
 
     rate: float
 
@@ -104,7 +168,19 @@ class Exponential(Continuous):
 
 @dataclass(frozen=True)
 class Lomax(Continuous):
-    """P(X > x) = (1 + x / scale)^−shape: an exponential wait whose rate is gamma."""
+    """P(X > x) = (1 + x / scale)^−shape: an exponential wait whose rate is gamma.
+
+    Parameters
+    ----------
+    shape, scale : float
+        The gamma's shape and rate.
+
+    Examples
+    --------
+    >>> from conjura.probability import Lomax
+    >>> Lomax(3, 2).mean()
+    1.0
+    """
 
     shape: float
     scale: float
@@ -138,7 +214,23 @@ class Symmetric(Continuous):
 
 @dataclass(frozen=True)
 class StudentT(Symmetric):
-    """loc + scale × t with `df` degrees of freedom: a normal whose precision is gamma."""
+    """loc + scale × t: a normal whose precision is gamma.
+
+    Parameters
+    ----------
+    df : float
+        The degrees of freedom.
+    loc : float, default 0
+        The centre.
+    scale : float, default 1
+        The scale, which is less than the sd.
+
+    Examples
+    --------
+    >>> from conjura.probability import StudentT
+    >>> StudentT(4, loc=1, scale=3).var()
+    18.0
+    """
 
     df: float
     loc: float = 0

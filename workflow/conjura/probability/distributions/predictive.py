@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,52 +25,59 @@ from conjura.probability.priors.likelihoods import (
 )
 
 
-@dataclass(frozen=True)
 class _Observation:
     """Given θ, x is scipy's `dist` with the parameters `args(θ)`, and has the mean `size` · θ."""
 
     likelihood: type[Likelihood]
     dist: Any
-    args: Callable[[Any], tuple[Any, ...]]
-    log_density: Callable[[float, Floats], Floats]
     size: float
     support: tuple[float, float]
 
+    def args(self, theta: Any) -> tuple[Any, ...]:
+        raise NotImplementedError
 
-def _successes(trials: int) -> _Observation:
-    n = int(arguments.whole_number("trials", trials))
-    return _Observation(
-        ProportionLikelihood,
-        stats.binom,
-        lambda p: (n, p),
-        lambda k, p: log_binomial(k, n - k, p),
-        n,
-        (0, n),
-    )
+    def log_density(self, x: float, theta: Floats) -> Any:
+        raise NotImplementedError
 
 
-def _count(exposure: float) -> _Observation:
-    span = arguments.amount("exposure", exposure)
-    return _Observation(
-        RateLikelihood,
-        stats.poisson,
-        lambda rate: (rate * span,),
-        lambda k, rate: log_poisson(k, rate * span),
-        span,
-        RateLikelihood.bounds,
-    )
+class _Successes(_Observation):
+    likelihood, dist = ProportionLikelihood, stats.binom
+
+    def __init__(self, trials: int) -> None:
+        self.size = int(arguments.whole_number("trials", trials))
+        self.support = 0, self.size
+
+    def args(self, theta: Any) -> tuple[Any, ...]:
+        return self.size, theta
+
+    def log_density(self, x: float, theta: Floats) -> Any:
+        return log_binomial(x, self.size - x, theta)
 
 
-def _value(sd: float) -> _Observation:
-    noise = arguments.positive("sd", sd)
-    return _Observation(
-        KnownSdLikelihood,
-        stats.norm,
-        lambda mean: (mean, noise),
-        lambda x, mean: log_normal(x, mean, noise),
-        1,
-        KnownSdLikelihood.bounds,
-    )
+class _Count(_Observation):
+    likelihood, dist, support = RateLikelihood, stats.poisson, RateLikelihood.bounds
+
+    def __init__(self, exposure: float) -> None:
+        self.size = arguments.amount("exposure", exposure)
+
+    def args(self, theta: Any) -> tuple[Any, ...]:
+        return (theta * self.size,)
+
+    def log_density(self, x: float, theta: Floats) -> Any:
+        return log_poisson(x, theta * self.size)
+
+
+class _Measurement(_Observation):
+    likelihood, dist, size, support = KnownSdLikelihood, stats.norm, 1, KnownSdLikelihood.bounds
+
+    def __init__(self, sd: float) -> None:
+        self.sd = arguments.positive("sd", sd)
+
+    def args(self, theta: Any) -> tuple[Any, ...]:
+        return theta, self.sd
+
+    def log_density(self, x: float, theta: Floats) -> Any:
+        return log_normal(x, theta, self.sd)
 
 
 class QuadraturePrior(Distribution):
@@ -81,11 +87,14 @@ class QuadraturePrior(Distribution):
         """Nodes that also resolve a likelihood with this peak, however narrow."""
         return self.nodes()
 
-    def predictive(self, **given: Any) -> "_Counts | _Values":
+    def predictive(
+        self, *, trials: int | None = None, exposure: float | None = None, sd: float | None = None
+    ) -> "_CountPredictive | _ValuePredictive":
         """The successes in `trials`, the count in an `exposure`, or a value with a known `sd`."""
-        observation = arguments.by_keywords((_successes, _count, _value), given)
+        given = arguments.data_in(locals())
+        observation = arguments.by_keywords((_Successes, _Count, _Measurement), given)
         observation.likelihood.require_within_bounds(*self.support())
-        return (_Values if "sd" in given else _Counts)(self, observation)
+        return (_ValuePredictive if "sd" in given else _CountPredictive)(self, observation)
 
 
 class _Predictive(Derived):
@@ -134,11 +143,11 @@ class _Predictive(Derived):
         return observation.dist.rvs(*observation.args(theta), random_state=generator)
 
 
-class _Counts(_Predictive, DerivedCountable):
+class _CountPredictive(_Predictive, DerivedCountable):
     pass
 
 
-class _Values(_Predictive, DerivedContinuous):
+class _ValuePredictive(_Predictive, DerivedContinuous):
     def mode(self) -> float:
         grid = np.unique(self.prior.ppf(np.linspace(0.005, 0.995, 100)))
         return float(local_maxima(self._log_density, grid)[0])

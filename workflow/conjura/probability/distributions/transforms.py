@@ -21,7 +21,19 @@ Function = Callable[[Floats], Any]
 
 
 class Difference(DerivedContinuous):
-    """X − Y for independent X and Y, such as the posteriors of two groups."""
+    """X − Y for independent X and Y, such as the posteriors of two groups.
+
+    Parameters
+    ----------
+    first, second : Distribution
+        The continuous distributions of X and of Y.
+
+    Examples
+    --------
+    >>> from conjura.probability import Difference, Normal
+    >>> Difference(Normal(5, 3), Normal(1, 4)).std()
+    5.0
+    """
 
     def __init__(self, first: Continuous, second: Continuous) -> None:
         self.first, self.second = first, second
@@ -62,8 +74,24 @@ class Difference(DerivedContinuous):
 class Transformed(DerivedContinuous):
     """Y = forward(X) for a monotone function: p(y) = p(inverse(y)) |d inverse / dy|.
 
-    `derivative` is that of `inverse`; without it the slope is found numerically. Moments are
-    integrals over all but 1e-15 of each tail, so they cannot show that a true one is infinite.
+    Moments are integrals over all but 1e-15 of each tail, so they cannot show that a true one is
+    infinite.
+
+    Parameters
+    ----------
+    base : Distribution
+        The continuous distribution of X.
+    forward, inverse : callable
+        The function and its inverse, on arrays.
+    derivative : callable, optional
+        That of `inverse`. By default it is found numerically.
+
+    Examples
+    --------
+    >>> from conjura.probability import Normal, Transformed
+    >>> import numpy as np
+    >>> Transformed(Normal(0, 1), np.exp, np.log).median()
+    1.0
     """
 
     def __init__(
@@ -131,8 +159,22 @@ class Transformed(DerivedContinuous):
 class TransformedVector(Displayed):
     """Y = forward(X) for an invertible map of vectors: p(y) = p(inverse(y)) |det J(y)|.
 
-    The functions take one vector. `jacobian` gives J, the matrix of derivatives of `inverse`;
-    without it J is found numerically.
+    Parameters
+    ----------
+    base : Gaussian or MultivariateT
+        The distribution of X.
+    forward, inverse : callable
+        The map and its inverse, each on one vector.
+    jacobian : callable, optional
+        Gives J, the matrix of derivatives of `inverse`. By default it is found numerically.
+
+    Examples
+    --------
+    >>> from conjura.probability import Gaussian, TransformedVector
+    >>> import numpy as np
+    >>> lognormal = TransformedVector(Gaussian([0, 0], np.eye(2)), np.exp, np.log)
+    >>> print(f"{lognormal.pdf([1, 1]):.4f}")
+    0.1592
     """
 
     def __init__(

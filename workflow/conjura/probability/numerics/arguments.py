@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -15,6 +14,10 @@ from conjura.core.arrays import Floats, Mask
 from conjura.core.errors import DataError, SettingsError, listing
 
 Made = TypeVar("Made")
+_DATA_KEYWORDS = {
+    *("successes", "trials", "outcomes", "counts", "exposure", "waits", "total_wait", "values"),
+    *("n", "mean", "sd", "sample_sd", "squares", "covariance", "scatter"),
+}
 
 
 def finite(name: str, value: object) -> float:
@@ -45,8 +48,6 @@ def as_floats(name: str, values: ArrayLike) -> Floats:
     if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
         raise DataError(f"{name} must hold numbers, not times. Convert them to days, say.")
     try:
-        if isinstance(values, pd.Series) and values.dtype == np.float64:
-            return values.to_numpy()  # given `na_value`, pandas would copy it
         if isinstance(values, pd.Series | pd.DataFrame):
             return values.to_numpy(dtype=float, na_value=np.nan)
         return np.asarray(values, dtype=float)
@@ -103,18 +104,17 @@ def alongside(name: str, values: Floats, other_name: str, other: Floats) -> Floa
     return np.broadcast_to(values, other.shape)
 
 
+def data_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The data keywords that a function was given, out of its `locals()`."""
+    return {key: x for key, x in arguments.items() if key in _DATA_KEYWORDS and x is not None}
+
+
 def by_keywords(forms: Sequence[Callable[..., Made]], given: Mapping[str, Any]) -> Made:
     """Call the one of `forms` whose parameters are the keywords given."""
-    for form in forms:
-        required, allowed = _keywords(form)
-        if set(required) <= given.keys() <= set(allowed):
+    signatures = [inspect.signature(form).parameters for form in forms]
+    for form, parameters in zip(forms, signatures, strict=True):
+        required = {name for name, each in parameters.items() if each.default is each.empty}
+        if required <= given.keys() <= parameters.keys():
             return form(**given)
-    choices = " or ".join(f"({', '.join(_keywords(form)[1])})" for form in forms)
+    choices = " or ".join(f"({', '.join(parameters)})" for parameters in signatures)
     raise SettingsError(f"Give the data as {choices}, not as {listing(given) or 'nothing'}.")
-
-
-@cache
-def _keywords(form: Callable[..., object]) -> tuple[list[str], list[str]]:
-    parameters = inspect.signature(form).parameters
-    required = [name for name, each in parameters.items() if each.default is each.empty]
-    return required, list(parameters)

@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from scipy.optimize import brentq
+import numpy as np
+from scipy.optimize import elementwise
 
+from conjura.core.arrays import Floats
 from conjura.core.errors import SettingsError
 from conjura.probability.numerics.arguments import finite
 
@@ -31,11 +33,16 @@ def two_quantiles(
     return p, x, q, y
 
 
-def positive_root(function: Callable[[float], Any]) -> float:
-    """The root of a monotone function of a positive number, sought outwards from 1."""
-    at_one = function(1)
-    for reach in range(1, 20):
-        for end in (2.0 * reach, -0.5 * reach):
-            if function(math.exp(end)) * at_one <= 0:
-                return math.exp(brentq(lambda log: function(math.exp(log)), 0, end, xtol=1e-14))
-    raise SettingsError("No distribution of this family has those quantiles. Choose milder ones.")
+def positive_root(function: Callable[[Floats], Any]) -> float:
+    """The root of a monotone function of a positive number, sought in its log."""
+
+    def of_log(log: Floats) -> Any:
+        return function(np.exp(log))
+
+    found = elementwise.bracket_root(of_log, -0.5, 2.0, xmin=-9.5, xmax=38)
+    root = elementwise.find_root(of_log, found.bracket)
+    if not (found.success and root.success):
+        raise SettingsError(
+            "No distribution of this family has those quantiles. Choose milder ones."
+        )
+    return math.exp(root.x)

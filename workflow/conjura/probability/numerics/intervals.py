@@ -30,6 +30,7 @@ def invert(
     `excess_and_density(x, which)` gives cdf(x) - p and pdf(x) for the problems numbered `which`.
     `width` is each distribution's rough spread, which sets the precision. The search ends after a
     step of `last_step` widths, which leaves Newton's method an error of about its square.
+    scipy's `find_root` uses no density, and takes several times as long on many mixtures.
     """
     root, low, high = start.copy(), low.copy(), high.copy()
     which = np.flatnonzero(high > low)

@@ -37,7 +37,21 @@ class LogWeights:
 
 
 class Discrete(Countable, QuadraturePrior, ScalarPrior["Discrete"]):
-    """`values` with probabilities in proportion to `weights`, which are equal by default."""
+    """A prior that allows only listed values, of a proportion, a rate or a mean.
+
+    Parameters
+    ----------
+    values : array_like
+        The possible values.
+    weights : array_like, optional
+        Their probabilities, in any scale; equal by default.
+
+    Examples
+    --------
+    >>> from conjura.probability import Discrete
+    >>> Discrete([0.25, 0.75]).update(outcomes=[1, 1]).weights
+    array([0.1, 0.9])
+    """
 
     def __init__(self, values: ArrayLike, weights: ArrayLike | LogWeights | None = None) -> None:
         given = numbers("values", values)

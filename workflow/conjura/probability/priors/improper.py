@@ -21,7 +21,14 @@ from conjura.probability.priors.likelihoods import (
 
 @dataclass(frozen=True)
 class Flat(ScalarPrior[Continuous]):
-    """The same density at every value. It is proper for a proportion alone, as Beta(1, 1)."""
+    """The same density at every value. It is proper for a proportion alone, as Beta(1, 1).
+
+    Examples
+    --------
+    >>> from conjura.probability import Flat
+    >>> Flat().update(n=4, mean=32, sd=2)
+    Normal(mean=32.0, sd=1.0)
+    """
 
     def _pseudo_count(self, likelihood: Likelihood) -> float:  # noqa: ARG002
         return 1
@@ -64,6 +71,12 @@ class Jeffreys(Flat):
     """The root of the Fisher information, which gives the same answer in any units.
 
     Beta(½, ½) for a proportion, θ^−½ for counts, 1/θ for waits or a precision, flat for a mean.
+
+    Examples
+    --------
+    >>> from conjura.probability import Jeffreys
+    >>> Jeffreys().update(counts=3, exposure=2)
+    Gamma(shape=3.5, rate=2.0)
     """
 
     def _pseudo_count(self, likelihood: Likelihood) -> float:

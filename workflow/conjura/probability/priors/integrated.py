@@ -84,7 +84,21 @@ class QuadratureDensity(DerivedContinuous, QuadraturePrior):
 
 
 class PiecewiseLinear(QuadratureDensity, ScalarPrior["NumericalPosterior"]):
-    """A density that joins `weights` at `knots` by straight lines, and is zero outside them."""
+    """A prior whose density is made of straight lines, for a proportion, a rate or a mean.
+
+    Parameters
+    ----------
+    knots : array_like
+        Rising values, outside which the density is zero.
+    weights : array_like
+        The density at each knot, in any scale.
+
+    Examples
+    --------
+    >>> from conjura.probability import PiecewiseLinear
+    >>> round(PiecewiseLinear([0, 1], [0, 1]).update(successes=1, trials=2).mean(), 6)
+    0.6
+    """
 
     def __init__(self, knots: ArrayLike, weights: ArrayLike) -> None:
         self.knots = numbers("knots", knots).copy()

@@ -15,6 +15,7 @@ from conjura.probability.distributions.derived import (
     local_maxima,
 )
 from conjura.probability.distributions.distribution import Continuous, Countable, Distribution
+from conjura.probability.numerics.arguments import data_in
 from conjura.probability.priors.base import ScalarPrior
 from conjura.probability.priors.discrete import LogWeights
 from conjura.probability.priors.likelihoods import Likelihood
@@ -86,7 +87,21 @@ class ContinuousMixture(_Mixed, DerivedContinuous):
 
 
 class MixturePrior(ContinuousMixture, ScalarPrior["MixturePrior"]):
-    """Σ weights[k] components[k]. Data update each component, and weigh it by its evidence."""
+    """Σ weights[k] components[k]. Data update each component, and weigh it by its evidence.
+
+    Parameters
+    ----------
+    components : sequence
+        Proper continuous priors, such as `Beta`, `Gamma` or `Normal`.
+    weights : array_like, optional
+        Their probabilities, in any scale; equal by default.
+
+    Examples
+    --------
+    >>> from conjura.probability import Beta, MixturePrior
+    >>> MixturePrior([Beta(3, 1), Beta(1, 3)]).update(outcomes=[1]).weights
+    array([0.75, 0.25])
+    """
 
     def __init__(
         self, components: Sequence[Continuous], weights: ArrayLike | LogWeights | None = None
@@ -107,8 +122,20 @@ class MixturePrior(ContinuousMixture, ScalarPrior["MixturePrior"]):
     def log_marginal(self, likelihood: Likelihood) -> float:
         return LogWeights(self._weights.logs + self._each("log_marginal", likelihood)).log_total
 
-    def predictive(self, *arguments: Any, **keywords: Any) -> CountMixture | ContinuousMixture:
-        """Takes what the components' `predictive` takes."""
-        parts = [part.predictive(*arguments, **keywords) for part in self.components]
+    def predictive(
+        self,
+        first: float | None = None,
+        /,
+        *,
+        trials: int | None = None,
+        exposure: float | None = None,
+        wait: bool = False,
+        mean: float | None = None,
+        sd: float | None = None,
+    ) -> CountMixture | ContinuousMixture:
+        """The mixture of the components' predictives, which take the arguments that are given."""
+        keywords = data_in(locals()) | ({"wait": True} if wait else {})
+        by_position = [] if first is None else [first]
+        parts = [part.predictive(*by_position, **keywords) for part in self.components]
         mixture = CountMixture if isinstance(parts[0], Countable) else ContinuousMixture
         return mixture(parts, self._weights)

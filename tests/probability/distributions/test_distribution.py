@@ -1,35 +1,13 @@
-"""Elicitation, estimates, intervals, comparisons, transforms and exponential forms."""
+"""Estimates, intervals, comparisons and transforms."""
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
 from conjura import ConjuraError
 from conjura import probability as p
 
 SKEWED = p.Gamma(3, 2)
-
-
-@pytest.mark.parametrize("family", [p.Beta, p.Gamma, p.Normal])
-@given(low=st.floats(1e-4, 0.9), share=st.floats(0.001, 0.9), tail=st.floats(0.01, 0.4))
-def test_a_prior_has_the_stated_quantiles(family, low, share, tail):
-    high = low + share * (1 - low)
-    prior = family.from_quantiles({0.75: high, tail: low})
-    np.testing.assert_allclose(prior.cdf([low, high]), [tail, 0.75], rtol=1e-6)
-
-
-@pytest.mark.parametrize("family", [p.Beta, p.Gamma, p.Normal])
-def test_a_prior_has_the_stated_moments(family):
-    np.testing.assert_allclose(family.from_moments(0.2, 0.08).stats(), [0.2, 0.0064])
-
-
-def test_worth_is_the_sample_size_that_weighs_as_much_as_the_prior():
-    beta, gamma, normal = p.Beta(2, 6), p.Gamma(6, 3), p.Normal(0, 0.5)
-    assert beta.update(successes=8, trials=beta.worth()).mean() == (0.25 + 1) / 2
-    assert gamma.update(counts=0, exposure=gamma.worth()).mean() == 2 / 2
-    assert normal.update(n=normal.worth(sd=2), mean=6, sd=2).mean() == pytest.approx(3)
 
 
 @pytest.mark.parametrize(
@@ -166,42 +144,6 @@ def test_a_vector_transform_has_the_jacobian():
     )
     expected = stats.rayleigh.pdf([1.3, 0.2, -1]) / (2 * np.pi)
     np.testing.assert_allclose(polar.pdf([[1.3, 0], [0.2, -2], [-1, 1]]), expected, rtol=1e-7)
-
-
-PRECISION = np.array([[2, 0.3], [0.3, 1]])
-
-
-@pytest.mark.parametrize(
-    ("one", "point", "expected"),
-    [
-        (p.Bernoulli(0.3), [1], 0.3),
-        (p.Binomial(9, 0.3), [4], stats.binom.pmf(4, 9, 0.3)),
-        (p.Multinomial(5, [1, 1, 2]), [[1, 1, 3]], 20 / 16 / 8),
-        (p.Poisson(2), [3], stats.poisson.pmf(3, 2)),
-        (p.Exponential(2), [1], 2 * np.exp(-2)),
-        (p.Beta(2, 3), [0.2], stats.beta.pdf(0.2, 2, 3)),
-        (p.Dirichlet([1, 2, 3]), [[0.2, 0.3, 0.5]], 60 * 0.3 * 0.25),
-        (p.Gamma(2, 3), [0.7], stats.gamma.pdf(0.7, 2, scale=1 / 3)),
-        (p.Normal(1, 2), [0.7], stats.norm.pdf(0.7, 1, 2)),
-        (
-            p.Gaussian([1, 2], PRECISION),
-            [[0, 1]],
-            stats.multivariate_normal.pdf([0, 1], [1, 2], PRECISION),
-        ),
-        (p.NormalGamma(1, 2, 3, 1), [0, 2], stats.gamma.pdf(2, 3) * stats.norm.pdf(0, 1, 0.5)),
-        (p.Wishart(4, np.eye(2) / 2), [PRECISION], stats.wishart.pdf(PRECISION, 4, np.eye(2) / 2)),
-        (
-            p.NormalWishart([1, 2], 3, 4, np.eye(2)),
-            [np.array([0, 1]), PRECISION],
-            stats.wishart.pdf(PRECISION, 4, np.eye(2))
-            * stats.multivariate_normal.pdf([0, 1], [1, 2], np.linalg.inv(3 * PRECISION)),
-        ),
-    ],
-)
-def test_the_exponential_form_rebuilds_the_density(one, point, expected):
-    form = p.exponential_form(one)
-    log = form.statistics(*point) @ form.natural - form.log_partition + form.log_base(*point)
-    assert np.exp(log) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -29,6 +30,12 @@ SHOWN = {
     "no mean": p.Lomax(0.8, 1),
     "discrete": p.Discrete([0.1, 0.25, 0.5]).update(successes=2, trials=9),
     "piecewise": p.PiecewiseLinear([0, 0.2, 0.5], [0, 1, 0]),
+    "count predictive": p.Discrete([0.1, 0.5]).predictive(trials=5),
+    "value predictive": p.Discrete([0, 3]).predictive(sd=1),
+    "rate predictive": p.Discrete([1, 3]).predictive(exposure=2),
+    "numerical posterior": p.Normal(0, 1).update(values=[1, 2, 4]),
+    "lognormal": p.Transformed(p.Normal(0, 0.3), np.exp, np.log),
+    "wishart": p.Wishart(5, COVARIANCE),
     "difference": p.Difference(p.Beta(27, 75), p.Beta(20, 82)),
     "gaussian": p.Gaussian([0, 1], COVARIANCE, ["a", "b"]),
     "t": p.MultivariateT([0], [[2]], 3),
@@ -52,6 +59,12 @@ def test_each_object_has_a_table_and_builds_its_charts(name):
         assert build().panels
 
 
+@pytest.mark.parametrize("name", SHOWN)
+def test_each_object_can_be_pickled_after_use(name):
+    table = SHOWN[name]._repr_html_()
+    assert pickle.loads(pickle.dumps(SHOWN[name]))._repr_html_() == table
+
+
 def test_a_distribution_draws_its_density_and_limits():
     posterior = p.Beta(1, 1).update(successes=26, trials=100)
     lower, upper, density = posterior.plot().axes[0].lines
@@ -68,6 +81,29 @@ def test_a_wisharts_table_has_the_moments_of_its_diagonal():
     table, theirs = p.Wishart(5, COVARIANCE)._overview()[1], stats.wishart(5, COVARIANCE)
     np.testing.assert_allclose(table["mean"], theirs.mean().diagonal())
     np.testing.assert_allclose(table["sd"] ** 2, theirs.var().diagonal())
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "theirs"),
+    [
+        ("gaussian", "b", stats.norm(1, 2)),
+        ("t", "x[0]", stats.t(3, 0, 2**0.5)),
+        ("dirichlet", "share[a]", stats.beta(2, 5)),
+        ("dirichlet-multinomial", "count[0]", stats.betabinom(8, 2, 5)),
+        ("multinomial", "count[0]", stats.binom(10, 1 / 3)),
+        ("normal-gamma", "mean", stats.t(6, 30, (8 / 3 / 4) ** 0.5)),
+        ("normal-wishart", "mean[0]", stats.t(4, 0, (4 / 3.75 / 2 / 4) ** 0.5)),
+        ("normal-wishart", "precision[1, 1]", stats.chi2(5, scale=4)),
+    ],
+)
+def test_the_limits_in_a_table_are_those_of_the_marginal(name, row, theirs):
+    limits = SHOWN[name]._overview()[1].loc[row, ["lower", "upper"]]
+    np.testing.assert_allclose(limits, theirs.interval(0.95))
+
+
+def test_the_limits_of_a_transformed_vector_are_near_the_lognormals():
+    limits = SHOWN["transformed"]._overview()[1][["lower", "upper"]]
+    np.testing.assert_allclose(np.log(limits), [[-1.96, 1.96]] * 2, atol=0.12)
 
 
 def test_a_classifier_draws_each_predictor_once_it_is_fitted():

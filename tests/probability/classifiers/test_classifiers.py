@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn import datasets, metrics
+from sklearn import datasets
 
 import conjura as cj
 from conjura.core.errors import ConjuraWarning
@@ -57,6 +57,13 @@ def test_an_unseen_category_warns_and_counts_as_blank():
     pd.testing.assert_frame_equal(unseen, model.predict_proba(MIXED.assign(colour=None)))
 
 
+def test_levels_come_in_the_order_that_every_model_uses():
+    graded = pd.Categorical(MIXED["colour"], ["red", "green", "blue"])
+    for colour, levels in [(MIXED["colour"], ["blue", "red"]), (graded, ["red", "blue"])]:
+        model = NaiveBayes().fit(MIXED.assign(colour=colour), "kind")
+        assert model.predictives()["colour"].index.tolist() == levels
+
+
 def test_the_power_undoes_copies_of_a_column_and_spares_independent_ones():
     generator = np.random.default_rng(0)
     labels = generator.integers(2, size=3000)
@@ -107,41 +114,6 @@ def test_decisions():
     assert decide([0.8, 0.2], [[0, 1], [10, 0]]).tolist() == [1]
 
 
-def test_leave_one_out_scores_are_those_of_refitting():
-    table = IRIS.iloc[50::4].reset_index(drop=True)
-    result = cj.classify(table, "target", folds=len(table))
-    fits = (NaiveBayes().fit(table.drop(index=row), "target") for row in table.index)
-    chances = pd.concat(fit.predict_proba(table.loc[[row]]) for row, fit in enumerate(fits))
-    scores, truth = result.summary().iloc[0], table["target"]
-    assert scores["log_loss"] == pytest.approx(metrics.log_loss(truth, chances))
-    assert scores["accuracy"] == pytest.approx(
-        metrics.accuracy_score(truth, chances.idxmax(axis=1))
-    )
-    assert scores["brier"] == pytest.approx(2 * metrics.brier_score_loss(truth == 2, chances[2]))
-    np.testing.assert_array_equal(
-        result.confusion(), metrics.confusion_matrix(truth, chances.idxmax(axis=1))
-    )
-    bins = result.calibration()
-    assert bins["predicted"] @ bins["rows"] == pytest.approx(chances[2].sum())
-    assert bins["observed"] @ bins["rows"] == pytest.approx((truth == 2).sum())
-
-
-def test_a_table_of_billions_is_scored_by_its_shares():
-    table = pd.DataFrame(
-        {"test": list("++--"), "ill": [True, False] * 2, "n": [9e8, 1e8, 1e8, 9e8]}
-    )
-    scores = cj.classify(table, "ill", weights="n").summary().iloc[0]
-    assert scores["accuracy"] == pytest.approx(0.9)
-    assert scores["log_loss"] == pytest.approx(stats.entropy([0.9, 0.1]))
-
-
-def test_views():
-    result = cj.classify(IRIS.rename(columns={"petal width": "<b>"}), "target", reject=0.2)
-    assert "accuracy" in repr(result)
-    assert "&lt;b&gt;" in result.model._repr_html_()
-    assert result.plot("boundary").axes[0].get_xlabel() == "sepal length"
-
-
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -158,7 +130,6 @@ def test_views():
         (lambda: GaussianClassifier().fit(MIXED[["size", "kind"]], "kind"), "blanks in 'size'"),
         (lambda: decide([[0.5, 0.6]]), "sum to 1"),
         (lambda: decide(pd.DataFrame({"sick": [1]}), {"sik": {"sick": 1}}), "Did you mean 'sick'"),
-        (lambda: cj.classify(IRIS, "target", fold=3), "Did you mean 'folds'"),
     ],
 )
 def test_impossible_input_is_named(call, words):
