@@ -98,7 +98,7 @@ def mstl(length):
 def backtest(origins):
     import statsmodels.tsa.ar_model  # noqa: F401 (the baseline's, and the peer imports it untimed too)
 
-    import conjura.forecasting.result.backtest
+    import conjura.forecasting.functions
 
     table = melbourne()
     return lambda: conjura.backtest(table, "Temp", 7, origins, "Date", lags=29).summary()
@@ -113,7 +113,7 @@ def refitting(origins, every):
 
 
 def explicit(length):
-    import conjura.forecasting.result.autoregression
+    import conjura.forecasting.functions
 
     y = seasonal_walks(1, length)["y"].to_numpy()
     return lambda: conjura.autoregress(y, 12, difference=1).forecast(24)

@@ -103,7 +103,14 @@ def test_a_backtest_is_its_table_of_scores():
     assert tested.loc["naive", "rmse"] == pytest.approx(np.sqrt(np.mean(np.diff(y)[-5:] ** 2)))
     assert type(tested.reset_index()) is pd.DataFrame
     assert tested.to_csv() == tested.summary().to_csv()
-    assert pickle.loads(pickle.dumps(tested)).equals(tested.summary())
+    assert pickle.loads(pickle.dumps(tested)).forecasts().equals(tested.forecasts())
+
+
+def test_a_backtest_has_its_own_figures_and_pandas_plots():
+    tested = cj.backtest(ar2(40), horizon=1, origins=5, lags=1)
+    assert len(tested.plot("calibration").axes) == len(tested.plot().axes) == 2
+    for axes in (tested.plot.bar(y="mase"), tested.plot(kind="barh", y="crps")):
+        assert len(axes.patches) == len(tested)
 
 
 @pytest.mark.parametrize(("origin", "unit"), [(1e9, 1), (0, 1e-15), (0, 1e15)])

@@ -9,7 +9,7 @@ from conjura.core.settings import parse
 from conjura.forecasting.study_settings import ForecastStudy
 
 if TYPE_CHECKING:
-    from conjura.forecasting.series.series import Collection
+    from conjura.forecasting.series.collection import Collection
     from conjura.study.job import Frames
 
 _NEEDS = {
@@ -81,11 +81,11 @@ def forecast(
     asked = [name for name, wish in wishes.items() if wish]
     shown = choose_table(show, asked or ["forecast"], settings.names("table"), _NEEDS)
 
-    from conjura.forecasting import study
+    from conjura.forecasting import fitting
     from conjura.study.job import Job
 
-    collection = study.collect(Job(settings, read_inputs(settings, reading)))
-    if shown in study.BACKTEST:
+    collection = fitting.collect(Job(settings, read_inputs(settings, reading)))
+    if shown in fitting.BACKTEST:
         frames, status = _test(collection, settings)
         print_table(frames[shown], format)
         return status
@@ -96,17 +96,17 @@ def forecast(
 
 
 def _forecast(collection: "Collection", settings: ForecastStudy, shown: str, form: Format) -> int:
-    from conjura.forecasting import study, words
+    from conjura.forecasting import fitting, words
 
     with progress("Forecasting") as report:
-        outlook = study.look_ahead(collection, settings, report).checked()
-    print_table(study.per_series(outlook, settings, shown), form)
-    for line in outlook.notes:
+        outlook = fitting.look_ahead(collection, settings, report).checked()
+    print_table(fitting.per_series(outlook, settings, shown), form)
+    for line in words.notes(outlook.facts, settings):
         note(line)
     if settings.total is not False and shown != "total":
-        first = study.look_ahead(collection.subset(outlook.delivered[:1]), settings)
+        first = fitting.look_ahead(collection.subset(outlook.delivered[:1]), settings)
         note(words.total(first.total(settings.window()), settings, settings.level))
-    for line in outlook.warnings:
+    for line in words.warnings(outlook.facts, settings):
         warn(line)
     for line in words.failures(outlook.facts, settings):
         note(f"Error: {line}")
@@ -114,11 +114,12 @@ def _forecast(collection: "Collection", settings: ForecastStudy, shown: str, for
 
 
 def _test(collection: "Collection", settings: ForecastStudy) -> tuple["Frames", int]:
-    from conjura.forecasting import study
+    from conjura.forecasting import fitting, words
 
     with progress("Backtesting") as report:
-        tested = study.look_back(collection, settings, report)
-    note(f"{tested.scope} {tested.verdict}")
+        tested = fitting.look_back(collection, settings, report)
+    verdict = words.verdict(tested.summary(), settings.level)
+    note(f"{words.scope(tested.extent(), settings)} {verdict}")
     for name, reason in tested.failures.items():
         note(f"Error: The series {name!r} has no backtest. {reason}")
-    return study.backtest_frames(tested), int(bool(tested.failures))
+    return fitting.backtest_frames(tested), int(bool(tested.failures))

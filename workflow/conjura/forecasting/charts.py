@@ -1,13 +1,14 @@
 """Charts of a series, its forecast and its backtest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from conjura.core.arrays import Floats, Integers
+from conjura.core.arrays import Integers
 from conjura.display.chart import (
     Band,
     Chart,
@@ -22,20 +23,18 @@ from conjura.display.chart import (
 )
 from conjura.display.digits import number, percent
 from conjura.forecasting import words
-from conjura.forecasting.backtesting.scores import Tested
-from conjura.forecasting.series.series import Collection, Series
+from conjura.forecasting.backtesting.tables import MODEL
+from conjura.forecasting.series.collection import Collection
+from conjura.forecasting.series.series import Series
+from conjura.forecasting.series.times import on_the_wall
 from conjura.forecasting.settings import Forecasting
-from conjura.forecasting.words import MODEL
-
-MOST_SERIES = 6
-INNER = 0.5
-"""The probability of the fan's darker band."""
+from conjura.forecasting.tables import INNER
 
 _FEW = 24  # points, up to which a line shows each one
 
 
 @dataclass(frozen=True)
-class Axes:
+class SeriesAxes:
     """How the steps and values of a collection's series are shown."""
 
     collection: Collection
@@ -43,16 +42,15 @@ class Axes:
     y_label: str
 
     @classmethod
-    def of(cls, collection: Collection, settings: Forecasting, labels: Mapping[str, str]) -> "Axes":
+    def of(
+        cls, collection: Collection, settings: Forecasting, labels: Mapping[str, str]
+    ) -> "SeriesAxes":
         time, value = collection.time_name, settings.value
         return cls(collection, labels.get(time, time), labels.get(value, value))
 
     def x(self, series: Series, places: Integers) -> Values:
         """Times on the wall clock, or plain numbers."""
-        stamps, zone = series.clock.at(places), self.collection.times.zone
-        if zone is None:
-            return stamps
-        return pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
+        return on_the_wall(series.frequency.at(places), self.collection.times.zone)
 
     def panel(self, marks: list[Mark], title: str = "") -> Panel:
         return Panel(marks, self.x_label, self.y_label, title)
@@ -63,17 +61,13 @@ class Axes:
         return Line(x, y, weight="thin", markers=len(y) <= _FEW, colour="black", label=label)
 
 
-def fan_probabilities(level: float) -> Floats:
-    """Lower and upper for the outer band, then for the inner, then the median."""
-    return np.divide([1 - level, 1 + level, 1 - INNER, 1 + INNER, 1], 2)
-
-
 def fan_chart(
-    axes: Axes, fans: list[tuple[Series, Floats]], level: float, series_count: int
+    axes: SeriesAxes, fans: Sequence[Mapping[str, Any]], level: float, series_count: int
 ) -> Chart:
-    """Each series with its quantiles at `fan_probabilities`."""
+    """Each series with its part of `Forecasts.fans`."""
     panels = []
-    for series, quantiles in fans:
+    for fan in fans:
+        series, quantiles = axes.collection.series_at(fan["place"]), fan["quantiles"]
         end, horizon = len(series.values), quantiles.shape[1]
         season = max((p for p in series.periods if p <= 8 * horizon), default=0)
         # The fan opens from the last value, so that a single step has a shape too.
@@ -92,7 +86,7 @@ def fan_chart(
     )
     if series_count > len(fans):
         caption += f" Only the first {len(fans)} of {series_count:,} series are shown."
-    series, quantiles = fans[0]
+    series, quantiles = axes.collection.series_at(fans[0]["place"]), fans[0]["quantiles"]
     last = pd.Series(quantiles[[0, 1, 4], -1], ["lower", "upper", "median"])
     whose = f" for {series.name!r}" if series.name else ""
     reading = f"At the last step the forecast{whose} is {words.estimate(last, level)}."
@@ -114,20 +108,19 @@ def _by_method(table: pd.DataFrame, x: str, y: str) -> list[Mark]:
 
 
 def backtest_chart(
-    axes: Axes, tested: Tested, by_horizon: pd.DataFrame, level: float, reading: str
+    axes: SeriesAxes,
+    example: Mapping[str, Any],
+    by_horizon: pd.DataFrame,
+    level: float,
+    reading: str,
 ) -> Chart:
     """Some past forecasts of one series, above each method's score by horizon."""
-    trial, series, horizon = tested.trials[MODEL], tested.series, tested.actual.shape[1]
-    rows = [len(tested.origins) - 1]
-    for row in reversed(range(rows[0])):
-        if tested.origins[row] + horizon <= tested.origins[rows[0]]:
-            rows.insert(0, row)
-    rows = rows[-max(5, 100 // horizon) :]
-    places = tested.origins[rows, None] + np.arange(horizon)
+    series, horizon = axes.collection.series_at(example["place"]), example["limits"].shape[-1]
+    places = example["origins"][:, None] + np.arange(horizon)
     start, end = places.min(), places.max() + 1
     # Steps between two forecasts stay blank, so that no line bridges them.
     lower, median, upper = laid = np.full((3, end - start), np.nan)
-    laid[:, places - start] = trial.lower[rows], trial.median[rows], trial.upper[rows]
+    laid[:, places - start] = example["limits"]
     x = axes.x(series, np.arange(start, end))
     is_dotted = places.size <= _FEW or horizon == 1
     marks: list[Mark] = [
@@ -173,7 +166,7 @@ def untested_chart(reason: str) -> Chart:
     return Chart([Panel([TextTable(["Backtest"], [["Not possible"]])])], "No backtest.", reason)
 
 
-def series_chart(axes: Axes, series: Series) -> Chart:
+def series_chart(axes: SeriesAxes, series: Series) -> Chart:
     known = series.observed()
     reading = (
         f"The {len(known):,} values run from {number(known.min())} to {number(known.max())}, "
@@ -207,7 +200,7 @@ def autocorrelation_chart(table: pd.DataFrame, level: float, *, stems: int | Non
 
 
 def baseline_chart(
-    axes: Axes, series: Series, baseline: pd.DataFrame, scores: "pd.Series[float]", name: str
+    axes: SeriesAxes, series: Series, baseline: pd.DataFrame, scores: "pd.Series[float]", name: str
 ) -> Chart:
     """AutoReg's forecasts of the held-out end of `series`, and their mean squared errors."""
     actual = axes.history(series, len(series.values) - len(baseline), len(series.values))

@@ -1,22 +1,15 @@
 """What was found and done in each series, as one row of a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from conjura.core.errors import ConjuraError
-from conjura.forecasting.automatic.blend import Blend
-from conjura.forecasting.automatic.candidates import TRAITS
-from conjura.forecasting.autoregression.forecaster import Fitted, Simulation
-from conjura.forecasting.predictive import Predictive
-from conjura.forecasting.series.series import Collection, Series
-from conjura.forecasting.settings import Forecasting
-
-Outcome = Predictive | Fitted | ConjuraError
-Found = Mapping[Any, Any]
-"""One series' facts, by column."""
+from conjura.forecasting.interface import Forecaster, Predictive
+from conjura.forecasting.series.collection import Collection
+from conjura.forecasting.series.series import Series
 
 _LEAST_FOR_JUMP = 10
 _JUMP = 3  # times the largest earlier change
@@ -34,18 +27,20 @@ _COLUMNS = {
     "periods_offered": "str",
     "lower_bound": "float64",
 }
-_AUTOMATIC = {"is_constant": "boolean"} | dict.fromkeys(TRAITS, "float64")
-_EXPLICIT = {"n_rows": "Int64", "p_stationary": "float64"}
 
 
-def found_in(series: Series | ConjuraError, result: Outcome) -> Found:
-    return _of_data(series) | _of_model(result)
-
-
-def facts(collection: Collection, rows: Sequence[Found], settings: Forecasting) -> pd.DataFrame:
+def facts(
+    collection: Collection, results: Sequence[Predictive | ConjuraError], forecaster: Forecaster
+) -> pd.DataFrame:
     """The keys, the state of the data, what the model found, and any reason for failure."""
-    types: dict[str, Any] = _COLUMNS | (_AUTOMATIC if settings.lags is None else _EXPLICIT)
-    types["failure"] = "str"
+    rows = [
+        {
+            **_of_data(series),
+            **({"failure": str(one)} if isinstance(one, ConjuraError) else one.facts()),
+        }
+        for series, one in zip(collection.members, results, strict=True)
+    ]
+    types: dict[str, Any] = {**_COLUMNS, **forecaster.fact_types, "failure": "str"}
     columns = {
         name: pd.array([row.get(name) for row in rows], kind) for name, kind in types.items()
     }
@@ -55,17 +50,17 @@ def facts(collection: Collection, rows: Sequence[Found], settings: Forecasting) 
 def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
     if not isinstance(series, Series):
         return {}
-    rows = series.values[series.clock.places[series.clock.places < len(series.values)]]
+    rows = series.values[series.frequency.places[series.frequency.places < len(series.values)]]
     floor = series.bounds[0]
     blanks = int(np.isnan(rows).sum())
     return {
         "n_values": len(rows) - blanks,
         "n_holes": len(series.values) - len(rows),
         "n_blanks": blanks,
-        "n_uneven": series.clock.moved,
+        "n_uneven": series.frequency.moved,
         "ends_in_jump": _ends_in_jump(series),
         "ends_in_zeros": _ends_in_zeros(series),
-        "time_step": series.clock.step,
+        "time_step": series.frequency.step,
         "periods_offered": ", ".join(f"{round(period, 2):g}" for period in series.periods) or None,
         "lower_bound": floor if np.isfinite(floor) else None,
     }
@@ -81,14 +76,3 @@ def _ends_in_zeros(series: Series) -> bool:
     is_zero = series.observed() == 0
     run = int(is_zero[::-1].argmin())
     return run >= _LEAST_ZEROS and bool(is_zero[:-run].mean() < _RARE)
-
-
-def _of_model(result: Outcome) -> dict[str, Any]:
-    if isinstance(result, Blend):
-        shares = dict(zip(TRAITS, result.traits.round(12), strict=True))
-        return {"is_constant": not result.spreads.any(), **shares}
-    if isinstance(result, Simulation):
-        result = result.fitted
-    if isinstance(result, Fitted):
-        return {"n_rows": result.factor.rows, "p_stationary": result.stationarity}
-    return {"failure": str(result)}

@@ -1,28 +1,31 @@
-"""The public functions of forecasting."""
+"""The public functions of forecasting. Each hands its settings on by name, with `locals()`."""
 
+import inspect
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
 
 from conjura.core.errors import ConjuraWarning, SettingsError, listing, suggest
 from conjura.core.settings import parse
+from conjura.forecasting.backtesting.tables import PastForecasts
 from conjura.forecasting.panel import Progress, quietly
+from conjura.forecasting.result.autoregression import Autoregression
+from conjura.forecasting.result.backtest import Backtest
 from conjura.forecasting.result.outlook import Outlook
+from conjura.forecasting.series.collection import split
 from conjura.forecasting.series.rows import as_table, extended
-from conjura.forecasting.series.series import split
-from conjura.forecasting.settings import Backtesting, Forecasting
-
-if TYPE_CHECKING:
-    from conjura.forecasting.result.autoregression import Autoregression
-    from conjura.forecasting.result.backtest import Backtest
+from conjura.forecasting.settings import Backtesting, Forecasting, Gaps
 
 Columns = str | Sequence[str] | None
 Periods = float | Sequence[float] | None
 Lags = int | Sequence[int] | None
+Bounds = Sequence[float | None] | None
+_Arguments = ParamSpec("_Arguments")
+_Made = TypeVar("_Made")
 
-_ARGUMENTS = ("horizon", "level", "future", "origins", "stride", "seed")
 # The keys of a study that, in the library, are asked of the result.
 _METHODS = {
     "total": "total()",
@@ -33,6 +36,21 @@ _METHODS = {
 }
 
 
+def _hinting(function: Callable[_Arguments, _Made]) -> Callable[_Arguments, _Made]:
+    """Answer an unknown keyword with the nearest one, or with the method that was meant."""
+    names = list(inspect.signature(function).parameters)
+
+    @wraps(function)
+    def checked(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Made:
+        if key := next((key for key in keywords if key not in names), None):
+            hint = f"Use conjura.outlook(...).{_METHODS[key]}." if key in _METHODS else None
+            raise SettingsError(f"{key}: unknown argument. {hint or suggest(key, names)}")
+        return function(*arguments, **keywords)
+
+    return checked
+
+
+@_hinting
 def forecast(
     table: Any,
     value: str | None = None,
@@ -41,22 +59,75 @@ def forecast(
     by: Columns = None,
     period: Periods = None,
     seed: int = 0,
-    **options: Any,
+    *,
+    level: float = 0.95,
+    gaps: Gaps = "missing",
+    bounds: Bounds = None,
+    regressors: Columns = None,
+    future: pd.DataFrame | None = None,
+    lags: Lags = None,
+    difference: int | Sequence[int] = 0,
+    trend: bool = False,
+    seasonal: bool = False,
+    fourier: int | Sequence[int] = 0,
+    prior: Any = None,
+    progress: Progress = quietly,
 ) -> pd.DataFrame:
-    """Forecast each series: a table of the `by` and time columns, mean, median, lower and upper.
+    """Forecast one series or many, with intervals. The model is automatic unless `lags` is given.
 
-    `period` offers seasons, in steps; they are inferred when `time` holds dates. The other
-    options are those of `outlook`, which also gives paths, quantiles, totals and chances.
+    Parameters
+    ----------
+    table
+        A DataFrame; or one series as a pandas Series, a list or an array.
+    value
+        The column to forecast.
+    horizon
+        The number of steps to forecast.
+    time
+        The column of times; or several, such as a date and an hour. By default a date index, or
+        else each row is one step.
+    by
+        The columns that tell one series from another.
+    period
+        The seasons on offer, in steps; 1 for none. By default inferred from the dates.
+    seed
+        The seed of every random draw.
+    level
+        The probability of each interval.
+    gaps
+        A time with no row is "missing" or "zero"; "ignore" takes each row as one step.
+    bounds
+        The least and greatest possible values. Either may be None.
+    regressors
+        Columns that explain the value, and are known ahead.
+    future
+        The regressors' coming values, unless `table` ends in rows that give them.
+    lags, difference, trend, seasonal, fourier, prior
+        An explicit model, as in `autoregress`.
+    progress
+        A function that is told how many series are done, and how many there are.
 
-    A series that cannot be forecast is left out, with a ConjuraWarning; `attrs["failures"]` gives
-    each one's reason. Other warnings are in `attrs["warnings"]`.
+    Returns
+    -------
+    pandas.DataFrame
+        The `by` and time columns, then mean, median, lower and upper. A series that cannot be
+        forecast is left out, with a ConjuraWarning, and `attrs["failures"]` gives its reason.
+        Other warnings are in `attrs["warnings"]`.
+
+    Examples
+    --------
+    >>> import conjura as cj
+    >>> cj.forecast([1, 5, 2, 8] * 6, horizon=4, period=4)["median"].round().tolist()
+    [1.0, 5.0, 2.0, 8.0]
     """
-    made = _outlook(table, value, horizon, time=time, by=by, period=period, seed=seed, **options)
-    _warn(made.failures, made.warnings, "have no forecast")
-    made.table.attrs = {"failures": made.failures, "warnings": made.warnings}
+    made = _outlook(locals())
+    doubts = made.warnings
+    _warn(made.failures, doubts, "have no forecast")
+    made.table.attrs = {"failures": made.failures, "warnings": doubts}
     return made.table
 
 
+@_hinting
 def outlook(
     table: Any,
     value: str | None = None,
@@ -65,37 +136,108 @@ def outlook(
     by: Columns = None,
     period: Periods = None,
     seed: int = 0,
-    **options: Any,
+    *,
+    level: float = 0.95,
+    gaps: Gaps = "missing",
+    bounds: Bounds = None,
+    regressors: Columns = None,
+    future: pd.DataFrame | None = None,
+    lags: Lags = None,
+    difference: int | Sequence[int] = 0,
+    trend: bool = False,
+    seasonal: bool = False,
+    fourier: int | Sequence[int] = 0,
+    prior: Any = None,
+    progress: Progress = quietly,
 ) -> Outlook:
-    """As `forecast`, but the result has `.table`, `.paths`, `.total`, `.chance`, `.plot` and more.
+    """Forecast, and keep the whole distribution: paths, quantiles, totals and chances.
 
-    Options: `level`; `bounds=(lower, upper)`; `gaps`, one of "missing", "zero" and "ignore";
-    `regressors`, with their coming values in `future`; `progress`, a function of (done, total);
-    and `lags`, for an explicit model with the options of `autoregress`.
+    Parameters
+    ----------
+    table, value, horizon, time, by, period, seed, level
+        The series and how far to look, as in `forecast`.
+    gaps, bounds, regressors, future, progress
+        As in `forecast`.
+    lags, difference, trend, seasonal, fourier, prior
+        An explicit model, as in `autoregress`.
+
+    Returns
+    -------
+    Outlook
+        With `table`, `quantiles`, `paths`, `total`, `chance`, `update` and `plot`.
+
+    Examples
+    --------
+    >>> import conjura as cj
+    >>> ahead = cj.outlook([1, 5, 2, 8] * 6, horizon=4, period=4)
+    >>> ahead.total()["median"].round().tolist()
+    [16.0]
     """
-    made = _outlook(table, value, horizon, time=time, by=by, period=period, seed=seed, **options)
+    made = _outlook(locals())
     _warn(made.failures, [], "have no forecast")
     return made
 
 
+@_hinting
 def autoregress(
-    series: Any, lags: Lags = 3, *, value: str | None = None, seed: int = 0, **options: Any
-) -> "Autoregression":
-    """Fit a Bayesian autoregression to a pandas Series, an array, or the column `value` of a table.
+    series: Any,
+    lags: Lags = 3,
+    *,
+    value: str | None = None,
+    time: Columns = None,
+    period: Periods = None,
+    gaps: Gaps = "missing",
+    bounds: Bounds = None,
+    regressors: Columns = None,
+    difference: int | Sequence[int] = 0,
+    trend: bool = False,
+    seasonal: bool = False,
+    fourier: int | Sequence[int] = 0,
+    prior: Any = None,
+    seed: int = 0,
+) -> Autoregression:
+    """Fit a Bayesian autoregression to one series.
 
-    `lags` is an order or a list of lags. Options: `difference`, `trend`, `seasonal`, `fourier`,
-    `period`, `regressors`, `prior`, `bounds`, `time` and `gaps`. Dates in the index are the time.
+    Parameters
+    ----------
+    series
+        A pandas Series, a list, an array, or a table with the column `value`.
+    lags
+        3 means lags 1, 2 and 3; a list names each lag; 0 is none.
+    value, time, period, gaps, bounds, regressors, seed
+        As in `forecast`.
+    difference
+        Difference first: 1 or 2 times, or at each lag of a list such as [1, 12].
+    trend
+        Add a straight line in time.
+    seasonal
+        Add an effect for each step of the shortest period.
+    fourier
+        Add this many pairs of Fourier terms for the longest period; or a list, one for each.
+    prior
+        Any prior of `regress`, on terms such as `lag1`; or "lag_decay".
+
+    Returns
+    -------
+    Autoregression
+        With `summary`, `contrast`, `test`, `lag_order`, `stationarity`, `forecast` and `outlook`.
+
+    Examples
+    --------
+    >>> import conjura as cj
+    >>> fit = cj.autoregress([3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3], lags=1)
+    >>> fit.summary().index.tolist()
+    ['Intercept', 'lag1', 'sigma']
     """
-    from conjura.forecasting.result.autoregression import Autoregression
-
-    table, settings = _given(series, value, {"lags": lags, **options})
-    if settings.by or settings.lags is None:
+    table, settings = _given(series, locals())
+    if not settings.is_explicit():
         raise SettingsError("autoregress fits given lags to one series. Use forecast instead.")
     fitted = Autoregression(table, settings, seed)
     _warn({}, fitted.warnings)
     return fitted
 
 
+@_hinting
 def backtest(
     table: Any,
     value: str | None = None,
@@ -105,57 +247,76 @@ def backtest(
     lags: Lags = None,
     *,
     stride: int | None = None,
+    by: Columns = None,
+    period: Periods = None,
     level: float = 0.95,
+    gaps: Gaps = "missing",
+    bounds: Bounds = None,
+    regressors: Columns = None,
+    difference: int | Sequence[int] = 0,
+    trend: bool = False,
+    seasonal: bool = False,
+    fourier: int | Sequence[int] = 0,
+    prior: Any = None,
+    seed: int = 0,
     progress: Progress = quietly,
-    **options: Any,
-) -> "Backtest":
-    """Forecast from each of the last `origins` starts, `stride` steps apart, beside baselines.
+) -> Backtest:
+    """Forecast from past origins with only what was then known, beside baselines.
 
-    The last start is one horizon before the end. The model is automatic unless `lags` is given,
-    and takes the options of `outlook`.
+    Parameters
+    ----------
+    table, value, horizon, time, by, period, seed, level
+        The series and how far to look, as in `forecast`.
+    origins
+        How many starts, the last one a horizon before the end. By default up to 20.
+    stride
+        The steps between starts: 1 if `origins` is given.
+    gaps, bounds, regressors, progress
+        As in `forecast`.
+    lags, difference, trend, seasonal, fourier, prior
+        An explicit model, as in `autoregress`.
+
+    Returns
+    -------
+    Backtest
+        A DataFrame of each method's scores, with `verdict`, `by_horizon`, `calibration`,
+        `forecasts` and `plot`.
+
+    Examples
+    --------
+    >>> import conjura as cj
+    >>> tested = cj.backtest(range(30), horizon=1, origins=5)
+    >>> float(tested.loc["naive", "rmse"])
+    1.0
     """
-    from conjura.forecasting.result.backtest import Backtest
-
-    options.pop("seed", None)  # a backtest draws nothing
-    table, settings = _given(table, value, {"time": time, "lags": lags, **options})
+    table, settings = _given(table, locals())
     starts = parse(Backtesting, {"origins": origins, "stride": stride})
-    tested = Backtest(split(table, settings), settings, _required(horizon), starts, level, progress)
-    _warn(tested.failures, [], "could not be tested")
-    return tested
-
-
-def _outlook(
-    table: Any,
-    value: str | None,
-    horizon: int | None,
-    *,
-    seed: int,
-    level: float = 0.95,
-    future: pd.DataFrame | None = None,
-    progress: Progress = quietly,
-    **options: Any,
-) -> Outlook:
-    table, settings = _given(table, value, options)
-    if future is not None:
-        table = extended(table, future, settings, has_values=False)
     collection = split(table, settings)
-    return Outlook(collection, settings, _required(horizon), level, seed, progress).checked()
+    past = PastForecasts(collection, settings, _required(horizon), starts, level, progress)
+    _warn(past.failures, [], "could not be tested")
+    return Backtest(past, collection)
 
 
-def _given(
-    given: Any, value: str | None, options: dict[str, Any]
-) -> tuple[pd.DataFrame, Forecasting]:
-    if value is None and not isinstance(given, pd.DataFrame):
-        value = str(getattr(given, "name", None) or "value")
-    elif value is None and given.shape[1] == 1:
-        value = given.columns[0]
-    elif value is None:
-        raise SettingsError(f"Name the column to forecast in `value`: {listing(given.columns)}.")
-    if key := next((key for key in options if key not in Forecasting.model_fields), None):
-        hint = suggest(key, [*_ARGUMENTS, *Forecasting.model_fields])
-        hint = f"Use conjura.outlook(...).{_METHODS[key]}." if key in _METHODS else hint
-        raise SettingsError(f"{key}: unknown argument. {hint}")
-    settings = parse(Forecasting, {"value": value, **options})
+def _outlook(arguments: Mapping[str, Any]) -> Outlook:
+    table, settings = _given(arguments["table"], arguments)
+    if arguments["future"] is not None:
+        table = extended(table, arguments["future"], settings, has_values=False)
+    others = {name: arguments[name] for name in ("level", "seed", "progress")}
+    horizon = _required(arguments["horizon"])
+    return Outlook(split(table, settings), settings, horizon, **others).checked()
+
+
+def _given(given: Any, arguments: Mapping[str, Any]) -> tuple[pd.DataFrame, Forecasting]:
+    options = {key: one for key, one in arguments.items() if key in Forecasting.model_fields}
+    if options["value"] is None:
+        if not isinstance(given, pd.DataFrame):
+            options["value"] = str(getattr(given, "name", None) or "value")
+        elif given.shape[1] == 1:
+            options["value"] = given.columns[0]
+        else:
+            names = listing(given.columns)
+            raise SettingsError(f"Name the column to forecast in `value`: {names}.")
+    settings = parse(Forecasting, options)
     return as_table(given, settings), settings
 
 
@@ -171,4 +332,4 @@ def _warn(failures: dict[str, str], doubts: Iterable[str], fate: str = "") -> No
         name, reason = next(iter(failures.items()))
         messages.append(f"These series {fate}: {listing(failures)}. For {name!r}: {reason}")
     for message in messages:
-        warnings.warn(message, ConjuraWarning, stacklevel=3)
+        warnings.warn(message, ConjuraWarning, stacklevel=4)

@@ -138,12 +138,16 @@ class Forecasting(StrictModel):
             raise ValueError("fourier cannot be negative.")
         explicit = [k for k in ("difference", "trend", "seasonal", "fourier") if getattr(self, k)]
         explicit += ["prior"] * (self.prior != Prior())
-        if explicit and self.lags is None:
+        if explicit and not self.is_explicit():
             raise ValueError(
                 f"{explicit[0]} belongs to an explicit model, so give lags too (0 for none); or "
                 "leave it out, and the automatic forecaster weighs such choices itself."
             )
         return self
+
+    def is_explicit(self) -> bool:
+        """Whether the model is a stated autoregression, and not the automatic one."""
+        return self.lags is not None
 
     def used(self) -> dict[str, list[str]]:
         """The columns in use, by the key that names them."""

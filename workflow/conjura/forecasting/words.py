@@ -1,7 +1,6 @@
 """Forecasts and backtests in plain words, from their tables."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -9,21 +8,11 @@ from conjura.core.errors import listing
 from conjura.display.certainty import with_interval
 from conjura.display.digits import count, number, percent
 from conjura.forecasting.automatic.candidates import TRAITS
-from conjura.forecasting.facts import Found
+from conjura.forecasting.backtesting.tables import MODEL
 from conjura.forecasting.settings import Forecasting
-
-MODEL = "conjura"
-"""The name of our method in a backtest's tables."""
 
 _WORRYING_CHANCE = 0.2
 _MOST_NAMED = 5
-
-
-def at(times: "pd.Series[Any]") -> list[str]:
-    """Each time after its preposition. Midnight is a date only if all the others are."""
-    texts = times.astype(str)
-    is_date = times.dtype.kind == "M" and not texts.str.contains(":").any()
-    return [f"{'on' if is_date else 'at'} {text}" for text in texts]
 
 
 def estimate(row: "pd.Series[float]", level: float) -> str:
@@ -47,15 +36,16 @@ def _among(names: Iterable[str], settings: Forecasting) -> str:
     return f"{count(len(names), 'series', 'series')} ({listing(names, _MOST_NAMED)})"
 
 
-def warnings(found: Mapping[str, Found], settings: Forecasting) -> list[str]:
-    """What should give pause, from the facts of each series that has a forecast, by name."""
+def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
+    """What should give pause, in the series that have a forecast."""
+    facts = facts[facts["failure"].isna()]
 
     def having(*columns: str) -> str:
-        names = [name for name, row in found.items() if any(map(row.get, columns))]
-        return _among(names, settings) if names else ""
+        chosen = facts[facts.reindex(columns=columns).any(axis=1)]
+        return _among(names_of(chosen, settings), settings) if len(chosen) else ""
 
     def counted(column: str, noun: str) -> str:
-        size = sum(row[column] for row in found.values())
+        size = int(facts[column].sum())
         return count(size, noun) if size else ""
 
     doubts = []
@@ -87,13 +77,13 @@ def warnings(found: Mapping[str, Found], settings: Forecasting) -> list[str]:
             f"The values are constant in {among}, so the forecast repeats that value, and its "
             "interval has no width."
         )
-    chances = {name: 1 - row.get("p_stationary", 1) for name, row in found.items()}
-    if wild := [name for name, chance in chances.items() if chance > _WORRYING_CHANCE]:
-        chance = "up to " * bool(settings.by) + percent(max(chances.values()), 0)
+    if "p_stationary" in facts and len(wild := facts[1 - facts["p_stationary"] > _WORRYING_CHANCE]):
+        chance = "up to " * bool(settings.by) + percent(1 - wild["p_stationary"].min(), 0)
         doubts.append(
             f"The posterior chance that the model is not stationary is {chance} for "
-            f"{_among(wild, settings)}. Such draws are kept, so paths and their mean may explode. "
-            "Try difference: 1, fewer lags, the prior `lag_decay` or the automatic forecaster."
+            f"{_among(names_of(wild, settings), settings)}. Such draws are kept, so paths and "
+            "their mean may explode. Try difference: 1, fewer lags, the prior `lag_decay` or the "
+            "automatic forecaster."
         )
     return doubts
 
@@ -178,3 +168,15 @@ def standing(summary: pd.DataFrame, level: float) -> str:
         f"{percent(level)} intervals held "
         f"{percent(ours['coverage'])} of {count(int(ours['forecasts']), 'value')}."
     )
+
+
+def verdict(summary: pd.DataFrame, level: float) -> str:
+    return " ".join([standing(summary, level), *winners(summary)])
+
+
+def scope(extent: Mapping[str, int], settings: Forecasting) -> str:
+    """What a backtest tested."""
+    steps, origins = count(extent["horizon"], "step"), count(extent["origins"], "origin")
+    among = f" in {extent['tested']:,} of {extent['series']:,} series" * bool(settings.by)
+    known = " It takes the regressors' values as known ahead." * bool(settings.regressors)
+    return f"The backtest forecast {steps} from {origins}{among}.{known}"

@@ -12,6 +12,7 @@ import numpy as np
 from conjura.core.arrays import Floats, Integers
 from conjura.forecasting.automatic.candidates import Catalogue
 from conjura.forecasting.recursion import unroll
+from conjura.regression.batched import Regressions
 
 _KEPT = 32
 # No candidate is true, so the evidence overstates their differences, and more so with more rows.
@@ -58,7 +59,7 @@ class Kept:
 
 
 class Averaging:
-    """Columns are: waves, constant | line, regressors | lags | the filtered series."""
+    """Columns are: Fourier terms, constant | line, regressors | lags | the filtered series."""
 
     def __init__(self, batch: Batch, catalogue: Catalogue, horizon: int) -> None:
         self.batch, self.catalogue, self.horizon = batch, catalogue, horizon
@@ -92,12 +93,10 @@ class Averaging:
         is_fitted = np.arange(self.steps) >= catalogue.filters.first_steps()[chosen, None].clip(1)
         row_weights = self.batch.weights[:, None] * is_fitted
         used = row_weights.sum(axis=-1)
-        factor, _ = self._factor(gram[own, scale, chosen] + early, catalogue.sds[candidate], used)
-        inverse = np.linalg.inv(factor[..., :-1, :-1]).astype(float, copy=False)
-        coefficients = (factor[..., -1:, :-1] @ inverse)[..., 0, :]
-        noise = factor[..., -1, -1] ** 2 / used
+        fits, _ = self._fit(gram[own, scale, chosen] + early, catalogue.sds[candidate], used)
+        noise = fits.residual / used
 
-        residuals, changes = self._run(series, inputs, coefficients, inverse)
+        residuals, changes = self._run(series, inputs, fits.mean, fits.root)
         changes = catalogue.filters.undo(self.filtered, chosen, changes)
         return Kept(
             candidate,
@@ -115,7 +114,7 @@ class Averaging:
         """The weighted cross-products of all columns, (series, scales, filters, side, side)."""
         edges = [*range(steps.start + _BLOCK_STEPS, steps.stop, _BLOCK_STEPS), steps.stop]
         gram = self._block_grams(series, inputs, slice(steps.start, edges[0]))
-        for first, last in pairwise(edges):  # the waves stay in the cache
+        for first, last in pairwise(edges):  # the Fourier terms stay in the cache
             gram += self._block_grams(series, inputs, slice(first, last))
         return gram
 
@@ -146,8 +145,8 @@ class Averaging:
             gram[:, :, part, edge:, edge:] = columns @ columns.swapaxes(-1, -2)
         return gram
 
-    def _factor(self, gram: Floats, sds: Floats, rows: Floats) -> tuple[Floats, Floats]:
-        """The Cholesky factor of gram + prior precision, and that precision. Changes `gram`."""
+    def _fit(self, gram: Floats, sds: Floats, rows: Floats) -> tuple[Regressions, Floats]:
+        """The posteriors, and their prior precision. Changes `gram`."""
         diagonal = np.einsum("...ii->...i", gram)
         squares = diagonal / rows[..., None] + _TINY
         lags, regressors = len(self.catalogue.lags), self.batch.regressors.shape[1]
@@ -158,21 +157,18 @@ class Averaging:
         precision[..., given] = squares[..., given] / _REGRESSOR_SD**2
         # A conjugate prior is in units of σ, for which the filtered series' own size stands in.
         precision[..., -lags:] = sds[..., fixed:] ** -2 * squares[..., -1:]
-        diagonal += 1e-11 * diagonal + _TINY  # so that an exact fit still has a factor
-        diagonal[..., :-1] += precision
-        return np.linalg.cholesky(gram).astype(float, copy=False), precision
+        return Regressions.of(gram, precision), precision
 
     def _evidence(self, gram: Floats, rows: Floats) -> Floats:
         """(series, scales × candidates): each one's tempered log evidence plus its log prior."""
         catalogue, batch, rows = self.catalogue, self.batch, rows[:, None, None]
-        plain, waves = catalogue.without_waves, len(catalogue.frequencies)
+        plain, terms = catalogue.without_fourier, len(catalogue.frequencies)
         groups = []
-        for group, first in ((slice(plain), waves), (slice(plain, None), 0)):
+        for group, first in ((slice(plain), terms), (slice(plain, None), 0)):
             grams = np.take(gram[..., first:, first:], catalogue.filter_of[group], axis=2)
-            factor, precision = self._factor(grams, catalogue.sds[group, first:], rows)
-            pivots = np.einsum("...ii->...i", factor)
-            shrinkage = np.log(pivots[..., :-1] ** 2 / precision).sum(axis=-1)
-            groups.append(-shrinkage / 2 - rows * np.log(pivots[..., -1]))
+            fits, precision = self._fit(grams, catalogue.sds[group, first:], rows)
+            shrinkage = fits.log_determinant - np.log(precision).sum(axis=-1)
+            groups.append(-shrinkage / 2 - rows / 2 * np.log(fits.residual))
         weights = batch.weights[:, self.start :, None]
         start_up = self.filtered.log_variance[:, self.start : self.steps] @ weights
         evidence = np.dstack(groups) + batch.log_slopes[..., self.start :] @ weights

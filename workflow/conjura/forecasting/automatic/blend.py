@@ -7,8 +7,8 @@ from scipy import special
 
 from conjura.core import limits
 from conjura.core.arrays import Floats
-from conjura.forecasting.automatic.candidates import POWERS
-from conjura.forecasting.predictive import Predictions
+from conjura.forecasting.automatic.candidates import POWERS, TRAITS
+from conjura.forecasting.interface import Marginals
 from conjura.probability.numerics.student import standard_quantile
 
 _LEAST = 1e-100
@@ -57,10 +57,14 @@ class Blend:
     """Steps between the last known value and the first that is forecast."""
 
     @classmethod
-    def constant(cls, value: float, steps: int, traits: int) -> "Blend":
+    def constant(cls, value: float, steps: int) -> "Blend":
         flat, ones = np.zeros((1, steps)), np.ones(steps)
-        unknown = np.full(traits, np.nan)
+        unknown = np.full(len(TRAITS), np.nan)
         return cls(ones[:1], flat + 1, flat, np.inf, value, 0, (value, value), ones, ones, unknown)
+
+    def facts(self) -> dict[str, float]:
+        shares = dict(zip(TRAITS, self.traits.round(12), strict=True))
+        return {"is_constant": not self.spreads.any(), **shares}
 
     def _at(self, scores: Floats) -> Floats:
         total = np.zeros((len(scores), self.centres.shape[1] - self.lead))
@@ -72,12 +76,12 @@ class Blend:
                 )
         return np.asarray((self.unit * (total - self.shift)).clip(*self.bounds))
 
-    def marginals(self, probabilities: Floats) -> Predictions:
+    def marginals(self, probabilities: Floats) -> Marginals:
         """The mean is taken over normal scores: powers of a Student t need not have one."""
         values = self._at(np.append(_NODES, standard_quantile(probabilities, self.df))[:, None])
         middle = values[len(_NODES) // 2]
         mean = middle + (_NODE_WEIGHTS[:, None] * (values[: len(_NODES)] - middle)).sum(axis=0)
-        return Predictions(mean, values[len(_NODES) :])
+        return Marginals(mean, values[len(_NODES) :])
 
     def paths(self, count: int, generator: np.random.Generator) -> Floats:
         """A path's score is its shocks so far plus one lasting error, over one draw of σ."""

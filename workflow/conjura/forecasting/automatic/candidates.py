@@ -1,7 +1,7 @@
 """The small models that the automatic forecaster averages, and their priors.
 
 A candidate is a scale, a filter, and a conjugate regression of the filtered series on its own
-lags, a constant, a filtered straight line, any filtered regressors and perhaps seasonal waves.
+lags, a constant, a filtered straight line, any filtered regressors and perhaps Fourier terms.
 The constants were chosen on the training parts of competition data (see docs/forecasting.md).
 """
 
@@ -38,13 +38,15 @@ _SEASONAL_LAG_SD = 0.1
 _LONG_SEASONAL_LAG_SD = 0.25
 _DRIFT_SD = 0.1
 _STEEP_DRIFT_SD = 1.0
-_WAVE_SDS = (0.3, 2.0)
+_FOURIER_SDS = (0.3, 2.0)
 _ABSENT = 1e-8
 
 _LONG = 12  # a longer season has more phases than its filter can learn quickly, so lags help it
 _LONG_SEASON_LAGS = 3
 _HARMONICS = 8
-_MOST_ROUNDED = 60  # 52.18 weeks are near enough 52 for a filter; 365.25 days are left to waves
+_MOST_ROUNDED = (
+    60  # 52.18 weeks are near enough 52 for a filter; 365.25 days are left to Fourier terms
+)
 
 TRAITS = {
     "on_raw_scale": "the values as they are",
@@ -64,16 +66,16 @@ TRAITS = {
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Candidates are numbered with those that have no waves first."""
+    """Candidates are numbered with those that have no Fourier terms first."""
 
     filters: Filters
     lags: Integers
     frequencies: Floats
-    """Of each wave, in cycles per step: a sine if negative, and else a cosine."""
+    """Of each Fourier term, in cycles per step: a sine if negative, and else a cosine."""
     filter_of: Integers
-    without_waves: int
+    without_fourier: int
     sds: Floats
-    """(candidates, columns): the prior sds of the waves, the constant, the line and the lags."""
+    """(candidates, columns): prior sds of the Fourier terms, constant, line and lags."""
     log_prior: Floats
     traits: Floats
     """(candidates, kinds of level and of season), as in `TRAITS`."""
@@ -83,7 +85,7 @@ class Catalogue:
         return min(self.filters.lags[2:], default=1)
 
     def shared_columns(self, steps: int) -> Floats:
-        """The waves and the constant, which are the same for every filter."""
+        """The Fourier terms and the constant, which are the same for every filter."""
         turns = np.outer(np.append(self.frequencies, 0), np.arange(steps)) % 1
         is_sine = np.append(self.frequencies < 0, False)
         return np.asarray(np.cos(2 * np.pi * (turns + is_sine[:, None] / 4)))
@@ -123,35 +125,35 @@ def _catalogue(
         sd = _LONG_SEASONAL_LAG_SD if lag > _LONG else _SEASONAL_LAG_SD
         lag_sds |= {lag * k: max(sd, lag_sds.get(lag * k, 0)) for k in repeats}
     lags = np.array(sorted(lag_sds))
-    frequencies, harmonics = _waves(periods)
-    wave_sds = filters.gain(np.abs(frequencies)) / harmonics
-    is_left_to_waves = any(round(period) not in filtered for period in periods)
+    frequencies, harmonics = _fourier_terms(periods)
+    fourier_sds = filters.gain(np.abs(frequencies)) / harmonics
+    is_left_to_fourier = any(round(period) not in filtered for period in periods)
 
     rows = []
-    for wave_sd in (0, *_WAVE_SDS) if periods else (0,):
+    for fourier_sd in (0, *_FOURIER_SDS) if periods else (0,):
         for number, (level, trend, *seasons) in enumerate(stages.tolist()):
             has_season, has_trend = any(a for a, _ in seasons), trend[0] > 0
-            if wave_sd and has_season and not is_left_to_waves:
+            if fourier_sd and has_season and not is_left_to_fourier:
                 continue
             unit_roots = int((filters.a[number] == 1).sum())
             own_lags = [lag_sds[lag] for lag in lags]
             own_lags[0] = own_lags[0] if level[0] else _FIRST_LAG_SD
             is_changing = any(a and b < 1 for a, b in seasons)
-            kinds = [2 if has_trend else int(level[0] == 1), 3 + bool(wave_sd)]
+            kinds = [2 if has_trend else int(level[0] == 1), 3 + bool(fourier_sd)]
             kinds[1] = 5 + is_changing if has_season else kinds[1]
             others = [_STEEP_DRIFT_SD] if level[0] == 1 else [0.0] * flat
             for drift_sd in [_DRIFT_SD, *others * (not has_season and not has_trend)]:
                 line = drift_sd * (1 - level[1]) * (unit_roots < 2)
-                sds = [*wave_sd * wave_sds[number], unit_roots == 0, line, *own_lags]
+                sds = [*fourier_sd * fourier_sds[number], unit_roots == 0, line, *own_lags]
                 traits = np.isin(np.arange(7), kinds)
-                rows.append((number, wave_sd, sds, _LOG_PRIORS[kinds[0]], traits))
-    filter_of, waved, all_sds, log_prior, all_traits = map(np.array, zip(*rows, strict=True))
+                rows.append((number, fourier_sd, sds, _LOG_PRIORS[kinds[0]], traits))
+    filter_of, smooth, all_sds, log_prior, all_traits = map(np.array, zip(*rows, strict=True))
     return Catalogue(
         filters,
         lags,
         frequencies,
         filter_of,
-        int((waved == 0).sum()),
+        int((smooth == 0).sum()),
         np.maximum(all_sds, _ABSENT),
         log_prior,
         all_traits.astype(float),
@@ -172,8 +174,8 @@ def _stages(seasons: int, trends: bool) -> list[tuple[Stage, ...]]:
     return stages
 
 
-def _waves(periods: tuple[float, ...]) -> tuple[Floats, Floats]:
-    """The signed frequency of each wave, and which harmonic of its season it is."""
+def _fourier_terms(periods: tuple[float, ...]) -> tuple[Floats, Floats]:
+    """The signed frequency of each Fourier term, and which harmonic of its season it is."""
     harmonics: dict[float, int] = {}
     for period in periods:
         for harmonic in range(1, min(int(period // 2), _HARMONICS) + 1):

@@ -1,13 +1,15 @@
 """The automatic forecaster: prepare each series, batch those of one shape, blend the result."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from conjura.core import limits
-from conjura.core.arrays import Floats, Integers
+from conjura.core.arrays import Floats
+from conjura.core.errors import ConjuraError
 from conjura.forecasting.automatic import spread
 from conjura.forecasting.automatic.averaging import Averaging, Batch, Kept
 from conjura.forecasting.automatic.blend import Blend, censored_to_match, from_scale, to_scale
@@ -20,13 +22,15 @@ from conjura.forecasting.automatic.candidates import (
     is_whole,
     usable_periods,
 )
-from conjura.forecasting.predictive import Predictions
+from conjura.forecasting.interface import Marginals, Origins, Rolled
 from conjura.forecasting.series.blanks import fill_blanks
 from conjura.forecasting.series.series import Series
 
 _HALF_LIFE = 30  # steps, and so many of the longest season:
 _HALF_LIFE_SEASONS = 2
-_HALF_LIFE_WAVES = 6  # a season that only waves can follow is fixed, and needs more cycles
+_HALF_LIFE_FOURIER = (
+    6  # a season that only Fourier terms can follow is fixed, and needs more cycles
+)
 _HALF_LIVES_KEPT = 10
 _MOST_STEPS = 4_000  # or three of the longest season
 _ZERO_SHIFT = 0.1  # of the mean: a root is infinitely steep at zero
@@ -67,12 +71,46 @@ def prepare(series: Series, horizon: int) -> Prepared:
     )
 
 
-def forecast_all(prepared: Sequence[Prepared]) -> Iterator[tuple[int, Blend]]:
-    """Each series' place in `prepared` and its forecast, a batch at a time."""
+class AutomaticForecaster:
+    fact_types: ClassVar[Mapping[str, str]] = {
+        "is_constant": "boolean",
+        **dict.fromkeys(TRAITS, "float64"),
+    }
+
+    def forecast(
+        self, panel: Sequence[Series], horizon: int
+    ) -> Iterator[tuple[int, Blend | ConjuraError]]:
+        prepared = {}
+        for place, series in enumerate(panel):
+            try:
+                prepared[place] = prepare(series, horizon)
+            except ConjuraError as error:
+                yield place, error
+        yield from _forecast_all(prepared)
+
+    def rolling(self, panel: Sequence[Origins], horizon: int, probabilities: Floats) -> Rolled:
+        """A whole new forecast from each origin."""
+        for series, steps in panel:
+            made = dict(self.forecast([series.before(step) for step in steps], horizon))
+            yield _stacked([made[place] for place in range(len(steps))], probabilities)
+
+
+def _stacked(made: list[Blend | ConjuraError], probabilities: Floats) -> Marginals | ConjuraError:
+    each = []
+    for one in made:
+        if isinstance(one, ConjuraError):
+            return one
+        each.append(one.marginals(probabilities))
+    quantiles = np.stack([one.quantiles for one in each], axis=1)
+    return Marginals(np.array([one.mean for one in each]), quantiles)
+
+
+def _forecast_all(prepared: Mapping[int, Prepared]) -> Iterator[tuple[int, Blend]]:
+    """Each series' place and its forecast, a batch at a time."""
     alike = defaultdict(list)
-    for place, one in enumerate(prepared):
+    for place, one in prepared.items():
         if np.nanmin(one.values) == np.nanmax(one.values):
-            yield place, Blend.constant(one.values[-1], one.steps_ahead - one.lead, len(TRAITS))
+            yield place, Blend.constant(one.values[-1], one.steps_ahead - one.lead)
         else:
             alike[len(one.values), one.periods, one.steps_ahead, len(one.regressors)].append(place)
     for (steps, periods, horizon, regressors), places in alike.items():
@@ -87,19 +125,9 @@ def forecast_all(prepared: Sequence[Prepared]) -> Iterator[tuple[int, Blend]]:
             yield from zip(some, _forecast([prepared[i] for i in some], catalogue), strict=True)
 
 
-def rolling_automatic(
-    series: Series, origins: Integers, horizon: int, probabilities: Floats
-) -> Predictions:
-    """A whole new forecast from each origin."""
-    blends = dict(forecast_all([prepare(series.before(origin), horizon) for origin in origins]))
-    each = [blends[place].marginals(probabilities) for place in range(len(origins))]
-    quantiles = np.stack([one.quantiles for one in each], axis=1)
-    return Predictions(np.array([one.mean for one in each]), quantiles)
-
-
 def _half_life(periods: tuple[float, ...]) -> float:
     longest = max(periods, default=1)
-    return _HALF_LIFE + longest * (_HALF_LIFE_SEASONS if is_whole(longest) else _HALF_LIFE_WAVES)
+    return _HALF_LIFE + longest * (_HALF_LIFE_SEASONS if is_whole(longest) else _HALF_LIFE_FOURIER)
 
 
 def _forecast(group: list[Prepared], catalogue: Catalogue) -> Iterator[Blend]:

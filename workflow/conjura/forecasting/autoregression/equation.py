@@ -13,11 +13,11 @@ from conjura.forecasting.recursion import changes_over
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Forecasting
 from conjura.probability.numerics.mixture import Mixture
-from conjura.regression.gaussian.posterior import Posterior
+from conjura.regression.gaussian.posterior import GaussianPosterior
 from conjura.regression.gaussian.statistics import SufficientStatistics, reduce
 
 
-def waves(period: float, pairs: int, steps: Integers) -> dict[str, Floats]:
+def fourier_terms(period: float, pairs: int, steps: Integers) -> dict[str, Floats]:
     """Cosines and sines of the first harmonics, as far as steps can tell them apart."""
     columns: dict[str, Floats] = {}
     for harmonic in range(1, min(pairs, int(period // 2)) + 1):
@@ -29,7 +29,7 @@ def waves(period: float, pairs: int, steps: Integers) -> dict[str, Floats]:
 
 
 @dataclass(frozen=True)
-class Equation:
+class LagEquation:
     """w[t] = intercept + Σ β[l] w[t - l] + other terms + noise, where w is the differenced series.
 
     Regressors are differenced with the series. Trend and seasons enter as they are.
@@ -40,7 +40,7 @@ class Equation:
     lags: Integers
 
     @classmethod
-    def of(cls, series: Series, settings: Forecasting) -> "Equation":
+    def of(cls, series: Series, settings: Forecasting) -> "LagEquation":
         equation = cls(series, settings, np.array(sorted(settings.lags or []), np.intp))
         if len(equation.terms) > limits.DESIGN_COLUMNS:
             raise LimitError(
@@ -129,7 +129,7 @@ class Equation:
             lags, slopes = joined, product
         return lags[1:], slopes[1:]
 
-    def next_step(self, posterior: Posterior, end: int) -> Mixture:
+    def next_step(self, posterior: GaussianPosterior, end: int) -> Mixture:
         """The exact distribution of the value at `end`, given the values before it."""
         changes = self.differenced(np.append(self.series.window(end, self.depth), 0))
         outside = self.outside(end + 1)[-1]
@@ -162,5 +162,5 @@ class Equation:
                 f"first: {', '.join(f'{period:g}' for period in periods)}."
             )
         for period, count in zip(periods, pairs, strict=True):
-            columns |= waves(period, count, steps)
+            columns |= fourier_terms(period, count, steps)
         return columns

@@ -1,7 +1,7 @@
 """What a forecast has to beat: the last value, the last season, and statsmodels' AutoReg."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,8 @@ from scipy.special import ndtri
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import ModelError
-from conjura.forecasting.backtesting.scores import Method, mean_before
-from conjura.forecasting.predictive import Predictions
+from conjura.forecasting.backtesting.scores import mean_before
+from conjura.forecasting.interface import Marginals, Origins, Rolling, one_by_one
 from conjura.forecasting.recursion import changes_over, impulse_response, unroll
 from conjura.forecasting.series.blanks import fill_blanks
 from conjura.forecasting.series.series import Series
@@ -18,25 +18,25 @@ from conjura.forecasting.series.series import Series
 _REFIT_GROWTH = 1.25
 
 
-def baselines_for(trials: Sequence[tuple[Series, Integers]]) -> dict[str, Method]:
+def baselines_for(trials: Sequence[Origins]) -> dict[str, Rolling]:
     """By name, for these series and origins. A longer season counts if all of them have seen it."""
-    methods: dict[str, Method] = {"naive": naive}
+    methods: dict[str, Callable[[Series, Integers, int, Floats], Marginals]] = {"naive": naive}
     if any(series.periods for series, _ in trials):
         methods["seasonal naive"] = seasonal_naive
     longer = [set(_seasons_seen(series, origins[0])[1:]) for series, origins in trials]
     for lag in sorted(set.intersection(*longer)) if longer else ():
         methods[f"seasonal naive ({lag})"] = partial(_repeat, lag=lag)
-    return methods | {"AutoReg": autoreg}
+    return {name: one_by_one(method) for name, method in (methods | {"AutoReg": autoreg}).items()}
 
 
-def naive(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Predictions:
+def naive(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Marginals:
     """The last value, with the normal intervals of a random walk."""
     return _repeat(series, origins, horizon, probabilities, 1)
 
 
 def seasonal_naive(
     series: Series, origins: Integers, horizon: int, probabilities: Floats
-) -> Predictions:
+) -> Marginals:
     """The value one of its shortest seasons earlier."""
     lag = min(_seasons_seen(series, origins[0]), default=1)
     return _repeat(series, origins, horizon, probabilities, lag)
@@ -49,15 +49,15 @@ def _seasons_seen(series: Series, end: int) -> list[int]:
 
 def _repeat(
     series: Series, origins: Integers, horizon: int, probabilities: Floats, lag: int
-) -> Predictions:
+) -> Marginals:
     cycles, phases = np.divmod(np.arange(horizon), lag)
     variance = np.nan_to_num(mean_before(changes_over(series.values, lag) ** 2, origins))
     mean = series.windows(origins, lag, horizon)[phases].T
     return _normal(mean, variance[:, None] * (cycles + 1), probabilities)
 
 
-def _normal(mean: Floats, variance: Floats, probabilities: Floats) -> Predictions:
-    return Predictions(mean, mean + ndtri(probabilities)[:, None, None] * np.sqrt(variance))
+def _normal(mean: Floats, variance: Floats, probabilities: Floats) -> Marginals:
+    return Marginals(mean, mean + ndtri(probabilities)[:, None, None] * np.sqrt(variance))
 
 
 def usual_lags(length: int) -> int:
@@ -94,7 +94,7 @@ def autoreg_from(series: Series, coefficients: Floats, origins: Integers, horizo
     return unroll(lags, coefficients[1:, None], inputs, series.windows(origins, len(lags))).T
 
 
-def autoreg(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Predictions:
+def autoreg(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Marginals:
     """AutoReg with its own normal intervals, refitted whenever the history has grown a quarter."""
     rounds = np.floor(np.log(origins / origins[0]) / np.log(_REFIT_GROWTH))
     means, variances = [], []

@@ -1,19 +1,18 @@
 """Rolling-origin tests: forecast from past moments with only what was known, and score it."""
 
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from conjura.core.arrays import Floats, Integers
-from conjura.core.errors import DataError
-from conjura.forecasting.predictive import Predictions
+from conjura.core.errors import ConjuraError, DataError
+from conjura.forecasting.interface import Marginals, Origins, Rolling
 from conjura.forecasting.recursion import changes_over
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Backtesting
-
-Method = Callable[[Series, Integers, int, Floats], Predictions]
-"""(series, origins, horizon, probabilities). Origin t forecasts steps t on from those before."""
 
 GRID = (np.arange(50) + 0.5) / 50
 """The quantiles over which the CRPS is summed."""
@@ -35,7 +34,7 @@ class Trial:
     upper: Floats
     crps: Floats
     inside: Floats
-    """How many values fell within the interval of each of `LEVELS`."""
+    """(blocks of origins, levels): how many values fell within the interval of each of `LEVELS`."""
 
 
 @dataclass(frozen=True)
@@ -81,24 +80,36 @@ def choose_origins(series: Series, horizon: int, settings: Backtesting) -> Integ
 
 
 def run(
-    series: Series, origins: Integers, horizon: int, level: float, methods: Mapping[str, Method]
-) -> Tested:
-    actual = series.values[origins[:, None] + np.arange(horizon)]
+    panel: Sequence[Origins], horizon: int, level: float, methods: Mapping[str, Rolling]
+) -> Iterator[Tested | ConjuraError]:
+    """Each series' forecasts by every method, or the first error. Origins go in blocks."""
     probabilities = np.append(GRID, [0.5, (1 - level) / 2, (1 + level) / 2])
     size = max(_BLOCK_CELLS // (horizon * len(probabilities)), 1)
-    blocks = [slice(start, start + size) for start in range(0, len(origins), size)]
-    trials = {}
-    for name, method in methods.items():
-        parts = [
-            _scored(method(series, origins[part], horizon, probabilities), actual[part])
-            for part in blocks
-        ]
-        mean, median, lower, upper, crps, inside = map(np.concatenate, zip(*parts, strict=True))
-        trials[name] = Trial(mean, median, lower, upper, crps, inside.sum(axis=0))
-    return Tested(series, origins, actual, _mase_scale(series, origins), trials)
+    blocks = [np.split(steps, range(size, len(steps), size)) for _, steps in panel]
+    asked = [
+        Origins(one.series, steps) for one, own in zip(panel, blocks, strict=True) for steps in own
+    ]
+    rolled = {name: method(asked, horizon, probabilities) for name, method in methods.items()}
+    for (series, origins), own in zip(panel, blocks, strict=True):
+        errors, parts = [], defaultdict(list)
+        for steps, name in product(own, methods):
+            if isinstance(made := next(rolled[name]), ConjuraError):
+                errors.append(made)
+            else:
+                parts[name].append(_scored(made, _actual(series, steps, horizon)))
+        trials = {
+            name: Trial(*map(np.concatenate, zip(*some, strict=True)))
+            for name, some in parts.items()
+        }
+        actual, scale = _actual(series, origins, horizon), _mase_scale(series, origins)
+        yield errors[0] if errors else Tested(series, origins, actual, scale, trials)
 
 
-def _scored(predictions: Predictions, actual: Floats) -> tuple[Floats, ...]:
+def _actual(series: Series, origins: Integers, horizon: int) -> Floats:
+    return np.asarray(series.values[origins[:, None] + np.arange(horizon)])
+
+
+def _scored(predictions: Marginals, actual: Floats) -> tuple[Floats, ...]:
     """CRPS = 2 ∫ pinball loss of the quantile at p, over p."""
     misses = actual - predictions.quantiles[: len(GRID)]
     pinball = np.tensordot(GRID, misses, 1) - np.minimum(misses, 0).sum(axis=0)

@@ -10,7 +10,7 @@ from pandas.api.types import is_list_like
 
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError
-from conjura.forecasting.series.series import owners_of
+from conjura.forecasting.series.collection import owners_of
 from conjura.forecasting.series.times import holds_dates
 from conjura.forecasting.settings import Forecasting
 

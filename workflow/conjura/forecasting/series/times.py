@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, tzinfo
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from conjura.core.errors import DataError
+from conjura.data.cells.dates import parse_dates
 
 INSTANT = "datetime64[us]"
 Stamps = NDArray[Any]
@@ -22,7 +24,6 @@ _YEARS = (1678, 2261)
 _MONTH_NAMES = {name[:3].lower(): number for number, name in enumerate(calendar.month_name)}
 # By their number of digits, the ways in which a whole number can spell a date.
 _DIGIT_FORMS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_TIME_OF_DAY = r"(?i)^(\d{1,2})[:.h](\d\d)(?:[:.](\d\d))?\s*([ap]m)?$"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,18 @@ class Times:
     def text(self, stamp: Any) -> str:
         """One stamp, for a message."""
         return str(pd.Index(self.restore(np.array([stamp])))[0]).removesuffix(" 00:00:00")
+
+
+def on_the_wall(stamps: Stamps, zone: tzinfo | None) -> Stamps:
+    """Instants as the clocks of their zone show them."""
+    return stamps if zone is None else _in_zone(zone, stamps).tz_localize(None).to_numpy(INSTANT)
+
+
+def prepositional(times: "pd.Series[Any]") -> list[str]:
+    """Each time after its preposition. Midnight is a date only if all the others are."""
+    texts = times.astype(str)
+    is_date = times.dtype.kind == "M" and not texts.str.contains(":").any()
+    return [f"{'on' if is_date else 'at'} {text}" for text in texts]
 
 
 def holds_dates(labels: "pd.Index[Any] | pd.Series[Any]") -> bool:
@@ -58,9 +71,7 @@ def read_times(table: pd.DataFrame, names: Sequence[str]) -> Times:
         times = _single(first)
         if times.stamps.dtype.kind != "M":
             raise DataError(f"Column {first.name!r} comes first, so it must hold dates or years.")
-        days = pd.DatetimeIndex(times.stamps)
-        if times.zone:
-            days = days.tz_localize("UTC").tz_convert(times.zone).tz_localize(None)
+        days = pd.DatetimeIndex(on_the_wall(times.stamps, times.zone))
     if len(rest) > 3:
         raise DataError("time names too many columns: after the date come hour, minute and second.")
     for column, seconds in zip(rest, (3600, 60, 1), strict=False):
@@ -86,36 +97,23 @@ def _single(column: "pd.Series[Any]") -> Times:
     if isinstance(column.dtype, pd.PeriodDtype):
         step = pd.PeriodIndex(column).freqstr
         starts = column.dt.to_timestamp().to_numpy(INSTANT)
-        return Times(starts, restore=lambda stamps: pd.DatetimeIndex(stamps).to_period(step))
+        return Times(starts, restore=partial(_as_periods, step))
     if column.dtype.kind == "m":
         spans = column.to_numpy("timedelta64[us]").view(INSTANT)
-        return Times(spans, restore=lambda stamps: stamps.view("timedelta64[us]"))
+        return Times(spans, restore=partial(np.ndarray.view, dtype="timedelta64[us]"))
     if types.is_numeric_dtype(column):
         return _numbers(column)
     if column.dtype.kind == "M":
         return _instants(pd.DatetimeIndex(column))
-    codes, cells = pd.factorize(column.astype("str").str.strip())
-    if cells.str.fullmatch(r"\d{4}[- ]?[Qq][1-4]").all():
-        return _instants(pd.PeriodIndex(cells.str.replace(" ", ""), freq="Q").to_timestamp()[codes])
-    dates = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
-    if dates.hasnans:
-        raise DataError(
-            f"Column {column.name!r} holds {cells[dates.isna()][0]!r}, which is not a date written "
-            "year first. Convert it with pandas.to_datetime, or read the file with a date_format."
-        )
     # Offsets that change with the clocks name no zone, so the latest one is carried on.
-    return _instants(dates.tz_convert(pd.to_datetime(str(cells[int(dates.argmax())])).tz)[codes])
+    return _single(parse_dates(column, latest_offset=True))
 
 
 def _instants(dates: pd.DatetimeIndex) -> Times:
     zone = dates.tz
     if zone is None:
         return Times(dates.to_numpy(INSTANT))
-    return Times(
-        dates.tz_convert(None).to_numpy(INSTANT),
-        zone,
-        lambda stamps: pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone),
-    )
+    return Times(dates.tz_convert(None).to_numpy(INSTANT), zone, partial(_in_zone, zone))
 
 
 def _numbers(column: "pd.Series[Any]") -> Times:
@@ -130,7 +128,7 @@ def _numbers(column: "pd.Series[Any]") -> Times:
     if digits in _DIGIT_FORMS and (times := _spelt(whole, _DIGIT_FORMS[digits])):
         return times
     if digits == 5 and np.ptp(years) and np.isin(parts, range(1, 5)).all():
-        return Times(_single(pd.Series(years * 100 + 3 * parts - 2)).stamps, restore=_quarters)
+        return Times(_single(pd.Series(years * 100 + 3 * parts - 2)).stamps, restore=_as_quarters)
     if digits == 6 and np.isin(parts, range(1, 54)).all():
         if times := _spelt(whole, "%G%V", monday="1"):
             return times
@@ -145,16 +143,25 @@ def _spelt(whole: Stamps, form: str, monday: str = "") -> Times | None:
     """The dates that these digits spell, if they all do. A week needs a day to be a date."""
     cells = pd.Index(whole).astype(str) + monday
     dates = pd.to_datetime(cells, format=form + "%u" * len(monday), errors="coerce")
-
-    def restore(stamps: Stamps) -> Any:
-        return pd.DatetimeIndex(stamps).strftime(form).astype(np.int64)
-
+    restore = partial(_as_digits, form)
     if dates.hasnans or (restore(stamps := dates.to_numpy(INSTANT)) != whole).any():
         return None
     return Times(stamps, restore=restore)
 
 
-def _quarters(stamps: Stamps) -> Any:
+def _in_zone(zone: tzinfo, stamps: Stamps) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(stamps, tz="UTC").tz_convert(zone)
+
+
+def _as_periods(step: str, stamps: Stamps) -> Any:
+    return pd.DatetimeIndex(stamps).to_period(step)
+
+
+def _as_digits(form: str, stamps: Stamps) -> Any:
+    return pd.DatetimeIndex(stamps).strftime(form).astype(np.int64)
+
+
+def _as_quarters(stamps: Stamps) -> Any:
     dates = pd.DatetimeIndex(stamps)
     return (10 * dates.year + dates.quarter).astype(np.int64)
 
@@ -186,16 +193,11 @@ def _calendar_days(
 
 
 def _time_of_day(column: "pd.Series[Any]", unit: int) -> pd.TimedeltaIndex:
+    if not (types.is_numeric_dtype(column) or column.dtype.kind == "m"):
+        column = parse_dates(column)
     if column.dtype.kind == "m":
         return pd.TimedeltaIndex(column)
-    if types.is_numeric_dtype(column):
-        seconds = column.to_numpy(float) * unit
-    else:
-        parts = column.astype("str").str.strip().str.extract(_TIME_OF_DAY)
-        hours, half = parts[0].astype(float), parts[3].str.lower()
-        hours = hours.where(half.isna(), hours % 12 + 12 * (half == "pm"))
-        minutes = 60 * hours + parts[1].astype(float)
-        seconds = (60 * minutes + parts[2].astype(float).fillna(0)).to_numpy()
+    seconds = pd.to_numeric(column).to_numpy(float) * unit
     wrong = ~((seconds >= 0) & (seconds <= 86_400))
     if wrong.any():
         raise DataError(
