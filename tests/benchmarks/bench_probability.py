@@ -42,13 +42,13 @@ def fitting(make, model, name, rows):
     return lambda: unfitted.fit(*data)
 
 
-def classifier_case(verb, work, model, name, rows):
+def classifier_case(verb, work, model, name, rows, target=2):
     peer = "GaussianNB" if model == "naive Bayes" else "QuadraticDiscriminantAnalysis"
     return Case(
         f"{model}: {verb}",
         f"{name}, {rows:,} rows",
         partial(work, ours, model, name, rows),
-        {f"scikit-learn {peer}": Peer(partial(work, theirs, model, name, rows))},
+        {f"scikit-learn {peer}": Peer(partial(work, theirs, model, name, rows), target)},
     )
 
 
@@ -139,10 +139,8 @@ CASES = [
             *((name, 10**6) for name in ("iris", "wine", "breast_cancer")),
         ]
     ),
-    *(
-        classifier_case("fit", fitting, "naive Bayes", "wine", rows)
-        for rows in (1_000, 100_000, 10**6)
-    ),
+    classifier_case("fit", fitting, "naive Bayes", "wine", 1_000, target=1),  # a millisecond
+    *(classifier_case("fit", fitting, "naive Bayes", "wine", rows) for rows in (100_000, 10**6)),
     classifier_case("fit", fitting, "Gaussian classifier", "wine", 100_000),
     classifier_case("predict", predicting, "Gaussian classifier", "wine", 10**6),
     *(

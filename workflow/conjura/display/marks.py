@@ -205,7 +205,8 @@ def _heatmap(mark: chart.Heatmap, axes: Axes, _: chart.Panel) -> Artist:
     step = -(-len(mark.columns) // 40) or 1
     names = [shorten(name, 24) for name in mark.columns[::step]]
     axes.set_xticks(range(0, len(mark.columns), step), names)
-    if len(names) * max(map(len, names), default=0) > 60:
+    panels_across = grid.ncols if (grid := axes.get_gridspec()) else 1
+    if len(names) * max(map(len, names), default=0) > 60 / panels_across:
         axes.tick_params(axis="x", labelrotation=40, labelrotation_mode="xtick")
     _name_rows(axes, mark.rows)
     axes.grid(visible=False)

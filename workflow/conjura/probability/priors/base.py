@@ -31,7 +31,7 @@ def exponentiated(log_evidence: Callable[Arguments, float]) -> Callable[Argument
     def evidence(*prior: Arguments.args, **data: Arguments.kwargs) -> float:
         return math.exp(log_evidence(*prior, **data))
 
-    evidence.__name__ = "evidence"
+    evidence.__name__ = evidence.__qualname__ = "evidence"
     evidence.__doc__ = "p(data). It underflows on large samples, where `log_evidence` does not."
     return evidence
 
