@@ -3,6 +3,8 @@ cores: all
 force-use-threads: true
 keep-going: true
 rerun-incomplete: true
+# The workflow's own audit compares settings, inputs and code with those in the manifest.
+rerun-triggers: [mtime]
 # The workflow takes a lock that the system frees when a run is killed.
 nolock: true
 scheduler: greedy

@@ -9,8 +9,8 @@ from conjura.data import header
 from conjura.data.settings import Source
 from conjura.pipeline import layout
 from conjura.pipeline.plan import Plan
-from conjura.pipeline.preflight import Preflight
-from conjura.pipeline.workers import JobError, _attempt
+from conjura.pipeline.running.preflight import Preflight
+from conjura.pipeline.running.workers import attempt
 
 DATASETS = """
 people: {path: people.csv, steps: [{rename: {age: years}}]}
@@ -20,11 +20,8 @@ remote: {url: "https://example.org/far.csv", sha256: "%s"}
 
 
 class InThisProcess:
-    def call(self, module, function, **arguments):
-        value, failure = _attempt(module, function, arguments)
-        if failure:
-            raise JobError(*failure)
-        return value
+    def call(self, function, **arguments):
+        return attempt(function, arguments)
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 rule manifest:
     """Gather the record of every output, and describe the run as an RO-Crate."""
     input:
-        project.everything,
+        results=project.everything,
     output:
         update(MANIFEST),
         update(layout.CRATE),

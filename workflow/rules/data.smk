@@ -3,6 +3,8 @@ rule download:
     output:
         # Without `update`, a forced run would first delete a file that was put there by hand.
         update(layout.DOWNLOAD),
+    params:
+        source=lambda wildcards, output: plan.downloads[output[0]],
     log:
         "logs/download/{file}.log",
     wildcard_constraints:
@@ -13,15 +15,18 @@ rule download:
     resources:
         mem_mb=200,
     run:
-        project.download(output, log)
+        project.download(params.source, output, log)
 
 
 rule clean:
     """Read, join and type a study's tables. It goes first, so a fault in the data is named early."""
     input:
-        project.inputs(layout.CLEAN),
+        data=data_files,
     output:
-        layout.CLEAN,
+        tables=layout.CLEAN,
+    params:
+        sources=sources,
+        carried=lambda wildcards: settings(wildcards).carried(),
     log:
         "logs/studies/{study}/clean.log",
     priority: 1
@@ -29,4 +34,5 @@ rule clean:
     resources:
         mem_mb=memory(20),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.clean:clean", input, output, log)
+        job(name=wildcards.study, sources=params.sources, carried=params.carried)

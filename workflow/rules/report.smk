@@ -1,9 +1,12 @@
 rule report:
     """One HTML file that opens offline."""
     input:
-        project.inputs(layout.REPORT),
+        findings=all_findings,
+        exhibits=project.exhibits,
     output:
         layout.REPORT,
+    params:
+        contents=project.contents,
     log:
         "logs/report.log",
     localrule: True
@@ -11,15 +14,18 @@ rule report:
     resources:
         mem_mb=memory(6),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.report:report", input, output, log)
+        job(contents=params.contents)
 
 
 rule delivery:
     """Fail if a study could deliver only a part of what was asked."""
     input:
-        project.inputs(layout.DELIVERY),
+        findings=all_findings,
     output:
         layout.DELIVERY,
+    params:
+        studies=project.delivered,
     log:
         "logs/delivery.log",
     localrule: True
@@ -27,4 +33,5 @@ rule delivery:
     resources:
         mem_mb=200,
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.verdict:delivery", input, output, log)
+        job(studies=params.studies, findings=input.findings)

@@ -1,69 +1,87 @@
 rule baseline:
     """The classical fit, by statsmodels."""
     input:
-        project.inputs(layout.BASELINE),
+        clean=branch(has_data, rules.clean.output.tables),
     output:
-        layout.BASELINE,
+        numbers=layout.BASELINE,
+    params:
+        settings=fitting_settings,
     log:
         "logs/studies/{study}/baseline.log",
     threads: 1
     resources:
         mem_mb=memory(40),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.fit:baseline", input, output, log)
+        job(name=wildcards.study, settings=params.settings, clean=input.clean)
 
 
 rule shard:
     """One share of a study's series or chains."""
     input:
-        project.inputs(layout.SHARD),
+        clean=branch(has_data, rules.clean.output.tables),
     output:
-        layout.SHARD,
+        numbers=layout.SHARD,
+    params:
+        settings=fitting_settings,
+        share=lambda wildcards: int(wildcards.share),
     log:
-        "logs/studies/{study}/shard-{index}.log",
+        "logs/studies/{study}/shard-{share}.log",
     threads: 1
     resources:
         mem_mb=memory(40),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.fit:shard", input, output, log)
+        job(name=wildcards.study, settings=params.settings, share=params.share, clean=input.clean)
 
 
 rule fit:
     """The Bayesian fit, as numbers alone."""
     input:
-        project.inputs(layout.NUMBERS),
+        clean=branch(has_data, rules.clean.output.tables),
+        baseline=branch(has_baseline, rules.baseline.output.numbers),
+        shards=shards,
     output:
-        layout.NUMBERS,
+        numbers=layout.NUMBERS,
+    params:
+        settings=fitting_settings,
     log:
         "logs/studies/{study}/fit.log",
     threads: 1
     resources:
         mem_mb=memory(40),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.fit:fit", input, output, log)
+        job(name=wildcards.study, settings=params.settings, **input)
 
 
 rule describe:
     """The tables, charts and sentences that the numbers give."""
     input:
-        project.inputs(layout.FINDINGS),
+        clean=branch(has_data, rules.clean.output.tables),
+        baseline=branch(has_baseline, rules.baseline.output.numbers),
+        numbers=branch(has_fit, rules.fit.output.numbers),
+        shards=branch(has_fit, [], shards),
     output:
-        layout.FINDINGS,
+        findings=layout.FINDINGS,
+    params:
+        settings=settings,
     log:
         "logs/studies/{study}/describe.log",
     threads: 1
     resources:
         mem_mb=memory(40),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.describe:describe", input, output, log)
+        job(name=wildcards.study, settings=params.settings, **input)
 
 
 rule table:
-    """One table, as CSV, Markdown or LaTeX."""
+    """One table, as CSV, Markdown, LaTeX or Parquet."""
     input:
-        project.inputs(layout.TABLE),
+        findings=rules.describe.output.findings,
     output:
-        report(layout.TABLE, category="{study}"),
+        layout.TABLE,
     log:
         "logs/studies/{study}/{name}.{table_format}.log",
     localrule: True
@@ -71,13 +89,14 @@ rule table:
     resources:
         mem_mb=memory(20),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.table:table", input, output, log)
+        job(findings=input.findings, name=wildcards.name, form=wildcards.table_format)
 
 
 rule figure:
     """One figure, as PNG, PDF or SVG."""
     input:
-        project.inputs(layout.FIGURE),
+        findings=rules.describe.output.findings,
     output:
         report(layout.FIGURE, category="{study}"),
     log:
@@ -87,7 +106,8 @@ rule figure:
     resources:
         mem_mb=memory(4),
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.figure:figure", input, output, log)
+        job(findings=input.findings, name=wildcards.name, form=wildcards.figure_format)
 
 
 ruleorder: file > table
@@ -96,7 +116,7 @@ ruleorder: file > table
 rule file:
     """Any other file of a study: a saved fit, a completed table."""
     input:
-        project.inputs(layout.FILE),
+        findings=rules.describe.output.findings,
     output:
         layout.FILE,
     log:
@@ -108,4 +128,5 @@ rule file:
     resources:
         mem_mb=200,
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.copy:file", input, output, log)
+        job(findings=input.findings, name=wildcards.file)

@@ -7,7 +7,7 @@ rule thesis:
 rule thesis_item:
     """A study's figure or table, under its number in the thesis."""
     input:
-        project.inputs(layout.THESIS_ITEM),
+        original=project.original,
     output:
         layout.THESIS_ITEM,
     log:
@@ -19,15 +19,18 @@ rule thesis_item:
     resources:
         mem_mb=200,
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.copy:thesis_item", input, output, log)
+        job(original=input.original)
 
 
 rule reproduction:
     """Each published number beside ours."""
     input:
-        project.inputs(layout.REPRODUCTION),
+        tables=published_tables,
     output:
-        layout.REPRODUCTION,
+        table=layout.REPRODUCTION,
+    params:
+        published=lambda wildcards: plan.steps[layout.REPRODUCTION].settings["published"],
     log:
         "logs/thesis/reproduction.log",
     localrule: True
@@ -35,13 +38,14 @@ rule reproduction:
     resources:
         mem_mb=500,
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.reproduction:reproduction", input, output, log)
+        job(published=params.published)
 
 
 rule agreement:
     """Fail if any of them disagrees."""
     input:
-        project.inputs(layout.AGREEMENT),
+        reproduction=rules.reproduction.output.table,
     output:
         layout.AGREEMENT,
     log:
@@ -51,4 +55,5 @@ rule agreement:
     resources:
         mem_mb=200,
     run:
-        project.build(output, log)
+        job = project.job("conjura.pipeline.jobs.verdict:agreement", input, output, log)
+        job(reproduction=input.reproduction)

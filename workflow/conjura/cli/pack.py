@@ -20,7 +20,8 @@ def pack(archive: Path = Path("project.zip"), *, with_data: bool = False) -> Non
     archive
         The zip file to write. It must not exist yet.
     with_data
-        Include the files of data, which are otherwise withheld.
+        Include the files of data and the results that hold their rows, which are otherwise
+        withheld.
     """
     from conjura.pipeline.archive import write_archive
 
@@ -29,8 +30,9 @@ def pack(archive: Path = Path("project.zip"), *, with_data: bool = False) -> Non
     audit = Audit(*recorded_project())
     if faulty := [path for path, fault in audit.faults().items() if fault.kind != "unrecorded"]:
         raise DataError(f"Cannot pack {listing(faulty, 3)}: see `conjura verify`, and mend them.")
-    files = write_archive(audit, archive, with_data=with_data)
-    data = "with the data" if with_data else "without the files of data"
-    note(f"Wrote {archive}: {files:,} files, {data}.")
+    files, withheld = write_archive(audit, archive, with_data=with_data)
+    note(f"Wrote {archive}: {files:,} files, {'with' if with_data else 'without'} the data.")
+    for path in withheld:
+        print(f"withheld: {path}")
     if not with_data:
-        note("Results can still show rows, as scatter plots and completed tables do.")
+        note("Figures, and rows that the report was asked to show, still show the columns used.")

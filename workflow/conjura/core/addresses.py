@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-_PATH_KEYS = ("path", "data", "predict", "future", "apply", "thesis")
+_PATH_KEYS = ("path", "data", "predict", "future", "apply", "holidays", "thesis")
 
 
 def public_address(url: str) -> str:
@@ -15,15 +15,20 @@ def public_address(url: str) -> str:
 
 
 def public_path(path: str) -> str:
-    """A path relative to the project. An absolute one elsewhere may hold a user's name."""
+    """A path within the project. One that leads elsewhere may name a user or a private folder."""
     given = Path(path)
-    if not given.is_absolute():
+    if is_inside(path):
         return given.as_posix()
     located = given.parent.resolve() / given.name
-    if located.is_relative_to(Path.cwd()):
+    if given.is_absolute() and located.is_relative_to(Path.cwd()):
         return located.relative_to(Path.cwd()).as_posix()
     folder = hashlib.sha256(bytes(given.parent)).hexdigest()[:8]
     return f"outside-{folder}/{given.name}"
+
+
+def is_inside(path: str) -> bool:
+    """Whether a path is relative, and stays within the folder that it starts from."""
+    return not Path(path).is_absolute() and ".." not in Path(path).parts
 
 
 def public_settings(settings: Any, key: str = "") -> Any:
@@ -39,9 +44,10 @@ def public_settings(settings: Any, key: str = "") -> Any:
     return settings
 
 
-def absolute_paths(settings: Any, key: str = "") -> list[str]:
+def outside_paths(settings: Any, key: str = "") -> list[str]:
+    """The paths among some settings that are absolute or lead up from the project's folder."""
     if isinstance(settings, dict):
-        return [path for name, value in settings.items() for path in absolute_paths(value, name)]
+        return [path for name, value in settings.items() for path in outside_paths(value, name)]
     if isinstance(settings, list):
-        return [path for value in settings for path in absolute_paths(value, key)]
-    return [settings] if key in _PATH_KEYS and Path(str(settings)).is_absolute() else []
+        return [path for value in settings for path in outside_paths(value, key)]
+    return [settings] if key in _PATH_KEYS and not is_inside(str(settings)) else []

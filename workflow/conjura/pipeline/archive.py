@@ -4,37 +4,41 @@ import re
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from conjura.core.addresses import absolute_paths, public_address, public_path
+from conjura.core.addresses import is_inside, outside_paths, public_address, public_path
 from conjura.core.errors import DataError, listing
 from conjura.core.files import writing
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
-from conjura.pipeline.builder import with_crate
+from conjura.pipeline.config.project import read_config
+from conjura.pipeline.running.builder import with_crate
 from conjura.provenance.manifest import MANIFEST
 
 _EXTRAS = ("README.md", "LICENSE", "CITATION.cff", "config/schema.json")
-_ADDRESS = re.compile(rb"""https?://[^\s"]*[^\s"'},]""")
+_ADDRESS = re.compile(r"""https?://[^\s"]*[^\s"'},]""")
 
 
-def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> int:
-    """Write the archive, and return how many files it holds.
+def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> tuple[int, list[str]]:
+    """Write the archive, and return how many files it holds and which it withholds.
 
-    Without data, results/work stays out too, as it holds the rows. The manifest keeps the
-    checksums of all that is withheld, so that the rest can still be verified.
+    Without data, every result that holds rows stays out too. The manifest keeps the checksums of
+    all that is withheld, so that the rest can still be verified.
     """
     plan, manifest = audit.plan, audit.manifest
     data = {public_path(path): path for path in plan.data_files()}
     settings = [*manifest.config.files, *plan.own_files()]
     needed = [*settings, *(data.values() if with_data else [])]
-    if outside := [path for path in needed if not _is_inside(path)]:
+    if outside := [path for path in needed if not is_inside(path)]:
         raise DataError(f"Cannot pack {listing(outside)}: move into the project's folder first.")
-    if absolute := absolute_paths(plan.config):
+    if absolute := [path for path in outside_paths(plan.config) if Path(path).is_absolute()]:
         raise DataError(
             f"The config names {listing(absolute)} by an absolute path, which would be published "
             "and would work nowhere else. Use a relative path, and run again."
         )
     results = [path for path in manifest.outputs if audit.digest(path)]
-    rows = [*data, *(path for path in results if path.startswith(f"{layout.WORK}/"))]
+    rows = [
+        *data,
+        *(path for path in results if path in plan.steps and plan.steps[path].holds_rows),
+    ]
     withheld = {
         name: digest
         for name in rows
@@ -44,8 +48,8 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> int:
         manifest.model_copy(update={"withheld": withheld}), plan.project.title
     )
     texts = {layout.CRATE: crate, MANIFEST: manifest.text().encode()}
-    texts |= {path: _without_secrets(Path(path).read_bytes()) for path in manifest.config.files}
-    extras = [path for path in _EXTRAS if Path(path).is_file() and _is_inside(path)]
+    texts |= {path: _public_config(path) for path in manifest.config.files}
+    extras = [path for path in _EXTRAS if Path(path).is_file() and is_inside(path)]
     copied = {*settings, *results, *data, *extras} - withheld.keys() - texts.keys()
     with writing(archive) as scratch, zipfile.ZipFile(scratch, "w") as zipped:
         for name in sorted({*copied, *texts}):
@@ -53,13 +57,18 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> int:
             entry.external_attr = 0o644 << 16
             content = texts[name] if name in texts else Path(name).read_bytes()
             zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return len(copied) + len(texts)
+    return len(copied) + len(texts), list(withheld)
 
 
-def _is_inside(path: str) -> bool:
-    return not Path(path).is_absolute() and ".." not in Path(path).parts
-
-
-def _without_secrets(config: bytes) -> bytes:
-    """A config whose addresses have lost their credentials, in comments too."""
-    return _ADDRESS.sub(lambda url: public_address(url[0].decode()).encode(), config)
+def _public_config(path: str) -> bytes:
+    """A config without credentials or paths that leave the project, in its comments too."""
+    text = _ADDRESS.sub(lambda url: public_address(url[0]), Path(path).read_text("utf-8"))
+    outsiders = sorted(set(outside_paths(read_config(path))), key=len, reverse=True)
+    for outside in outsiders:
+        if outside not in text:
+            raise DataError(
+                f"{path} names {outside!r} in a form that cannot be kept out of the archive. "
+                "Write that path on one line, without escapes."
+            )
+        text = text.replace(outside, public_path(outside))
+    return text.encode()

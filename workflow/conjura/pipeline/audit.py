@@ -37,6 +37,7 @@ class Audit:
     ) -> None:
         self.plan, self.manifest, self._any_software = plan, manifest, any_software
         self.steps = plan.steps | plan.closing_steps(omissions or self._recorded_omissions())
+        self._data = {public_path(path): path for path in plan.data_files()}
         self._faults: dict[str, Fault | None] = {}
 
     def fault(self, path: str) -> Fault | None:
@@ -104,13 +105,16 @@ class Audit:
             for name, version in step.packages.items():
                 if record.packages.get(name) != version:
                     return f"{name} went from {record.packages.get(name)} to {version}"
-        inputs = {public_path(path): path for path in step.inputs}
-        if inputs.keys() != {name for name, digest in record.inputs.items() if digest}:
-            return "it is now made from other files"
-        for name, path in inputs.items():
+        # The settings and the code decide which files are read, so the record's list still holds.
+        for name, digest in record.inputs.items():
+            path = self._data.get(name, name)
+            if digest is None:
+                continue
+            if path not in self.steps and name not in self._data:
+                return "it is now made from other files"
             if path in self.steps and (fault := self.fault(path)):
                 return f"{name} is {fault.kind}"
-            if self.digest(path) != record.inputs[name]:
+            if self.digest(path) != digest:
                 return f"{name} {'changed' if self.digest(path) else 'is missing'}"
         return None
 
@@ -118,7 +122,7 @@ class Audit:
         found = {}
         for step in self.steps.values():
             record = self.manifest.outputs.get(step.output)
-            for path in step.inputs if record and step.rule == "clean" else []:
+            for path in self.plan.data_files(step.study) if record and step.rule == "clean" else []:
                 name, digest = public_path(path), self.digest(path)
                 if digest is None:
                     found[name] = Fault("missing", "there is no such file of data")

@@ -10,18 +10,18 @@ from conjura.core.addresses import public_settings
 from conjura.core.errors import DataError
 from conjura.core.files import write_file
 from conjura.pipeline import layout
-from conjura.pipeline.config.yaml_file import read_yaml
+from conjura.pipeline.config.project import merged, read_config
 from conjura.pipeline.plan import Plan
 from conjura.provenance.manifest import MANIFEST, ConfigOrigin, Manifest, read_manifest
 
 
 def configure(files: Sequence[str], overrides: Mapping[str, Any]) -> tuple[Plan, ConfigOrigin]:
     """The plan, and how to load its config again. Given files replace the project's own."""
-    contents = {os.path.relpath(file): read_yaml(file) for file in files or [layout.CONFIG]}
-    config = _merged(*contents.values(), overrides)
+    contents = {os.path.relpath(file): read_config(file) for file in files or [layout.CONFIG]}
+    config = merged(*contents.values(), overrides)
     plan = Plan(config)
     inside = [file for file in contents if not file.startswith("..")]
-    repeatable = _merged(*(contents[file] for file in inside))
+    repeatable = merged(*(contents[file] for file in inside))
     beyond = {key: value for key, value in config.items() if repeatable.get(key) != value}
     as_stored = json.loads(json.dumps(public_settings(beyond), default=str))
     return plan, ConfigOrigin(files=inside, overrides=as_stored)
@@ -41,7 +41,7 @@ def recorded_project() -> tuple[Plan, Manifest]:
         given = ConfigOrigin.model_validate_json(Path(layout.GIVEN).read_bytes())
         if given.files and all(Path(file).is_file() for file in given.files):
             origin = given
-    return Plan(_merged(*map(read_yaml, origin.files), origin.overrides)), manifest
+    return Plan(merged(*map(read_config, origin.files), origin.overrides)), manifest
 
 
 def require_manifest() -> Manifest:
@@ -51,12 +51,3 @@ def require_manifest() -> Manifest:
             f"There is no {MANIFEST} here. Go to the project's folder, or run `conjura run` first."
         )
     return manifest
-
-
-def _merged(*configs: Mapping[str, Any]) -> dict[str, Any]:
-    result: dict[str, Any] = {}
-    for config in configs:
-        for key, value in config.items():
-            both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-            result[key] = _merged(result[key], value) if both else value
-    return result

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from conjura.core.errors import SettingsError
+from conjura.pipeline.config.project import read_config, read_overrides
 from conjura.pipeline.home import workflow_home
 
 # A project may be someone else's: neither its Python files nor its profiles, which Snakemake
@@ -25,6 +26,9 @@ def snakemake_command(
         if option.startswith("--configf"):
             for file in [value] if value else following:
                 _refuse_template(file)
+        if option in ("--config", "-C"):
+            # Snakemake reads these first, and would expand nested aliases without limit.
+            read_overrides([value] if value else following)
         if argument == "--profile" and following[:1] == ["slurm"]:
             given[place + 1] = str(home / "profiles" / "slurm")
     own = [f"--snakefile={home / 'Snakefile'}", f"--workflow-profile={home / 'profiles/default'}"]
@@ -33,9 +37,7 @@ def snakemake_command(
 
 
 def _refuse_template(config: str) -> None:
-    from conjura.pipeline.config.yaml_file import read_yaml
-
-    if "__use_yte__" in read_yaml(config):
+    if "__use_yte__" in read_config(config):
         raise SettingsError(
             f"{config}: __use_yte__: unknown key. A config is data, not a template."
         )

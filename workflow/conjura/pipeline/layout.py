@@ -6,7 +6,7 @@ DOWNLOAD = "data/raw/{file}"
 WORK = "results/work"
 CLEAN = WORK + "/{study}/clean.zip"
 BASELINE = WORK + "/{study}/baseline.zip"
-SHARD = WORK + "/{study}/shard-{index}.zip"
+SHARD = WORK + "/{study}/shard-{share}.zip"
 NUMBERS = WORK + "/{study}/numbers.zip"
 FINDINGS = WORK + "/{study}/findings.zip"
 

@@ -1,4 +1,7 @@
-"""Every output that a project can have, as steps. Planning reads no data and imports no numpy."""
+"""Every output that a project can have. What each is made from is in workflow/rules.
+
+Planning reads no data and imports no numpy.
+"""
 
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -6,19 +9,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from conjura.core.addresses import public_path, public_settings
+from conjura.core.addresses import public_settings
 from conjura.core.errors import SettingsError, about, suggest
 from conjura.data.settings import Source, resolve
 from conjura.pipeline import layout
 from conjura.pipeline.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
-from conjura.pipeline.config.thesis import Item, Published, Thesis, read_thesis
+from conjura.pipeline.config.thesis import Published, Thesis, read_thesis
 from conjura.pipeline.step import Step
+from conjura.study.outputs import Output, tables
 from conjura.study.settings import Study
+
+_FOR_THE_REPORT = {"title", "part", "show_rows"}
 
 
 @dataclass(frozen=True)
 class Omissions:
-    """Studies that a report is written without, each with its absent files or its error."""
+    """Studies that a report is written without, each with its absent files or its job's log."""
 
     unreachable: Mapping[str, list[str]]
     failed: Mapping[str, str]
@@ -46,19 +52,11 @@ class Plan:
         """The files and example data sets that a study reads."""
         return [origin for source in self.sources[study].values() for origin in source.origins()]
 
-    def reads(self, study: str, path: str) -> bool:
-        return any(origin.file() == path for origin in self.origins(study))
-
-    def data_files(self) -> list[str]:
-        """Each file of data that a study reads, local or downloaded."""
-        files = (origin.file() for study in self.sources for origin in self.origins(study))
+    def data_files(self, study: str | None = None) -> list[str]:
+        """Each file of data, local or downloaded, that one study reads, or that any does."""
+        studies = [study] if study else self.sources
+        files = (origin.file() for name in studies for origin in self.origins(name))
         return list(dict.fromkeys(filter(None, files)))
-
-    def public_message(self, message: str) -> str:
-        """A message without the absolute paths of the data, which may hold a user's name."""
-        for path in self.data_files():
-            message = message.replace(path, public_path(path))
-        return message
 
     def no_target(self, wanted: str) -> str:
         """The error for a target that is not in the plan. A bare name may be a study or a file."""
@@ -72,22 +70,19 @@ class Plan:
         """The files of settings that the config refers to."""
         return [str(self.project.thesis), self.thesis.published] if self.thesis else []
 
-    def tables(self, study: str) -> list[str]:
-        names = self.project.studies[study].names("table")
-        return [*names, layout.CLEANING] if self.sources[study] else names
+    def outputs(self, study: str) -> list[Output]:
+        """A study's own outputs, and the table of its cleaning steps."""
+        cleaning = tables(layout.CLEANING, holds_rows=False, when=self.sources[study])
+        return [*self.project.studies[study].outputs(), *cleaning]
 
     def study_targets(self, name: str) -> list[str]:
         """What a plain run writes for one study."""
-        study = self.project.studies[name]
-        tables, figures = self._formats(is_figure=False), self._formats(is_figure=True)
+        forms = {*self._formats(is_figure=False), *self._formats(is_figure=True)}
         return [
-            *(layout.table(name, table, form) for table in self.tables(name) for form in tables),
-            *(
-                layout.figure(name, figure, form)
-                for figure in study.names("figure")
-                for form in figures
-            ),
-            *(layout.file(name, file) for file in study.names("file")),
+            path
+            for output in self.outputs(name)
+            for path in _paths(name, output)
+            if path.rpartition(".")[2] in forms or path == layout.file(name, output.name)
         ]
 
     def thesis_targets(self, without: Collection[str] | Omissions = ()) -> list[str]:
@@ -104,38 +99,55 @@ class Plan:
             targets.append(layout.REPRODUCTION)
         return targets
 
+    def original(self, number: str, form: str) -> str:
+        """The study's own figure or table that has this number in the thesis."""
+        for item in self.thesis.items() if self.thesis else []:
+            if item.number == number:
+                place = layout.figure if item.is_figure else layout.table
+                return place(item.study, item.name, form)
+        raise SettingsError(self.no_target(layout.THESIS_ITEM.format(number=number, format=form)))
+
+    def delivered(self, omissions: Omissions) -> list[str]:
+        return [name for name in self.project.studies if name not in omissions]
+
+    def exhibits(self, omissions: Omissions) -> list[str]:
+        """The figures and tables in the report. Rows of the data are there only on request."""
+        paths = [
+            (layout.figure if output.form == "figure" else layout.table)(name, output.name)
+            for name in self.delivered(omissions)
+            for output in self.outputs(name)
+            if output.form != "file"
+            if not output.holds_rows or output.name in self.project.studies[name].show_rows
+        ]
+        return paths + [p for p in self.thesis_targets(omissions) if p.endswith((".png", ".csv"))]
+
     def closing_steps(self, omissions: Omissions) -> dict[str, Step]:
         """The steps that gather all studies, and so depend on which of them are there."""
-        names = [name for name in self.project.studies if name not in omissions]
-        findings = {name: layout.FINDINGS.format(study=name) for name in names}
-        shown = [
-            path
-            for path in (
-                *(path for name in names for path in self.study_targets(name)),
-                *self.thesis_targets(omissions),
-            )
-            if path.endswith((".png", ".csv")) and self.steps[path].rule != "file"
-        ]
+        names = self.delivered(omissions)
         contents = {
             "title": self.project.title,
             "studies": {name: self._heading(name) for name in names},
             "unreachable": dict(omissions.unreachable),
-            "reproduced": layout.REPRODUCTION in shown,
+            "reproduced": layout.REPRODUCTION in self.thesis_targets(omissions),
             "checked": sorted({value.study for value in self.published}),
             "failed": dict(omissions.failed),
             "thesis": self.thesis and self.thesis.model_dump(mode="json", exclude={"published"}),
         }
-        bundles = list(findings.values())
-        steps = [
-            Step("delivery", layout.DELIVERY, bundles, {"findings": findings}),
-            Step("report", layout.REPORT, [*bundles, *shown], {"contents": contents}, contents),
-        ]
-        return {step.output: step for step in steps}
+        return {
+            layout.DELIVERY: Step("delivery", layout.DELIVERY, {"studies": names}),
+            layout.REPORT: Step("report", layout.REPORT, contents),
+        }
 
     def _heading(self, name: str) -> dict[str, Any]:
-        study, fit = self.project.studies[name], self.steps[layout.FINDINGS.format(study=name)]
-        heading = {"title": study.title or name, "part": study.part}
-        return heading | {"files": study.names("file"), "settings": fit.settings}
+        study = self.project.studies[name]
+        return {
+            "title": study.title or name,
+            "part": study.part,
+            "files": study.names("file"),
+            "row_tables": study.row_tables(),
+            "show_rows": study.show_rows,
+            "settings": self.steps[layout.FINDINGS.format(study=name)].settings,
+        }
 
     def _formats(self, is_figure: bool) -> list[str]:
         figures, tables = (
@@ -170,75 +182,66 @@ class Plan:
         return downloads
 
     def _study_steps(self, name: str, study: Study) -> Iterator[Step]:
-        sources = self.sources[name]
-        recipes = {key: _settings(source) for key, source in sources.items()}
-        # The title and part bear only on the report.
-        settings = _settings(study, exclude={"title", "part"}) | {"seed": study.seed} | recipes
-        given = {"name": name, "study": study}
-        wording = {type(study).model_fields[key].alias or key for key in study.wording_keys}
-        wording |= study.wording_keys
-        earlier = []
+        for table in study.show_rows:
+            if table not in study.names("table"):
+                hint = suggest(table, study.row_tables())
+                raise SettingsError(
+                    f"studies.{name}.show_rows: there is no table of rows {table!r}. {hint}"
+                )
+        recipes = {key: _settings(source) for key, source in self.sources[name].items()}
+        added = {"seed": study.seed} | recipes
+        numeric = _settings(study.without_wording()) | added
+        settings = _settings(study, exclude=_FOR_THE_REPORT) | added
 
-        def step(rule: str, output: str, inputs: list[str], **arguments: object) -> Step:
-            return Step(rule, output, list(inputs), arguments, settings, name)
+        def work(rule: str, output: str, settings: dict[str, Any], *modules: str) -> Step:
+            return Step(rule, output, settings, name, modules, holds_rows=True)
 
-        def fitting_step(rule: str, output: str, inputs: list[str], **arguments: object) -> Step:
-            made = step(rule, output, inputs, **given, **arguments)
-            numeric = {key: one for key, one in settings.items() if key not in wording}
-            module = study.fitting_module() or study.wording_module()
-            return replace(made, settings=numeric, modules=(module,))
-
-        if sources:
-            files = dict.fromkeys(filter(None, (origin.file() for origin in self.origins(name))))
-            earlier.append(layout.CLEAN.format(study=name))
-            arguments = {"name": name, "sources": sources, "carried": study.carried()}
-            recipes = recipes | {"carried": study.carried()}
-            yield Step("clean", earlier[0], list(files), arguments, recipes, name)
-        clean = list(earlier)
+        own = type(study).__module__
+        fitting = own, study.fitting_module() or study.wording_module()
+        if recipes:
+            recipes |= {"carried": study.carried()} if study.carried() else {}
+            yield work("clean", layout.CLEAN.format(study=name), recipes)
         if study.has_baseline():
-            earlier.append(layout.BASELINE.format(study=name))
-            yield fitting_step("baseline", earlier[-1], clean)
-        for index in range(study.shard_count()):
-            earlier.append(layout.SHARD.format(study=name, index=index))
-            yield fitting_step("shard", earlier[-1], clean, index=index)
-        bundle = layout.FINDINGS.format(study=name)
+            yield work("baseline", layout.BASELINE.format(study=name), numeric, *fitting)
+        for share in range(study.shard_count()):
+            yield work("shard", layout.SHARD.format(study=name, share=share), numeric, *fitting)
         if study.fitting_module():
-            numbers = layout.NUMBERS.format(study=name)
-            yield fitting_step("fit", numbers, earlier)
-            earlier = [*earlier[: len(earlier) - study.shard_count()], numbers]
-        described = step("describe", bundle, earlier, **given)
-        yield replace(described, modules=(study.wording_module(),))
-        for table in self.tables(name):
-            for form in TABLE_FORMATS:
-                output = layout.table(name, table, form)
-                yield step("table", output, [bundle], bundle=bundle, name=table, form=form)
-        for figure in study.names("figure"):
-            for form in FIGURE_FORMATS:
-                output = layout.figure(name, figure, form)
-                yield step("figure", output, [bundle], bundle=bundle, name=figure, form=form)
-        for file in study.names("file"):
-            yield step("file", layout.file(name, file), [bundle], bundle=bundle, name=file)
+            yield work("fit", layout.NUMBERS.format(study=name), numeric, *fitting)
+        findings = layout.FINDINGS.format(study=name)
+        yield work("describe", findings, settings, own, study.wording_module())
+        for output in self.outputs(name):
+            for path in _paths(name, output):
+                yield Step(output.form, path, settings, name, holds_rows=output.holds_rows)
 
     def _thesis_steps(self) -> Iterator[Step]:
         if self.thesis is None:
             return
         for item in self.thesis.items():
             for form in FIGURE_FORMATS if item.is_figure else TABLE_FORMATS:
-                yield self._item_step(item, form)
-        tables = sorted({layout.table(value.study, value.table) for value in self.published})
+                path = self.original(item.number, form)
+                yield replace(
+                    self.steps[path],
+                    rule="thesis_item",
+                    output=layout.THESIS_ITEM.format(number=item.number, format=form),
+                    settings=self.steps[path].settings | {"original": path},
+                )
         citations = self.thesis.sources
         rows = [
             value.model_dump() | {"source": citations[value.source]} for value in self.published
         ]
-        settings = {"published": rows}
-        yield Step("reproduction", layout.REPRODUCTION, tables, settings, settings)
-        yield Step("agreement", layout.AGREEMENT, [layout.REPRODUCTION], {})
+        yield Step("reproduction", layout.REPRODUCTION, {"published": rows})
+        yield Step("agreement", layout.AGREEMENT)
 
-    def _item_step(self, item: Item, form: str) -> Step:
-        original = (layout.figure if item.is_figure else layout.table)(item.study, item.name, form)
-        output = layout.THESIS_ITEM.format(number=item.number, format=form)
-        settings = self.steps[original].settings
-        return Step("thesis_item", output, [original], {"path": original}, settings, item.study)
+
+def _paths(study: str, output: Output) -> list[str]:
+    """Where an output can be written, in each of its formats."""
+    if output.form == "table":
+        return [layout.table(study, output.name, form) for form in TABLE_FORMATS]
+    if output.form == "figure":
+        return [layout.figure(study, output.name, form) for form in FIGURE_FORMATS]
+    stem, _, form = output.name.rpartition(".")
+    forms = ["csv", "parquet"] if form == "csv" else [form]
+    return [layout.file(study, f"{stem}.{form}") for form in forms]
 
 
 def _settings(model: Study | Source, exclude: set[str] | None = None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""One output of the workflow, and all that decides its bytes."""
+"""One output of the workflow, and all but its inputs that decides its bytes."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,22 +31,17 @@ JOBS: dict[str, tuple[str, tuple[str, ...]]] = {
 class Step:
     rule: str
     output: str
-    inputs: list[str]
-    arguments: dict[str, Any]
-    """What the rule's function in pipeline/jobs is called with."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The settings that bear on the output, in a form that is safe to publish."""
     study: str | None = None
     modules: tuple[str, ...] = ()
     """Modules that the job loads by name, and so cannot be found from its imports."""
-
-    @property
-    def module(self) -> str:
-        return f"conjura.pipeline.jobs.{JOBS[self.rule][0]}"
+    holds_rows: bool = False
+    """Whether the output holds rows of the data, and so is withheld from a deposit."""
 
     @property
     def code(self) -> str:
-        return code_hash(self.module, *self.modules)
+        return code_hash(f"conjura.pipeline.jobs.{JOBS[self.rule][0]}", *self.modules)
 
     @property
     def packages(self) -> dict[str, str]:

@@ -30,6 +30,8 @@ class StudySection:
     outline: Outline
     settings: str
     files: list[str]
+    private: list[str]
+    """Its tables of rows that the report was not asked to show."""
     exhibits: list[Exhibit]
     elsewhere: list[Exhibit]
     """Those of its figures and tables that stand in a chapter of the thesis."""
@@ -71,6 +73,7 @@ class Report:
     parts: list[Part]
     unreachable: dict[str, list[str]]
     failed: dict[str, str]
+    """Each failed study's log. The error itself may quote the data, and so is not published."""
     sources: dict[str, Origin]
     rule_edges: set[tuple[str, str]]
     about: str = ""

@@ -33,3 +33,5 @@ class Findings:
     """Rows used, automatic choices and other facts that are no cause for doubt."""
     failures: list[str] = field(default_factory=list)
     """Parts that could not be delivered. The rest is written, and the run ends non-zero."""
+    used: list[str] = field(default_factory=list)
+    """Columns that the study used, beyond those that its settings name. Others stay private."""

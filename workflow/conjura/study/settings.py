@@ -14,7 +14,7 @@ from conjura.study.outputs import Form, Output
 class Study(StrictModel):
     """One analysis. A subclass adds its keys and names what it writes, so a run can be planned."""
 
-    wording_keys: ClassVar[frozenset[str]] = frozenset({"title", "part", "labels"})
+    wording_keys: ClassVar[frozenset[str]] = frozenset({"title", "part", "labels", "show_rows"})
     """The fields that bear on no number. A fit sees their defaults, and is not redone for them."""
 
     kind: str
@@ -31,6 +31,8 @@ class Study(StrictModel):
     """The seed of every random draw."""
     labels: dict[str, str] = {}
     """Axis labels by column, with units: `{Temp: "Minimum temperature (°C)"}`."""
+    show_rows: list[str] = []
+    """Tables of the data's rows to show in the report, such as `[predictions]`."""
 
     @classmethod
     def fitting_module(cls) -> str | None:
@@ -54,6 +56,10 @@ class Study(StrictModel):
     def names(self, form: Form) -> list[str]:
         """The names of the outputs of one form."""
         return [output.name for output in self.outputs() if output.form == form]
+
+    def row_tables(self) -> list[str]:
+        """The names of the tables that hold rows of the data."""
+        return [one.name for one in self.outputs() if one.form == "table" and one.holds_rows]
 
     def columns(self) -> dict[str, list[str]]:
         """The columns of `data` that must be there and beyond doubt, by the key that names them."""

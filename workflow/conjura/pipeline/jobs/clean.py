@@ -1,5 +1,6 @@
 """Read and clean a study's tables."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from conjura.data.load import load, load_with_cells
 from conjura.data.settings import Source
 
 
-def clean(name: str, sources: dict[str, Source], carried: list[str]) -> bytes:
+def clean(name: str, sources: dict[str, Source], carried: Collection[str] = ()) -> bytes:
     tables, cells, logs = {}, {}, []
     for key, source in sources.items():
         with about(f"studies.{name}.{key}"):

@@ -5,9 +5,9 @@ from pathlib import Path
 from conjura.core.bundle import member
 
 
-def file(bundle: str, name: str) -> bytes:
-    return member(bundle, f"files/{name}")
+def file(findings: str, name: str) -> bytes:
+    return member(findings, f"files/{name}")
 
 
-def thesis_item(path: str) -> bytes:
-    return Path(path).read_bytes()
+def thesis_item(original: str) -> bytes:
+    return Path(original).read_bytes()

@@ -1,52 +1,93 @@
 """Turn a study's numbers into its tables, charts and sentences."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
+from pathlib import PurePosixPath
+
+import pandas as pd
 
 from conjura.core.bundle import pack
 from conjura.core.stored_frames import encode_frames, read_frame, read_frames
 from conjura.display.digits import count
 from conjura.display.outline import OUTLINE, Entry, Outline
 from conjura.display.stored_chart import encode_chart
-from conjura.display.tables import csv_text
+from conjura.display.tables import csv_text, parquet_bytes
 from conjura.pipeline import layout
-from conjura.pipeline.jobs.fit import full_job
+from conjura.pipeline.jobs.fit import read_job
 from conjura.study.findings import Findings, Table
 from conjura.study.numbers import read_numbers
 from conjura.study.preview import preview
 from conjura.study.settings import Study
 
+_MOST_EMBEDDED_CELLS = 100_000
 
-def describe(name: str, study: Study) -> bytes:
-    job = full_job(name, study, not study.fitting_module())
-    if study.fitting_module():
-        job = replace(job, numbers=read_numbers(layout.NUMBERS.format(study=name)))
-    if study.carried():
-        job = replace(job, cells=read_frames(layout.CLEAN.format(study=name), "cells"))
-    findings: Findings = import_module(study.wording_module()).describe(job)
-    tables = {key: findings.tables[key] for key in study.names("table")}
-    charts = {key: findings.charts[key] for key in study.names("figure")}
-    if job.inputs:
-        tables[layout.CLEANING] = _cleaning(name, len(next(iter(job.inputs.values()))))
+
+def describe(
+    name: str,
+    settings: Study,
+    clean: str | None = None,
+    baseline: str | None = None,
+    numbers: str | None = None,
+    shards: Sequence[str] = (),
+) -> bytes:
+    job = replace(
+        read_job(name, settings, clean, baseline, shards),
+        numbers=read_numbers(numbers) if numbers else {},
+        cells=read_frames(clean, "cells") if clean else {},
+    )
+    findings: Findings = import_module(settings.wording_module()).describe(job)
+    used = {*findings.used, *(name for names in settings.columns().values() for name in names)}
+    unused = {name for table in job.inputs.values() for name in table} - used
+    tables = {key: findings.tables[key] for key in settings.names("table")}
+    charts = {key: findings.charts[key] for key in settings.names("figure")}
+    if clean:
+        log = _without_notes_on(read_frame(clean, "log", "steps"), used)
+        tables[layout.CLEANING] = _cleaning(log, len(next(iter(job.inputs.values()))))
+    # What the report would show of each table of rows, were it asked to.
+    shown = {key: _without(tables[key], unused) for key in settings.row_tables()}
     outline = Outline(
         findings.answer,
         findings.warnings,
         findings.notes,
         findings.failures,
-        {key: Entry(t.caption, t.reading, preview(t)) for key, t in tables.items()},
+        {key: Entry(t.caption, t.reading, preview(t)) for key, t in (tables | shown).items()},
         {key: Entry(chart.caption, chart.reading) for key, chart in charts.items()},
     )
     members = {OUTLINE: outline.to_json()}
     members |= encode_frames("tables", {key: table.frame for key, table in tables.items()})
-    for key in study.names("file"):
-        file = findings.files[key]
-        members[f"files/{key}"] = (file if isinstance(file, str) else csv_text(file)).encode()
+    for key, table in shown.items():
+        if table.frame.size <= _MOST_EMBEDDED_CELLS:
+            members[f"shown/{key}"] = csv_text(table.frame).encode()
+    for key in settings.names("file"):
+        members |= _file(key, findings.files[key])
     for key, chart in charts.items():
         members |= {f"charts/{key}/{part}": data for part, data in encode_chart(chart).items()}
     return pack(members)
 
 
-def _cleaning(name: str, rows: int) -> Table:
-    log = read_frame(layout.CLEAN.format(study=name), "log", "steps")
+def _file(name: str, content: str | pd.DataFrame) -> dict[str, bytes]:
+    path = PurePosixPath("files", name)
+    if isinstance(content, str):
+        return {str(path): content.encode()}
+    return {
+        str(path): csv_text(content).encode(),
+        str(path.with_suffix(".parquet")): parquet_bytes(content),
+    }
+
+
+def _without(table: Table, columns: set[str]) -> Table:
+    def kept(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.loc[:, ~frame.columns.isin(columns)]
+
+    excerpt = None if table.excerpt is None else kept(table.excerpt)
+    return replace(table, frame=kept(table.frame), excerpt=excerpt)
+
+
+def _without_notes_on(log: pd.DataFrame, used: set[str]) -> pd.DataFrame:
+    return log
+
+
+def _cleaning(log: pd.DataFrame, rows: int) -> Table:
     caption = "Each step from the file to the clean table, with its rows in and out."
     return Table(log, caption, f"The clean table has {count(rows, 'row')}.")

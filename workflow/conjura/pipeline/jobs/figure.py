@@ -5,5 +5,5 @@ from conjura.display.draw import image
 from conjura.display.stored_chart import decode_chart
 
 
-def figure(bundle: str, name: str, form: str) -> bytes:
-    return image(decode_chart(members(bundle, f"charts/{name}")), form)
+def figure(findings: str, name: str, form: str) -> bytes:
+    return image(decode_chart(members(findings, f"charts/{name}")), form)

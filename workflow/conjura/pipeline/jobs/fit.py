@@ -1,44 +1,47 @@
 """The jobs that give a study's numbers. They reach no words or charts."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
 from conjura.core.columns import require_used
 from conjura.core.stored_frames import read_frames
-from conjura.pipeline import layout
 from conjura.study.job import Job
 from conjura.study.numbers import encode_numbers, read_numbers
 from conjura.study.settings import Study
 
 
-def baseline(name: str, study: Study) -> bytes:
-    return encode_numbers(_fitting(study).baseline(clean_job(name, study.without_wording())))
+def baseline(name: str, settings: Study, clean: str | None = None) -> bytes:
+    return encode_numbers(_fitting(settings).baseline(read_job(name, settings, clean)))
 
 
-def shard(name: str, study: Study, index: int) -> bytes:
-    return encode_numbers(_fitting(study).shard(clean_job(name, study.without_wording()), index))
+def shard(name: str, settings: Study, share: int, clean: str | None = None) -> bytes:
+    return encode_numbers(_fitting(settings).shard(read_job(name, settings, clean), share))
 
 
-def fit(name: str, study: Study) -> bytes:
-    return encode_numbers(_fitting(study).fit(full_job(name, study.without_wording(), True)))
+def fit(
+    name: str,
+    settings: Study,
+    clean: str | None = None,
+    baseline: str | None = None,
+    shards: Sequence[str] = (),
+) -> bytes:
+    return encode_numbers(_fitting(settings).fit(read_job(name, settings, clean, baseline, shards)))
 
 
-def full_job(name: str, study: Study, with_shards: bool) -> Job[Study]:
-    count = study.shard_count() * with_shards
-    shards = [layout.SHARD.format(study=name, index=index) for index in range(count)]
-    job = replace(clean_job(name, study), shards=[read_numbers(path) for path in shards])
-    if study.has_baseline():
-        job = replace(job, baseline=read_numbers(layout.BASELINE.format(study=name)))
-    return job
-
-
-def clean_job(name: str, study: Study) -> Job[Study]:
-    inputs = read_frames(layout.CLEAN.format(study=name), "tables") if study.sources() else {}
+def read_job(
+    name: str,
+    settings: Study,
+    clean: str | None,
+    baseline: str | None = None,
+    shards: Sequence[str] = (),
+) -> Job[Study]:
+    inputs = read_frames(clean, "tables") if clean else {}
     if "data" in inputs:
-        require_used(inputs["data"], study.columns(), f"studies.{name}")
-    return Job(study, inputs)
+        require_used(inputs["data"], settings.columns(), f"studies.{name}")
+    classical = read_numbers(baseline) if baseline else {}
+    return Job(settings, inputs, classical, [read_numbers(path) for path in shards])
 
 
-def _fitting(study: Study) -> ModuleType:
-    return import_module(study.fitting_module() or study.wording_module())
+def _fitting(settings: Study) -> ModuleType:
+    return import_module(settings.fitting_module() or settings.wording_module())

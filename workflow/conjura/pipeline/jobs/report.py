@@ -1,11 +1,13 @@
 """Gather the finished results into the report."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from conjura.core.bundle import members
 from conjura.display.certainty import telling
 from conjura.display.digits import number
 from conjura.display.outline import Entry, Preview, read_outline
@@ -90,16 +92,28 @@ class _Gatherer:
             number=item.number, format="png" if item.is_figure else "csv"
         )
         entry = Entry(item.caption, entry.reading, entry.preview)
-        return self._exhibit(item.number, _label(item.number), entry, path)
+        exhibit = self._exhibit(item.number, _label(item.number), entry, path)
+        return exhibit if item.is_figure else self._trimmed(exhibit, item.study, item.name)
 
     def _study(self, name: str, place: int) -> parts.StudySection:
         outline, heading = self.outlines[name], self.contents["studies"][name]
         own = [item for item in self.items if item.study == name]
         taken = {(item.is_figure, item.name) for item in own}
+        private = [
+            key
+            for key in heading["row_tables"]
+            if key not in heading["show_rows"] and (False, key) not in taken
+        ]
         tables = [
-            self._exhibit(f"study-{place}-table-{key}", _label(key), entry, layout.table(name, key))
+            self._trimmed(
+                self._exhibit(
+                    f"study-{place}-table-{key}", _label(key), entry, layout.table(name, key)
+                ),
+                name,
+                key,
+            )
             for key, entry in outline.tables.items()
-            if (False, key) not in taken
+            if (False, key) not in taken and key not in private
         ]
         figures = [
             self._exhibit(
@@ -117,6 +131,7 @@ class _Gatherer:
             title=heading["title"],
             outline=outline,
             files=heading["files"],
+            private=private,
             settings=yaml.dump(
                 heading["settings"],
                 Dumper=yaml.CSafeDumper,
@@ -129,7 +144,7 @@ class _Gatherer:
         )
 
     def _reproduction(self) -> parts.Reproduction:
-        rows = read_reproduction()
+        rows = read_reproduction(layout.REPRODUCTION)
         totals = Counter(row["source"] for row in rows)
         agreeing = Counter(row["source"] for row in rows if row["agrees"] == "true")
         header = ["quantity", "published", "recomputed", "tolerance", "agrees"]
@@ -160,6 +175,14 @@ class _Gatherer:
         return parts.Exhibit(
             anchor, label, entry.caption, entry.reading, path, content, lines, entry.preview
         )
+
+    def _trimmed(self, exhibit: parts.Exhibit, study: str, table: str) -> parts.Exhibit:
+        """A table of rows goes into the page without the columns that its study does not use."""
+        if table not in self.contents["studies"][study]["row_tables"]:
+            return exhibit
+        content = members(layout.FINDINGS.format(study=study), "shown").get(table)
+        fits = content is not None and len(content) <= _LARGEST_EMBEDDED_TABLE
+        return replace(exhibit, content=content if fits else None)
 
     def _note_rules(self, link: Link, user: str) -> None:
         if rule := link.facts.get("rule"):

@@ -1,5 +1,6 @@
 """Set each published number beside ours."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -21,12 +22,12 @@ _COLUMNS = [
 ]
 
 
-def reproduction(published: list[dict[str, Any]]) -> bytes:
+def reproduction(published: Sequence[dict[str, Any]] = ()) -> bytes:
     @cache
     def read(path: str) -> pd.DataFrame:
         return pd.read_csv(path, dtype=str, keep_default_na=False)
 
-    rows = pd.DataFrame(published, columns=list(published[0]) if published else _COLUMNS)
+    rows = pd.DataFrame(list(published), columns=list(published[0]) if published else _COLUMNS)
     tables = (read(layout.table(value["study"], value["table"])) for value in published)
     rows["recomputed"] = list(map(_cell, tables, published))
     rows["agrees"] = (rows["recomputed"] - rows["published"]).abs() <= rows["tolerance"]

@@ -6,38 +6,34 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from logging import LogRecord
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from filelock import FileLock, Timeout
-from snakemake.io import ancient
-from snakemake.logging import logger
-from snakemake.settings.enums import Quietness
-from snakemake_interface_common.exceptions import WorkflowError
 
+from conjura.core.addresses import public_path
 from conjura.core.errors import ConjuraError, DataError, SettingsError
 from conjura.core.files import PARTIAL_SUFFIX, write_file
+from conjura.core.hashes import file_hash
 from conjura.data.download import fetch
+from conjura.data.settings import Source
 from conjura.pipeline import layout
-from conjura.pipeline.aside import set_aside, sweep
 from conjura.pipeline.audit import Audit
-from conjura.pipeline.builder import Builder
+from conjura.pipeline.config.project import read_overrides
 from conjura.pipeline.configure import configure, remember
-from conjura.pipeline.offline import unreachable_studies
 from conjura.pipeline.plan import Omissions
-from conjura.pipeline.preflight import Preflight
+from conjura.pipeline.running.adapter import Snakemake
+from conjura.pipeline.running.aside import set_aside, sweep
+from conjura.pipeline.running.builder import Builder
+from conjura.pipeline.running.offline import unreachable_studies
+from conjura.pipeline.running.preflight import Preflight
+from conjura.pipeline.running.workers import Interruption, JobError, Workers
 from conjura.pipeline.step import Step
-from conjura.pipeline.workers import Interruption, JobError, Workers
-from conjura.provenance.manifest import journal_entries, read_manifest
+from conjura.provenance.manifest import MANIFEST, journal_entries, read_manifest
 
-_WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
-_NO_RULE = re.compile(r"MissingRuleException:\nNo rule to produce (.*?) \(if you use")
-_CHATTER = ("Select jobs", "Execute ", "Finished jobid")
 _NO_OMISSIONS = Omissions({}, {})
 _INTERRUPTED = "Interrupted. Run again to finish."
-_NO_MESSAGE = "It did not finish: see logs/."
+_REPORT_JOB = "conjura.pipeline.jobs.report:report"
 
 
 @contextmanager
@@ -53,29 +49,43 @@ def _ending_on_error() -> Iterator[None]:
 
 class Run:
     def __init__(self, workflow: Any) -> None:
-        self._workflow = workflow
+        self._snakemake = snakemake = Snakemake(workflow)
         self._failures: dict[str, str] = {}
+        self._logs: dict[str, str] = {}
         self._planned: set[str] = set()
         self._workers = Workers()
         self._is_interrupted = False
-        logger.addFilter(self._reworded)
         with _ending_on_error():
-            files = [str(file) for file in workflow.config_settings.configfiles]
-            self._given = files, workflow.config_settings.config
+            self._given = snakemake.config_files, read_overrides(snakemake.config_entries)
             self.plan, self._origin = configure(*self._given)
+            snakemake.reword_log(self.plan.no_target)
             self._builder = Builder(self.plan, self._origin, self._workers)
-            if workflow.is_main_process and not workflow.output_settings.dryrun:
+            if snakemake.is_main and not snakemake.is_dry_run:
                 self._lock = _take_lock()
                 if journal_entries():
                     self._builder.settle()
             self._audit = Audit(self.plan, read_manifest(), _NO_OMISSIONS)
 
+    def audit_jobs(self) -> None:
+        """Have every rule so far redo an output with which the audit finds fault.
+
+        Snakemake's own triggers miss imported code, edited results, and data replaced by an older
+        file.
+        """
+        if self._snakemake.is_main:
+            self._snakemake.on_each_job(self._notice)
+
+    @property
+    def studies(self) -> str:
+        """A pattern for the names of the studies."""
+        return _any_name(self.plan.project.studies)
+
     @property
     def downloads(self) -> str:
         """A pattern for the files that have an address; others in data/raw are the user's own."""
         # Snakemake would delete a file that was put there by hand, unless no rule claims it.
-        is_deleting = any(word.startswith("--delete-a") for word in sys.argv)
-        return _any_name(p for p in self.plan.downloads if not (is_deleting and Path(p).exists()))
+        spared = self._snakemake.is_deleting
+        return _any_name(p for p in self.plan.downloads if not (spared and Path(p).exists()))
 
     @property
     def files(self) -> str:
@@ -85,7 +95,7 @@ class Run:
     def everything(self, _wildcards: object) -> list[str]:
         """The targets of a plain run, with any other format that was built once and is there."""
         omitted, steps = self._omissions, self.plan.steps
-        studies = [name for name in self.plan.project.studies if name not in omitted]
+        studies = self.plan.delivered(omitted)
         targets = [path for name in studies for path in self.plan.study_targets(name)]
         targets += self.plan.thesis_targets(omitted)
         if layout.REPRODUCTION in targets:
@@ -93,10 +103,9 @@ class Run:
         extras = (
             path
             for path in self._audit.manifest.outputs
-            if path in steps and steps[path].rule in ("table", "figure", "thesis_item")
+            if path in steps and steps[path].rule in ("table", "figure", "file", "thesis_item")
             if steps[path].study not in omitted and Path(path).exists()
         )
-        self._redo_manifest()
         return list(dict.fromkeys([*targets, *extras, layout.DELIVERY, layout.REPORT]))
 
     def thesis(self, _wildcards: object) -> list[str]:
@@ -109,58 +118,48 @@ class Run:
         tables = [path for path in dict.fromkeys(posteriors) if path in self.plan.steps]
         return [*self.plan.thesis_targets(), *tables, layout.AGREEMENT]
 
-    def inputs(self, pattern: str) -> Callable[[Any], list[str]]:
-        """The input function of the rule whose output is `pattern`.
+    def original(self, wildcards: Any) -> str:
+        with _ending_on_error():
+            return self.plan.original(wildcards.number, wildcards.format)
 
-        It also forces the job if the audit finds fault with its output, because Snakemake's own
-        triggers miss imported code, edited results, and data replaced by an older file.
-        """
+    def delivered(self, _wildcards: object) -> list[str]:
+        """The studies in the report."""
+        return self.plan.delivered(self._omissions)
 
-        def of(wildcards: Any) -> list[str]:
-            step = self._step(pattern.format(**wildcards))
-            if self._workflow.is_main_process and not self._planned:
-                # Unlike `onstart`, this is called in a dry run too.
-                self._workflow.dag.dag_processors.append(SimpleNamespace(process=self._preflight))
-            self._planned.add(step.output)
-            if self._workflow.is_main_process and self._is_faulty(step):
-                self._workflow.dag.forcefiles.add(step.output)
-            if step.rule != "clean":
-                return step.inputs
-            # Data count by content alone. The job names a missing file, so other studies go on.
-            there = (
-                path for path in step.inputs if path in self.plan.downloads or Path(path).is_file()
-            )
-            return [ancient(path) for path in there if "{" not in path]  # braces mean a wildcard
+    def exhibits(self, _wildcards: object) -> list[str]:
+        return self.plan.exhibits(self._omissions)
 
-        return of
+    def contents(self, _wildcards: object) -> dict[str, Any]:
+        """The report's headings, and what it leaves out."""
+        return self._step(layout.REPORT).settings
 
-    def download(self, output: Any, log: Any) -> None:
-        source = self.plan.downloads[str(output)]
-        users = [name for name in self.plan.sources if self.plan.reads(name, str(output))]
+    def download(self, source: Source, output: Any, log: Any) -> None:
+        users = [name for name in self.plan.sources if str(output) in self.plan.data_files(name)]
         with self._logged(str(log), users):
             fetch(str(source.url), str(source.sha256), Path(str(output)))
 
-    def build(self, output: Any, log: Any) -> None:
-        step = self._step(str(output))
-        with self._logged(str(log), [step.study or step.rule]):
-            for path in step.inputs:
-                if path in self._audit.manifest.withheld and not Path(path).exists():
-                    raise DataError(
-                        f"{path} was withheld from this archive. Put it there to rerun."
-                    )
-            self._builder.build(step)
+    def job(self, function: str, input: Any, output: Any, log: Any) -> Callable[..., None]:
+        """`module:function`, made to write its result whole to `output` and to record it."""
+        step, paths = self._step(str(output)), [str(path) for path in input]
+
+        def call(**arguments: object) -> None:
+            with self._logged(str(log), [step.study or step.rule]):
+                for path in self.plan.data_files(step.study) if step.rule == "clean" else paths:
+                    if public_path(path) in self._audit.manifest.withheld and not file_hash(path):
+                        raise DataError(
+                            f"{path} was withheld from this archive. Put it there to rerun."
+                        )
+                self._builder.build(step, function, self._snakemake.plain(arguments), paths)
+
+        return call
 
     def start(self) -> None:
-        """Keep a copy of each file about to be replaced that is not as the workflow wrote it."""
         with _ending_on_error():
             remember(*self._given)
         for scratch in Path("results").rglob(f".*{PARTIAL_SUFFIX}"):
             scratch.unlink()
         for path in sorted(self._planned):
-            fault = self._audit.fault(path)
-            if fault and fault.kind in ("edited", "unrecorded"):
-                with _ending_on_error():
-                    logger.warning(f"{path} is {fault.kind}; a copy is at {set_aside(path)}.")
+            self._keep_edit(path)
 
     def write_manifest(self, log: Any) -> None:
         with self._logged(str(log), ["manifest"]):
@@ -174,7 +173,7 @@ class Run:
         if layout.REPORT in self._planned:
             # Said at the start too, but that has scrolled away by now.
             self._tell_unreachable(self._omissions.unreachable)
-            logger.info(f"The report is {layout.REPORT}.")
+            self._snakemake.info(f"The report is {layout.REPORT}.")
 
     def fail(self) -> None:
         """Report on the studies that did finish, and end by naming those that did not."""
@@ -186,7 +185,7 @@ class Run:
                 self._report_the_rest()
             self._builder.settle()
         for name, message in sorted(self._failures.items()):
-            logger.error(f"Failed: {name}: {message}")
+            self._snakemake.error(f"Failed: {name}: {message}")
 
     @cached_property
     def _omissions(self) -> Omissions:
@@ -198,9 +197,9 @@ class Run:
         return Omissions(unreachable, {})
 
     def _tell_unreachable(self, unreachable: Mapping[str, list[str]]) -> None:
-        if unreachable and self._workflow.is_main_process:
+        if unreachable and self._snakemake.is_main:
             files = dict.fromkeys(path for paths in unreachable.values() for path in paths)
-            logger.warning(
+            self._snakemake.warning(
                 f"Left out, as their data cannot be reached: {', '.join(unreachable)}. "
                 f"Put the files at {', '.join(files)}, "
                 "or set CONJURA_MIRROR to a folder that holds them, and run again."
@@ -210,24 +209,35 @@ class Run:
     def _closing_audit(self) -> Audit:
         return Audit(self.plan, self._audit.manifest, self._omissions)
 
-    def _preflight(self) -> None:
-        due = {str(path) for job in self._workflow.dag.needrun_jobs() for path in job.output}
+    def _notice(self, output: str) -> None:
+        if not output.startswith("results/") or output == MANIFEST:
+            return
+        if self._snakemake.is_deleting and not self._snakemake.is_dry_run:
+            self._keep_edit(output)
+        if output == layout.CRATE:
+            is_faulty = self._is_manifest_outdated()
+        else:
+            is_faulty = self._is_faulty(self._step(output))
+            if not self._planned:
+                self._snakemake.when_planned(self._preflight)
+            self._planned.add(output)
+        if is_faulty:
+            self._snakemake.force(output)
+
+    def _keep_edit(self, path: str) -> None:
+        """Keep a copy of a file that is about to go, if it is not as the workflow wrote it."""
+        fault = self._audit.fault(path)
+        if fault and fault.kind in ("edited", "unrecorded"):
+            with _ending_on_error():
+                self._snakemake.warning(f"{path} is {fault.kind}; a copy is at {set_aside(path)}.")
+
+    def _preflight(self, due: set[str]) -> None:
         with _ending_on_error():
             Preflight(self.plan, self._workers).check(due)
-        cleaned = (self.plan.steps[path] for path in sorted(due & self.plan.steps.keys()))
-        for step in (step for step in cleaned if step.rule == "clean"):
-            for path in step.inputs:
+        for name in self.plan.sources:
+            for path in self.plan.data_files(name) * (layout.CLEAN.format(study=name) in due):
                 if path not in self.plan.downloads and not Path(path).exists():
-                    logger.warning(f"The study {step.study!r} will fail: there is no {path}.")
-
-    def _reworded(self, record: LogRecord) -> bool:
-        """Put a job's own message, or the nearest target, in place of Snakemake's account."""
-        if wrapped := _WRAPPED.match(str(record.msg)):
-            record.msg = f"Error: {wrapped[1]}"
-        elif unknown := _NO_RULE.match(str(record.msg)):
-            record.msg = f"Error: {self.plan.no_target(unknown[1])}"
-        is_brief = Quietness.RULES in (self._workflow.output_settings.quiet or ())
-        return not (is_brief and str(record.msg).startswith(_CHATTER))
+                    self._snakemake.warning(f"The study {name!r} will fail: there is no {path}.")
 
     def _step(self, output: str) -> Step:
         if output in (layout.REPORT, layout.DELIVERY):
@@ -243,36 +253,37 @@ class Run:
         was_built = step.output in audit.manifest.outputs
         return fault is not None and (fault.kind != "missing" or was_built)
 
-    def _redo_manifest(self) -> None:
+    def _is_manifest_outdated(self) -> bool:
         audit = self._audit
-        if self._workflow.is_main_process and (
+        return bool(
             audit.fault(layout.CRATE)
             or audit.manifest.config != self._origin
             or audit.outdated()
             or not all(map(audit.digest, audit.manifest.outputs))
-        ):
-            self._workflow.dag.forcefiles.add(layout.CRATE)
+        )
 
     def _sweep(self) -> None:
         if moved := sweep(Audit(self.plan, read_manifest(), self._omissions)):
-            logger.warning(f"Moved {moved} outdated results to {layout.SET_ASIDE}.")
+            self._snakemake.warning(f"Moved {moved} outdated results to {layout.SET_ASIDE}.")
 
     def _report_the_rest(self) -> None:
         audit, unreachable = Audit(self.plan, read_manifest()), self._omissions.unreachable
         items = [self.plan.steps[path] for path in self.plan.thesis_targets()]
         failed = {
-            name: self.plan.public_message(self._failures.get(name, _NO_MESSAGE))
+            name: self._logs.get(name, f"logs/studies/{name}/")
             for name in self.plan.project.studies
             if name not in unreachable
             if any(map(audit.fault, self.plan.study_targets(name)))
             or any(audit.fault(item.output) for item in items if item.study == name)
         }
-        self._failures = failed | self._failures  # a job on another node leaves no message here
-        if failed:
-            step = self.plan.closing_steps(Omissions(unreachable, failed))[layout.REPORT]
-            if any(map(audit.fault, step.inputs)):
-                return
-            self._builder.build(step)
+        for name, log in failed.items():  # a job on another node leaves no message here
+            self._failures.setdefault(name, f"It did not finish: see {log}.")
+        omissions = Omissions(unreachable, failed)
+        findings = [layout.FINDINGS.format(study=name) for name in self.plan.delivered(omissions)]
+        paths = [*findings, *self.plan.exhibits(omissions)]
+        if failed and not any(map(audit.fault, paths)):
+            step = self.plan.closing_steps(omissions)[layout.REPORT]
+            self._builder.build(step, _REPORT_JOB, {"contents": step.settings}, paths)
 
     @contextmanager
     def _logged(self, log: str, owners: list[str]) -> Iterator[None]:
@@ -280,14 +291,15 @@ class Run:
             yield
         except Interruption:
             self._is_interrupted = True
-            raise WorkflowError(_INTERRUPTED) from None
+            raise self._snakemake.job_failure(_INTERRUPTED) from None
         except ConjuraError as error:
             for owner in owners:
                 self._failures.setdefault(owner, str(error))
+                self._logs.setdefault(owner, log)
             details = error.details if isinstance(error, JobError) else traceback.format_exc()
             with suppress(ConjuraError):
                 write_file(log, details or str(error))
-            raise WorkflowError(str(error)) from None
+            raise self._snakemake.job_failure(str(error)) from None
         write_file(log, "Done.\n")
 
 

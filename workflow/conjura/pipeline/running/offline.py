@@ -15,7 +15,7 @@ def unreachable_studies(audit: Audit) -> dict[str, list[str]]:
     needs = {
         name: paths
         for name in plan.sources
-        if (paths := [path for path in absent if plan.reads(name, path)])
+        if (paths := [path for path in absent if path in plan.data_files(name)])
         if _must_clean(audit, name)
     }
     wanted = sorted({path for paths in needs.values() for path in paths})

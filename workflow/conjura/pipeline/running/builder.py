@@ -2,7 +2,6 @@
 
 import hashlib
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 
 import conjura
@@ -12,10 +11,10 @@ from conjura.core.hashes import file_hash
 from conjura.data.examples import example_address, example_credit
 from conjura.data.settings import Source
 from conjura.pipeline import layout
-from conjura.pipeline.aside import set_aside
 from conjura.pipeline.plan import Plan
+from conjura.pipeline.running.aside import set_aside
+from conjura.pipeline.running.workers import Workers, attempt
 from conjura.pipeline.step import Step
-from conjura.pipeline.workers import Workers
 from conjura.provenance import manifest as records
 from conjura.provenance.code import code_hash, versions
 from conjura.provenance.manifest import ConfigOrigin, Manifest, Origin, Record
@@ -25,22 +24,26 @@ class Builder:
     def __init__(self, plan: Plan, config: ConfigOrigin, workers: Workers) -> None:
         self._plan, self._config, self._workers = plan, config, workers
 
-    def build(self, step: Step) -> None:
+    def build(
+        self, step: Step, function: str, arguments: dict[str, object], paths: list[str]
+    ) -> None:
+        """Write what `module:function` makes of the files at `paths`."""
         # Taken before the job, so that a file that changes under it leaves the result stale.
-        inputs = {public_path(path): file_hash(path) for path in step.inputs}
-        code, is_numeric = step.code, "numpy" in step.packages
-        if is_numeric:
-            content = self._workers.call(step.module, step.rule, **step.arguments)
-        else:
-            content = getattr(import_module(step.module), step.rule)(**step.arguments)
         sources = {}
         if step.study and step.rule == "clean":
             sources = dict(map(self._origin, self._plan.origins(step.study)))
+        inputs = {name: origin.sha256 for name, origin in sources.items()}
+        inputs |= {public_path(path): file_hash(path) for path in paths}
+        code, is_numeric = step.code, "numpy" in step.packages
+        if is_numeric:
+            content = self._workers.call(function, **arguments)
+        else:
+            content = attempt(function, arguments)
         record = Record(
             sha256=hashlib.sha256(content).hexdigest(),
             rule=step.rule,
             study=step.study,
-            inputs=dict.fromkeys(sources) | inputs,
+            inputs=inputs,
             settings=step.settings,
             seed=step.settings.get("seed"),
             code=code,
@@ -81,7 +84,7 @@ class Builder:
 
     @cached_property
     def _machine(self) -> str:
-        return str(self._workers.call("conjura.provenance.machine", "machine"))
+        return str(self._workers.call("conjura.provenance.machine:machine"))
 
     @staticmethod
     def _origin(source: Source) -> tuple[str, Origin]:

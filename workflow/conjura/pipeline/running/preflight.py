@@ -14,7 +14,7 @@ from conjura.data.settings import Source
 from conjura.pipeline import layout
 from conjura.pipeline.config.names import NameCheck, Names
 from conjura.pipeline.plan import Plan
-from conjura.pipeline.workers import JobError, Workers
+from conjura.pipeline.running.workers import JobError, Workers
 
 _BEAR_ON_NAMES = ("example", "sheet", "header", "separator", "pad", "encoding", "decimal")
 
@@ -47,7 +47,7 @@ class Preflight:
             names = check.of_sources(name, study)
         else:
             where = {"bundle": clean, "folder": "tables", "name": "data"}
-            names = self._ask("conjura.core.stored_frames", "read_names", **where)
+            names = self._ask("conjura.core.stored_frames:read_names", **where)
         check.of_study(name, study, names)
         return check.faults
 
@@ -63,13 +63,13 @@ class Preflight:
         bare = Source(path=path, **{key: getattr(source, key) for key in _BEAR_ON_NAMES})
         key = bare.model_dump_json(), exact
         if key not in self._headers:
-            names = self._ask("conjura.data.header", "column_names", source=bare, exact=exact)
+            names = self._ask("conjura.data.header:column_names", source=bare, exact=exact)
             self._headers[key] = names
         return self._headers[key]
 
-    def _ask(self, module: str, function: str, **arguments: object) -> Names:
+    def _ask(self, function: str, **arguments: object) -> Names:
         """In a worker, whose imports then serve the first job."""
         try:
-            return list(self._workers.call(module, function, **arguments))
+            return list(self._workers.call(function, **arguments))
         except JobError:
             return None
