@@ -28,8 +28,8 @@ def test_the_manifest_records_every_output_and_nothing_of_the_machine(reference_
     assert {path: record["sha256"] for path, record in manifest["outputs"].items()} == files
     clean = manifest["outputs"]["results/work/fish/clean.zip"]
     assert clean["inputs"] == {"data/fish.csv": hashlib.sha256(LENGTHS.encode()).hexdigest()}
-    fit = manifest["outputs"]["results/work/coin/findings.zip"]
-    assert (fit["rule"], fit["seed"], fit["settings"]["successes"]) == ("describe", 0, 26)
+    fit = manifest["outputs"]["results/work/coin/numbers.zip"]
+    assert (fit["rule"], fit["seed"], fit["settings"]["successes"]) == ("fit", 0, 26)
     assert {"python", "numpy", "scipy"} <= fit["packages"].keys()
     for name in ("manifest.json", "ro-crate-metadata.json", "report.html"):
         text = (reference_build / f"results/{name}").read_text()
@@ -97,7 +97,7 @@ def test_trace_leads_back_to_the_data(reference_build):
     while link["inputs"]:
         rules.append(link["rule"])
         (link,) = link["inputs"]
-    assert rules == ["table", "fit", "clean"]
+    assert rules == ["table", "describe", "fit", "clean"]
     assert link["sha256"] == hashlib.sha256(LENGTHS.encode()).hexdigest()
     assert TABLE in reference_build.call("trace", TABLE.replace("rior", "ior"), status=1).stderr
 

@@ -30,7 +30,8 @@ def test_a_failing_study_is_named_and_the_others_are_delivered(built):
     assert (built / "logs/set-aside/results/studies/fish/posterior.csv").exists()
     top = (built / "results/report.html").read_text().split("<nav")[0]
     assert "as they failed" in top
-    assert "?31" in top
+    assert "logs/studies/fish/fit.log" in top
+    assert "?31" in (built / "logs/studies/fish/fit.log").read_text()
     built.edit("data/fish.csv", "?31", "31")
     assert built.run().studies == {"fish"}
     built.call("verify")

@@ -41,7 +41,7 @@ def test_changed_code_reruns_just_what_imports_it(built, tmp_path):
     for name in ("workflow", "profiles"):
         shutil.copytree(CHECKOUT / name, tmp_path / "code" / name)
     shutil.copy(CHECKOUT / "Snakefile", tmp_path / "code")
-    with (tmp_path / "code/workflow/conjura/reporting/style.py").open("a") as style:
+    with (tmp_path / "code/workflow/conjura/display/style.py").open("a") as style:
         style.write("DPI = 100\n")
     rerun = built.run(env={"PYTHONPATH": str(tmp_path / "code/workflow")})
     in_studies = {path for path in rerun.written if path.count("/") > 1}

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from conjura.core.bundle import pack
+from conjura.core.errors import listing
 from conjura.core.stored_frames import encode_frames, read_frame, read_frames
 from conjura.display.digits import count
 from conjura.display.outline import OUTLINE, Entry, Outline
@@ -42,7 +43,7 @@ def describe(
     tables = {key: findings.tables[key] for key in settings.names("table")}
     charts = {key: findings.charts[key] for key in settings.names("figure")}
     if clean:
-        log = _without_notes_on(read_frame(clean, "log", "steps"), used)
+        log = _with_notes_on(read_frame(clean, "log", "steps"), used)
         tables[layout.CLEANING] = _cleaning(log, len(next(iter(job.inputs.values()))))
     # What the report would show of each table of rows, were it asked to.
     shown = {key: _without(tables[key], unused) for key in settings.row_tables()}
@@ -84,8 +85,16 @@ def _without(table: Table, columns: set[str]) -> Table:
     return replace(table, frame=kept(table.frame), excerpt=excerpt)
 
 
-def _without_notes_on(log: pd.DataFrame, used: set[str]) -> pd.DataFrame:
-    return log
+def _with_notes_on(log: pd.DataFrame, used: set[str]) -> pd.DataFrame:
+    """The cleaning steps, with the reader's notes on these columns and on no other."""
+    if "column" not in log:
+        return log
+    is_step = log["column"].isna()
+    steps, notes = log[is_step].drop(columns="column"), log[log["column"].isin(used)]
+    step_above = log.index.to_series().where(is_step).ffill().astype(int)
+    for (step, note), columns in notes.groupby([step_above, "detail"], sort=False)["column"]:
+        steps.loc[step, "detail"] += f"; in {listing(columns)}, {note}"
+    return steps.reset_index(drop=True)
 
 
 def _cleaning(log: pd.DataFrame, rows: int) -> Table:
