@@ -93,11 +93,11 @@ def test_an_unused_absolute_path_is_not_packed(built):
 
 def test_trace_leads_back_to_the_data(reference_build):
     link = json.loads(reference_build.call("trace", TABLE, "--format", "json").stdout)
-    rules = []
-    while link["inputs"]:
-        rules.append(link["rule"])
-        (link,) = link["inputs"]
+    (described,) = link["inputs"]
+    cleaned, fitted = described["inputs"]
+    rules = [one["rule"] for one in (link, described, fitted, cleaned)]
     assert rules == ["table", "describe", "fit", "clean"]
+    (link,) = cleaned["inputs"]
     assert link["sha256"] == hashlib.sha256(LENGTHS.encode()).hexdigest()
     assert TABLE in reference_build.call("trace", TABLE.replace("rior", "ior"), status=1).stderr
 

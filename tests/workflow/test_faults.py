@@ -167,10 +167,12 @@ def test_ctrl_c_leaves_no_traceback_and_the_next_run_finishes(reference_build, t
     folder = two_studies(tmp_path / "interrupted")
     run = folder.start("run", "--cores=1", start_new_session=True)
     next(line for line in run.stderr if line.startswith("localrule fit"))
+    time.sleep(0.2)  # Snakemake names a job before it starts it
     os.killpg(run.pid, signal.SIGINT)
     stderr = run.stderr.read()
     assert run.wait(60) != 0
     assert "Traceback" not in stderr
+    assert "Failed:" not in stderr
     assert not (folder / "logs/set-aside").exists()
     folder.run()
     assert results(folder) == results(reference_build)

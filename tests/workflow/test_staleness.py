@@ -37,15 +37,28 @@ def test_touching_files_reruns_no_fit(built):
     assert built.run().studies == set()
 
 
-def test_changed_code_reruns_just_what_imports_it(built, tmp_path):
+@pytest.mark.parametrize(
+    ("module", "rules"),
+    [
+        ("pipeline/jobs/figure.py", {"figure"}),
+        ("foundations/estimation/words.py", {"describe", "table", "figure"}),
+    ],
+)
+def test_changed_code_reruns_just_what_imports_it(built, tmp_path, module, rules):
     for name in ("workflow", "profiles"):
         shutil.copytree(CHECKOUT / name, tmp_path / "code" / name)
     shutil.copy(CHECKOUT / "Snakefile", tmp_path / "code")
-    with (tmp_path / "code/workflow/conjura/display/style.py").open("a") as style:
-        style.write("DPI = 100\n")
+    with (tmp_path / "code/workflow/conjura" / module).open("a") as code:
+        code.write("# changed\n")
     rerun = built.run(env={"PYTHONPATH": str(tmp_path / "code/workflow")})
-    in_studies = {path for path in rerun.written if path.count("/") > 1}
-    assert in_studies == set(built.hashes(".png"))
+    records = built.manifest()["outputs"]
+    assert {records[path]["rule"] for path in rerun.written if path.count("/") > 1} == rules
+
+
+def test_a_label_is_redrawn_without_a_refit(built):
+    built.edit("config/config.yaml", "value: length", "value: length\n    labels: {length: cm}")
+    work = {path for path in built.run().written if path.startswith("results/work")}
+    assert work == {"results/work/fish/findings.zip"}
 
 
 def test_another_version_of_a_numeric_library_refits(built, tmp_path):
@@ -56,7 +69,7 @@ def test_another_version_of_a_numeric_library_refits(built, tmp_path):
     reason = f"scipy went from {metadata.version('scipy')} to 9.9"
     assert reason in built.call("verify", status=1, env=newer).stdout
     rerun = built.run(env=newer)
-    assert "results/work/fish/findings.zip" in rerun.written
+    assert "results/work/fish/numbers.zip" in rerun.written
     assert "results/work/fish/clean.zip" not in rerun.written
 
 

@@ -1,6 +1,7 @@
 """Tables as members of a bundle, in Parquet."""
 
 import io
+import json
 from collections.abc import Mapping
 
 import pandas as pd
@@ -15,11 +16,11 @@ def encode_frames(folder: str, frames: Mapping[str, pd.DataFrame]) -> dict[str, 
 
 def read_frames(bundle: str, folder: str) -> dict[str, pd.DataFrame]:
     found = members(bundle, folder).items()
-    return {name.removesuffix(".parquet"): _decode(content) for name, content in found}
+    return {name.removesuffix(".parquet"): decode_frame(content) for name, content in found}
 
 
 def read_frame(bundle: str, folder: str, name: str) -> pd.DataFrame:
-    return _decode(member(bundle, f"{folder}/{name}.parquet"))
+    return decode_frame(member(bundle, f"{folder}/{name}.parquet"))
 
 
 def read_names(bundle: str, folder: str, name: str) -> list[str]:
@@ -28,5 +29,11 @@ def read_names(bundle: str, folder: str, name: str) -> list[str]:
     return list(pyarrow.parquet.read_schema(content).names)
 
 
-def _decode(content: bytes) -> pd.DataFrame:
-    return pd.read_parquet(io.BytesIO(content), use_threads=False)
+def decode_frame(content: bytes) -> pd.DataFrame:
+    # pandas' own reader starts threads, which can abort a process that is ending.
+    table = pyarrow.parquet.ParquetFile(io.BytesIO(content), pre_buffer=False).read(
+        use_threads=False
+    )
+    frame: pd.DataFrame = table.to_pandas(use_threads=False)
+    frame.attrs = json.loads((table.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+    return frame

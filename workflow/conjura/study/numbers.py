@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.bundle import pack
+from conjura.core.stored_frames import decode_frame
 
 Numbers = dict[str, Any]
 """JSON, with a DataFrame or an array anywhere in it. Keys are text, and tuples become lists."""
@@ -45,10 +46,10 @@ def read_numbers(source: str | IO[bytes]) -> Numbers:
         def load(node: dict[str, Any]) -> object:
             if node.keys() != {_MEMBER}:
                 return node
-            content = io.BytesIO(bundle.read(node[_MEMBER]))
+            content = bundle.read(node[_MEMBER])
             if node[_MEMBER].endswith(".npy"):
-                return np.load(content, allow_pickle=False)
-            return pd.read_parquet(content, use_threads=False)
+                return np.load(io.BytesIO(content), allow_pickle=False)
+            return decode_frame(content)
 
         numbers: Numbers = json.loads(bundle.read(_TREE), object_hook=load)
     return numbers

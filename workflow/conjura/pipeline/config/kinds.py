@@ -1,11 +1,9 @@
-"""The kinds of study. To add one, register its settings here and write `studies/<kind>.py`."""
+"""The kinds of study. To add one, register its settings here; study/job.py says what it needs."""
 
 from conjura.forecasting.study_settings import ForecastStudy
 from conjura.foundations.classification.settings import ClassificationStudy
+from conjura.foundations.estimation.settings import MeanStudy, ProportionStudy, RateStudy
 from conjura.foundations.gallery.settings import GalleryStudy
-from conjura.foundations.mean.settings import MeanStudy
-from conjura.foundations.proportion.settings import ProportionStudy
-from conjura.foundations.rate.settings import RateStudy
 from conjura.imputation.joint.settings import JointStudy
 from conjura.imputation.study_settings import ImputationStudy
 from conjura.regression.settings import RegressionStudy

@@ -17,6 +17,7 @@ from snakemake_interface_common.exceptions import WorkflowError
 
 _WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
 _NO_RULE = re.compile(r"MissingRuleException:\nNo rule to produce (.*?) \(if you use")
+_INTERRUPTED = "Terminating processes on user request"
 _CHATTER = ("Select jobs", "Execute ", "Finished jobid")
 
 
@@ -30,6 +31,7 @@ class Snakemake:
         """False on a cluster's node, where the Snakefile is read again for one job."""
         self.is_dry_run: bool = workflow.output_settings.dryrun
         self.is_deleting = any(word.startswith("--delete-a") for word in sys.argv)
+        self.is_interrupted = False
 
     def on_each_job(self, notice: Callable[[str], None]) -> None:
         """Call `notice` with each output that enters the graph, by way of an empty input."""
@@ -63,6 +65,7 @@ class Snakemake:
                 record.msg = f"Error: {wrapped[1]}"
             elif unknown := _NO_RULE.match(str(record.msg)):
                 record.msg = f"Error: {no_target(unknown[1])}"
+            self.is_interrupted |= str(record.msg).startswith(_INTERRUPTED)
             return not (is_brief and str(record.msg).startswith(_CHATTER))
 
         logger.addFilter(reworded)

@@ -54,7 +54,6 @@ class Run:
         self._logs: dict[str, str] = {}
         self._planned: set[str] = set()
         self._workers = Workers()
-        self._is_interrupted = False
         with _ending_on_error():
             self._given = snakemake.config_files, read_overrides(snakemake.config_entries)
             self.plan, self._origin = configure(*self._given)
@@ -179,7 +178,7 @@ class Run:
         """Report on the studies that did finish, and end by naming those that did not."""
         with suppress(ConjuraError):  # a full disk must not hide the reasons below
             # An archive without its data could not make its results again, so they stay.
-            may_tidy = not (self._is_interrupted or self._audit.manifest.withheld)
+            may_tidy = not (self._snakemake.is_interrupted or self._audit.manifest.withheld)
             if layout.REPORT in self._planned and may_tidy:
                 self._sweep()
                 self._report_the_rest()
@@ -290,7 +289,7 @@ class Run:
         try:
             yield
         except Interruption:
-            self._is_interrupted = True
+            self._snakemake.is_interrupted = True
             raise self._snakemake.job_failure(_INTERRUPTED) from None
         except ConjuraError as error:
             for owner in owners:

@@ -1,3 +1,0 @@
-"""Moved to `estimation`."""
-
-from conjura.foundations.estimation.settings import MeanStudy as MeanStudy
