@@ -43,8 +43,6 @@ class ParsedFormula:
         """All on the right: those of X, of the offsets and of the group terms."""
         return [*self.fixed, *self.syntax.extras]
 
-    atoms = factors
-
 
 @dataclass(frozen=True)
 class Design(RightSide):

@@ -39,10 +39,6 @@ class Term(NamedTuple):
         return ":".join(factor.name for factor in self.factors) or INTERCEPT
 
     @property
-    def term(self) -> str:
-        return self.name
-
-    @property
     def columns(self) -> list[str]:
         """The columns of the table that it reads."""
         return columns_of(self.factors)
@@ -87,10 +83,6 @@ class RightSide:
         for part in self._parts:
             names[part.term] += part.names
         return [Term([self.variables[v].factor for v in term], names[term]) for term in names]
-
-    @property
-    def pieces(self) -> list[Term]:
-        return self.formula_terms
 
     @cached_property
     def terms(self) -> list[str]:

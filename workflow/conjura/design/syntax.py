@@ -210,9 +210,6 @@ def weight_factor(weights: str) -> Factor:
     return Factor.of_code(weights) if is_expression else Factor.of_column(weights)
 
 
-weight_atom = weight_factor
-
-
 def function_of(tree: ast.expr) -> str:
     """The name of the outermost function, or nothing if the tree is not a call."""
     return dotted_name(tree.func) if isinstance(tree, ast.Call) else ""

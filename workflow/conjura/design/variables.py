@@ -50,10 +50,6 @@ class Numeric:
         states = transforms.states_to_stored(self.states)
         return {"states": states, "fields": self.fields, "is_spanning": self.is_spanning}
 
-    @property
-    def atom(self) -> Factor:
-        return self.factor
-
 
 @dataclass(frozen=True)
 class Category:
@@ -76,10 +72,6 @@ class Category:
 
     def to_stored(self) -> dict[str, Any]:
         return {"states": transforms.states_to_stored(self.states), "levels": self.levels}
-
-    @property
-    def atom(self) -> Factor:
-        return self.factor
 
     def encode(self, values: Integers, reduced: bool) -> Floats:
         if reduced and self._contrast:
