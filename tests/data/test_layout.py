@@ -1,3 +1,4 @@
+import bz2
 import codecs
 import gzip
 
@@ -31,6 +32,7 @@ SAME_TABLE = {
     "utf-16 without a mark": PLAIN.encode("utf-16-le"),
     "separate accents": PLAIN.replace("è", "e\u0300"),
     "gzip": gzip.compress(PLAIN.encode()),
+    "bzip2, fastest": bz2.compress(PLAIN.encode(), 1),
     "padded": PLAIN.replace(",", " , "),
     "padded and quoted": PLAIN.replace(",", ", ").replace("2.25", '"2.25"'),
     "title": "Sales, by town\n\n" + PLAIN,
@@ -58,24 +60,43 @@ def test_the_same_table_however_it_is_saved(read, form):
     assert read(SAME_TABLE[form]).to_dict("list") == EXPECTED
 
 
-@pytest.mark.parametrize(
-    ("words", "encoding"),
-    [
-        (["Zürich", "Málaga", "5 €"], "cp1252"),
-        (["Москва столица", "Новосибирск город", "Екатеринбург область"], "cp1251"),
-    ],
-)
-def test_windows_encodings(read, words, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_western_encodings(read, encoding):
+    words = ["Zürich", "Málaga", "5 €"]
     text = "town,n\n" + "".join(f"{word},1\n" for word in words)
     assert read(text.encode(encoding))["town"].tolist() == words
 
 
+@pytest.mark.parametrize("word", ["McD®", "≥5", "ÉÉ"])
+def test_utf8_is_never_taken_for_another_encoding(read, word):
+    assert read(f"name,x\n{word},0.0\nabc,1.5\n")["name"][0] == word
+
+
 @pytest.mark.parametrize(
-    "last", ["Total,11.25,100", ",11.25,100", "Total 2024,,100", "All,11.25,100", "Mean,2.81,25"]
+    ("word", "encoding"),
+    [("Москва столица", "cp1251"), ("東京都の人口", "cp932"), ("北京市人口", "gbk")],
 )
-def test_a_row_of_totals_is_left_out_aloud(read, last):
-    with pytest.warns(cj.ConjuraWarning, match="last row of totals"):
-        assert read(f"{PLAIN}{last}\n").to_dict("list") == EXPECTED
+def test_other_scripts_need_their_encoding_named(read, word, encoding):
+    content = ("town,n\n" + f"{word},1\n" * 9).encode(encoding)
+    with pytest.raises(cj.ConjuraError, match="--encoding"):
+        read(content)
+    assert read(content, encoding=encoding)["town"][0] == word
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"say \"hi\""', 'say "hi"'),
+        (r'"a \"b\", c"', 'a "b", c'),
+        (r'"5\""', '5"'),
+        (r'"C:\new \"x\" \\"', 'C:\\new "x" \\'),
+        (r'"C:\files\"', "C:\\files\\"),
+        (r'"a\""b"', r"a\"b"),
+    ],
+)
+def test_a_backslash_before_a_quote(read, written, meant):
+    table = read(f'note,x\n"plain",1\n{written},2\n"last",3\n')
+    assert table.to_dict("list") == {"note": ["plain", meant, "last"], "x": [1, 2, 3]}
 
 
 def test_rows_that_only_look_like_clutter_are_kept(read):
@@ -117,6 +138,9 @@ def test_an_empty_line_of_a_single_column_is_a_missing_value(read):
         ('"a ""b""","two\nlines",$c\n1,2,3\n', ['a "b"', "two lines", "$c"], 1),
         ('"a" "b"\n"1" 5 6\n"2" 7 8\n', ["row", "a", "b"], 2),
         ("first name\nAnn Lee\nBo Wu\n", ["first name"], 2),
+        ("# x y\n1.5 2.5\n3.5 4.5\n", ["x", "y"], 2),
+        ("# a run\n# x,y\n1.5,2.5\n3.5,4.5\n", ["x", "y"], 2),
+        ("# of cars,y\n1,2.5\n3,4.5\n", ["# of cars", "y"], 2),
         ("#,name\n1,Ann\n2,Bo\n", ["#", "name"], 2),
         ("a,b,c,d,e\n1,,,,\n2,,,,\n3,4,5,6,7\n", list("abcde"), 3),
     ],
@@ -124,10 +148,6 @@ def test_an_empty_line_of_a_single_column_is_a_missing_value(read):
 def test_headers(read, text, names, rows):
     table = read(text)
     assert (list(table), len(table)) == (names, rows)
-
-
-def test_values_that_are_taken_as_names_get_a_note(read):
-    assert "`header` to 0" in read("Ann,7\nBo,45\nCy,19\n").attrs["conjura.notes"][0]
 
 
 @pytest.mark.parametrize("last", ["Zürich,1.5", '"Zürich",1.5', "Zürich,1.5,"])

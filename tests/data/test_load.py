@@ -27,7 +27,10 @@ def _files(tmp_path, monkeypatch):
 
 
 def clean(*steps, used=None):
-    given = {"path": "people.csv", "steps": [yaml.safe_load(step) for step in steps]}
+    given = {
+        "path": "people.csv",
+        "steps": [yaml.safe_load(step) for step in steps],
+    }
     table, log = load(resolve(parse(Source, given), {}))
     require_used(table, used or {})
     return table, log
@@ -124,3 +127,17 @@ def test_an_example_has_its_dates_as_a_column():
     table, _ = load(Source(example="co2"))
     assert table.iloc[0].tolist() == [pd.Timestamp("1958-03-29"), 316.1]
     assert "Keeling" in example_credit("co2")
+
+
+def test_the_log_quotes_no_left_out_row_and_keeps_notes_on_columns_apart(tmp_path):
+    text = "Secret title\nwho,pay,x\nA,$1,9\nB,$2,\nC,$4,3\nAnn total,$7,12\nSource: Bo\n"
+    (tmp_path / "people.csv").write_text(text)
+    _, log = clean("rename: {pay: wage}", "na: [9]", "drop_blanks: true")
+    assert log["column"].dropna().tolist() == ["wage"]
+    assert log["detail"].drop(2).tolist() == [
+        "people.csv; the header is on line 2; left out a footer of 1 line; "
+        "left out the totals or means on line 6",
+        "read as numbers in $",
+        "blanked cells in 1 of the columns (1)",
+        "blanks in 1 of the columns (2)",
+    ]

@@ -14,8 +14,8 @@ DOUBTS = "conjura.doubts"
 
 _AS_READ = "conjura.columns"
 _NUMBER = r"\s*[-+−]?[$€£]?(\d[\d,.]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
-# A leading zero, or more digits than an integer holds, marks an identifier rather than a quantity.
-IDENTIFIER = r"0\d{2,}|\d{19,}"
+# A leading zero, a telephone's plus or more digits than an integer holds marks an identifier.
+IDENTIFIER = r"0\d{2,}|\+\d{10,}|\d{19,}"
 _SAMPLE = 2_000
 
 
@@ -98,7 +98,8 @@ def refuse_numbers_as_text(table: pd.DataFrame, names: Iterable[str]) -> None:
         cells = cells.iloc[:: len(cells) // _SAMPLE + 1].astype("str")
         is_number = cells.str.fullmatch(_NUMBER)
         are_codes = cells.str.fullmatch(IDENTIFIER).any() and cells.str.len().nunique() == 1
-        if 2 * is_number.sum() <= len(cells) or are_codes:
+        are_phones = cells.str.fullmatch(r"\+\d{10,}").any()
+        if 2 * is_number.sum() <= len(cells) or are_codes or are_phones:
             continue
         others = cells[~is_number]
         stray = f", beside {others.iloc[0]!r}" if len(others) else ""

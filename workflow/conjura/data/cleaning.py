@@ -13,12 +13,11 @@ from conjura.core.arrays import Integers, Mask
 from conjura.core.columns import DOUBTS, require_columns, set_doubts
 from conjura.core.errors import DataError, listing, suggest
 from conjura.core.evaluation import evaluate
+from conjura.core.scalars import as_cell
 from conjura.data.cells.missing import are_coded, numeric_codes
 from conjura.data.settings import Join, codes_for
 
 Cleaned = tuple[pd.DataFrame, str]
-
-_BOOLEAN_WORDS = {True: ("yes", "true", "on"), False: ("no", "false", "off")}
 
 
 def require_present(table: pd.DataFrame, names: list[str]) -> None:
@@ -162,21 +161,21 @@ def order(table: pd.DataFrame, orders: dict[str, list[str | bool]]) -> Cleaned:
     return table, "; ".join(chains)
 
 
-def _level(written: str | bool, present: list[Any], is_numeric: bool) -> Any:
-    """The cell that a config's value stands for; YAML reads a bare yes or no as a boolean."""
-    if isinstance(written, bool):
-        words = _BOOLEAN_WORDS[written]
-        return next((cell for cell in present if str(cell).lower() in words), words[0])
+def _level(written: Any, present: list[Any], is_numeric: bool) -> Any:
+    """The cell that a config's value stands for, with whole numbers as integers."""
+    written = as_cell(written, present)
+    if isinstance(written, bool | np.bool_):
+        return written
     if is_numeric and pd.notna(number := pd.to_numeric(written, errors="coerce")):
         return int(number) if float(number).is_integer() else float(number)
     return written
 
 
 def drop_blanks(table: pd.DataFrame, names: list[str] | bool) -> Cleaned:
-    names = names if isinstance(names, list) else list(table.columns)
-    require_columns(table, names)
-    blanks = table[names].isna()
-    where = ", ".join(f"{name} ({n:,})" for name, n in blanks.sum().items() if n)
+    used = names if isinstance(names, list) else list(table.columns)
+    require_columns(table, used)
+    blanks = table[used].isna()
+    where = _tally(blanks.sum().to_dict(), by_name=names is not True)
     detail = f"blanks in {where}" if where else "no blanks"
     return _where(table, ~blanks.any(axis=1).to_numpy()), detail
 
@@ -184,7 +183,7 @@ def drop_blanks(table: pd.DataFrame, names: list[str] | bool) -> Cleaned:
 def blank_codes(table: pd.DataFrame, codes: list[str] | dict[str, list[str]]) -> Cleaned:
     names = list(codes if isinstance(codes, dict) else table.columns)
     require_present(table, names)
-    table, counts = table.copy(deep=False), []
+    table, counts = table.copy(deep=False), {}
     for name in names:
         column, written = table[name], codes_for(codes, name)
         if _kind(column) == "numbers":
@@ -195,8 +194,17 @@ def blank_codes(table: pd.DataFrame, codes: list[str] | dict[str, list[str]]) ->
             is_code = column.astype("str").isin(written)
         if is_code.any():
             table[name] = _without_unused(column.mask(is_code))
-            counts.append(f"{name} ({is_code.sum():,})")
-    return table, f"blanked cells in {', '.join(counts)}" if counts else "no cell held a code"
+            counts[name] = is_code.sum()
+    where = _tally(counts, by_name=isinstance(codes, dict))
+    return table, f"blanked cells in {where}" if where else "no cell held a code"
+
+
+def _tally(counts: dict[Any, int], *, by_name: bool) -> str:
+    """The log is published, so it names only the columns that the step itself names."""
+    counts = {name: n for name, n in counts.items() if n}
+    if by_name or not counts:
+        return ", ".join(f"{name} ({n:,})" for name, n in counts.items())
+    return f"{len(counts):,} of the columns ({sum(counts.values()):,})"
 
 
 def recode(table: pd.DataFrame, changes: dict[str, dict[str, str]]) -> Cleaned:

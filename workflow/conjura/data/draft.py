@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.columns import DOUBTS
-from conjura.core.errors import DataError, listing
+from conjura.core.errors import DataError
 from conjura.core.expressions import quote_name
-from conjura.data.cells.missing import numeric_codes, written
 from conjura.data.read import read_file
 from conjura.data.settings import Reading, Source
 
@@ -40,18 +39,14 @@ class Draft:
 def draft(source: Source) -> Draft:
     """Studies of a local file, each naming the data set `table`."""
     table, _ = read_file(str(source.path), source)
-    cautions = []
-    if codes := _likely_codes(table):
-        assert isinstance(source.na, list)
-        source = source.model_copy(update={"na": _with_codes(source.na, codes, table)})
-        table, _ = read_file(str(source.path), source)
-        cautions.append(f"The draft takes {listing(codes)} to mean missing. Check its `na`.")
     doubts = table.attrs.get(DOUBTS, {})
-    cautions += [f"Not used: {doubt['message']}" for doubt in doubts.values()]
+    cautions = [f"In doubt: {doubt['message']}" for doubt in doubts.values()]
     roles = {str(name): "in doubt" if name in doubts else _role(table[name]) for name in table}
     having = {role: [name for name in roles if roles[name] == role] for role in roles.values()}
     numbers = [name for name in having.get("numbers", []) if not _CALENDAR.fullmatch(name)]
     numbers = numbers or having.get("numbers", [])
+    # With no other to study, the run stops at a doubtful column until the user settles it.
+    numbers = numbers or [name for name in doubts if "pattern" not in doubts[name]][-1:]
     if not numbers:
         raise DataError(
             f"{source.path} has no column of numbers to draft a study of. {' '.join(cautions)} "
@@ -63,38 +58,13 @@ def draft(source: Source) -> Draft:
         value = max(numbers, key=lambda name: table[name].count() > len(table) / 2)
         studies["forecast"] = {"kind": "forecast", "data": "table", "value": value, **series}
     others = [name for name in [*numbers, *having.get("categories", [])] if name != value]
-    predictors = _predictors(table, value, others)
+    predictors = [] if value in doubts else _predictors(table, value, others)
     if predictors or not studies:
         study = _model(table, value, predictors, others)
         studies[str(study["kind"])] = study
     columns = [f"{name!r}: {role}{_blanks(table[name])}" for name, role in roles.items()]
     reading = source.model_dump(include=set(Reading.model_fields), exclude_defaults=True)
     return Draft(reading, studies, columns, cautions)
-
-
-def _likely_codes(table: pd.DataFrame) -> list[str]:
-    """Far-out codes; and stray cells too, if no column of numbers could be used otherwise."""
-    doubts = table.attrs.get(DOUBTS, {}).values()
-    codes = [written(code) for doubt in doubts for code in doubt.get("codes", []) if code < -1]
-    if not any(_role(table[name]) == "numbers" for name in table):
-        codes += [cell for doubt in doubts for cell in doubt.get("strays", [])]
-    return list(dict.fromkeys(codes))
-
-
-def _with_codes(
-    given: list[str], codes: list[str], table: pd.DataFrame
-) -> list[str] | dict[str, list[str]]:
-    """One list for all columns, unless a code is an ordinary value in some of them."""
-    numbers, doubts = numeric_codes(codes), table.attrs[DOUBTS]
-    real = [
-        name
-        for name, column in table.select_dtypes("number").items()
-        if name not in doubts and (column.isin(numbers) & (column > column.min())).any()
-    ]
-    if not real:
-        return [*given, *codes]
-    by_column = {name: given if name in real else [*given, *codes] for name in table.columns}
-    return {name: found for name, found in by_column.items() if found}
 
 
 def _role(column: "pd.Series[Any]") -> str:

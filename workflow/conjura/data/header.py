@@ -19,7 +19,7 @@ def column_names(source: Source, *, exact: bool) -> list[str]:
     if path and not exact and Path(path).stat().st_size > _START:
         with suppress(Exception):  # a format that has no use for its start alone is read whole
             return _at_a_glance(Path(path), source)
-    return list(read_source(source)[0].columns)
+    return list(read_source(source).table.columns)
 
 
 def _at_a_glance(path: Path, reading: Reading) -> list[str]:

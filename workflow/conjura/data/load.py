@@ -12,7 +12,7 @@ from conjura.core.errors import DataError, about
 from conjura.data import cleaning
 from conjura.data.examples import read_example
 from conjura.data.files.typed import grid_of
-from conjura.data.read import read_file, read_with_cells, to_table
+from conjura.data.read import FileTable, read_in_full, to_table
 from conjura.data.settings import CleaningStep, Join, Reading, Source
 
 _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
@@ -28,12 +28,16 @@ _STEPS: dict[str, Callable[[pd.DataFrame, Any], cleaning.Cleaned]] = {
 }
 
 
-_Log = list[tuple[str, str, int, int]]
-_LOG_COLUMNS = ["step", "detail", "rows_in", "rows_out"]
+_Log = list[tuple[str, str, int, int, str | None]]
+_LOG_COLUMNS = ["step", "detail", "rows_in", "rows_out", "column"]
 
 
 def load(source: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The clean table of a resolved source whose files are local, and the log of its steps."""
+    """The clean table of a resolved source whose files are local, and the log of its steps.
+
+    A note on one column has a line of its own, with the name in `column`, so that a report can
+    leave out those on columns that a study does not use.
+    """
     table, log, _ = _clean(source, with_cells=False)
     return table, pd.DataFrame(log, columns=_LOG_COLUMNS)
 
@@ -48,20 +52,19 @@ def load_with_cells(source: Source) -> tuple[pd.DataFrame, pd.DataFrame, pd.Data
     return table, pd.DataFrame(log, columns=_LOG_COLUMNS), pd.DataFrame(whole, copy=False)
 
 
-def read_source(source: Source) -> tuple[pd.DataFrame, list[str]]:
-    """A source's table before its steps, and the reader's notes."""
+def read_source(source: Source, *, as_text: bool = False) -> FileTable:
+    """A source's table before its steps."""
     if source.example:
         return to_table(grid_of(read_example(source.example)), source)
-    return read_file(str(source.file()), source)
+    return read_in_full(str(source.file()), source, as_text=as_text)
 
 
 def _clean(source: Source, *, with_cells: bool) -> tuple[pd.DataFrame, _Log, pd.DataFrame]:
-    if with_cells and not source.example:
-        table, notes, cells = read_with_cells(str(source.file()), source)
-    else:
-        table, notes = read_source(source)
-        cells = table[[]]
-    log = [("read", "; ".join([_label(source), *notes]), len(table), len(table))]
+    found = read_source(source, as_text=with_cells)
+    table, rows = found.table, len(found.table)
+    cells = found.cells() if with_cells else table[[]]
+    log: _Log = [("read", "; ".join([_label(source), *found.grid.notes]), rows, rows, None)]
+    log += [("read", note, rows, rows, name) for name, note in found.column_notes]
     for index, step in enumerate(source.steps):
         with about(f"steps.{index}.{step.name}"):
             if step.join:
@@ -76,7 +79,9 @@ def _clean(source: Source, *, with_cells: bool) -> tuple[pd.DataFrame, _Log, pd.
                 cleaned, detail = _STEPS[step.name](table, getattr(step, step.name))
             if len(table) and not len(cleaned):
                 raise DataError(f"None of the {len(table):,} rows is left ({detail}).")
-        log.append((step.name, detail, len(table), len(cleaned)))
+        log.append((step.name, detail, len(table), len(cleaned), None))
+        if step.rename:
+            log = [(*line[:4], line[4] and step.rename.get(line[4], line[4])) for line in log]
         if with_cells:
             cells = _cells_after(step, cells, table, cleaned)
         table = _read_again(cleaned.reset_index(drop=True), source)
@@ -110,9 +115,10 @@ def _read_again(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     doubts = {name: doubt for name, doubt in doubts.items() if name not in lapsed}
     if texts := [name for name in lapsed if table[name].dtype == "str"]:
         shared = {key: getattr(source, key) for key in ("keep", "decimal", "date_format")}
-        reading = Reading(**{key: one for key, one in shared.items() if not isinstance(one, dict)})
+        shared = {key: one for key, one in shared.items() if not isinstance(one, dict)}
+        reading = Reading(**shared, suffixes=source.suffixes, last_year=source.last_year)
         # As in a file with semicolons, 1.234 alone does not show the decimal mark.
-        typed, _ = to_table(replace(grid_of(table[texts]), separator=";"), reading)
+        typed = to_table(replace(grid_of(table[texts]), separator=";"), reading).table
         table[texts] = typed
         doubts |= typed.attrs.get(DOUBTS, {})
     set_doubts(table, doubts)

@@ -3,25 +3,28 @@
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from conjura.core.arrays import Integers
 from conjura.core.columns import set_doubts
 from conjura.core.errors import DataError, listing, suggest
 from conjura.data.cells.column import Column, ColumnReader, verbatim
 from conjura.data.cells.numbers import Marks, marks_in
-from conjura.data.cells.summary import ends_in_summary
+from conjura.data.cells.summary import summary_rows
 from conjura.data.files.contents import as_utf8, read_bytes
 from conjura.data.files.delimited import read_delimited
-from conjura.data.files.grid import Grid, empty_rows, is_text
-from conjura.data.files.layout import TOTALS_NOTE, tidy_names
+from conjura.data.files.layout import tidy_names
 from conjura.data.files.typed import read_typed
+from conjura.data.grid import Grid, empty_rows, is_text
 from conjura.data.settings import Reading
+
+SUMMARY_NOTE = "left out the totals or means on"
 
 _TYPED_BY_START = {
     b"PAR1\x15": "Parquet",
@@ -35,33 +38,58 @@ _SAMPLE_CELLS = 5_000
 _ROWS_WORTH_THREADS = 20_000
 
 
+@dataclass(frozen=True)
+class FileTable:
+    """A table with its doubts in `attrs`, and what was done to read it."""
+
+    table: pd.DataFrame
+    grid: Grid
+    column_notes: list[tuple[str, str]]
+    """A column's name and a note on it. The notes on the whole file are the grid's."""
+
+    def notes(self) -> list[str]:
+        by_note: dict[str, list[str]] = {}
+        for name, note in self.column_notes:
+            by_note.setdefault(note, []).append(name)
+        return self.grid.notes + [f"in {listing(names)}, {note}" for note, names in by_note.items()]
+
+    def cells(self) -> pd.DataFrame:
+        columns = map(verbatim, self.grid.columns)
+        return pd.DataFrame(dict(zip(self.table, columns, strict=True)), copy=False)
+
+
 def read_file(path: str | os.PathLike[str], reading: Reading) -> tuple[pd.DataFrame, list[str]]:
     """A file's table, with its doubts in `attrs`, and notes on what was done to read it."""
-    return _read(path, reading, as_text=False)[:2]
+    found = read_in_full(path, reading, as_text=False)
+    return found.table, found.notes()
 
 
 def read_with_cells(
     path: str | os.PathLike[str], reading: Reading
 ) -> tuple[pd.DataFrame, list[str], pd.DataFrame]:
     """As `read_file`, and then the same rows and columns with every cell as it was typed."""
-    table, notes, grid = _read(path, reading, as_text=True)
-    cells = dict(zip(table, map(verbatim, grid.columns), strict=True))
-    return table, notes, pd.DataFrame(cells, copy=False)
+    found = read_in_full(path, reading, as_text=True)
+    return found.table, found.notes(), found.cells()
 
 
-def _read(
-    path: str | os.PathLike[str], reading: Reading, *, as_text: bool
-) -> tuple[pd.DataFrame, list[str], Grid]:
+def read_in_full(path: str | os.PathLike[str], reading: Reading, *, as_text: bool) -> FileTable:
+    """With `as_text`, the grid keeps the text of every cell, which costs time and memory."""
     try:
-        grid = _without_gaps(_grid(Path(path), reading, as_text))
-        table, notes = to_table(grid, reading)
-        if not grid.is_typed and ends_in_summary(table):
-            table, notes = to_table(grid := _without_last_row(grid), reading)
+        grid = _without_gaps(_grid(Path(path), reading, as_text), reading)
+        found = to_table(grid, reading)
+        if not (grid.is_typed or reading.all_rows):
+            lines = grid.lines[summary_rows(found.table, reading, grid)]
+            found = to_table(_left_out(grid, lines, SUMMARY_NOTE), reading) if len(lines) else found
     except DataError as error:
         raise DataError(f"Cannot read {path}: {error}") from None
-    if table.empty:
+    if found.table.empty:
         raise DataError(f"Cannot read {path}: it has a header but no rows.")
-    return table, notes, grid
+    return found
+
+
+def _left_out(grid: Grid, lines: Integers, what: str) -> Grid:
+    where = f"{grid.unit}{'s' * (len(lines) > 1)} {listing(lines)}".replace("'", "")
+    return replace(grid.without(np.isin(grid.lines, lines)), notes=[*grid.notes, f"{what} {where}"])
 
 
 def _grid(path: Path, reading: Reading, as_text: bool) -> Grid:
@@ -73,17 +101,14 @@ def _grid(path: Path, reading: Reading, as_text: bool) -> Grid:
     if first.startswith(_WORKBOOK_STARTS):
         from conjura.data.files.workbook import read_workbook
 
-        return read_workbook(data[:], reading)
-    if reading.encoding is None and b"\0" not in first[:20]:
-        with suppress(UnicodeDecodeError):
-            return read_delimited(data, reading, as_text=as_text)
+        return read_workbook(data, reading)
     text, notes = as_utf8(data, reading.encoding)
     grid = read_delimited(text, reading, as_text=as_text)
     return replace(grid, notes=notes + grid.notes)
 
 
-def _without_gaps(grid: Grid) -> Grid:
-    """Without columns that have neither name nor cells, and without empty rows.
+def _without_gaps(grid: Grid, reading: Reading) -> Grid:
+    """Without columns that have neither name nor cells, and without skipped or empty rows.
 
     In a single column an empty row is a missing value, and so it is in a typed file.
     """
@@ -95,51 +120,41 @@ def _without_gaps(grid: Grid) -> Grid:
     kept = [at for at, name in enumerate(grid.names) if name or not is_void(grid.columns[at])]
     names = tidy_names([grid.names[at] for at in kept])
     grid = replace(grid, names=names, columns=[grid.columns[at] for at in kept])
-    if len(kept) < 2 or grid.is_typed or (is_empty := empty_rows(grid.columns)) is None:
+    if reading.skip:
+        grid = _left_out(grid, np.array(reading.skip), "skipped")
+    if len(kept) < 2 or grid.is_typed or reading.all_rows:
         return grid
-    columns = [cells.filter(~is_empty) for cells in grid.columns]
-    return replace(grid, columns=columns, lines=grid.lines[~is_empty])
+    return grid if (is_empty := empty_rows(grid.columns)) is None else grid.without(is_empty)
 
 
-def _without_last_row(grid: Grid) -> Grid:
-    notes = [*grid.notes, f"{TOTALS_NOTE}, on {grid.unit} {grid.lines[-1]}"]
-    columns = [cells[:-1] for cells in grid.columns]
-    return replace(grid, columns=columns, lines=grid.lines[:-1], notes=notes)
-
-
-def to_table(grid: Grid, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+def to_table(grid: Grid, reading: Reading) -> FileTable:
     """Give each column its type."""
     _check_names(reading, grid.names)
     marks = Marks(reading.decimal, _decimal_marks(grid), grid.separator)
 
     def read(name: str, cells: pa.ChunkedArray) -> Column:
-        reader = ColumnReader(name, reading, marks, lambda row: f"{grid.unit} {grid.lines[row]}")
-        return reader.read(cells)
+        return ColumnReader(name, reading, marks, grid).read(cells)
 
     if len(grid.lines) < _ROWS_WORTH_THREADS:
         columns = list(map(read, grid.names, grid.columns))
     else:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             columns = list(pool.map(read, grid.names, grid.columns))
-    names, doubts, notes = _unique(grid.names), {}, list(grid.notes)
-    for name, original, column in zip(names, grid.names, columns, strict=True):
-        if name != original:
-            notes.append(f"one of the columns named {original!r} is called {name!r}")
-        if column.doubt:
-            doubts[name] = column.doubt
-    by_note: dict[str, list[str]] = {}
-    for name, column in zip(names, columns, strict=True):
-        if column.note:
-            by_note.setdefault(column.note, []).append(name)
-    notes += [f"in {listing(where)}, {note}" for note, where in by_note.items()]
-    table = pd.DataFrame(dict(zip(names, (c.values for c in columns), strict=True)), copy=False)
-    set_doubts(table, doubts)
-    return table, notes
+    named = dict(zip(_unique(grid.names), columns, strict=True))
+    notes = [(name, column.note) for name, column in named.items() if column.note]
+    notes += [
+        (name, "the name was numbered, as the file repeats it")
+        for name, original in zip(named, grid.names, strict=True)
+        if name != original
+    ]
+    table = pd.DataFrame({name: column.values for name, column in named.items()}, copy=False)
+    set_doubts(table, {name: column.doubt for name, column in named.items() if column.doubt})
+    return FileTable(table, grid, notes)
 
 
 def _check_names(reading: Reading, names: list[str]) -> None:
     for key, setting in reading:
-        if isinstance(setting, dict) or key == "text":
+        if (isinstance(setting, dict) and key != "suffixes") or key == "text":
             for name in set(setting).difference(names):
                 raise DataError(f"{key} names no column {name!r}. {suggest(name, names)}")
 

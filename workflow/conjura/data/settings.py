@@ -54,17 +54,28 @@ class Reading(StrictModel):
     na: Codes = []
     """Codes that mean missing: `[-200, "?0.2"]`, or by column: `{age: [99]}`."""
     keep: Codes = []
-    """Values that look like missing codes but are real: `[-999, NA]`, or by column."""
+    """Values that look like missing codes or totals but are real: `[-999, NA]`, or by column."""
     text: Texts = []
     """Columns to take as text (categories), whatever they look like."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark; the other one then groups thousands."""
+    suffixes: dict[Text, Annotated[float, Field(allow_inf_nan=False)]] = {}
+    """What a suffix multiplies its number by: `{M: 1000000}`, `{M: 1}` for a unit, `{"-": -1}`."""
     date_format: str | dict[Text, str] | None = None
     """How dates are written: `"%d/%m/%Y"`, or by column: `{Month: "%y-%m"}`."""
+    last_year: int | None = Field(default=None, ge=100, le=9999)
+    """The latest year that a two-digit year can mean."""
     sheet: Text | None = None
     """A workbook's sheet, by name or counting from 1; or the table's name in an R data file."""
     header: int | None = Field(default=None, ge=0)
     """The line that holds the column names, counting from 1; 0 if there is none."""
+    skip: Annotated[
+        list[Annotated[int, Field(ge=1)]],
+        BeforeValidator(_as_list, json_schema_input_type=list[int] | int),
+    ] = []
+    """Lines below the header to leave out, counting from the file's first."""
+    all_rows: bool = False
+    """Take every line as it stands: look for no titles, units, summaries, notes or empty rows."""
     separator: Annotated[str, AfterValidator(_one_character)] | None = None
     """The character between cells, or `tab`."""
     pad: bool = False
@@ -86,7 +97,7 @@ class Join(StrictModel):
     @model_validator(mode="before")
     @classmethod
     def _restore_on(cls, given: object) -> object:
-        """YAML reads the bare key `on` as true, and a trip through JSON makes that "true"."""
+        """Snakemake reads the bare key `on` as true, and a trip through JSON makes that "true"."""
         if isinstance(given, Mapping):
             return {"on" if key in (True, "true") else key: value for key, value in given.items()}
         return given

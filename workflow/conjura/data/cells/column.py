@@ -1,7 +1,7 @@
 """Decide what one column holds. What cannot be decided stays text, with a doubt."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -17,10 +17,11 @@ from conjura.core.columns import IDENTIFIER, Doubt
 from conjura.core.errors import listing
 from conjura.data.cells import missing
 from conjura.data.cells.dates import read_dates, read_formatted
-from conjura.data.cells.labels import read_booleans, unclear_code, unclear_spelling
-from conjura.data.cells.numbers import Marks, read_numbers
-from conjura.data.files.grid import (
+from conjura.data.cells.labels import are_bands, read_booleans, unclear_code, unclear_spelling
+from conjura.data.cells.numbers import Marks, read_numbers, shows_decimals
+from conjura.data.grid import (
     Converted,
+    Grid,
     Unclear,
     how_to_set,
     is_bare,
@@ -33,7 +34,6 @@ from conjura.data.settings import Reading, codes_for
 _EXACT = 2**53
 _SAMPLE = 200
 _IDENTIFIER = f"^({IDENTIFIER})$"
-_POINT = re.compile(r"(?m)\.(\d\d?|\d{4,})$|^-?0\.")
 _PADDING = " \t\r\n\0"
 _COMBINING = "[\u0300-\u036f\u1100-\u11ff\u3099\u309a]"
 _SERIAL_DAYS = (30_000, 55_000)  # 1982 to 2050
@@ -51,11 +51,8 @@ class Column:
 
 
 class ColumnReader:
-    def __init__(
-        self, name: str, reading: Reading, marks: Marks, locate: Callable[[int], str]
-    ) -> None:
-        """`locate` turns a row's position into words such as "line 12"."""
-        self.name, self.marks, self.locate = name, marks, locate
+    def __init__(self, name: str, reading: Reading, marks: Marks, grid: Grid) -> None:
+        self.name, self.reading, self.marks, self.grid = name, reading, marks, grid
         self.na, self.keep = codes_for(reading.na, name), codes_for(reading.keep, name)
         self.blanks = {"", *self.na, *missing.MARKS.difference(self.keep)}
         self.is_text = name in reading.text
@@ -63,10 +60,17 @@ class ColumnReader:
         self.date_format = formats.get(name) if isinstance(formats, dict) else formats
         self.is_date = isinstance(formats, dict) and name in formats
 
+    def locate(self, row: int) -> str:
+        return f"{self.grid.unit} {self.grid.lines[row]}"
+
     def read(self, cells: pa.ChunkedArray) -> Column:
         kind = cells.type
         if pa.types.is_decimal(kind) or pa.types.is_null(kind):
             return self.read(cells.cast(pa.float64()))
+        if is_text(cells) and self.grid.faults and (faulty := self._faulty(cells)):
+            return faulty
+        if pa.types.is_dictionary(kind) and self.date_format and self._may_be_dates(cells):
+            return self.read(cells.cast(pa.string()))
         if pa.types.is_dictionary(kind):
             labels = _to_pandas(cells)
             coded = [label for label in labels.categories if str(label) in self.na]
@@ -84,13 +88,34 @@ class ColumnReader:
                 return Column(_to_pandas(_blank(_tidy(text), self.blanks)))
         return self._by_distinct_cells(cells if is_text(cells) else cells.cast(pa.string()))
 
+    def _faulty(self, cells: pa.ChunkedArray) -> Column | None:
+        faults = [cell for cell in self.grid.faults if cell not in self.na]
+        if not (is_fault := _among(cells, faults)).any():
+            return None
+        cell = cells[row := int(is_fault.argmax())].as_py()
+        message = (
+            f"Column {self.name!r} has on {self.locate(row)} {self.grid.faults[cell]}; "
+            f"or, to take such cells as missing, add {how_to_set('na', [cell])}."
+        )
+        return Column(_to_pandas(cells), Doubt(message=message, strays=faults))
+
     def _may_be_dates(self, cells: pa.ChunkedArray) -> bool:
-        """Whether digits alone, such as 20240131, are to be tried as dates."""
-        if self.date_format and _DIGITS_FORMAT.fullmatch(self.date_format):
+        """Whether what may look like numbers, as 20240131 or 2024.01 does, is tried as dates."""
+        if self.is_date:
+            return True
+        if not self.date_format:
+            is_named_so = bool(_NAMES_A_DATE.search(self.name))
+            return is_named_so and _all_match(cells[:_SAMPLE], _COMPACT_DATE)
+        if _DIGITS_FORMAT.fullmatch(self.date_format):
             width = len(datetime(2000, 1, 1).strftime(self.date_format))
-            return self.is_date or _all_match(cells[:_SAMPLE], rf"^\d{{{width}}}$")
-        is_named_so = bool(_NAMES_A_DATE.search(self.name))
-        return self.is_date or (is_named_so and _all_match(cells[:_SAMPLE], _COMPACT_DATE))
+            return _all_match(cells[:_SAMPLE], rf"^\d{{{width}}}$")
+        fields = re.sub(
+            "%.",
+            lambda field: r"\w+" if field[0][1] in "aAbBp" else r"\d+",
+            re.escape(self.date_format),
+        )
+        is_year_whole = "%Y" not in self.date_format or _all_match(cells[:_SAMPLE], r"\d{4}")
+        return is_year_whole and _all_match(cells[:_SAMPLE], f"^{fields}$")
 
     def _plain(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """Numbers or ISO dates that need no thought, at the cost of one cast."""
@@ -101,18 +126,21 @@ class ColumnReader:
         if re.match(r"\d{4}-\d\d-\d\d", present):
             zone = "UTC" if present.endswith(("Z", "+00:00")) else None
             kinds = [] if self.date_format else [pa.timestamp("us", zone)]
+        elif shows_decimals(present, "."):
+            kinds = [pa.float64()] if self.marks.given != "," else []
         elif "." in present:
-            is_point = self.marks.are_plain or (not self.marks.given and _POINT.search(present))
-            kinds = [pa.float64()] if is_point else []
+            # 1.200 is a plain decimal if every cell has a point, and none a leading zero.
+            has_points = self.marks.are_plain and _all_match(cells, r"^-?([1-9]\d*|0)?\.")
+            kinds = [pa.float64()] if has_points else []
         else:
-            kinds = [pa.int64(), pa.float64()] if self.marks.are_plain else [pa.int64()]
+            kinds = [pa.int64()]
         is_full = self.blanks.isdisjoint(sample)
         for kind in kinds:
             values = _cast(cells, kind) if is_full else None
             if values is None:
                 values = _cast(_blank(cells, self.blanks), kind)
             if values is not None:
-                return None if "." not in present and _may_be_identifiers(cells, values) else values
+                return None if _may_be_identifiers(cells, values) else values
         return None
 
     def _is_free_text(self, cells: pa.ChunkedArray) -> bool:
@@ -134,7 +162,13 @@ class ColumnReader:
 
         is_weak = matches(words, missing.WEAK_MARK) & ~is_kept & ~is_blank & ~is_mark
         used = np.flatnonzero(~(is_blank | is_mark | is_weak))
+        is_nothing = matches(words, missing.NOTHING) & ~is_kept & ~is_blank
         found = self._recognise(words.take(used), counts[used])
+        if is_nothing.any() and not isinstance(found, Converted):
+            others = used[~is_nothing[used]]
+            again = self._recognise(words.take(others), counts[others])
+            if isinstance(again, Converted) and not _is_numeric(again.values):
+                found, used, is_weak = again, others, is_weak | is_nothing
         if isinstance(found, Converted):
             slots = np.full(len(words), -1)
             slots[used] = np.arange(len(used))
@@ -147,32 +181,38 @@ class ColumnReader:
         found = found or unclear_spelling(words.take(used), counts[used], self.name)
         values = _to_pandas(cells if text.equals(distinct) else text.take(which))
         if found is None:
-            return Column(values)
+            # Declared as categories, 0, 1 and 2+ are not taken for numbers held as text.
+            is_count = are_bands(words.take(used)) and matches(words, r"^\d+$").any()
+            return Column(values.astype("category") if is_count else values)
         at = int(used[found.index])
         row = pc.index(which, at).as_py()
         doubt = found.doubt(
             f"Column {self.name!r} has {words[at].as_py()[:80]!r} on {self.locate(row)}"
         )
         if row == 0 and counts[at] == 1 and "strays" in doubt:
-            doubt["message"] += " If the column names are there, give that number to `header`."
+            doubt["message"] += (
+                " Give that number to `header` if the names are there, or to `skip` for units."
+            )
         return Column(values, doubt)
 
     def _recognise(self, words: pa.Array, counts: Integers) -> Converted | Unclear | None:
         if not len(words):
             return Converted(pa.array([], pa.float64()))
         form = self.date_format or "%Y%m%d"
-        may_fit = not _DIGITS_FORMAT.fullmatch(form) or self._may_be_dates(words)
-        if may_fit and (
-            dates := read_formatted(words, counts, self.name, form, insist=self.is_date)
+        last_year, has_shape = self.reading.last_year, self._may_be_dates(words)
+        # A column that has the given format's shape is never read in another, unless as numbers.
+        insist = self.is_date or (has_shape and not _all_match(words, r"^[\d.]+$"))
+        if (has_shape or not _DIGITS_FORMAT.fullmatch(form)) and (
+            dates := read_formatted(words, counts, self.name, form, last_year, insist=insist)
         ):
             return dates
         if not matches(words, r"[\d０-９]").any():
             return read_booleans(words)
-        if matches(words, _IDENTIFIER).any() and matches(words, r"^\w[\w-]*$").all():
+        if matches(words, _IDENTIFIER).any() and matches(words, r"^\+?\w[\w-]*$").all():
             return None
-        return read_dates(words, counts, self.name) or read_numbers(
-            words, counts, self.name, self.marks
-        )
+        if (dates := read_dates(words, counts, self.name, last_year)) or are_bands(words):
+            return dates
+        return read_numbers(words, counts, self.name, self.marks, self.reading.suffixes)
 
     def _typed(self, values: pa.ChunkedArray, note: str | None = None) -> Column:
         if _is_numeric(values):
@@ -250,10 +290,10 @@ def _all_match(sample: pa.ChunkedArray, pattern: str) -> bool:
 
 
 def _may_be_identifiers(cells: pa.ChunkedArray, values: pa.ChunkedArray) -> bool:
-    if pa.types.is_integer(values.type):
-        from_zero = cells.filter(pc.starts_with(cells, "0"))
-        return bool(pc.any(pc.greater(pc.binary_length(from_zero), 2)).as_py())
-    return pa.types.is_floating(values.type) and bool(matches(cells, _IDENTIFIER).any())
+    """Whether a cell has leading zeros, as 00501 and 008.5 do."""
+    from_zero = cells.filter(pc.starts_with(cells, "0")) if _is_numeric(values) else cells[:0]
+    long = from_zero.filter(pc.greater(pc.binary_length(from_zero), 2))
+    return not pc.all(pc.starts_with(long, "0."), min_count=0).as_py()
 
 
 def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, pa.ChunkedArray, Integers]:

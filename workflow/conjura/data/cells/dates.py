@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from conjura.core.arrays import Integers, Mask
 from conjura.core.errors import DataError, SettingsError
 from conjura.data.cells.numbers import stray
-from conjura.data.files.grid import Converted, Unclear, how_to_set, matches
+from conjura.data.grid import Converted, Unclear, how_to_set, matches
 
 _CLOCK = r"\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d|h\d\d)(?: ?[AaPp]\.?[Mm]\.?)?"
 _STAMP = (
@@ -76,7 +76,9 @@ def parse_dates(
     return pd.Series(dates.array.take(which, allow_fill=True), column.index, name=column.name)
 
 
-def read_dates(cells: pa.Array, counts: Integers, name: str) -> Converted | Unclear | None:
+def read_dates(
+    cells: pa.Array, counts: Integers, name: str, last_year: int | None = None
+) -> Converted | Unclear | None:
     """Distinct `cells` as dates or times of day; None if they are mostly neither."""
     sample = cells[:: len(cells) // 200 + 1]
     if not matches(sample, f"{_MAY_BE_DATE}|^{_CLOCK}$").any():
@@ -86,7 +88,9 @@ def read_dates(cells: pa.Array, counts: Integers, name: str) -> Converted | Uncl
         problem = "which may be a year and a month, or a month and a day"
         return _unclear(problem, example, name, r"\d\d?[-/]\d\d")
     found = (
-        _read_stamps(cells, counts, name) if _most(matches(cells, _MAY_BE_DATE), counts) else None
+        _read_stamps(cells, counts, name, last_year)
+        if _most(matches(cells, _MAY_BE_DATE), counts)
+        else None
     )
     if isinstance(found, Converted) or not _most(matches(cells, f"^{_CLOCK}$"), counts):
         return found
@@ -100,19 +104,28 @@ def read_dates(cells: pa.Array, counts: Integers, name: str) -> Converted | Uncl
 
 
 def read_formatted(
-    cells: pa.Array, counts: Integers, name: str, form: str, *, insist: bool
+    cells: pa.Array,
+    counts: Integers,
+    name: str,
+    form: str,
+    last_year: int | None = None,
+    *,
+    insist: bool,
 ) -> Converted | Unclear | None:
     """Distinct `cells` as dates in the user's format; None if most are not, unless `insist`."""
     if "%y" in form:
         cells = pc.replace_substring_regex(cells, r"\b(\d)\b", r"0\1")
+    if re.search(r"\.%[md]$", form) and matches(cells, r"\.0\d$").any():
+        # Beside 2019.01, the cell 2019.1 is October: a spreadsheet took it for a number.
+        cells = pc.replace_substring_regex(cells, r"\.\d$", r"\00")
     if "%H" not in form and "%I" not in form and matches(cells, f".[T ]{_CLOCK}").any():
-        found = _read_stamps(cells, counts, name, form)
+        found = _read_stamps(cells, counts, name, last_year, form)
         if found or not insist:
             return found
-    dates = _parse(cells.to_pandas(), form)
+    dates = _parse(cells.to_pandas(), form, last_year)
     good = dates.notna().to_numpy()
     if good.all():
-        return Converted(pa.array(dates))
+        return _unclear_century(dates, form, name, last_year) or Converted(pa.array(dates))
     if insist or _most(good, counts):
         return stray(cells, counts, good, name, f"a date written {form}")
     return None
@@ -122,7 +135,7 @@ def _most(chosen: Mask, counts: Integers) -> bool:
     return bool(2 * counts[chosen].sum() > counts.sum())
 
 
-def _parse(days: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp]":
+def _parse(days: "pd.Series[str]", form: str, last_year: int | None) -> "pd.Series[pd.Timestamp]":
     try:
         dates = pd.to_datetime(days, format=form, errors="coerce", utc="%z" in form).dt.as_unit(
             "us"
@@ -130,18 +143,37 @@ def _parse(days: "pd.Series[str]", form: str) -> "pd.Series[pd.Timestamp]":
     except (ValueError, re.error) as error:
         raise SettingsError(f"date_format {form!r} is not valid: {error}.") from None
     if "%y" in form:
-        dates = dates.mask(dates.dt.year > _LAST_SHORT_YEAR, dates - pd.DateOffset(years=100))
+        centuries = ((last_year or _LAST_SHORT_YEAR) - dates.dt.year) // 100
+        for shift in centuries.dropna().unique():
+            dates = dates.mask(centuries == shift, dates + pd.DateOffset(years=100 * int(shift)))
     return dates
 
 
+def _unclear_century(
+    dates: "pd.Series[pd.Timestamp]", form: str, name: str, last_year: int | None
+) -> Unclear | None:
+    """Two-digit years are clear unless they reach the 30s, or lie closer in other centuries."""
+    if last_year or "%y" not in form:
+        return None
+    years = np.unique(dates.dt.year)
+    if years[-1] < _LAST_SHORT_YEAR - 9 and np.diff(years).max(initial=0) <= 100 - np.ptp(years):
+        return None
+    problem = (
+        f"which may be in {years[-1] - 100} or {years[-1]}. Give the latest year that the dates "
+        f"can have, such as {how_to_set('last_year', 1999)}. "
+        f"If they are not dates, name {name!r} in the setting `text`."
+    )
+    return Unclear(int(dates.argmax()), problem, r".*\d\d.*")
+
+
 def _read_stamps(
-    cells: pa.Array, counts: Integers, name: str, given: str | None = None
+    cells: pa.Array, counts: Integers, name: str, last_year: int | None, given: str | None = None
 ) -> Converted | Unclear | None:
     """Days, clocks and offsets are parsed apart, since each has few distinct values."""
     day, clock, zone = (part.fill_null("") for part in pc.extract_regex(cells, _STAMP).flatten())
     coded = day.dictionary_encode()
     days, which = coded.dictionary.to_pandas(), np.asarray(coded.indices)
-    readings = {given: _parse(days, given)} if given else _readings(days)
+    readings = {given: _parse(days, given, last_year)} if given else _readings(days, last_year)
     if not readings:
         return None
     form = max(readings, key=lambda form: counts[readings[form].notna().to_numpy()[which]].sum())
@@ -168,21 +200,31 @@ def _read_stamps(
     if form == "%b %y" and not _are_months_in_a_row(readings[form]):
         problem = "which may end in a year or in a day"
         return _unclear(problem, _spelt(form, days[0]), name, r"[A-Za-z]+\W+\d\d")
-    note = f"two-digit years taken to be no later than {_LAST_SHORT_YEAR}" if "%y" in form else None
+    if unclear := _unclear_century(readings[form].iloc[which], form, name, last_year):
+        return unclear
+    latest = last_year or _LAST_SHORT_YEAR
+    note = f"two-digit years taken to be no later than {latest}" if "%y" in form else None
     return Converted(_with_zones(stamps, zone) if has_zone.any() else pa.array(stamps), note)
 
 
-def _readings(days: "pd.Series[str]") -> "dict[str, pd.Series[pd.Timestamp]]":
+def _readings(
+    days: "pd.Series[str]", last_year: int | None
+) -> "dict[str, pd.Series[pd.Timestamp]]":
     """The dates under each format that fits any of a sample of the days."""
     if _are_year_ranges(days):
         return {}
     sample = _tidy(days.iloc[:: len(days) // 20 + 1])
     shapes = {_shape(day) for day in sample}
     forms = [form for form in _FORMATS if _format_shape(form) in shapes]
-    if "-" not in days[0] and "%y %m %d" in forms:  # 31/01/24 is not written year first
-        forms.remove("%y %m %d")
     tidy = _tidy(days) if forms else days
-    return {form: _parse(tidy, form) for form in forms}
+    readings = {form: _parse(tidy, form, last_year) for form in forms}
+    if "%y %m %d" in forms and "-" not in days[0]:
+        # Days taken for years scatter over decades, so year first is a rival only if they do not.
+        first, *others = (readings[form] for form in ("%y %m %d", "%d %m %y", "%m %d %y"))
+        last = max(others, key=pd.Series.count)
+        if last.count() >= first.count() and first.max() - first.min() > last.max() - last.min():
+            del readings["%y %m %d"]
+    return readings
 
 
 def _tidy(days: "pd.Series[str]") -> "pd.Series[str]":

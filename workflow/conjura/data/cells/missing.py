@@ -16,10 +16,13 @@ MARKS = frozenset(
 """Missing in any column."""
 
 WEAK_MARK = (
-    r"(?i)^([-–—.*?_:]+|n\.?/?[ad]\.?|nan|null|none|nil|missing|\(blank\)|\.[a-z]"
+    r"(?i)^([-–—.*?_:]+|n\.?/?[ad]\.?|nan|null|missing|\(blank\)|\.[a-z]"
     r"|#(n/a|div/0!|value!|ref!|num!|name\?|null!))$"
 )
-"""Missing among numbers or dates; among words, "None" or "-" may well be a category."""
+"""Missing among numbers or dates; among words, "-" may well be a category."""
+
+NOTHING = r"^(?i:none|nil)$"
+"""Missing among dates; among numbers it may as well mean 0."""
 
 _NINES = re.compile(r"-?(9+[7-9]|99+[56]|8{2,}|7{2,}|6{3,})(\.9+)?|-[7-9](\.9+)?|-?3276[78]|65535")
 _ROUND = re.compile(r"-[1-9]00+|-1")
@@ -56,8 +59,7 @@ def far_codes(values: Floats, keep: Collection[float]) -> list[float]:
         ordered, times = distinct[::step], counts[::step]
         for size in range(most, 0, -1):
             rest = ordered[size : len(ordered) - at_other_end]
-            # No measurement is -999 by chance, so that code counts even once.
-            is_repeated = times[:size].max() > 1 or _is_long_negative_code(ordered[0])
+            is_repeated = times[:size].max() > 1 or _counts_once(ordered[0], rest)
             is_apart = _is_far(ordered[size - 1], rest) and not _is_price(ordered[size - 1], rest)
             if (is_repeated and is_apart) or (size == 1 and _is_heaped(ordered[0], times)):
                 found += ordered[:size].tolist()
@@ -95,6 +97,13 @@ def _is_code(value: float) -> bool:
 
 def _is_long_negative_code(value: float) -> bool:
     return written(value).startswith("-999")
+
+
+def _counts_once(code: float, rest: Floats) -> bool:
+    """No measurement is -999 by chance, and few are all nines and remote from every other."""
+    is_remote = len(rest) > 2 and (code < 0 <= rest[0] or abs(code - rest[0]) > 2 * np.ptp(rest))
+    is_nines = bool(re.fullmatch(r"-?9{2,}(\.9+)?|-9", written(code)))
+    return _is_long_negative_code(code) or bool(is_nines and is_remote)
 
 
 def _codes_at_start(ordered: Floats) -> int:

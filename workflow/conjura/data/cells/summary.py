@@ -1,31 +1,131 @@
-"""Notice a last row that only the arithmetic shows to be sums or means of the others."""
+"""Rows that are labelled as totals or means, and whose numbers bear that out."""
 
 import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_LABEL = re.compile(r"(?i)(sub-?|grand )?totals?\b.*|.*\btotal|all|overall|mean|average|avg\.?")
-_FEWEST_ROWS = 4
-_ROUNDING = 0.005
+from conjura.core.arrays import Floats, Integers, Mask
+from conjura.core.errors import DataError
+from conjura.data.grid import Grid, how_to_set, matches
+from conjura.data.settings import Reading, codes_for
+
+_TOTAL = r"(sub-?|grand )?totals?|totale|totaal|sum|summe|suma|gesamt|insgesamt|tổng( cộng| số)?"
+_MEAN = r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|trung bình"
+_WORD = f"({_TOTAL}|{_MEAN}|overall|all)"
+_SUMMARY = rf"(?i)^\W*{_WORD}\W*$|^{_WORD}[ :(]|[ (]({_TOTAL}|{_MEAN})\W*$"
+_STATISTIC = r"(?i)^(median|s\.?d|st(d|andard)?\.? ?(dev\w*)?|min(imum)?|max(imum)?|count|n)\W*$"
+_NO_NAME = r"(?i)^(sub-?total|grand total|median|st(d|andard)\.? ?dev)"
+_LABEL_COLUMNS = 3
+_NUMBER_COLUMNS = 40
 
 
-def ends_in_summary(table: pd.DataFrame) -> bool:
-    """Whether the first cell of the last row is its column's only blank or label, and adds up."""
-    if len(table) <= _FEWEST_ROWS or table.shape[1] < 2:
-        return False
-    labels = table.iloc[:, 0]
-    if pd.isna(label := labels.iloc[-1]):
-        is_alone, ways = labels.count() == len(table) - 1, ["sum"]
-    else:
-        is_alone = bool(_LABEL.fullmatch(str(label))) and (labels == label).sum() == 1
-        ways = ["sum", "mean"]
-    if not is_alone:
-        return False
-    numbers = table.iloc[:, 1:].select_dtypes("number").astype(float)
-    above, last = numbers.iloc[:-1], numbers.iloc[-1]
-    tells = ((above.abs() > 0).sum() >= _FEWEST_ROWS) & np.isfinite(last)
-    if not tells.any():
-        return False
-    adds_up = np.isclose(above.loc[:, tells].agg(ways), last[tells], 1e-9, _ROUNDING).any(axis=0)
-    return bool(adds_up.mean() > 0.5)
+def summary_rows(table: pd.DataFrame, reading: Reading, grid: Grid) -> Integers:
+    """The positions of the summary rows. A row that may be either kind is an error."""
+    kinds = [dtype.kind for dtype in table.dtypes]
+    numeric = [at for at, kind in enumerate(kinds) if kind in "iuf"][:_NUMBER_COLUMNS]
+    labels = _labels(table, reading) if numeric and len(table) > 2 else {}
+    rows = np.array(sorted(labels), np.intp)
+    if not labels:
+        return rows
+    words = pa.array([labels[row] for row in rows])
+    values = table.iloc[:, numeric].to_numpy(float, na_value=np.nan)
+    values = np.where(np.isfinite(values), values, np.nan)
+    adds_up, partly = _arithmetic(values, rows, words)
+
+    which = np.asarray(words.dictionary_encode().indices)
+    times = np.bincount(which)[which]
+    share = np.bincount(which, adds_up)[which] / times
+    is_blank = ~matches(words, ".")
+    is_statistic = matches(words, _STATISTIC)
+    goes = (share == 1) & ~is_blank & ~is_statistic
+    # Totals that miss by a suppressed cell still top every column.
+    largest = np.fmax.reduce(np.delete(values, rows, axis=0), initial=-np.inf)
+    tops = (values[rows] > largest).any(axis=1) & ~(values[rows] < largest).any(axis=1)
+    tops &= matches(words, rf"(?i)^({_TOTAL})\W*$")
+    is_last = rows - np.arange(len(rows)) == len(table) - len(rows)
+    is_plain = is_last & (times == 1) & (is_statistic | matches(words, rf"(?i)^{_WORD}\W*$"))
+    is_foot = is_plain & (is_plain.sum() > 1)
+    is_suspect = (times == 1) & ~is_blank & (partly | tops | is_foot)
+    is_suspect |= matches(words, _NO_NAME) & (
+        (is_last & (times == 1)) | matches(words, "(?i)total")
+    )
+    if (is_unclear := ~goes & (is_suspect | ((share > 0.5) & ~is_statistic))).any():
+        label = labels[rows[is_unclear][0]]
+        lines = grid.lines[rows[is_unclear][:12]].tolist()
+        as_data = how_to_set("keep", [label]) if label else how_to_set("all_rows", True)
+        raise DataError(
+            f"{grid.unit} {lines[0]} ({repr(label) if label else 'no label'}) may be data, or a "
+            f"summary of other rows. To leave it out, add {how_to_set('skip', lines)}. "
+            f"If it is data, add {as_data}."
+        )
+    return np.compress(goes, rows)
+
+
+def _labels(table: pd.DataFrame, reading: Reading) -> dict[int, str]:
+    """The rows whose label could name a summary, and a last row that alone has no label."""
+    labels: dict[int, str] = {}
+    texts = [name for name, dtype in table.dtypes.items() if dtype in ("str", "category")]
+    for name in map(str, texts[:_LABEL_COLUMNS][::-1]):
+        cells = pa.array(table[name].astype("str"))
+        distinct = pc.unique(cells)
+        found = set(distinct.filter(matches(distinct, _SUMMARY)).to_pylist())
+        kept = codes_for(reading.keep, name)
+        if found := found.difference(kept):
+            rows = np.flatnonzero(table[name].isin(found))
+            labels |= zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True)
+        # Max and SD are also a name and a state, so they count only once, at the table's foot.
+        for row in range(len(table) - 1, max(1, len(table) - 10), -1):
+            cell = cells[row].as_py() or ""
+            if re.match(_STATISTIC, cell) and cell not in kept and (table[name] == cell).sum() == 1:
+                labels[row] = cell
+            if row not in labels:
+                break
+    first = table.iloc[:, 0]
+    if len(table) > 4 and pd.isna(first.iloc[-1]) and first.count() == len(table) - 1:
+        labels.setdefault(len(table) - 1, "")
+    return labels
+
+
+def _arithmetic(values: Floats, rows: Integers, words: pa.Array) -> tuple[Mask, Mask]:
+    """Which rows hold, in most columns, the sums or means of a run of others; and which in some.
+
+    A run is the block above or below, all rows back to the same label, or the whole table.
+    """
+    own, others = values[rows], np.delete(values, rows, axis=0)
+    if not len(others):
+        return np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+    sums, counts = (
+        np.vstack([np.zeros(own.shape[1]), np.nancumsum(part, axis=0)])
+        for part in (others, ~np.isnan(others))
+    )
+    here = rows - np.arange(len(rows))
+    edges = np.unique([0, *here, len(others)])
+    above = edges[np.maximum(np.searchsorted(edges, here) - 1, 0)]
+    below = edges[np.minimum(np.searchsorted(edges, here) + 1, len(edges) - 1)]
+    same = pd.Series(here).groupby(words.to_pylist()).shift(fill_value=0).to_numpy()
+    runs = [(above, here), (here, below), (same, here), (0 * here, 0 * here + len(others))]
+
+    rounding = np.full(own.shape, 1e-9)
+    for digits in range(6, -1, -1):
+        rounding[own == own.round(digits)] = 0.501 * 10.0**-digits
+    rounding = np.minimum(rounding, 0.05 * np.abs(own))
+    may_be_mean = matches(words, f"(?i){_MEAN}|overall|^all$")
+    may_repeat = matches(words, "(?i)total") & ~np.isnan(own).all(axis=1)
+    adds_up, partly, repeats = np.zeros((3, len(rows)), bool)
+    for start, end in runs:
+        total, count = sums[end] - sums[start], counts[end] - counts[start]
+        mean = total / np.maximum(count, 1)
+        # A key that the whole run shares, such as its year, is no evidence either way.
+        is_key = (own == others[end - 1]) & np.isclose(own, mean, 1e-12, 0)
+        tells = ~np.isnan(own) & ~is_key & (own != 0)
+        is_sum = tells & (count > 1) & (np.abs(own - total) <= rounding + 5e-4 * np.abs(own))
+        is_mean = tells & (count > 2) & (np.abs(own - mean) <= rounding)
+        agrees = 2 * (is_sum | is_mean).sum(axis=1) > tells.sum(axis=1)
+        adds_up |= agrees & (is_sum.any(axis=1) | may_be_mean)
+        partly |= agrees | is_sum.any(axis=1)
+        repeats |= may_repeat & (end - start == 1) & ~tells.any(axis=1)
+    # Beside true subtotals, that of a single row repeats it.
+    return adds_up | (repeats & adds_up.any()), partly

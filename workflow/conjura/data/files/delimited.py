@@ -17,9 +17,8 @@ from conjura.core.arrays import Integers
 from conjura.core.errors import DataError
 from conjura.core.limits import require_memory
 from conjura.core.spreadsheets import unguard
-from conjura.data.cells.numbers import marks_in
-from conjura.data.files.contents import Bytes
-from conjura.data.files.grid import Grid, empty_rows, how_to_set, is_text, matches
+from conjura.data.cells.numbers import marks_in, shows_decimals
+from conjura.data.files.contents import arrow_buffer
 from conjura.data.files.layout import (
     HEAD_ROWS,
     TAIL_ROWS,
@@ -29,6 +28,7 @@ from conjura.data.files.layout import (
     is_comment,
     tidy_names,
 )
+from conjura.data.grid import Grid, empty_rows, how_to_set, is_text, matches
 from conjura.data.settings import Reading
 
 _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside cells
@@ -36,33 +36,37 @@ _NONE = "\x1f"
 _SAMPLE_BYTES = 1 << 18
 _LARGE_BYTES = 1 << 23
 _NOT_A_TABLE = re.compile(rb'(?i)\s*(<!doctype|<html|<\?xml|%pdf|\[\s*[{\[]|\{\s*")')
+_QUOTED = re.compile(rb'(?s)(?<!\\)"(?:[^"\\]|\\.)*+"')
+_ESCAPE = re.compile(rb'\\([\\"])')
 _STAMPS = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?|NA|)\n)++")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA|)\n)++")
 
 
-def read_delimited(data: Bytes, reading: Reading, *, as_text: bool) -> Grid:
+def read_delimited(data: bytes, reading: Reading, *, as_text: bool) -> Grid:
     """The cells of UTF-8 text; unless `as_text`, plain numbers are converted on the way."""
-    data = data[3:] if data[:3] == codecs.BOM_UTF8 else data
+    data = data.removeprefix(codecs.BOM_UTF8)
     if _NOT_A_TABLE.match(data[:200]):
         raise DataError("it is a web page, PDF, XML or JSON. Save the table as CSV or xlsx.")
     if re.search(rb"\r[^\n]", data[:_SAMPLE_BYTES]):
-        data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     head = _first_lines(data, reading.header or 0)
     separator = reading.separator or _find_separator(head)
     if separator == " ":
         data = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", data)
-        head = _first_lines(data, reading.header or 0)
+    if b"\\" in data and _escapes_quotes(data, separator):
+        data = _QUOTED.sub(lambda cell: _ESCAPE.sub(_unescaped, cell[0]), data)
+    head = _first_lines(data, reading.header or 0)
     records = list(_records(head, separator))
-    header = find_header([row for _, row in records], reading.header)
+    header = find_header([row for _, row in records], reading)
     skipped = records[header.end - 1][0] if header.end else 0
     names = header.names
     if _has_row_labels(head[skipped - 1 :], [row for _, row in records[header.end :]], len(names)):
         names = ["row", *names]
     width = len(names)
     start = sum(len(line.encode()) for line in head[:skipped])
-    end, footer_notes = _end_of_table(data, start, separator, width)
+    end, footer_notes = _end_of_table(data, start, separator, width, reading)
 
-    body = pa.py_buffer(data)[start:end]
+    body = arrow_buffer(memoryview(data)[start:end])
     found, decimal = None, None
     if separator != " " and not any(f'{separator} "' in line for line in head):
         has_quotes = data.find(b'"', start, end) >= 0
@@ -72,7 +76,7 @@ def read_delimited(data: Bytes, reading: Reading, *, as_text: bool) -> Grid:
         if numbers and not as_text:
             found = _by_arrow(body, separator, width, has_quotes, decimal, numbers)
         found = found or _by_arrow(body, separator, width, has_quotes, None, {})
-    columns, lines = found or _by_rows(body, separator, width, skipped, reading.pad)
+    columns, lines = found or _by_rows(body, separator, width, skipped, reading)
     if data.find(b"'") >= 0:
         names = unguard(pa.array(names, pa.string())).to_pylist()
         columns = [unguard(cells) if is_text(cells) else cells for cells in columns]
@@ -80,7 +84,18 @@ def read_delimited(data: Bytes, reading: Reading, *, as_text: bool) -> Grid:
     return Grid(names, columns, skipped + lines, "line", separator, decimal, notes=notes)
 
 
-def _first_lines(data: Bytes, at_least: int) -> list[str]:
+def _escapes_quotes(data: bytes, separator: str) -> bool:
+    r"""Whether the file has \" and does not make sense unless that is an escaped quote."""
+    end = rb"[%b\r\n]|\Z" % re.escape(separator.encode())
+    cell = rb'(?:"(?:[^"]|"")*+"|(?!")[^%b\r\n]*+)(?:%b)' % (re.escape(separator.encode()), end)
+    return b'\\"' in data and not re.fullmatch(rb"(?:%b)*+" % cell, data)
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return b'""' if escape[1] == b'"' else escape[1]
+
+
+def _first_lines(data: bytes, at_least: int) -> list[str]:
     """Enough lines to find the header in, however many comments come first."""
     lines: list[str] = []
     start = 0
@@ -109,7 +124,8 @@ def _records(
     except csv.Error as error:
         raise DataError(
             f"the row that starts on line {before + done + 1} is broken ({error}). "
-            "Look there for a quotation mark that is not closed, or a file that is cut short."
+            "Look there for a quotation mark that is not closed or not doubled, or a file that "
+            "is cut short."
         ) from None
 
 
@@ -153,7 +169,9 @@ def _has_row_labels(lines: list[str], rows: list[Row], width: int) -> bool:
     return is_quoted and is_longer and len({row[0] for row in rows}) == len(rows)
 
 
-def _end_of_table(data: Bytes, start: int, separator: str, width: int) -> tuple[int, list[str]]:
+def _end_of_table(
+    data: bytes, start: int, separator: str, width: int, reading: Reading
+) -> tuple[int, list[str]]:
     """Where the footer begins."""
     end = len(data)
     notes: list[str] = []
@@ -167,7 +185,7 @@ def _end_of_table(data: Bytes, start: int, separator: str, width: int) -> tuple[
         rows = [row for _, row in _records(texts, separator)]
         if len(rows) != len(lines):
             break
-        count, found = find_footer(rows, width)
+        count, found = find_footer(rows, width, reading)
         end -= sum(map(len, lines[len(lines) - count :]))
         notes = found + notes
         if count < TAIL_ROWS:
@@ -185,15 +203,16 @@ def _number_columns(
     marks = marks_in(pa.array(list(islice(chain.from_iterable(sample), 1_000)), pa.string()))
     mark = next(iter(marks)) if len(marks) == 1 and reading.decimal in (None, *marks) else None
     floats = re.compile(rf"(?:(?:-?\d*+[{mark}]?\d*+(?:[eE][-+]?\d+)?|NA)\n)++")
-    named = [*reading.text, *(reading.date_format if isinstance(reading.date_format, dict) else [])]
+    if reading.date_format:
+        return mark, {}
     types = {}
     for place, cells in enumerate(zip(*sample[:30], strict=True)):
         text = "\n".join([*cells, ""])
-        if names[place] in named:
+        if names[place] in reading.text:
             continue
-        if mark and mark in text and floats.fullmatch(text):
+        if mark and floats.fullmatch(text) and shows_decimals(text, mark):
             types[place] = pa.float64()
-        elif not reading.date_format and _STAMPS.fullmatch(text) and "-" in text:
+        elif _STAMPS.fullmatch(text) and "-" in text:
             types[place] = pa.timestamp("us")
         elif is_large and _INTEGERS.fullmatch(text):
             # Codes of one width may have leading zeros further down, which must not be lost.
@@ -263,15 +282,18 @@ def _line_ends(body: pa.Buffer) -> int:
 
 
 def _by_rows(
-    body: pa.Buffer, separator: str, width: int, before: int, pad: bool
+    body: pa.Buffer, separator: str, width: int, before: int, reading: Reading
 ) -> tuple[list[pa.ChunkedArray], Integers]:
     text = str(body, "utf-8")
     require_memory(2 * len(body), "A file with uneven rows", "Give every row the same cells.")
     rows, lines, line = [], [], 1
     records = _records(io.StringIO(text, newline=""), separator, strict=True, before=before)
     for last_line, row in records:
-        if len(row) == width or not is_comment(row):
-            rows.append(row if len(row) == width else _fitted(row, width, before + line, pad))
+        is_left_out = before + line in reading.skip or (is_comment(row) and not reading.all_rows)
+        if len(row) == width or not is_left_out:
+            rows.append(
+                row if len(row) == width else _fitted(row, width, before + line, reading.pad)
+            )
             lines.append(line)
         line = last_line + 1
     columns = [pa.array([row[at] for row in rows], pa.string()) for at in range(width)]

@@ -1,20 +1,25 @@
 """Files that say what each column holds: Parquet, Stata, SPSS and R."""
 
 import io
-from collections.abc import Callable
+import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from conjura.core.errors import ConjuraError, DataError, listing, suggest
+from conjura.core.errors import ConjuraError, DataError
 from conjura.core.limits import require_memory
-from conjura.data.files.contents import Bytes
-from conjura.data.files.grid import Grid
+from conjura.data.files.contents import arrow_buffer
+from conjura.data.files.labelled import categories
+from conjura.data.grid import FAULTS, Grid
+
+_SPSS_TIME = re.compile(r"[AEJS]?DATE|MOYR|QYR|WKYR|YMDHMS|(?P<span>[DM]?TIME)")
+_SPSS_EPOCH = np.datetime64("1582-10-14", "us")
 
 
-def read_typed(kind: str, data: Bytes, sheet: str | None) -> Grid:
+def read_typed(kind: str, data: bytes, sheet: str | None) -> Grid:
     try:
         return _READERS[kind](data, sheet)
     except (ConjuraError, MemoryError):
@@ -26,7 +31,9 @@ def read_typed(kind: str, data: Bytes, sheet: str | None) -> Grid:
 def grid_of(table: pd.DataFrame) -> Grid:
     """A frame's columns, after its row labels if it has any."""
     if table.index.names != [None] or not pd.api.types.is_integer_dtype(table.index):
-        table = table.reset_index(names=[name or "row" for name in table.index.names])
+        names = [name or "row" for name in table.index.names]
+        is_copy = all(name in table for name in table.index.names)  # set_index(drop=False)
+        table = table.reset_index(names=names, drop=is_copy, allow_duplicates=True)
     columns = [pa.chunked_array(_cells(column)) for _, column in table.items()]
     return Grid(
         [str(name) for name in table.columns],
@@ -47,14 +54,17 @@ def _cells(column: "pd.Series[Any]") -> Any:
     return cells if isinstance(cells, pa.ChunkedArray) else [cells]
 
 
-def _parquet(data: Bytes, _sheet: str | None) -> Grid:
+def _parquet(data: bytes, _sheet: str | None) -> Grid:
     import pyarrow.parquet
 
-    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_buffer(data)))
     cells = file.metadata.num_rows * file.metadata.num_columns
     require_memory(2 * cells, "The table", "Save fewer rows or columns.")
     table = file.read()
-    if any(isinstance(kind, pa.BaseExtensionType) for kind in table.schema.types):
+    # pandas stores an evenly spaced index as its start and step alone.
+    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    is_range = any(isinstance(level, dict) and level["name"] for level in index)
+    if is_range or any(isinstance(kind, pa.BaseExtensionType) for kind in table.schema.types):
         return grid_of(table.to_pandas())
     labels = [name for name in table.column_names if name.startswith("__index_level_")]
     table = table.drop_columns([name for name in labels if pa.types.is_integer(table[name].type)])
@@ -62,64 +72,37 @@ def _parquet(data: Bytes, _sheet: str | None) -> Grid:
     return Grid(names, table.columns, np.arange(1, table.num_rows + 1), "row", is_typed=True)
 
 
-def _stata(data: Bytes, _sheet: str | None) -> Grid:
+def _stata(data: bytes, _sheet: str | None) -> Grid:
     import pyreadstat
 
     _, about = pyreadstat.read_dta(io.BytesIO(data), metadataonly=True)
-    table = pd.read_stata(io.BytesIO(data), convert_categoricals=False)
-    return grid_of(_labelled(table, about.variable_value_labels))
+    return _labelled(pd.read_stata(io.BytesIO(data), convert_categoricals=False), about)
 
 
-def _spss(data: Bytes, _sheet: str | None) -> Grid:
+def _spss(data: bytes, _sheet: str | None) -> Grid:
+    """Dates are converted here, as pyreadstat leaves months, quarters and weeks in seconds."""
     import pyreadstat
 
-    table, about = pyreadstat.read_sav(io.BytesIO(data), dates_as_pandas_datetime=True)
+    table, about = pyreadstat.read_sav(io.BytesIO(data), disable_datetime_conversion=True)
     assert isinstance(table, pd.DataFrame)
-    return grid_of(_labelled(table, about.variable_value_labels))
+    for name, form in about.original_variable_types.items():
+        if found := _SPSS_TIME.match(form or ""):
+            spans = (1e6 * table[name].to_numpy(float)).round().astype("timedelta64[us]")
+            table[name] = spans if found["span"] else _SPSS_EPOCH + spans
+    return _labelled(table, about)
 
 
-def _labelled(table: pd.DataFrame, labels: dict[str, dict[Any, str]]) -> pd.DataFrame:
-    """Categories where every value has a label; an age whose 90 is "90 or more" stays a number."""
-    for name, by_code in labels.items():
-        if name in table and table[name].dropna().isin(list(by_code)).all():
-            order = list(dict.fromkeys(by_code[code] for code in sorted(by_code, key=_code_order)))
-            categories = pd.Categorical(table[name].map(by_code), order)
-            table[name] = categories.remove_unused_categories()
-    return table
+def _labelled(table: pd.DataFrame, about: Any) -> Grid:
+    for name, labels in about.variable_value_labels.items():
+        if name in table:
+            table[name] = categories(table[name], labels)
+    return grid_of(table)
 
 
-def _code_order(code: float | str) -> tuple[bool, float | str]:
-    return isinstance(code, str), code
+def _r(data: bytes, sheet: str | None) -> Grid:
+    from conjura.data.files.r import read_r
 
-
-def _r(data: Bytes, sheet: str | None) -> Grid:
-    import rdata
-
-    def stamps(seconds: int) -> Callable[[Any, Any], Any]:
-        def convert(values: Any, _attributes: Any) -> Any:
-            with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN
-                micros = np.ma.filled(values * (1e6 * seconds), np.nan).round()
-            return pd.to_datetime(micros, unit="us")
-
-        return convert
-
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": stamps(86_400), "POSIXct": stamps(1)}
-    # Tibbles and data tables are data frames, which rdata would otherwise warn of.
-    classes |= dict.fromkeys(["tbl_df", "spec_tbl_df", "data.table"], classes["data.frame"])
-    is_single = data[:2] != b"RD"
-    parsed = rdata.parser.parse_data(data[:], extension=".rds" if is_single else ".rda")
-    found = rdata.conversion.convert(parsed, classes, default_encoding="utf-8")
-    objects = found if isinstance(found, dict) else {"table": found}
-    tables = {str(name): item for name, item in objects.items() if isinstance(item, pd.DataFrame)}
-    if not tables:
-        raise DataError("it holds no data frame. Save one from R with saveRDS(as.data.frame(x)).")
-    if sheet is None and len(tables) > 1:
-        raise DataError(f"it holds {listing(tables)}. Choose one with the setting `sheet`.")
-    if sheet is not None and sheet not in tables:
-        raise DataError(f"it has no table {sheet!r}. {suggest(sheet, tables)}")
-    table = tables[sheet or next(iter(tables))]
-    is_numbered = table.index.astype(str).str.isdigit().all()
-    return grid_of(table.reset_index(drop=True) if is_numbered else table)
+    return replace(grid_of(read_r(data, sheet)), faults=FAULTS)
 
 
 _READERS = {"Parquet": _parquet, "Stata": _stata, "SPSS": _spss, "R": _r}

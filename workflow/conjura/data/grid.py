@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,13 @@ from conjura.core.arrays import Integers, Mask
 from conjura.core.columns import Doubt
 
 _SPACE = ord(" ")
+UNCOMPUTED, MERGED, UNREADABLE = "#UNCOMPUTED", "#MERGED", "#UNREADABLE"
+FAULTS = {
+    UNCOMPUTED: "a formula that was never computed. Open the file in a spreadsheet and save it",
+    MERGED: "a number merged across columns. Give each column its own cell",
+    UNREADABLE: "a matrix, list or other R object. Make plain columns of it in R",
+}
+"""What stands in the place of a cell that has no value to read, and what is wrong with it."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,12 @@ class Grid:
     is_typed: bool = False
     """Whether a program wrote the file in a format with types, and so left no empty rows."""
     notes: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+    """What is wrong with each cell, such as a workbook's #REF!, that puts its column in doubt."""
+
+    def without(self, is_left_out: Mask) -> "Grid":
+        columns = [cells.filter(~is_left_out) for cells in self.columns]
+        return replace(self, columns=columns, lines=self.lines[~is_left_out])
 
 
 @dataclass(frozen=True)
@@ -115,13 +128,15 @@ def empty_rows(columns: list[pa.ChunkedArray]) -> Mask | None:
     return np.asarray(is_empty, bool)
 
 
-def how_to_set(key: str, value: str | int | list[str] | list[float]) -> str:
+def how_to_set(key: str, value: object) -> str:
     """A setting as a config, a command and the library spell it."""
-    flags = " ".join(
-        f"--{key.replace('_', '-')} {shlex.quote(str(item))}"
-        for item in (value if isinstance(value, list) else [value])
-    )
+    flag = f"--{key.replace('_', '-')}"
+    items = value if isinstance(value, list) else [value]
+    if isinstance(value, dict):
+        items = [f"{name}={item}" for name, item in value.items()]
+    flags = " ".join(f"{flag} {shlex.quote(str(item))}" for item in items)
     written = json.dumps(value, ensure_ascii=False)
+    flags, argument = (flag, "True") if value is True else (flags, written)
     return (
-        f"`{key}: {written}` under the study's data, `{flags}`, or `{key}={written}` in read_table"
+        f"`{key}: {written}` under the study's data, `{flags}`, or `{key}={argument}` in read_table"
     )
