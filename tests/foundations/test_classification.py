@@ -58,6 +58,20 @@ def test_useless_predictors_and_unseen_categories_are_reported():
     assert "never saw" in found.warnings[-1]
 
 
+def test_default_predictors_publish_no_identifier():
+    table = VOTERS[["vote", "age"]].assign(
+        email=[f"voter{k}@example.org" for k in range(944)], old=VOTERS["age"] > 50
+    )
+    new = table[:2].assign(email="new@example.org")
+    with pytest.warns(ConjuraWarning):
+        found = study(table, new, kind="classification", value="vote", predict="new.csv")
+    texts = [each.frame.to_csv() for each in found.tables.values()]
+    assert "example.org" not in "".join([*texts, *found.warnings, *found.notes])
+    assert frame(found, "predictors").loc["old", "quantity"].tolist() == ["P(False)", "P(True)"]
+    assert "944 levels" in found.notes[0]
+    assert sorted(found.used) == ["age", "email", "old"]
+
+
 @pytest.mark.parametrize(
     ("given", "words"),
     [

@@ -1,5 +1,7 @@
 """The numbers of a classification study."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
@@ -20,12 +22,13 @@ def fit(job: Job[ClassificationStudy]) -> Numbers:
     require_filled(job.data, filter(None, [settings.value, settings.weights, settings.by]))
     result = _classify(job)
     model, confusion = result.model, result.confusion()
+    learnt, lone = model.summary(), _lone_levels(job, result)
     frames = {
         "scores": _scores(job, result),
         "confusion": _prefixed(confusion, "decided").reset_index(),
         "calibration": result.calibration(),
         "posterior": _shares(result, settings.level),
-        "predictors": _prefixed(model.summary(), "class").reset_index(),
+        "predictors": _prefixed(learnt[~learnt.index.isin(lone)], "class").reset_index(),
     }
     numbers: Numbers = {
         "tables": frames,
@@ -33,6 +36,8 @@ def fit(job: Job[ClassificationStudy]) -> Numbers:
         "loss": result.loss,
         "sizes": model.sizes,
         "blanks": job.data[model.predictors].isna().sum().sum(),
+        "predictors": model.predictors,
+        "lone_levels": len(lone),
         "unseen": [],
     }
     if isinstance(model, NaiveBayes) and settings.power is None and len(model.predictors) > 1:
@@ -63,6 +68,26 @@ def _classify(job: Job[ClassificationStudy]) -> CrossValidatedClassifier:
 def _prefixed(frame: pd.DataFrame, word: str) -> pd.DataFrame:
     """So that no class's name can clash with another column's."""
     return frame.rename(columns=lambda name: "rejected" if name == REJECTED else f"{word} {name}")
+
+
+def _lone_levels(
+    job: Job[ClassificationStudy], result: CrossValidatedClassifier
+) -> list[tuple[Hashable, str]]:
+    """The summary's entries for levels of one row, in columns that the user did not choose.
+
+    Such a column may hold names or addresses, and its entries would publish each one's class.
+    """
+    settings, table = job.settings, job.data
+    if settings.predictors:
+        return []
+    weights = table[settings.weights].to_numpy(float) if settings.weights else None
+    lone = []
+    for name, by_class in result.model.predictives().items():
+        if isinstance(by_class, pd.DataFrame):
+            codes, levels = factorize(table[name])
+            rows = np.bincount(codes + 1, weights)[1:]
+            lone += [(name, f"P({levels[at]})") for at in np.flatnonzero(rows == 1)]
+    return lone
 
 
 def _scores(job: Job[ClassificationStudy], result: CrossValidatedClassifier) -> pd.DataFrame:

@@ -52,8 +52,9 @@ def describe(job: Job[ClassificationStudy]) -> Findings:
         answer=_answer(frames["scores"].iloc[0]),
         tables={name: Table(frames[name], captions[name]) for name in settings.names("table")},
         charts=charts,
-        warnings=_warnings(numbers),
+        warnings=_warnings(settings, numbers),
         notes=_notes(numbers),
+        used=numbers["predictors"],
     )
 
 
@@ -67,7 +68,7 @@ def _answer(overall: pd.Series) -> str:
     )
 
 
-def _warnings(numbers: Numbers) -> list[str]:
+def _warnings(settings: ClassificationStudy, numbers: Numbers) -> list[str]:
     overall, bins = numbers["tables"]["scores"].iloc[0], numbers["tables"]["calibration"]
     found = []
     if overall["log_loss"] >= overall["baseline_log_loss"]:
@@ -80,7 +81,15 @@ def _warnings(numbers: Numbers) -> list[str]:
         )
     if rare := numbers["loss"].index[numbers["sizes"] < _FEW_ROWS].tolist():
         found.append(f"Little can be learnt of {listing(rare)}: each has under {_FEW_ROWS} rows.")
-    return found + [unseen_caveat(*each) for each in numbers["unseen"]]
+    for name, new, known in numbers["unseen"]:
+        # The cells of a column are quoted only if the user chose it.
+        found.append(
+            unseen_caveat(name, new, known)
+            if settings.predictors
+            else f"Column {name!r} has {count(len(new), 'level')} that the fit never saw. "
+            "Those cells count as blank."
+        )
+    return found
 
 
 def _notes(numbers: Numbers) -> list[str]:
@@ -88,6 +97,11 @@ def _notes(numbers: Numbers) -> list[str]:
     if blanks := numbers["blanks"]:
         notes.append(
             f"{count(blanks, 'blank cell')} of the predictors gave no evidence either way."
+        )
+    if lone := numbers["lone_levels"]:
+        notes.append(
+            f"The table of predictors leaves out {count(lone, 'level')} that only one row has. "
+            "If a column is an identifier, list the others under `predictors`."
         )
     if power := numbers.get("learnt_power"):
         notes.append(
