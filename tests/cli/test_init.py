@@ -59,10 +59,10 @@ def table():
     )
 
 
-def drafted(table, folder):
+def drafted(table, folder, *options):
     (folder / "data").mkdir()
     table.to_csv(file := folder / "data/my: file.csv", index=False)
-    return init(folder, "--data", file)
+    return init(folder, "--data", file, *options)
 
 
 def test_a_draft_leaves_out_identifiers_and_dependent_columns(table, tmp_path):
@@ -72,7 +72,7 @@ def test_a_draft_leaves_out_identifiers_and_dependent_columns(table, tmp_path):
 
 def test_a_draft_imputes_what_a_code_leaves_blank(table, tmp_path):
     table.loc[:3, "y"] = -999
-    config = drafted(table, tmp_path)
+    config = drafted(table, tmp_path, "--na", "-999")
     assert (list(config["studies"]), config["datasets"]["table"]["na"]) == (
         ["imputation"],
         ["-999"],

@@ -6,6 +6,7 @@ import yaml
 from conjura.core.errors import SettingsError
 from conjura.pipeline.config.project import parse_project, read_config, read_overrides
 from conjura.pipeline.config.thesis import read_thesis
+from conjura.pipeline.launch import snakemake_command
 from tests.workflow.folder import CHECKOUT
 
 
@@ -117,3 +118,11 @@ def test_what_would_grow_without_bound_or_run_code_is_refused(read, value, messa
         read(f"studies: {value}")
     with pytest.raises(SettingsError, match=message):
         read_overrides([f"studies={value}"])
+
+
+def test_snakemake_is_not_started_on_nested_aliases(tmp_path):
+    nested = "[&a [1], &b [*a], *b]"
+    (tmp_path / "other.yaml").write_text(f"studies: {nested}")
+    for given in (["--configfile", f"{tmp_path}/other.yaml"], ["--config", f"studies={nested}"]):
+        with pytest.raises(SettingsError, match="alias"):
+            snakemake_command(given)

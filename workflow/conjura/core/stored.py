@@ -45,11 +45,3 @@ def require_replaceable(path: str | os.PathLike[str]) -> None:
         f"{target} exists, and is not a result saved by Conjura, so it was left as it is. "
         "Save under another name, or delete it first."
     )
-
-
-def dumps(kind: str, content: Mapping[str, Any]) -> str:
-    return SavedFormat(kind, 1).dumps(content)
-
-
-def save(path: str | os.PathLike[str], kind: str, content: Mapping[str, Any]) -> None:
-    SavedFormat(kind, 1).save(path, content)
