@@ -1,6 +1,7 @@
 """Pooled fits, cell summaries and saved imputers."""
 
 import json
+import pickle
 import warnings
 
 import numpy as np
@@ -80,19 +81,6 @@ def test_a_category_is_tested_whole(imputation, fits):
     assert ours.p_value == pytest.approx(theirs.p_value)
     with pytest.raises(cj.ConjuraError, match="Did you mean 'region'"):
         imputation.regress(FORMULA).test(["regoin"])
-
-
-def test_any_statsmodels_fit(imputation):
-    def multinomial(table):
-        return smf.mnlogit("code ~ age", table.assign(code=table["grade"].cat.codes)).fit(disp=0)
-
-    fits = [multinomial(table) for table in imputation.completed]
-    pooled = cj.pool_fits(fits).pooled
-    assert pooled.terms[2] == "1: Intercept"
-    assert pooled.estimate[2] == pytest.approx(np.mean([fit.params.iloc[0, 1] for fit in fits]))
-    assert pooled.within[2] == pytest.approx(np.mean([fit.bse.iloc[0, 1] ** 2 for fit in fits]))
-    with pytest.raises(cj.ConjuraError, match="Call"):
-        imputation.pool(lambda table: smf.ols("y ~ age", table))
 
 
 def test_terms_that_were_told_need_no_second_imputation():
@@ -184,3 +172,39 @@ def test_views(imputation):
     assert "5 completed tables" in repr(imputation)
     assert "fmi" in imputation.regress(FORMULA)._repr_html_()
     assert len(imputation.plot().axes) >= 5
+
+
+def test_effects_and_contrasts_pool_each_fits_own(imputation):
+    formula = "y ~ age * size + region"
+    again = cj.impute(imputation.table, m=4, iterations=2, formula=formula)
+    fit, slopes = again.regress(), []
+    for table in again.completed:
+        test = smf.ols(formula, table).fit().t_test(f"age + {table['size'].mean()} * age:size")
+        slopes.append([test.effect.item(), test.sd.item() ** 2])
+    expected = cj.pool(*np.transpose(slopes), 294).summary().iloc[0]
+    assert fit.effects("age").iloc[0].tolist() == pytest.approx(expected.tolist(), rel=1e-5)
+    difference = fit.differences("region").loc["west - north"]
+    contrast = fit.contrast("region[T.west] - region[T.north]")
+    assert contrast[:4].tolist() == pytest.approx(difference[:4].tolist())
+    draws, summary = fit.draws(20_000), fit.summary()
+    assert (draws.quantile(0.975) - summary["upper"]).abs().lt(0.15 * summary["sd"]).all()
+
+
+def test_without_blanks_sigma_is_that_of_the_one_fit(imputation):
+    table = imputation.complete(0).head(12)
+    pooled, single = cj.impute(table, m=2).regress("y ~ age"), cj.regress("y ~ age", table)
+    expected = single.summary().loc["sigma"].tolist()
+    assert pooled.summary().loc["sigma"][:4].tolist() == pytest.approx(expected, rel=0.01)
+    assert pooled.probability("sigma > 2") == pytest.approx(
+        single.probability("sigma > 2"), abs=0.01
+    )
+
+
+def test_results_can_be_pickled(imputation, fits):
+    fit, joint = (
+        imputation.regress(FORMULA),
+        cj.regress_jointly(["size ~ age"], imputation.table, iterations=10),
+    )
+    others = [imputation.imputer, imputation.apply(imputation.table), imputation.means()]
+    for result in [imputation, fit, fit.test("region"), cj.pool_fits(fits), joint, *others]:
+        assert repr(pickle.loads(pickle.dumps(result))) == repr(result)

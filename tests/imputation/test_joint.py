@@ -48,3 +48,9 @@ def test_half_t_prior_agrees_with_quadrature(table):
 def test_bad_models(table, equations, message):
     with pytest.raises(cj.ConjuraError, match=message):
         cj.regress_jointly(equations, table)
+
+
+def test_contrasts_and_tests_are_those_of_any_posterior(table):
+    fit, exact = cj.regress_jointly(["y ~ x + g"], table), cj.regress("y ~ x + g", table.dropna())
+    assert fit.probability("y ~ x > 2") == pytest.approx(exact.probability("x > 2"), abs=0.02)
+    assert fit.tests().index.tolist() == ["y ~ x", "y ~ g"]

@@ -33,7 +33,29 @@ def findings(table, **given):
 
 
 def texts(found):
-    return {name: csv_text(table.frame) for name, table in found.tables.items()} | found.files
+    parts = {name: table.frame for name, table in found.tables.items()} | found.files
+    return {name: one if isinstance(one, str) else csv_text(one) for name, one in parts.items()}
+
+
+def test_unused_columns_are_carried_as_typed_and_named_nowhere_else(table):
+    given = table.assign(secret=[None, *(f"note {k}" for k in range(119))], icd=8.5)
+    cells = given.assign(icd="008.5")
+    keys = {"formula": "y ~ age", "ignore": ["icd"], "apply": "a.csv", "predict": "p.csv"}
+    settings = parse(ImputationStudy, {"data": "d.csv", "m": 2, "iterations": 2, **keys})
+    found = run_study(settings, *(dict.fromkeys(settings.sources(), one) for one in (given, cells)))
+    for output in settings.outputs():
+        if output.form == "file" or output.name == "predictions":
+            frame = found.files.get(output.name, found.tables["predictions"].frame)
+            assert set(frame["icd"]) == {"008.5"}
+    public = [
+        found.tables[o.name]
+        for o in settings.outputs()
+        if o.name in found.tables and not o.holds_rows
+    ]
+    text = repr([found.answer, found.notes, found.warnings, found.charts, public, found.used])
+    assert "secret" not in text
+    assert "icd" not in text
+    assert "1 unused column" in text
 
 
 def test_a_failed_check_of_the_pooled_model_is_a_warning(table):

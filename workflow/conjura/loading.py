@@ -8,14 +8,15 @@ from typing import Any
 
 from conjura.core.errors import DataError
 from conjura.core.stored import SavedFormat
-from conjura.imputation.result import imputer
+from conjura.imputation.chained import frozen
+from conjura.imputation.result.imputer import Imputer
 from conjura.regression.model import FORMAT as REGRESSION
 from conjura.regression.result.fit import Fit
 
 # A reader takes every version of its format up to this one, and finds which in `stored["version"]`.
 READERS: dict[SavedFormat, Callable[[Mapping[str, Any]], Any]] = {
     REGRESSION: Fit.from_stored,
-    imputer.FORMAT: imputer.Imputer.from_stored,
+    frozen.FORMAT: Imputer.from_stored,
 }
 
 

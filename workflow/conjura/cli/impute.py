@@ -1,6 +1,5 @@
 """`conjura impute`: completed tables and a pooled regression, with no project."""
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal
 
 from conjura.cli.folder import Folder
@@ -23,7 +22,7 @@ from conjura.imputation.study_settings import ImputationStudy
 if TYPE_CHECKING:
     import pandas as pd
 
-    from conjura.imputation.result.imputer import Completions
+    from conjura.imputation.chained.fills import Fills
 
 _NEEDS = {
     "tests": "--formula",
@@ -113,33 +112,32 @@ def impute(
     if order:
         step = parse(CleaningStep, {"order": Option(CleaningStep, "order", []).read(order)})
         inputs["data"] = cleaning.order(inputs["data"], step.order or {})[0]
+    cells = read_with_cells(file, source(file, reading))[2] if folder or shown == "long" else None
     if imputer:
-        filled, unused, tables = _apply(imputer, inputs["data"], settings)
+        fills, tables = _apply(imputer, inputs["data"], settings)
     else:
         if folder:
             folder.claim([*settings.names("table"), *_completed(settings, settings.m), "long"])
         wanted = settings.names("table") if folder else [shown] if shown != "long" else []
-        filled, unused, tables = _fit(settings, inputs, wanted, save)
-    cells = None
-    if unused and (folder or shown == "long"):
-        cells = read_with_cells(file, source(file, reading))[2][list(unused)]
+        fills, tables = _fit(settings, inputs, wanted, save)
+    fills = fills.as_typed(cells)
     if folder:
-        checks, completed = {} if imputer else tables, _completed(settings, filled.m)
+        checks, completed = {} if imputer else tables, _completed(settings, fills.m)
         folder.claim([*checks, *completed, "long"])
         folder.clear()
         for name, table in checks.items():
             folder.write(name, table)
         for number, name in enumerate(completed):
-            folder.write(name, _as_typed(filled.complete(number), cells))
-        folder.write("long", _as_typed(filled.long(), cells))
+            folder.write(name, fills.completed(number))
+        folder.write("long", fills.long())
         note(f"Wrote the completed tables{' and the checks' * bool(checks)} to {out}.")
     elif shown == "cells" and not imputer:
         note("Add --out DIR for the completed tables, or --formula to pool a regression.")
-    print_table(_as_typed(filled.long(), cells) if shown == "long" else tables[shown], printed)
+    print_table(fills.long() if shown == "long" else tables[shown], printed)
 
 
-_Filled = tuple["Completions", Collection[str], dict[str, "pd.DataFrame"]]
-"""The completions, the columns that they carry through unused, and other tables by name."""
+_Filled = tuple["Fills", dict[str, "pd.DataFrame"]]
+"""The fills, and other tables by name."""
 
 
 def _fit(
@@ -148,47 +146,41 @@ def _fit(
     wanted: list[str],
     save: str | None,
 ) -> _Filled:
-    from conjura.imputation.study import Results
+    from conjura.imputation.chained.frozen import FORMAT, FrozenChains
+    from conjura.imputation.chained.run import run_chains
+    from conjura.imputation.fitting import results
+    from conjura.imputation.planning.plan import ImputationPlan
+    from conjura.imputation.study import ImputationOutputs
+    from conjura.imputation.words.imputed import description
     from conjura.study.job import Job
 
     with progress("Imputing") as report:
-        results = Results(Job(settings, inputs), report)
-    filled, tables = results.imputation, {name: results.table(name).frame for name in wanted}
-    note(f"{filled.description} Each chain made {filled.iterations} sweeps.")
+        run = run_chains(ImputationPlan(inputs["data"], settings), report)
+    numbers = results(Job(settings, inputs), run, wanted, is_public=False)
+    outputs = ImputationOutputs(Job(settings, inputs, numbers=numbers))
+    tables = {name: outputs.table(name).frame for name in wanted}
+    note(f"{description(run.fills)} Each chain made {run.sweeps} sweeps.")
     if save:
-        filled.save(save)
-    for line in results.notes:
+        FORMAT.save(save, FrozenChains.of(run).to_stored())
+    for line in numbers["notes"]:
         note(line)
-    for line in results.warnings:
+    for line in numbers["warnings"]:
         warn(line)
-    return filled, filled.unused, tables
+    return run.fills, tables
 
 
 def _apply(path: str, table: "pd.DataFrame", settings: ImputationStudy) -> _Filled:
     from conjura.imputation.result.imputer import Imputer
-    from conjura.imputation.words import imputed as captioned
+    from conjura.imputation.words import imputed as words
     from conjura.loading import load
 
     if not isinstance(imputer := load(path), Imputer):
         raise SettingsError(f"{path} is a saved fit, not an imputer. Make one with --save.")
-    filled = imputer.apply(table, settings.seed)
-    note(filled.description)
-    unused = [name for name in table.columns if name not in filled._fills.variables]
-    cells = captioned.cells(filled.cells(settings.level), settings.level).frame
-    return filled, unused, {"cells": cells}
+    fills = imputer.chains.apply(table, settings.seed)
+    note(words.description(fills))
+    return fills, {"cells": words.cells(fills.cells(settings.level), settings.level).frame}
 
 
 def _completed(settings: ImputationStudy, m: int) -> list[str]:
     files = settings.model_copy(update={"m": m}).completed_files()
     return [name.removesuffix(".csv") for name in files]
-
-
-def _as_typed(table: "pd.DataFrame", cells: "pd.DataFrame | None") -> "pd.DataFrame":
-    """`table`, which is one copy of the rows or several, with the columns of `cells` as typed."""
-    if cells is None:
-        return table
-    import pandas as pd
-
-    table = table.copy(deep=False)
-    table[cells.columns] = pd.concat([cells] * (len(table) // len(cells))).set_axis(table.index)
-    return table

@@ -74,5 +74,8 @@ class ImputationStudy(Study, Imputing):
         given = {"data": self.data, "predict": self.predict, "apply": self.apply}
         return {key: source for key, source in given.items() if source is not None}
 
+    def carried(self) -> list[str]:
+        return list(self.sources())
+
     def shard_count(self) -> int:
         return min(self.shards, self.m) if self.shards > 1 else 0

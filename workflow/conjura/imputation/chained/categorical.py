@@ -92,7 +92,7 @@ def draw_logistic(
 
     def expand(theta: Floats) -> Expansion:
         (value, gradient, curvature), pull = model.expansion(theta), prior @ theta
-        return value - 0.5 * theta @ pull, gradient - pull, curvature + prior
+        return value - 0.5 * float(theta @ pull), gradient - pull, curvature + prior
 
     def is_near(step: Floats) -> bool:
         change = model.coefficients(step)

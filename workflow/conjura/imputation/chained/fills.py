@@ -1,7 +1,7 @@
 """The m values drawn for each blank of a table, and the forms in which they are handed over."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import DataError
 from conjura.core.limits import require_level, require_memory
 from conjura.imputation.planning.layout import Values
-from conjura.imputation.planning.variables import ModelVariable, filled
+from conjura.imputation.planning.variables import ModelVariable, filled, suit, with_text_names
 
 _CELL_COLUMNS: dict[str, Any] = {
     "mean": float,
@@ -50,6 +50,26 @@ class Fills:
             for name, blank in rows.items():
                 draws[name][number] = values[name].take(blank)
         return cls(table, variables, m, rows, draws)
+
+    def to_numbers(self) -> dict[str, Any]:
+        variables = [variable.to_stored() for variable in self.variables.values()]
+        return {"variables": variables, "m": self.m, "rows": self.rows, "draws": self.draws}
+
+    @classmethod
+    def from_numbers(
+        cls, table: pd.DataFrame, numbers: Mapping[str, Any], cells: pd.DataFrame | None
+    ) -> "Fills":
+        variables = {given["name"]: ModelVariable(**given) for given in numbers["variables"]}
+        fills = cls(*suit(table, variables), numbers["m"], numbers["rows"], numbers["draws"])
+        return fills.as_typed(cells)
+
+    def as_typed(self, cells: pd.DataFrame | None) -> "Fills":
+        return replace(self, table=as_typed(self.table, cells, self.variables))
+
+    def observed(self, name: str) -> Floats:
+        """The known values of one variable."""
+        values = self.variables[name].read(with_text_names(self.table)[name])
+        return values[~np.isnan(values)]
 
     def completed(self, number: int, only: Iterable[str] | None = None) -> pd.DataFrame:
         """One completed table; with `only`, the other columns keep their blanks."""
@@ -95,6 +115,17 @@ class Fills:
             columns=["row", "column", *_CELL_COLUMNS]
         )
         return cells.astype(_CELL_COLUMNS)
+
+
+def as_typed(
+    table: pd.DataFrame, cells: pd.DataFrame | None, used: Collection[str]
+) -> pd.DataFrame:
+    """`table`, with each unused column taken from `cells`, which has it as it was typed."""
+    table = table.copy(deep=False)
+    if cells is not None:
+        for name in (name for name in table.columns if name not in used):
+            table[name] = cells[name]
+    return table
 
 
 def commonest(draws: Floats, levels: int) -> tuple[Integers, Floats]:

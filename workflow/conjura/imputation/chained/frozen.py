@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats, Integers
-from conjura.core.columns import require_columns
 from conjura.core.limits import require_count
 from conjura.core.seeds import stream
+from conjura.core.stored import SavedFormat
 from conjura.core.threads import one_thread
-from conjura.design.levels import plain_levels
 from conjura.imputation.chained.categorical import Softmax
 from conjura.imputation.chained.chain import Chain
 from conjura.imputation.chained.fills import Fills
@@ -22,9 +21,10 @@ from conjura.imputation.chained.run import ChainSet
 from conjura.imputation.chained.state import CompletedData, FullConditional
 from conjura.imputation.planning.deduction import deduce
 from conjura.imputation.planning.layout import Layout, SubstantiveModel, Values
-from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan, with_text_names
-from conjura.imputation.planning.variables import ModelVariable
+from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
+from conjura.imputation.planning.variables import ModelVariable, suit, with_text_names
 
+FORMAT = SavedFormat("imputer", 1)
 KEPT_DONORS = 300
 _MOST_SWEEPS = 200
 _MODELS: dict[str, Any] = {
@@ -75,11 +75,7 @@ class FrozenChains:
         return cls(plan.layout, sweeps, chains)
 
     def apply(self, table: pd.DataFrame, seed: int) -> Fills:
-        named, table, variables = with_text_names(table), table.copy(deep=False), {}
-        require_columns(named, self.layout.variables)
-        for name, variable in self.layout.variables.items():
-            variables[name], column = variable.suited(named[name])
-            table.isetitem(list(named.columns).index(name), column)  # type: ignore[arg-type]
+        named, (table, variables) = with_text_names(table), suit(table, self.layout.variables)
         given = {name: variable.read(named[name]) for name, variable in variables.items()}
         known, m = deduce(self.layout, given), len(self.chains)
         with one_thread():
@@ -102,7 +98,7 @@ class FrozenChains:
     def to_stored(self) -> dict[str, Any]:
         layout, analysis = self.layout, self.layout.analysis
         return {
-            "variables": [_stored_variable(variable) for variable in layout.variables.values()],
+            "variables": [variable.to_stored() for variable in layout.variables.values()],
             "derived": layout.derived,
             "analysis": analysis and _plain(analysis) | {"design": analysis.design.to_stored()},
             "sweeps": self.sweeps,
@@ -144,10 +140,6 @@ def _thinned(step: FullConditional) -> FullConditional:
 def _plain(instance: Any) -> dict[str, Any]:
     values = {field.name: getattr(instance, field.name) for field in fields(instance)}
     return {key: v.tolist() if isinstance(v, np.ndarray) else v for key, v in values.items()}
-
-
-def _stored_variable(variable: ModelVariable) -> dict[str, Any]:
-    return _plain(variable) | {"levels": plain_levels(variable.levels or []) or None}
 
 
 def _model(stored: Mapping[str, Any], width: int) -> Any:

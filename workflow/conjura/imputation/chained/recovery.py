@@ -7,8 +7,8 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.seeds import stream
 from conjura.imputation.chained.fills import commonest, interval
 from conjura.imputation.chained.run import run_chains
-from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan, with_text_names
-from conjura.imputation.planning.variables import ModelVariable
+from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
+from conjura.imputation.planning.variables import ModelVariable, with_text_names
 
 HIDDEN_SHARE = 0.1
 _MOST_ROWS = 4000

@@ -21,24 +21,19 @@ def traces(run: ChainSet) -> pd.DataFrame:
     return table.assign(chain=chain + 1, sweep=sweep + 1, value=run.traces.ravel())
 
 
-def observed_and_imputed(run: ChainSet) -> dict[str, tuple[Floats, Floats]]:
-    """For each incomplete variable, its known values and its m × blanks draws."""
-    given, fills = run.plan.given, run.fills
-    return {n: (np.delete(given[n], rows), fills.draws[n]) for n, rows in fills.rows.items()}
-
-
 def columns(run: ChainSet) -> pd.DataFrame:
     """By column: its blanks, how they were filled, and how the fills compare with known values."""
     plan, rows = run.plan, []
-    compared, rhats = observed_and_imputed(run), convergence(run).groupby("column")["rhat"].max()
+    rhats = convergence(run).groupby("column")["rhat"].max()
     for name, missing in zip(map(str, plan.table.columns), plan.table.isna().sum(), strict=True):
         row: dict[str, object] = {"column": name, "missing": missing, "rhat": rhats.get(name)}
         if name in plan.unused:
             row["method"] = f"unused: {plan.unused[name]}"
-        elif name in compared:
+        elif name in run.fills.rows:
             variable = plan.layout.variables[name]
             row["method"] = "derived" if name in plan.layout.derived else variable.method
-            for kind, values in zip(("observed", "imputed"), compared[name], strict=True):
+            compared = {"observed": run.fills.observed(name), "imputed": run.fills.draws[name]}
+            for kind, values in compared.items():
                 if variable.levels is None:
                     row |= {f"{kind}_mean": values.mean(), f"{kind}_sd": values.std()}
         rows.append(row)
@@ -73,3 +68,8 @@ def means(run: ChainSet, *, complete_cases: bool = False) -> Rubin:
     first, second = np.concatenate(parts, axis=2).transpose(1, 0, 2) / size
     variances = np.maximum(second - first**2, 0) / (size - 1)
     return Rubin.of(first + centres, variances, size - 1, names)
+
+
+def complete_case_means(run: ChainSet, level: float) -> pd.DataFrame:
+    pooled = means(run, complete_cases=True)
+    return pooled.summary(level).assign(rows=int(np.max(pooled.df_complete)) + 1)

@@ -1,7 +1,5 @@
 """Charts that check an imputation, and that show what was pooled from it."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -9,8 +7,8 @@ from scipy import special
 from conjura.core.arrays import Floats
 from conjura.display.chart import Chart, Intervals, Line, Mark, Panel, Rule
 from conjura.display.digits import count, number, percent
+from conjura.imputation.chained.fills import Fills
 from conjura.imputation.charts.missing import Labels, no_blanks_chart, numbers_panel
-from conjura.imputation.planning.variables import ModelVariable
 from conjura.regression.charts.posterior import MOST_PANELS, first_of
 
 _MOST_CHAINS = 20
@@ -45,16 +43,13 @@ def traces_chart(traces: Floats, convergence: pd.DataFrame) -> Chart:
     return Chart(panels, caption, reading)
 
 
-def distributions_chart(
-    compared: Mapping[str, tuple[Floats, Floats]],
-    variables: Mapping[str, ModelVariable],
-    labels: Labels,
-) -> Chart:
-    if not compared:
+def distributions_chart(fills: Fills, labels: Labels) -> Chart:
+    if not fills.draws:
         return no_blanks_chart()
     panels, shifts = [], {}
-    for name, (observed, imputed) in list(compared.items())[:MOST_PANELS]:
-        variable, label = variables[name], labels.get(name, name)
+    for name, imputed in list(fills.draws.items())[:MOST_PANELS]:
+        variable, label = fills.variables[name], labels.get(name, name)
+        observed = fills.observed(name)
         if variable.levels is None:
             panels.append(numbers_panel(observed, imputed, label))
             shifts[name] = (imputed.mean() - observed.mean()) / variable.scale
@@ -63,7 +58,7 @@ def distributions_chart(
     caption = (
         "Observed values beside the imputed ones of all tables. They need not agree, since rows "
         "with blanks may differ in other columns, but a difference should make sense."
-        f"{first_of(len(panels), len(compared), 'incomplete columns')}"
+        f"{first_of(len(panels), len(fills.draws), 'incomplete columns')}"
     )
     reading = ""
     if shifts:

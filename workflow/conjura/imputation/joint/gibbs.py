@@ -18,7 +18,7 @@ from conjura.core.limits import require_memory
 from conjura.core.seeds import stream
 from conjura.design.design import Design
 from conjura.design.syntax import formula_columns
-from conjura.imputation.joint.equations import InterceptPrior, JointEquation, JointModel
+from conjura.imputation.joint.settings import InterceptPrior, JointEquation, JointModel
 from conjura.imputation.planning.variables import floats, holds_numbers
 from conjura.regression.batched import Regressions
 from conjura.regression.gaussian.posterior import solve
@@ -82,7 +82,7 @@ class _Regression:
         first = solve(
             SufficientStatistics.of(x[rows], design.outcome(start)[rows]), Prior(), design.terms
         )
-        self.beta, self.variance = first.mean()[None], first.components.noise**2
+        self.beta, self.variance = first.mean()[None], np.array([first.median_sigma() ** 2])
         if not self.variance.all():
             raise ModelError(f"{equation.formula!r} fits exactly, so there is no noise to sample.")
 

@@ -9,15 +9,18 @@ import pandas as pd
 
 from conjura.core.settings import parse
 from conjura.display.chart import Chart
-from conjura.display.displayed import Charts, Displayed
+from conjura.display.displayed import Charts
 from conjura.imputation.charts import missing as missing_charts
 from conjura.imputation.charts.missing import Labels
+from conjura.imputation.convergence import effective_size, rhat
 from conjura.imputation.joint import charts as joint_charts
 from conjura.imputation.joint import summary as joint_summary
-from conjura.imputation.joint.equations import JointEquation, JointModel
-from conjura.imputation.joint.gibbs import sample_joint
+from conjura.imputation.joint.gibbs import JointDraws, sample_joint
+from conjura.imputation.joint.settings import JointEquation, JointModel
 from conjura.imputation.patterns import missing_counts
 from conjura.imputation.planning.variables import floats
+from conjura.regression.posterior import SampledPosterior
+from conjura.regression.result.base import Result
 
 _MOST_RHAT = 1.05
 _LEAST_EFFECTIVE_SIZE = 400
@@ -33,43 +36,109 @@ def regress_jointly(
 ) -> "JointFit":
     """Fit several regressions at once by Gibbs sampling, with their blanks as unknowns.
 
-    Each column with blanks is the response of one equation: a formula, or a mapping
-    `{formula, intercept, sigma}` that adds priors.
+    Parameters
+    ----------
+    equations : list of str or mapping
+        One for each column with blanks: a formula, or `{formula, intercept, sigma}` with priors.
+    table : DataFrame
+        The rows. The responses must be numbers.
+    chains : int, optional
+        By default 64 for a small table, falling to 4 for a large one.
+    iterations : int
+        The draws kept from each chain, after half as many are discarded.
+    seed : int
+        The same seed gives the same draws.
 
-    >>> regress_jointly(["bmi ~ age * chl", "chl ~ age"], table).summary()
+    Returns
+    -------
+    JointFit
+        Its parameters are named `response ~ term`.
+
+    Examples
+    --------
+    >>> import conjura as cj, pandas as pd
+    >>> table = pd.DataFrame({"x": [1, 2, None, 4, 5, 6, 7], "y": [1, 3, 2, None, 6, 5, 8]})
+    >>> cj.regress_jointly(["y ~ x", "x ~ 1"], table).summary()
     """
     listed = [equations] if isinstance(equations, str) else equations
     given = {"equations": listed, "chains": chains, "iterations": iterations, "seed": seed}
-    return JointFit(table, parse(JointModel, given))
+    model = parse(JointModel, given)
+    return JointFit(table, model, sample_joint(table, model))
 
 
-class JointFit(Displayed):
+class JointFit(Result):
     """The posterior of a joint model. Its parameters are named `response ~ term`."""
 
-    def __init__(self, table: pd.DataFrame, model: JointModel) -> None:
-        self._draws = sample_joint(table, model)
-        self.table, self.model, self.chains = table.copy(deep=False), model, self._draws.chains
+    def __init__(self, table: pd.DataFrame, model: JointModel, draws: JointDraws) -> None:
+        self.table, self.model, self.chains = table.copy(deep=False), model, draws.chains
+        self._draws = draws
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """By parameter: mean, sd, lower, upper, R-hat, effective sample size, Monte Carlo error."""
-        return joint_summary.parameter_summary(self._draws, level)
+    @property
+    def posterior(self) -> SampledPosterior:
+        draws = self.draws()
+        return SampledPosterior(list(draws.columns), draws.to_numpy(), {})
 
-    def draws(self) -> pd.DataFrame:
-        """Every kept draw of the parameters, chain after chain."""
-        return joint_summary.parameter_draws(self._draws)
+    def summary(self, level: float = 0.95, *, hdi: bool = False) -> pd.DataFrame:
+        """Summarise each parameter's posterior, and how well it was sampled.
+
+        Parameters
+        ----------
+        level : float
+            The probability of each interval.
+        hdi : bool
+            Add the limits of the highest-density interval.
+
+        Returns
+        -------
+        DataFrame
+            `mean`, `sd`, `lower` and `upper`; `rhat`, the effective sample size `ess`, and the
+            mean's Monte Carlo error.
+        """
+        summary = super().summary(level, hdi=hdi)
+        by_chain = self.posterior.beta.reshape(self.chains, -1, len(summary))
+        summary = summary.assign(rhat=rhat(by_chain), ess=effective_size(by_chain))
+        return summary.assign(mc_error=summary["sd"] / summary["ess"] ** 0.5)
+
+    def draws(self, n: int | None = None, seed: int = 0) -> pd.DataFrame:
+        """Give the draws of the parameters.
+
+        Parameters
+        ----------
+        n : int, optional
+            How many to pick at random. By default all are given, chain after chain.
+        seed : int
+            The same seed picks the same draws.
+
+        Returns
+        -------
+        DataFrame
+            A row for each draw, and a column for each row of the summary.
+        """
+        return joint_summary.parameter_draws(self._draws) if n is None else super().draws(n, seed)
 
     def records(self, level: float = 0.95) -> pd.DataFrame:
-        """The table with each blank's posterior mean; its limits are in `x_lower`, `x_upper`."""
+        """Fill each blank with its posterior mean.
+
+        Parameters
+        ----------
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        DataFrame
+            The table, with the limits of a column `x` beside it, in `x_lower` and `x_upper`.
+        """
         return joint_summary.completed_records(self.table, self._draws, level)
 
     @property
     def warnings(self) -> list[str]:
         summary = self.summary()
-        rhat, size = summary["rhat"].max(), summary["ess"].min()
-        if rhat <= _MOST_RHAT and size >= _LEAST_EFFECTIVE_SIZE:
+        worst, size = summary["rhat"].max(), summary["ess"].min()
+        if worst <= _MOST_RHAT and size >= _LEAST_EFFECTIVE_SIZE:
             return []
         return [
-            f"The chains have not mixed well: R-hat is up to {rhat:.2f} and the effective sample "
+            f"The chains have not mixed well: R-hat is up to {worst:.2f} and the effective sample "
             f"size down to {size:,.0f}. Raise `iterations`, or give the equations priors."
         ]
 
@@ -82,10 +151,18 @@ class JointFit(Displayed):
         curves = joint_summary.predicted_curves(self.table, self._draws, response, level)
         return joint_charts.curves_chart(curves, response, level, labels)
 
-    def _overview(self) -> tuple[str, pd.DataFrame]:
+    def _term_columns(self) -> dict[str, list[int]]:
+        terms = self.posterior.terms
+        return {
+            f"{name} ~ {term}": [terms.index(f"{name} ~ {design.terms[at]}") for at in places]
+            for name, design in self._draws.designs.items()
+            for term, places in design.groups.items()
+            if term != "Intercept"
+        }
+
+    def _heading(self) -> str:
         formulas = "; ".join(equation.formula for equation in self.model.equations)
-        heading = f"Joint model {formulas}: {self.chains} chains of {self.model.iterations:,} draws"
-        return "\n".join([heading, *self.warnings]), self.summary()
+        return f"Joint model {formulas}: {self.chains} chains of {self.model.iterations:,} draws"
 
     def _charts(self) -> Charts:
         charts: Charts = {
@@ -96,4 +173,4 @@ class JointFit(Displayed):
             charts[f"distribution_{name}"] = partial(self.distribution_chart, name, {})
             if design.predictors:
                 charts[f"predicted_{name}"] = partial(self.predicted_chart, name, 0.95, {})
-        return charts
+        return charts | super()._charts()

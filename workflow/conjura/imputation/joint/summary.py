@@ -7,7 +7,6 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.limits import require_level
-from conjura.imputation.convergence import effective_size, rhat
 from conjura.imputation.joint.gibbs import JointDraws
 from conjura.imputation.planning.variables import holds_numbers
 
@@ -31,14 +30,6 @@ def parameter_draws(draws: JointDraws) -> pd.DataFrame:
     ]
     stacked = np.concatenate(list(draws.parameters.values()), axis=2)
     return pd.DataFrame(stacked.reshape(-1, len(names)), columns=pd.Index(names, name="term"))
-
-
-def parameter_summary(draws: JointDraws, level: float) -> pd.DataFrame:
-    flat = parameter_draws(draws)
-    by_chain = flat.to_numpy().reshape(draws.chains, -1, flat.shape[1])
-    summary = pd.DataFrame(_described(flat.to_numpy(), level), index=flat.columns)
-    summary = summary.assign(rhat=rhat(by_chain), ess=effective_size(by_chain))
-    return summary.assign(mc_error=summary["sd"] / np.sqrt(summary["ess"]))
 
 
 def completed_records(table: pd.DataFrame, draws: JointDraws, level: float) -> pd.DataFrame:

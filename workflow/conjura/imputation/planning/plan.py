@@ -15,18 +15,10 @@ from conjura.imputation.planning.deduction import deduce
 from conjura.imputation.planning.layout import Layout, Values
 from conjura.imputation.planning.predictors import PredictorSelection
 from conjura.imputation.planning.substantive import curved_terms, learn, with_analysis
-from conjura.imputation.planning.variables import describe, why_unused
+from conjura.imputation.planning.variables import describe, why_unused, with_text_names
 from conjura.imputation.settings import Imputing
 
 FIRST_SWEEPS = 10
-
-
-def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with its column names as settings write them."""
-    require_columns(table, [])
-    named = table.set_axis([str(name) for name in table.columns], axis=1)
-    require_columns(named, named.columns[named.columns.duplicated()])
-    return named
 
 
 class ImputationPlan:

@@ -7,15 +7,24 @@ import numpy as np
 
 from conjura.core.errors import listing
 from conjura.imputation.planning.deduction import contradictable
-from conjura.imputation.planning.plan import ImputationPlan, with_text_names
+from conjura.imputation.planning.plan import ImputationPlan
+from conjura.imputation.planning.variables import with_text_names
 
 
-def notes(plan: ImputationPlan) -> list[str]:
+def _unused(names: list[str], is_public: bool) -> str:
+    """A report may not name the columns that a study does not use."""
+    if is_public:
+        return f"{len(names):,} unused column{'s' * (len(names) > 1)}"
+    return listing(names)
+
+
+def notes(plan: ImputationPlan, is_public: bool = False) -> list[str]:
     """What was chosen without being asked for."""
     notes = []
     for reason in dict.fromkeys(plan.unused.values()):
         names = [name for name, its in plan.unused.items() if its == reason]
-        notes.append(f"Carried through, neither used nor filled: {listing(names)} ({reason}).")
+        listed = _unused(names, is_public)
+        notes.append(f"Carried through, neither used nor filled: {listed} ({reason}).")
     if plan.screened:
         notes.append(
             f"There are too many columns for the rows, so {listing(plan.screened)} "
@@ -43,7 +52,7 @@ def _never_together(plan: ImputationPlan) -> Iterator[tuple[str, str]]:
             yield first, second
 
 
-def warnings(plan: ImputationPlan) -> list[str]:
+def warnings(plan: ImputationPlan, is_public: bool = False) -> list[str]:
     """Reasons to doubt the fills that are known before any is drawn."""
     warnings = [
         f"Derived column {name!r} is known in {rows:,} of the rows where the columns that it "
@@ -53,8 +62,9 @@ def warnings(plan: ImputationPlan) -> list[str]:
     guessed = [name for name in plan.unused if name not in plan.settings.ignore]
     if left := [name for name in guessed if with_text_names(plan.table)[name].hasnans]:
         warnings.append(
-            f"The blanks of {listing(left)} were not filled, since identifiers, free text and "
-            "dates are not imputed. List such a column in `ignore`, or give it a `method`."
+            f"The blanks of {_unused(left, is_public)} were not filled, since identifiers, free "
+            "text and dates are not imputed unasked. List such a column in `ignore`, or give it a "
+            "`method`: pmm for dates, or logistic for text."
         )
     if apart := next(_never_together(plan), None):
         warnings.append(

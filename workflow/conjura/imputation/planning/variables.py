@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.columns import refuse_numbers_as_text, require_columns
 from conjura.core.errors import DataError, LimitError, SettingsError, listing
 from conjura.core.limits import IMPUTED_LEVELS
-from conjura.design.levels import factorize, level_codes
+from conjura.design.levels import factorize, level_codes, plain_levels
 from conjura.imputation.settings import Imputing, Method
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
@@ -88,6 +88,10 @@ class ModelVariable:
         is_alike = len(found) and len({isinstance(one, str) for one in variable.levels or []}) == 1
         return variable, column if is_category or is_alike else column.astype(object)
 
+    def to_stored(self) -> dict[str, Any]:
+        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        return stored | {"levels": plain_levels(self.levels or []) or None}
+
     def encode(self, values: Floats) -> Floats:
         """Rows × width predictors: the standardised number, or indicators of all levels but one."""
         if self.levels is None:
@@ -112,7 +116,27 @@ class ModelVariable:
 
     @cached_property
     def _typed_labels(self) -> Any:
-        return pd.Index(self.levels, dtype=object).infer_objects().array
+        return pd.Index(self.levels or [], dtype=object).infer_objects().array
+
+
+def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its column names as settings write them."""
+    require_columns(table, [])
+    named = table.set_axis([str(name) for name in table.columns], axis=1)
+    require_columns(named, named.columns[named.columns.duplicated()])
+    return named
+
+
+def suit(
+    table: pd.DataFrame, variables: dict[str, ModelVariable]
+) -> tuple[pd.DataFrame, dict[str, ModelVariable]]:
+    """A table that can take the variables' fills, and the variables with that table's levels."""
+    named, table, suited = with_text_names(table), table.copy(deep=False), {}
+    require_columns(named, variables)
+    for name, variable in variables.items():
+        suited[name], column = variable.suited(named[name])
+        table.isetitem(list(named.columns).index(name), column)  # type: ignore[arg-type]
+    return table, suited
 
 
 def _written(level: object) -> str:

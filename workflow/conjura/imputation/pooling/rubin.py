@@ -11,6 +11,7 @@ from scipy import special
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.core.limits import require_level
+from conjura.regression.posterior import WaldTest
 
 # A number if one quantity was pooled, an array if several were.
 Each = Any
@@ -27,7 +28,7 @@ class Rubin:
     within: Each
     between: Each
     m: int
-    df_complete: float = math.inf
+    df_complete: Each = math.inf
     terms: list[str] | None = None
 
     @classmethod
@@ -71,11 +72,9 @@ class Rubin:
         1/df = λ² / (m - 1) + (ν + 3) / (ν (ν + 1) (1 - λ)), for ν complete-data degrees of freedom.
         """
         share, complete = self.missing_share, self.df_complete
-        with np.errstate(divide="ignore"):
-            inverse = share**2 / (self.m - 1)
-            if math.isfinite(complete):
-                inverse = inverse + (complete + 3) / (complete * (complete + 1) * (1 - share))
-            return 1 / inverse
+        with np.errstate(divide="ignore", invalid="ignore"):
+            observed = (1 + 2 / (complete + 1)) / (complete * (1 - share))
+            return 1 / (share**2 / (self.m - 1) + np.where(np.isinf(complete), 0, observed))
 
     @property
     def fmi(self) -> Each:
@@ -94,6 +93,18 @@ class Rubin:
             return 2 * special.stdtr(self.df, -np.abs(self.estimate) / self.sd)
 
     def interval(self, level: float = 0.95) -> tuple[Each, Each]:
+        """Give Student's interval, Q ± t √T.
+
+        Parameters
+        ----------
+        level : float
+            Its probability.
+
+        Returns
+        -------
+        tuple
+            The lower and upper limits.
+        """
         quantile = special.stdtrit(self.df, (1 + require_level(level)) / 2)
         half = np.where(self.df > 0, quantile, np.inf) * self.sd
         return self.estimate - half, self.estimate + half
@@ -119,7 +130,18 @@ class Rubin:
         ]
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """One row per quantity: mean, sd, lower, upper, df and fmi."""
+        """Summarise each pooled quantity.
+
+        Parameters
+        ----------
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        DataFrame
+            `mean`, `sd`, `lower`, `upper`, `df` and `fmi`.
+        """
         lower, upper = self.interval(level)
         columns = {"mean": self.estimate, "sd": self.sd, "lower": lower, "upper": upper}
         columns |= {"df": self.df, "fmi": self.fmi}
@@ -128,20 +150,14 @@ class Rubin:
 
 
 @dataclass(frozen=True)
-class WaldTest:
-    """The pooled Wald test that all of `terms` are zero, referred to F(df_terms, df)."""
-
-    terms: list[str]
-    statistic: float
-    df_terms: int
-    df: float
-    p_value: float
+class PooledWaldTest(WaldTest):
     riv: float
+    """The relative increase in variance that is due to the blanks."""
 
 
 def joint_test(
     terms: list[str], estimates: Floats, covariances: Floats, df_complete: float
-) -> WaldTest:
+) -> PooledWaldTest:
     """D₁ = Q' W⁻¹ Q / (k (1 + r)), with r = (1 + 1/m) tr(B W⁻¹) / k.
 
     `estimates` is m × k and `covariances` m × k × k. The large-sample degrees of freedom are
@@ -164,4 +180,6 @@ def joint_test(
     if math.isfinite(df_complete):
         observed = df_complete * (df_complete + 1) / ((df_complete + 3) * (1 + riv))
         df = 1 / (1 / df + 1 / observed)
-    return WaldTest(terms, statistic, k, df, float(special.fdtrc(k, df, statistic)), riv)
+    return PooledWaldTest(
+        terms, statistic, k, df, float(special.fdtrc(k, min(df, 1e10), statistic)), riv
+    )

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,18 +12,15 @@ from numpy.typing import ArrayLike
 from conjura.core.errors import ConjuraError, ConjuraWarning, SettingsError
 from conjura.core.limits import require_level
 from conjura.core.settings import parse
-from conjura.core.threads import one_thread
-from conjura.design.syntax import formula_columns
-from conjura.display.chart import Chart
 from conjura.display.displayed import Charts
 from conjura.imputation.chained import summaries
 from conjura.imputation.chained.frozen import FrozenChains
 from conjura.imputation.chained.recovery import recovery
 from conjura.imputation.chained.run import ChainSet, run_chains
-from conjura.imputation.charts import imputed as imputation_charts
-from conjura.imputation.charts.missing import Labels
+from conjura.imputation.charts.imputed import distributions_chart, traces_chart
 from conjura.imputation.planning import remarks
-from conjura.imputation.planning.plan import ImputationPlan, with_text_names
+from conjura.imputation.planning.plan import ImputationPlan
+from conjura.imputation.pooling.regression import PooledModel
 from conjura.imputation.result.imputer import Completions, Imputer
 from conjura.imputation.result.pooled import PooledFit, PooledRegression, pool_fits
 from conjura.imputation.result.pooling import Pooled
@@ -48,12 +44,41 @@ def impute(
 ) -> "Imputation":
     """Fill the blanks of `table` m times, each with draws from a chain of its own.
 
-    `iterations` is the number of sweeps: by default 10, and more if the chains have not settled.
-    `method` is "pmm" or "normal" for all numbers, or a method by column. Give the `formula` that
-    will be fitted if it has interactions or transforms. `predictors` and `bounds` are by column;
-    `derived` maps a column to its expression; `ignore` lists columns to leave alone.
+    Parameters
+    ----------
+    table : DataFrame
+        Numbers, categories and text, with blanks. It is not changed.
+    m : int
+        The number of completed tables.
+    iterations : int, optional
+        Sweeps per chain. By default 10, doubled up to 80 until the chains have settled.
+    method : str or mapping, optional
+        "pmm" or "normal" for all numbers, or by column one of those, "logistic" or "ordinal".
+    formula : str, optional
+        The analysis to come, so that the fills keep its interactions, curves and groups.
+    seed : int
+        The same seed gives the same fills.
+    predictors : mapping, optional
+        By column, the columns from which it is imputed. By default all the others.
+    bounds : mapping, optional
+        By column, its least and greatest possible value, either of which may be None.
+    derived : mapping, optional
+        By column, the expression from which its blanks are computed.
+    ignore : list of str, optional
+        Columns to carry through, neither used nor filled.
+    donors : int
+        The number of nearest rows from which matching picks one.
 
-    >>> impute(table, formula="chl ~ age * bmi").regress().summary()
+    Returns
+    -------
+    Imputation
+        The `completed` tables, their diagnostics, and `regress` and `pool` to analyse them.
+
+    Examples
+    --------
+    >>> import conjura as cj, pandas as pd
+    >>> table = pd.DataFrame({"x": [1, 2, None, 4, 5, 6], "y": [1.1, 1.9, 3.2, None, 5.1, 6.2]})
+    >>> cj.impute(table, m=5).regress("y ~ x").summary()
     """
     given = {"m": m, "iterations": iterations, "method": method, "formula": formula, "seed": seed}
     optional = {"predictors": predictors, "bounds": bounds, "derived": derived, "ignore": ignore}
@@ -83,34 +108,44 @@ class Imputation(Completions):
         prior: PriorLike = None,
         weights: str | ArrayLike | None = None,
     ) -> PooledRegression:
-        """Fit `formula`, by default the one given to `impute`, to every table and pool the fits."""
-        from conjura.regression.model import fit_model  # formulaic is slow to load
-        from conjura.regression.rows import weight_columns
+        """Fit a regression to every table, and pool the fits.
 
+        Parameters
+        ----------
+        formula : str, optional
+            By default the one given to `impute`.
+        prior, weights
+            As for `conjura.regress`.
+
+        Returns
+        -------
+        PooledRegression
+            With summaries, contrasts, tests, predictions, effects and means.
+        """
         if not (formula := formula or self.settings.formula):
             raise SettingsError("Give a formula, such as 'y ~ x + z'.")
         self._require_several()
         source, notes = self._suited_to(formula)
-        plan = source._run.plan
-        needed = [*formula_columns(formula, plan.given), *weight_columns(weights, self.table)]
-        spare = [name for name in plan.unused if name not in needed]  # so that `.` leaves them out
+        return PooledRegression(
+            PooledModel(source._fills, formula, as_prior(prior), weights), notes
+        )
 
-        def table(number: int) -> pd.DataFrame:
-            completed = with_text_names(source._fills.completed(number, needed))
-            return completed.drop(columns=spare) if spare else completed
+    def pool(
+        self, analysis: Callable[[pd.DataFrame], Any], df_complete: float | None = None
+    ) -> PooledFit:
+        """Fit a statsmodels model to every table, and pool the results.
 
-        with one_thread():
-            first, rows = fit_model(formula, table(0), as_prior(prior), weights, "error")
-            factors = [first.read(table(number), weights)[1] for number in range(1, self.m)]
-        models = [first, *(replace(first, factor=factor) for factor in factors)]
-        fit = PooledRegression(models, rows, with_text_names(self.table), weights)
-        fit.notes += notes
-        return fit
+        Parameters
+        ----------
+        analysis : callable
+            Takes a completed table and returns a fitted result.
+        df_complete : float, optional
+            As for `conjura.pool_fits`.
 
-    def pool(self, analysis: Callable[[pd.DataFrame], Any]) -> PooledFit:
-        """Call `analysis` on every table, and pool the statsmodels results that it returns.
-
-        >>> imputation.pool(lambda table: smf.logit("ill ~ age", table).fit(disp=0)).summary()
+        Returns
+        -------
+        PooledFit
+            With `summary`, `contrast`, `test` and `variances`.
         """
         self._require_several()
         notes: list[str] = []
@@ -122,8 +157,9 @@ class Imputation(Completions):
                 notes = [f"The imputations were not checked against {formula!r}. {error}"]
                 warnings.warn(notes[0], ConjuraWarning, stacklevel=2)
         first = first if source is self else analysis(source.complete(0))
-        fit = pool_fits(analysis(source.complete(n)) if n else first for n in range(self.m))
-        fit.notes += notes
+        fits = (analysis(source.complete(n)) if n else first for n in range(self.m))
+        fit = pool_fits(fits, df_complete)
+        fit.notes.extend(notes)
         return fit
 
     def _require_several(self) -> None:
@@ -146,24 +182,64 @@ class Imputation(Completions):
         return self._again[formula], notes
 
     def means(self, *, complete_cases: bool = False) -> Pooled:
-        """The pooled mean of each number and share of each level; or those of the complete rows."""
+        """Pool the mean of each number and the share of each level.
+
+        Parameters
+        ----------
+        complete_cases : bool
+            Give those of the rows with no blank instead.
+
+        Returns
+        -------
+        Pooled
+            Its `summary` has a row for each.
+        """
         self._require_several()
         return Pooled(**vars(summaries.means(self._run, complete_cases=complete_cases)))
 
     def summary(self) -> pd.DataFrame:
-        """By column: blanks, method, observed and imputed means and sds, and R-hat."""
+        """Say how each column was filled.
+
+        Returns
+        -------
+        DataFrame
+            Its blanks and method, its observed and imputed means and sds, and its R-hat.
+        """
         return summaries.columns(self._run)
 
     def traces(self) -> pd.DataFrame:
-        """The mean and sd of each column's fills, and its residual sd, by chain and sweep."""
+        """Follow the chains.
+
+        Returns
+        -------
+        DataFrame
+            The mean and sd of each column's fills, and its residual sd, by chain and sweep.
+        """
         return summaries.traces(self._run)
 
     def convergence(self) -> pd.DataFrame:
-        """The R-hat of each trace, and whether it has settled."""
+        """Check that the chains agree.
+
+        Returns
+        -------
+        DataFrame
+            The R-hat of each trace, and whether it has `settled`.
+        """
         return summaries.convergence(self._run)
 
     def recovery(self, level: float = 0.95) -> pd.DataFrame:
-        """Hide a tenth of the known cells of each incomplete column, impute and score them."""
+        """Hide a tenth of the known cells of each incomplete column, and impute them.
+
+        Parameters
+        ----------
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        DataFrame
+            By column, the error of the fills, that of a baseline, and the intervals' coverage.
+        """
         return recovery(self._run.plan, require_level(level))
 
     @cached_property
@@ -172,24 +248,39 @@ class Imputation(Completions):
         return Imputer(FrozenChains.of(self._run))
 
     def apply(self, new: pd.DataFrame, seed: int = 0) -> Completions:
-        """Fill new rows m times, from the models fitted to this table."""
+        """Fill new rows m times. The models learn nothing from them.
+
+        Parameters
+        ----------
+        new : DataFrame
+            Rows with the columns that were used. Other columns pass through.
+        seed : int
+            The same seed gives the same fills.
+
+        Returns
+        -------
+        Completions
+            With `completed`, `long` and `cells`.
+        """
         return self.imputer.apply(new, seed)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the imputer for `conjura.load(path).apply(new)`. It holds observed values."""
+        """Write the imputer as JSON, for `conjura.load`. It holds observed values.
+
+        Parameters
+        ----------
+        path : str or path
+            A new file, or one that Conjura saved before.
+        """
         self.imputer.save(path)
-
-    def traces_chart(self) -> Chart:
-        return imputation_charts.traces_chart(self._run.traces, self.convergence())
-
-    def distributions_chart(self, labels: Labels) -> Chart:
-        compared = summaries.observed_and_imputed(self._run)
-        return imputation_charts.distributions_chart(compared, self._fills.variables, labels)
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         heading = f"{self.description} Each chain made {self.iterations} sweeps."
         return "\n".join([heading, *self.notes, *self.warnings]), self.summary()
 
     def _charts(self) -> Charts:
-        own = {"distributions": lambda: self.distributions_chart({}), "traces": self.traces_chart}
+        own = {
+            "distributions": lambda: distributions_chart(self._fills, {}),
+            "traces": lambda: traces_chart(self._run.traces, self.convergence()),
+        }
         return own | super()._charts()

@@ -8,15 +8,12 @@ from typing import Any
 import pandas as pd
 
 from conjura.core.limits import require_count, require_memory
-from conjura.core.stored import SavedFormat
-from conjura.display.digits import count
 from conjura.display.displayed import Charts, Displayed
 from conjura.imputation.chained.fills import Fills
-from conjura.imputation.chained.frozen import FrozenChains
+from conjura.imputation.chained.frozen import FORMAT, FrozenChains
 from conjura.imputation.charts.missing import counts_chart, patterns_chart
 from conjura.imputation.patterns import missing_counts, missing_patterns
-
-FORMAT = SavedFormat("imputer", 1)
+from conjura.imputation.words.imputed import description
 
 
 class Completions(Displayed):
@@ -33,34 +30,68 @@ class Completions(Displayed):
         return [self.complete(number) for number in range(self.m)]
 
     def complete(self, number: int) -> pd.DataFrame:
-        """One of the tables, counting from 0, without holding the others in memory."""
+        """Make one completed table, without holding the others in memory.
+
+        Parameters
+        ----------
+        number : int
+            Which one, counting from 0.
+
+        Returns
+        -------
+        DataFrame
+            With the columns, types and index of the table given.
+        """
         return self._fills.completed(require_count("number", number, least=0, most=self.m - 1))
 
     def long(self) -> pd.DataFrame:
-        """All tables stacked as mice's `as.mids` reads them: `.imp` 0 is the one given."""
+        """Stack all the tables, as mice's `as.mids` reads them.
+
+        Returns
+        -------
+        DataFrame
+            `.imp` numbers the tables, with 0 for the one given, and `.id` the rows.
+        """
         return self._fills.long()
 
     def cells(self, level: float = 0.95) -> pd.DataFrame:
-        """A row per blank: mean, lower and upper for a number; mode and share for a category."""
+        """Summarise the m fills of each blank.
+
+        Parameters
+        ----------
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        DataFrame
+            `mean`, `lower` and `upper` for a number; `mode` and `share` for a category.
+        """
         return self._fills.cells(level)
 
     def missing(self) -> pd.DataFrame:
-        """The missing and present cells of each column."""
+        """Count the blanks.
+
+        Returns
+        -------
+        DataFrame
+            The `missing` and `present` cells of each column, and the `share` missing.
+        """
         return missing_counts(self.table)
 
     def patterns(self) -> pd.DataFrame:
-        """The patterns of blanks, indexed by the number of rows that have each."""
+        """List the patterns of blanks, commonest first.
+
+        Returns
+        -------
+        DataFrame
+            True where a column is missing, indexed by the number of rows with that pattern.
+        """
         return missing_patterns(self.table)
 
     @property
     def description(self) -> str:
-        blanks, rows = sum(map(len, self._fills.rows.values())), count(len(self.table), "row")
-        if not blanks:
-            return f"There is no blank to fill in the {rows}."
-        return (
-            f"Filled {count(blanks, 'blank')} in {count(len(self._fills.rows), 'column')} of "
-            f"{rows}, to make {count(self.m, 'completed table')}."
-        )
+        return description(self._fills)
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         return self.description, self.missing()
@@ -78,23 +109,42 @@ class Imputer:
     It holds observed values, up to 300 of each matched column per chain, so guard it as the data.
     """
 
-    def __init__(self, fitted: FrozenChains) -> None:
-        self._fitted = fitted
+    def __init__(self, chains: FrozenChains) -> None:
+        self.chains = chains
 
     def apply(self, new: pd.DataFrame, seed: int = 0) -> Completions:
-        """Fill new rows m times. The models learn nothing from them; other columns pass through."""
-        return Completions(self._fitted.apply(new, seed))
+        """Fill new rows m times. The models learn nothing from them.
+
+        Parameters
+        ----------
+        new : DataFrame
+            Rows with the columns that were used. Other columns pass through.
+        seed : int
+            The same seed gives the same fills.
+
+        Returns
+        -------
+        Completions
+            With `completed`, `long` and `cells`.
+        """
+        return Completions(self.chains.apply(new, seed))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write JSON, with observed values in it, that `conjura.load` reads back."""
-        FORMAT.save(path, self._fitted.to_stored())
+        """Write the imputer as JSON, for `conjura.load`. It holds observed values.
+
+        Parameters
+        ----------
+        path : str or path
+            A new file, or one that Conjura saved before.
+        """
+        FORMAT.save(path, self.chains.to_stored())
 
     def to_json(self) -> str:
-        return FORMAT.dumps(self._fitted.to_stored())
+        return FORMAT.dumps(self.chains.to_stored())
 
     @classmethod
     def from_stored(cls, content: Mapping[str, Any]) -> "Imputer":
         return cls(FrozenChains.from_stored(content))
 
     def __repr__(self) -> str:
-        return f"Imputer(m={len(self._fitted.chains)}, columns={[*self._fitted.layout.variables]})"
+        return f"Imputer(m={len(self.chains.chains)}, columns={[*self.chains.layout.variables]})"

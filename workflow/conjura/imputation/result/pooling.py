@@ -11,7 +11,7 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import DataError, SettingsError
 from conjura.display.displayed import Charts, Displayed
 from conjura.imputation.charts.imputed import estimates_chart, f_test_chart
-from conjura.imputation.pooling.rubin import Rubin, WaldTest
+from conjura.imputation.pooling.rubin import PooledWaldTest, Rubin
 
 
 def pool(estimates: ArrayLike, variances: ArrayLike, df_complete: float = math.inf) -> "Pooled":
@@ -19,11 +19,11 @@ def pool(estimates: ArrayLike, variances: ArrayLike, df_complete: float = math.i
 
     Parameters
     ----------
-    estimates
+    estimates : array_like
         m numbers, or m rows with a column per quantity. A DataFrame's columns name them.
-    variances
+    variances : array_like
         The squared standard error of each estimate.
-    df_complete
+    df_complete : float
         The degrees of freedom that the analysis would have had without blanks.
 
     Returns
@@ -33,7 +33,8 @@ def pool(estimates: ArrayLike, variances: ArrayLike, df_complete: float = math.i
 
     Examples
     --------
-    >>> pool([13, 14, 15, 16, 17], [3, 4, 5, 6, 7]).summary()
+    >>> import conjura as cj
+    >>> cj.pool([13, 14, 15, 16, 17], [3, 4, 5, 6, 7]).summary()
     """
     values, spreads = _numbers("estimates", estimates), _numbers("variances", variances)
     if values.shape != spreads.shape:
@@ -47,10 +48,14 @@ def pool(estimates: ArrayLike, variances: ArrayLike, df_complete: float = math.i
         )
     if (spreads < 0).any():
         raise DataError("A variance is negative. Give squared standard errors.")
-    if not df_complete > 0:
-        raise SettingsError(f"df_complete must be above 0, not {df_complete!r}.")
     terms = [str(name) for name in estimates] if isinstance(estimates, pd.DataFrame) else None
-    return Pooled.of(values, spreads, df_complete, terms)
+    return Pooled.of(values, spreads, require_df(df_complete), terms)
+
+
+def require_df(df: Floats | float) -> Floats | float:
+    if np.asarray(df).dtype.kind not in "iuf" or not np.min(df) > 0:
+        raise SettingsError(f"df_complete must be above 0, not {df}.")
+    return df
 
 
 def _numbers(name: str, given: ArrayLike) -> Floats:
@@ -75,7 +80,7 @@ class Pooled(Displayed, Rubin):
         return {"estimates": lambda: estimates_chart(self._overview()[1], None, 0.95)}
 
 
-class JointTest(Displayed, WaldTest):
+class JointTest(Displayed, PooledWaldTest):
     """The pooled test that several terms are all zero."""
 
     def _overview(self) -> tuple[str, pd.DataFrame]:

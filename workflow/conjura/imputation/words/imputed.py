@@ -3,14 +3,30 @@
 import numpy as np
 import pandas as pd
 
+from conjura.core.arrays import Floats
 from conjura.core.errors import listing
 from conjura.display.certainty import with_interval
 from conjura.display.digits import count, number, percent
-from conjura.imputation.pooling.rubin import Rubin
+from conjura.imputation.chained.fills import Fills
 from conjura.study.findings import Table
 
 _MOST_PATTERNS = 1000
 _MOST_QUOTED = 4
+
+ASSUMPTION = (
+    "The imputations assume that whether a value is missing depends only on values that "
+    "were observed. The data cannot show whether that is so."
+)
+
+
+def description(fills: Fills) -> str:
+    blanks, rows = sum(map(len, fills.rows.values())), count(len(fills.table), "row")
+    if not blanks:
+        return f"There is no blank to fill in the {rows}."
+    return (
+        f"Filled {count(blanks, 'blank')} in {count(len(fills.rows), 'column')} of "
+        f"{rows}, to make {count(fills.m, 'completed table')}."
+    )
 
 
 def posterior(summary: pd.DataFrame, formula: str | None, level: float) -> Table:
@@ -33,17 +49,17 @@ def posterior(summary: pd.DataFrame, formula: str | None, level: float) -> Table
 
 
 def comparison(
-    summary: pd.DataFrame, pooled: Rubin, complete: pd.DataFrame | None, rows: int, level: float
+    summary: pd.DataFrame, mc_error: Floats, complete: pd.DataFrame | None, rows: int, level: float
 ) -> Table:
     names = ["mean", "sd", "lower", "upper"]
     cases = pd.DataFrame(np.nan, summary.index, [*names, "rows"]) if complete is None else complete
     table = pd.concat([summary[names], cases[[*names, "rows"]].add_prefix("complete_")], axis=1)
-    table.insert(4, "mc_error", pd.Series(pooled.mc_error, pooled.terms))
+    table.insert(4, "mc_error", pd.Series(mc_error, summary.index[: len(mc_error)]))
     caption = (
         f"Pooled estimates with their {percent(level)} intervals and Monte Carlo errors, beside "
         "those from only the rows that have no blank in the columns used."
     )
-    reading = "The complete rows alone give no result."
+    reading = "The complete rows are too few, or too alike, to give a result alone."
     if complete is not None:
         shifts = ((table["complete_mean"] - table["mean"]).abs() / table["sd"]).fillna(0)
         shifts = shifts.mask(shifts.index.isin(["Intercept", "sigma"]), -1)

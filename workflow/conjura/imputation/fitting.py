@@ -1,0 +1,92 @@
+"""The numbers of an imputation study."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from conjura.core.errors import DataError, ModelError
+from conjura.imputation.chained import summaries
+from conjura.imputation.chained.chain import ChainState
+from conjura.imputation.chained.frozen import FORMAT, FrozenChains
+from conjura.imputation.chained.recovery import recovery
+from conjura.imputation.chained.run import (
+    ChainSet,
+    first_sweeps,
+    run_chains,
+    settle,
+)
+from conjura.imputation.planning import remarks
+from conjura.imputation.planning.plan import ImputationPlan
+from conjura.imputation.pooling.regression import PooledModel
+from conjura.imputation.study_settings import ImputationStudy
+from conjura.regression.priors import as_prior
+from conjura.study.job import Job
+from conjura.study.numbers import Numbers
+
+
+def shard(job: Job[ImputationStudy], index: int) -> Numbers:
+    """A share of the chains. Any further sweeps are made by `fit`."""
+    m, count = job.settings.m, job.settings.shard_count()
+    numbers = range(index * m // count, (index + 1) * m // count)
+    chains = first_sweeps(ImputationPlan(job.data, job.settings), numbers)
+    return {"chains": [vars(chain) for chain in chains]}
+
+
+def fit(job: Job[ImputationStudy]) -> Numbers:
+    plan = ImputationPlan(job.data, job.settings)
+    chains = [ChainState(**chain) for shard in job.shards for chain in shard["chains"]]
+    run = settle(plan, chains) if chains else run_chains(plan)
+    return results(job, run, [output.name for output in job.settings.outputs()], is_public=True)
+
+
+def results(
+    job: Job[ImputationStudy], run: ChainSet, wanted: Collection[str], *, is_public: bool
+) -> Numbers:
+    """Those for the `wanted` outputs. If they are public, they name no column that is unused."""
+    settings, plan = job.settings, run.plan
+    shown = [name for name in map(str, job.data) if not (is_public and name in plan.unused)]
+    numbers: Numbers = {
+        "shown": shown,
+        "fills": run.fills.to_numbers(),
+        "traces": run.traces,
+        "columns": summaries.columns(run).loc[shown],
+        "convergence": summaries.convergence(run),
+        "notes": remarks.notes(plan, is_public),
+        "warnings": remarks.warnings(plan, is_public) + run.warnings(),
+    }
+    if "recovery" in wanted:
+        numbers["recovery"] = recovery(plan, settings.level)
+    if {"imputer.json", "applied.csv"} & set(wanted):
+        frozen = FrozenChains.of(run)
+        if "imputer.json" in wanted:
+            numbers["imputer"] = FORMAT.dumps(frozen.to_stored())
+        if "applied.csv" in wanted:
+            numbers["applied"] = frozen.apply(job.inputs["apply"], settings.seed).to_numbers()
+    if {"posterior", "comparison", "tests", "predictions"} & set(wanted):
+        (_add_regression if settings.formula else _add_means)(numbers, job, run)
+    return numbers
+
+
+def _add_means(numbers: Numbers, job: Job[ImputationStudy], run: ChainSet) -> None:
+    pooled, level = summaries.means(run), job.settings.level
+    numbers |= {"posterior": pooled.summary(level), "mc_error": pooled.mc_error}
+    numbers["warnings"] += pooled.advice()
+    with suppress(DataError):
+        numbers["complete_cases"] = summaries.complete_case_means(run, level)
+
+
+def _add_regression(numbers: Numbers, job: Job[ImputationStudy], run: ChainSet) -> None:
+    settings, level = job.settings, job.settings.level
+    model = PooledModel(
+        run.fills, str(settings.formula), as_prior(settings.prior), settings.weights
+    )
+    posterior, checks = model.posterior, model.checks(level)
+    numbers |= {"posterior": posterior.summary(level), "mc_error": posterior.rubin.mc_error}
+    numbers["coefficients"] = {
+        key: getattr(posterior, key) for key in ("terms", "estimates", "covariances", "df_complete")
+    }
+    numbers["term_columns"] = model.predictor.design.groups
+    numbers["warnings"] += [*posterior.rubin.advice(), *checks["finding"][~checks["passed"]]]
+    if settings.predict:
+        numbers["predictions"] = model.predict(job.inputs["predict"], level, None)
+    with suppress(DataError, ModelError):
+        numbers["complete_cases"] = model.complete_cases(level)
