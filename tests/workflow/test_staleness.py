@@ -110,3 +110,17 @@ def test_a_format_built_once_by_its_path_is_kept_up_to_date(built):
     (built / extras[0]).unlink()
     assert extras[0] not in built.run().written
     built.call("verify")
+
+
+def test_deleting_all_output_sets_an_edited_result_aside_first(built):
+    edited = ["results/studies/fish/posterior.csv", "results/ro-crate-metadata.json"]
+    for path in edited:
+        built.write(path, "my edit")
+    built.run("--delete-all-output", "--dry-run")
+    assert not (built / "logs/set-aside").exists()
+    built.run("--delete-all-output")
+    assert built.hashes() == {}
+    kept = built / "logs/set-aside"
+    assert {str(path.relative_to(kept)): path.read_text() for path in kept.rglob("*.*")} == (
+        dict.fromkeys(edited, "my edit")
+    )
