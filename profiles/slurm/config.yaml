@@ -1,4 +1,4 @@
-# Cleaning, baselines, shards and fits go to Slurm; the quick rules stay on the login node.
+# Cleaning, fitting and describing go to Slurm; the quick rules stay on the login node.
 # Needs the `slurm` extra, and the project and its environment on a shared file system.
 executor: slurm
 jobs: 100

@@ -59,3 +59,15 @@ def test_a_stored_project_runs_and_gives_its_posteriors_again(project, release):
         path = f"results/studies/{name}.csv"
         before, after = pd.read_csv(release / "project" / path), pd.read_csv(project / path)
         pd.testing.assert_frame_equal(after[before.columns], before, rtol=1e-9)
+
+
+def test_a_stored_project_without_its_data_verifies_as_a_deposit(project):
+    manifest = project.manifest()
+    rows = {path: source["sha256"] for path, source in manifest["sources"].items()}
+    rows |= {path: one["sha256"] for path, one in manifest["outputs"].items() if "/work/" in path}
+    for path in rows:
+        (project / path).unlink()
+    project.write("results/manifest.json", json.dumps(manifest | {"withheld": rows}))
+    project.call("verify")
+    project.edit("config/config.yaml", "trials: 100", "trials: 100, threshold: 0.5")
+    assert "settings changed: threshold" in project.call("verify", status=1).stdout

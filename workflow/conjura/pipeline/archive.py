@@ -62,7 +62,7 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> tuple[int,
 
 def _public_config(path: str) -> bytes:
     """A config without credentials or paths that leave the project, in its comments too."""
-    text = _ADDRESS.sub(lambda url: public_address(url[0]), Path(path).read_text("utf-8"))
+    text = _ADDRESS.sub(lambda url: public_address(url[0]), Path(path).read_bytes().decode())
     outsiders = sorted(set(outside_paths(read_config(path))), key=len, reverse=True)
     for outside in outsiders:
         if outside not in text:

@@ -17,6 +17,9 @@ from conjura.provenance.manifest import JOURNAL, MANIFEST, Manifest, Record
 
 Kind = Literal["edited", "missing", "stale", "unrecorded", "left over"]
 
+# Settings that the plan works out from the config, and that another release may put otherwise.
+_DERIVED = ("carried", "original", "studies")
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -96,6 +99,7 @@ class Audit:
             key
             for key in step.settings | record.settings
             if json.dumps(step.settings.get(key)) != json.dumps(record.settings.get(key))
+            if key not in _DERIVED or step.code == record.code or not self._any_software
         ]
         if changed:
             return f"settings changed: {', '.join(changed)}"

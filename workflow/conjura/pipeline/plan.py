@@ -199,8 +199,8 @@ class Plan:
         own = type(study).__module__
         fitting = own, study.fitting_module() or study.wording_module()
         if recipes:
-            recipes |= {"carried": study.carried()} if study.carried() else {}
-            yield work("clean", layout.CLEAN.format(study=name), recipes)
+            carried = {"carried": study.carried()} if study.carried() else {}
+            yield work("clean", layout.CLEAN.format(study=name), {**recipes, **carried})
         if study.has_baseline():
             yield work("baseline", layout.BASELINE.format(study=name), numeric, *fitting)
         for share in range(study.shard_count()):

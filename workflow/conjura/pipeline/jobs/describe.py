@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
+from itertools import chain
 from pathlib import PurePosixPath
 
 import pandas as pd
@@ -38,8 +39,8 @@ def describe(
         cells=read_frames(clean, "cells") if clean else {},
     )
     findings: Findings = import_module(settings.wording_module()).describe(job)
-    used = {*findings.used, *(name for names in settings.columns().values() for name in names)}
-    unused = {name for table in job.inputs.values() for name in table} - used
+    used = {*findings.used, *chain(*settings.columns().values())}
+    unused = {column for table in job.inputs.values() for column in table.columns} - used
     tables = {key: findings.tables[key] for key in settings.names("table")}
     charts = {key: findings.charts[key] for key in settings.names("figure")}
     if clean:
@@ -87,14 +88,14 @@ def _without(table: Table, columns: set[str]) -> Table:
 
 def _with_notes_on(log: pd.DataFrame, used: set[str]) -> pd.DataFrame:
     """The cleaning steps, with the reader's notes on these columns and on no other."""
-    if "column" not in log:
-        return log
     is_step = log["column"].isna()
-    steps, notes = log[is_step].drop(columns="column"), log[log["column"].isin(used)]
-    step_above = log.index.to_series().where(is_step).ffill().astype(int)
-    for (step, note), columns in notes.groupby([step_above, "detail"], sort=False)["column"]:
-        steps.loc[step, "detail"] += f"; in {listing(columns)}, {note}"
-    return steps.reset_index(drop=True)
+    steps = log[is_step].drop(columns="column").reset_index(drop=True)
+    notes = log.assign(place=is_step.cumsum() - 1)[log["column"].isin(used)]
+    details = steps["detail"].tolist()
+    for _, alike in notes.groupby(["place", "detail"], sort=False):
+        place, note = alike.iloc[0][["place", "detail"]]
+        details[place] += f"; in {listing(alike['column'])}, {note}"
+    return steps.assign(detail=details)
 
 
 def _cleaning(log: pd.DataFrame, rows: int) -> Table:

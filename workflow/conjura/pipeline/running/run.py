@@ -234,7 +234,8 @@ class Run:
         with _ending_on_error():
             Preflight(self.plan, self._workers).check(due)
         for name in self.plan.sources:
-            for path in self.plan.data_files(name) * (layout.CLEAN.format(study=name) in due):
+            is_due = layout.CLEAN.format(study=name) in due
+            for path in self.plan.data_files(name) if is_due else []:
                 if path not in self.plan.downloads and not Path(path).exists():
                     self._snakemake.warning(f"The study {name!r} will fail: there is no {path}.")
 
