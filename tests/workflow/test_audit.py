@@ -171,3 +171,11 @@ def test_snakemakes_own_views_work(built, option, shown):
     run = built.run(option)
     assert shown in run.text
     assert run.written == set()
+
+
+def test_a_config_in_utf_16_is_packed_without_its_credentials(built):
+    config = built / "config/config.yaml"
+    config.write_text(f"# https://me:hunter2@example.org/a\n{config.read_text()}", "utf-16")
+    built.call("pack")
+    with zipfile.ZipFile(built / "project.zip") as archive:
+        assert "# https://example.org/a\n" in archive.read("config/config.yaml").decode()

@@ -4,6 +4,8 @@ import re
 import zipfile
 from pathlib import Path, PurePosixPath
 
+from yaml.reader import Reader
+
 from conjura.core.addresses import is_inside, outside_paths, public_address, public_path
 from conjura.core.errors import DataError, listing
 from conjura.core.files import writing
@@ -62,7 +64,9 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> tuple[int,
 
 def _public_config(path: str) -> bytes:
     """A config without credentials or paths that leave the project, in its comments too."""
-    text = _ADDRESS.sub(lambda url: public_address(url[0]), Path(path).read_bytes().decode())
+    content = Path(path).read_bytes()
+    text = content.decode(Reader(content).encoding or "utf-8")
+    text = _ADDRESS.sub(lambda url: public_address(url[0]), text)
     outsiders = sorted(set(outside_paths(read_config(path))), key=len, reverse=True)
     for outside in outsiders:
         if outside not in text:

@@ -6,7 +6,7 @@ from typing import Any
 from conjura.provenance.code import code_hash, versions
 
 _TABLES = ("numpy", "pandas", "pyarrow")
-_FITS = (*_TABLES, "scipy", "formulaic", "statsmodels", "holidays")
+_FITS = (*_TABLES, "scipy", "formulaic", "statsmodels", "holidays", "contourpy")
 _READERS = ("charset-normalizer", "pyreadstat", "python-calamine", "rdata", "statsmodels")
 
 # Rule: its module in pipeline/jobs, and the libraries whose versions can change its output.
