@@ -44,7 +44,8 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> tuple[int,
     withheld = {
         name: digest
         for name in rows
-        if not (with_data and Path(name).is_file()) and (digest := audit.digest(name))
+        if not (with_data and Path(name).is_file())
+        if (digest := audit.digest(data.get(name, name)))
     }
     manifest, crate = with_crate(
         manifest.model_copy(update={"withheld": withheld}), plan.project.title
