@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from conjura.core.errors import SettingsError
-from conjura.pipeline.config.project import read_config, read_overrides
 from conjura.pipeline.home import workflow_home
 
 # A project may be someone else's: neither its Python files nor its profiles, which Snakemake
@@ -23,12 +22,8 @@ def snakemake_command(
     for place, argument in enumerate(given):
         option, _, value = argument.partition("=")
         following = list(takewhile(lambda word: not word.startswith("-"), given[place + 1 :]))
-        if option.startswith("--configf"):
-            for file in [value] if value else following:
-                _refuse_template(file)
-        if option in ("--config", "-C"):
-            # Snakemake reads these first, and would expand nested aliases without limit.
-            read_overrides([value] if value else following)
+        if option.startswith("--config") or option == "-C":
+            _check_config(option, [value] if value else following)
         if argument == "--profile" and following[:1] == ["slurm"]:
             given[place + 1] = str(home / "profiles" / "slurm")
     own = [f"--snakefile={home / 'Snakefile'}", f"--workflow-profile={home / 'profiles/default'}"]
@@ -36,8 +31,15 @@ def snakemake_command(
     return [sys.executable, "-m", "snakemake", *quiet, *own, *given], os.environ | _SAFE
 
 
-def _refuse_template(config: str) -> None:
-    if "__use_yte__" in read_config(config):
-        raise SettingsError(
-            f"{config}: __use_yte__: unknown key. A config is data, not a template."
-        )
+def _check_config(option: str, values: list[str]) -> None:
+    """Snakemake reads these first, and would run a template or expand aliases without limit."""
+    from conjura.pipeline.config.project import read_config, read_overrides
+
+    if not option.startswith("--configf"):
+        read_overrides(values)
+        return
+    for file in values:
+        if "__use_yte__" in read_config(file):
+            raise SettingsError(
+                f"{file}: __use_yte__: unknown key. A config is data, not a template."
+            )
