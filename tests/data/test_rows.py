@@ -41,6 +41,16 @@ def test_a_total_below_years_leaves_them_numbers(lines):
     assert lines("year,n|2020,1|2021,2|2022,4|Total,7")["year"].tolist() == [2020, 2021, 2022]
 
 
+def test_a_total_is_found_beside_a_stray_and_in_a_late_column(lines):
+    assert len(lines("k,n|a,1|b,2|c,?|d,S|e,4|Total,7")) == 5
+    assert len(lines("a,b,c,d,n|x,y,z,p,1|x,y,z,q,2|x,y,z,r,4|,,,Total,7")) == 3
+
+
+def test_a_short_row_of_numbers_is_no_footnote(lines):
+    with pytest.raises(cj.ConjuraError, match="line 7 has 2 cell"):
+        lines(f"{HEAD}{ROWS}||East,4")
+
+
 def test_subtotals_in_a_second_column(lines):
     text = "year,sex,n|2020,f,1|2020,m,2|2020,Total,3|2021,f,4|2021,m,6|2021,Total,10"
     assert lines(text)["n"].tolist() == [1, 2, 4, 6]

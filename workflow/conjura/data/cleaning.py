@@ -1,6 +1,5 @@
 """The cleaning steps. Each returns the new table and a line for the log."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
-from conjura.core.arrays import Integers, Mask
+from conjura.core.arrays import Integers
 from conjura.core.columns import DOUBTS, require_columns, set_doubts
 from conjura.core.errors import DataError, listing, suggest
 from conjura.core.evaluation import evaluate
@@ -55,7 +54,7 @@ def join(table: pd.DataFrame, other: pd.DataFrame, settings: Join) -> Cleaned:
         raise DataError(f"No value of {listing(keys)} is in both tables. Check the key.")
     added, lone = other.drop(columns=keys), len(rows) - int(matched.sum())
     if lone and settings.how == "inner":
-        table, rows = _where(table, matched), rows[matched]
+        table, rows = table[matched], rows[matched]
     elif lone:  # blanks would turn booleans into objects, and cost long integers digits
         added = added.astype({name: _nullable(added[name]) for name in added})
     taken = {name: cells.array.take(rows, allow_fill=True) for name, cells in added.items()}
@@ -120,7 +119,7 @@ def filter_rows(table: pd.DataFrame, condition: str) -> Cleaned:
     detail = condition
     if unknown := int(wanted.isna().sum()):
         detail += f"; {_rows(unknown)} dropped because a blank left it undecided"
-    return _where(table, wanted.to_numpy(bool, na_value=False)), detail
+    return table[wanted.to_numpy(bool, na_value=False)], detail
 
 
 def first(table: pd.DataFrame, rows: int) -> Cleaned:
@@ -177,7 +176,7 @@ def drop_blanks(table: pd.DataFrame, names: list[str] | bool) -> Cleaned:
     blanks = table[used].isna()
     where = _tally(blanks.sum().to_dict(), by_name=names is not True)
     detail = f"blanks in {where}" if where else "no blanks"
-    return _where(table, ~blanks.any(axis=1).to_numpy()), detail
+    return table[~blanks.any(axis=1)], detail
 
 
 def blank_codes(table: pd.DataFrame, codes: list[str] | dict[str, list[str]]) -> Cleaned:
@@ -223,20 +222,6 @@ def recode(table: pd.DataFrame, changes: dict[str, dict[str, str]]) -> Cleaned:
             done.append(f"{name}: {old} to {label}")
         table[name] = table[name].astype(object).map(new).astype("str")
     return table, "; ".join(done)
-
-
-def _where(table: pd.DataFrame, wanted: Mask) -> pd.DataFrame:
-    """The wanted rows, with their labels. Columns are copied side by side, in threads."""
-    rows = np.flatnonzero(wanted)
-
-    def take(column: "pd.Series[Any]") -> "pd.Series[Any]":
-        return pd.Series(column.array.take(rows), dtype=column.dtype, copy=False)
-
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        columns = pool.map(take, (column for _, column in table.items()))
-        kept = pd.DataFrame(dict(zip(table, columns, strict=True)), copy=False)
-    kept.index, kept.attrs = table.index[rows], table.attrs
-    return kept
 
 
 def _without_unused(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
@@ -101,8 +102,12 @@ def _grid(path: Path, reading: Reading, as_text: bool) -> Grid:
     if first.startswith(_WORKBOOK_STARTS):
         from conjura.data.files.workbook import read_workbook
 
-        return read_workbook(data, reading)
-    text, notes = as_utf8(data, reading.encoding)
+        return read_workbook(data[:], reading)
+    # UTF-8 is read as it is, since detection takes some of it for cp1252. NULs mean UTF-16.
+    if reading.encoding is None and b"\0" not in first[:20]:
+        with suppress(UnicodeDecodeError):
+            return read_delimited(data, reading, as_text=as_text)
+    text, notes = as_utf8(data[:], reading.encoding)
     grid = read_delimited(text, reading, as_text=as_text)
     return replace(grid, notes=notes + grid.notes)
 

@@ -129,9 +129,9 @@ class ColumnReader:
         elif shows_decimals(present, "."):
             kinds = [pa.float64()] if self.marks.given != "," else []
         elif "." in present:
-            # 1.200 is a plain decimal if every cell has a point, and none a leading zero.
-            has_points = self.marks.are_plain and _all_match(cells, r"^-?([1-9]\d*|0)?\.")
-            kinds = [pa.float64()] if has_points else []
+            # 1.200 may be 1200 if 950 turns up beside it.
+            has_points = pc.all(pc.match_substring(_blank(cells, self.blanks), ".")).as_py()
+            kinds = [pa.float64()] if has_points and self.marks.are_plain else []
         else:
             kinds = [pa.int64()]
         is_full = self.blanks.isdisjoint(sample)

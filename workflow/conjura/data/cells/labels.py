@@ -16,7 +16,7 @@ _BOUND = r"[$€£]?-?\d[\d.,]*[kKM%]?"
 _RANGE = rf"{_BOUND} ?(-|–|to) ?<?{_BOUND}"
 _OPEN = rf"([<>]=?|[≤≥]|under|over|(less|more) than) ?{_BOUND}|{_BOUND} ?(\+|(or|and) [a-z]+)"
 _BAND = rf"(?i)^({_RANGE}|{_OPEN})( ?[a-z]+)?$"
-_ALL_LABELS = r"^(\d*[05]-|\d+\. \PN.*)$"  # 1935-, 1940-; or 1. Married, 2. Single
+_ALL_LABELS = r"^(\d*[05]-|\d+\. \PN.*|\(\d\))$"  # such as 1935-, 1. Married or (1)
 
 
 def read_booleans(cells: pa.Array) -> Converted | None:
@@ -42,8 +42,9 @@ def are_bands(cells: pa.Array) -> bool:
         return True
     bands = cells.filter(is_band).to_pylist()
     bounds = [int(bound) for band in bands for bound in re.findall(r"\d+", band)]
+    goes_on = not {counts[-1], counts[-1] + 1}.isdisjoint(bounds)
     is_unbroken = counts[-1] - counts[0] < len(counts)
-    return is_unbroken and not any(counts[0] < bound < counts[-1] for bound in bounds)
+    return goes_on and is_unbroken and not any(counts[0] < bound < counts[-1] for bound in bounds)
 
 
 def unclear_code(cells: pa.Array) -> Unclear | None:

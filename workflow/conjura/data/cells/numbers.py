@@ -107,8 +107,12 @@ def read_numbers(
     are_powers = len({_FACTORS[scale] for scale in scales & set("kKMB")}) > 1
     if unclear := sorted(scales.difference(suffixes, "kKMB" * are_powers)):
         return _unclear_suffix(unclear[0], pc.index(parts["scale"], unclear[0]).as_py(), name)
-    if matches(cells, r"^\(.*\)$").all():
-        return None  # labels or standard errors, rather than nothing but losses
+    if matches(cells, r"^\(.*\)$").all() and suffixes.get(")") != -1:
+        problem = (
+            "and nothing without brackets, which may or may not mean negative. If they do, add "
+            f"{how_to_set('suffixes', {')': -1})}. Otherwise name {name!r} in the setting `text`."
+        )
+        return Unclear(0, problem, r"\(.*\)")
     if not marks.given and (padded := matches(cells, _PADDED)).any():
         problem = (
             f"which may be a code or a number. For codes, add {how_to_set('text', [name])}. "

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from conjura.core.arrays import Floats, Integers, Mask
+from conjura.core.columns import DOUBTS
 from conjura.core.errors import DataError
 from conjura.data.grid import Grid, how_to_set, matches
 from conjura.data.settings import Reading, codes_for
@@ -18,20 +18,22 @@ _WORD = f"({_TOTAL}|{_MEAN}|overall|all)"
 _SUMMARY = rf"(?i)^\W*{_WORD}\W*$|^{_WORD}[ :(]|[ (]({_TOTAL}|{_MEAN})\W*$"
 _STATISTIC = r"(?i)^(median|s\.?d|st(d|andard)?\.? ?(dev\w*)?|min(imum)?|max(imum)?|count|n)\W*$"
 _NO_NAME = r"(?i)^(sub-?total|grand total|median|st(d|andard)\.? ?dev)"
-_LABEL_COLUMNS = 3
-_NUMBER_COLUMNS = 40
+_LABEL_COLUMNS = 3  # the text columns after these are looked at in the last rows only
+_FOOT = 10
+_MOST_COLUMNS = 40
 
 
 def summary_rows(table: pd.DataFrame, reading: Reading, grid: Grid) -> Integers:
     """The positions of the summary rows. A row that may be either kind is an error."""
-    kinds = [dtype.kind for dtype in table.dtypes]
-    numeric = [at for at, kind in enumerate(kinds) if kind in "iuf"][:_NUMBER_COLUMNS]
+    doubts = table.attrs.get(DOUBTS, {})
+    numeric = [name for name, kind in table.dtypes.items() if kind.kind in "iuf" or name in doubts]
     labels = _labels(table, reading) if numeric and len(table) > 2 else {}
     rows = np.array(sorted(labels), np.intp)
     if not labels:
         return rows
     words = pa.array([labels[row] for row in rows])
-    values = table.iloc[:, numeric].to_numpy(float, na_value=np.nan)
+    numbers = table[numeric[:_MOST_COLUMNS]].apply(pd.to_numeric, errors="coerce")
+    values = numbers.to_numpy(float, na_value=np.nan)
     values = np.where(np.isfinite(values), values, np.nan)
     adds_up, partly = _arithmetic(values, rows, words)
 
@@ -67,18 +69,18 @@ def summary_rows(table: pd.DataFrame, reading: Reading, grid: Grid) -> Integers:
 def _labels(table: pd.DataFrame, reading: Reading) -> dict[int, str]:
     """The rows whose label could name a summary, and a last row that alone has no label."""
     labels: dict[int, str] = {}
-    texts = [name for name, dtype in table.dtypes.items() if dtype in ("str", "category")]
-    for name in map(str, texts[:_LABEL_COLUMNS][::-1]):
-        cells = pa.array(table[name].astype("str"))
-        distinct = pc.unique(cells)
-        found = set(distinct.filter(matches(distinct, _SUMMARY)).to_pylist())
+    texts = [name for name, dtype in table.dtypes.items() if dtype.name in ("str", "category")]
+    for name in map(str, texts[:_MOST_COLUMNS][::-1]):
+        start = 0 if name in texts[:_LABEL_COLUMNS] else max(0, len(table) - _FOOT)
+        cells = pa.array(table[name].array[start:]).cast(pa.large_string())
         kept = codes_for(reading.keep, name)
-        if found := found.difference(kept):
-            rows = np.flatnonzero(table[name].isin(found))
-            labels |= zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True)
+        if _holds_a_word(cells):
+            rows = np.flatnonzero(matches(cells, _SUMMARY))
+            found = zip((start + rows).tolist(), cells.take(rows).to_pylist(), strict=True)
+            labels |= {row: cell for row, cell in found if cell not in kept}
         # Max and SD are also a name and a state, so they count only once, at the table's foot.
-        for row in range(len(table) - 1, max(1, len(table) - 10), -1):
-            cell = cells[row].as_py() or ""
+        for row in range(len(table) - 1, max(1, len(table) - _FOOT), -1):
+            cell = cells[row - start].as_py() or ""
             if re.match(_STATISTIC, cell) and cell not in kept and (table[name] == cell).sum() == 1:
                 labels[row] = cell
             if row not in labels:
@@ -87,6 +89,14 @@ def _labels(table: pd.DataFrame, reading: Reading) -> dict[int, str]:
     if len(table) > 4 and pd.isna(first.iloc[-1]) and first.count() == len(table) - 1:
         labels.setdefault(len(table) - 1, "")
     return labels
+
+
+def _holds_a_word(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """One search of all the cells' bytes, which is many times quicker than one of each cell."""
+    texts = [bytes(chunk.buffers()[2] or b"") for chunk in getattr(cells, "chunks", [cells])]
+    return bool(
+        matches(pa.array(texts, pa.large_binary()).view(pa.large_string()), f"(?i){_WORD}").any()
+    )
 
 
 def _arithmetic(values: Floats, rows: Integers, words: pa.Array) -> tuple[Mask, Mask]:

@@ -4,10 +4,10 @@ import bz2
 import gzip
 import io
 import lzma
+import mmap
 import re
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ from conjura.core.errors import DataError, suggest
 from conjura.core.limits import require_memory
 from conjura.data.grid import how_to_set
 
+Bytes = bytes | mmap.mmap
+
 _PACKINGS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY": bz2.open,
@@ -25,13 +27,16 @@ _PACKINGS: dict[bytes, Callable[[io.BytesIO], Any]] = {
 }
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _BLOCK = 1 << 26
+_WORTH_MAPPING = 1 << 22
 _COPIES = 4  # the bytes, their cells as text, the typed columns and room to convert one
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> Bytes:
     try:
-        _require_room(path.stat().st_size)
-        data = path.read_bytes()
+        _require_room(size := path.stat().st_size)
+        with path.open("rb") as file:
+            is_large = size > _WORTH_MAPPING
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
     except FileNotFoundError:
         nearby = [file.name for file in path.parent.glob("*.*")]
         hint = suggest(path.name, nearby)
@@ -52,7 +57,7 @@ def read_bytes(path: Path) -> bytes:
     return b"".join(blocks)
 
 
-def arrow_buffer(data: bytes | memoryview) -> pa.Buffer:
+def arrow_buffer(data: Bytes | memoryview) -> pa.Buffer:
     """A copy that Arrow owns. Its threads abort if they free Python's memory as Python exits."""
     buffer = pa.allocate_buffer(len(data))
     memoryview(buffer).cast("B")[:] = data
@@ -73,10 +78,6 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
             raise DataError(f"{encoding!r} is not an encoding. Try cp1252 or utf-16.") from None
         except UnicodeError as error:
             raise DataError(f"{error}. If it is text, {remedy}.") from None
-    # UTF-8 is what Arrow reads, and so needs no detecting. With NULs it would be UTF-16.
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data[:20] and (data.isascii() or data.decode()):
-            return data, []
     found = from_bytes(data, cp_isolation=_ENCODINGS).best()
     if found is None:
         raise DataError(

@@ -18,7 +18,7 @@ from conjura.core.errors import DataError
 from conjura.core.limits import require_memory
 from conjura.core.spreadsheets import unguard
 from conjura.data.cells.numbers import marks_in, shows_decimals
-from conjura.data.files.contents import arrow_buffer
+from conjura.data.files.contents import Bytes, arrow_buffer
 from conjura.data.files.layout import (
     HEAD_ROWS,
     TAIL_ROWS,
@@ -42,18 +42,18 @@ _STAMPS = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?|NA|)\n)++")
 _INTEGERS = re.compile(r"(?:(?:-?[1-9]\d{0,17}|0|NA|)\n)++")
 
 
-def read_delimited(data: bytes, reading: Reading, *, as_text: bool) -> Grid:
+def read_delimited(data: Bytes, reading: Reading, *, as_text: bool) -> Grid:
     """The cells of UTF-8 text; unless `as_text`, plain numbers are converted on the way."""
-    data = data.removeprefix(codecs.BOM_UTF8)
+    data = data[3:] if data[:3] == codecs.BOM_UTF8 else data
     if _NOT_A_TABLE.match(data[:200]):
         raise DataError("it is a web page, PDF, XML or JSON. Save the table as CSV or xlsx.")
     if re.search(rb"\r[^\n]", data[:_SAMPLE_BYTES]):
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     head = _first_lines(data, reading.header or 0)
     separator = reading.separator or _find_separator(head)
     if separator == " ":
         data = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", data)
-    if b"\\" in data and _escapes_quotes(data, separator):
+    if data.find(b"\\") >= 0 and _escapes_quotes(data, separator):
         data = _QUOTED.sub(lambda cell: _ESCAPE.sub(_unescaped, cell[0]), data)
     head = _first_lines(data, reading.header or 0)
     records = list(_records(head, separator))
@@ -72,7 +72,9 @@ def read_delimited(data: bytes, reading: Reading, *, as_text: bool) -> Grid:
         has_quotes = data.find(b'"', start, end) >= 0
         sample = [row for _, row in records[header.end :] if len(row) == width]
         is_large = len(body) > _LARGE_BYTES
-        decimal, numbers = _number_columns(sample, tidy_names(names), reading, is_large=is_large)
+        decimal, numbers = _number_columns(
+            sample, tidy_names(names), reading, separator, is_large=is_large
+        )
         if numbers and not as_text:
             found = _by_arrow(body, separator, width, has_quotes, decimal, numbers)
         found = found or _by_arrow(body, separator, width, has_quotes, None, {})
@@ -84,18 +86,18 @@ def read_delimited(data: bytes, reading: Reading, *, as_text: bool) -> Grid:
     return Grid(names, columns, skipped + lines, "line", separator, decimal, notes=notes)
 
 
-def _escapes_quotes(data: bytes, separator: str) -> bool:
+def _escapes_quotes(data: Bytes, separator: str) -> bool:
     r"""Whether the file has \" and does not make sense unless that is an escaped quote."""
     end = rb"[%b\r\n]|\Z" % re.escape(separator.encode())
     cell = rb'(?:"(?:[^"]|"")*+"|(?!")[^%b\r\n]*+)(?:%b)' % (re.escape(separator.encode()), end)
-    return b'\\"' in data and not re.fullmatch(rb"(?:%b)*+" % cell, data)
+    return data.find(b'\\"') >= 0 and not re.fullmatch(rb"(?:%b)*+" % cell, data)
 
 
 def _unescaped(escape: re.Match[bytes]) -> bytes:
     return b'""' if escape[1] == b'"' else escape[1]
 
 
-def _first_lines(data: bytes, at_least: int) -> list[str]:
+def _first_lines(data: Bytes, at_least: int) -> list[str]:
     """Enough lines to find the header in, however many comments come first."""
     lines: list[str] = []
     start = 0
@@ -170,7 +172,7 @@ def _has_row_labels(lines: list[str], rows: list[Row], width: int) -> bool:
 
 
 def _end_of_table(
-    data: bytes, start: int, separator: str, width: int, reading: Reading
+    data: Bytes, start: int, separator: str, width: int, reading: Reading
 ) -> tuple[int, list[str]]:
     """Where the footer begins."""
     end = len(data)
@@ -194,13 +196,14 @@ def _end_of_table(
 
 
 def _number_columns(
-    sample: list[Row], names: list[str], reading: Reading, *, is_large: bool
+    sample: list[Row], names: list[str], reading: Reading, separator: str, *, is_large: bool
 ) -> tuple[str | None, dict[int, pa.DataType]]:
     """The decimal mark of the first rows, and the types of the columns of plain numbers or dates.
 
     Converting those while the text is cut saves a copy of most of a large file.
     """
     marks = marks_in(pa.array(list(islice(chain.from_iterable(sample), 1_000)), pa.string()))
+    marks = marks or frozenset("." * (is_large and separator == ","))
     mark = next(iter(marks)) if len(marks) == 1 and reading.decimal in (None, *marks) else None
     floats = re.compile(rf"(?:(?:-?\d*+[{mark}]?\d*+(?:[eE][-+]?\d+)?|NA)\n)++")
     if reading.date_format:
@@ -210,7 +213,8 @@ def _number_columns(
         text = "\n".join([*cells, ""])
         if names[place] in reading.text:
             continue
-        if mark and floats.fullmatch(text) and shows_decimals(text, mark):
+        is_fixed = is_large and mark and all(mark in cell and cell[0] != "0" for cell in cells)
+        if mark and floats.fullmatch(text) and (is_fixed or shows_decimals(text, mark)):
             types[place] = pa.float64()
         elif _STAMPS.fullmatch(text) and "-" in text:
             types[place] = pa.timestamp("us")

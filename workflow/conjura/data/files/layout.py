@@ -235,6 +235,8 @@ def _is_footnote(label: str, rows: list[Row], width: int, valued: list[int]) -> 
         return False
     is_set_apart = any(not any(other) for other in rows[-5:-1])
     if len(row) != width:
+        if any(re.fullmatch(r"-?[\d.,]+", cell) for cell in row[1:]) and not label.endswith(":"):
+            return False
         return is_set_apart or (len(row) == 1 and " " in label and 0 in valued)
     if filled(row) > 1:
         return False

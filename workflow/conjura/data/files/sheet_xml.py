@@ -29,7 +29,11 @@ def sheet_xml(archive: ZipFile, name: str) -> bytes:
 
 def uncomputed(archive: ZipFile, xml: bytes) -> list[Place]:
     """The formulas that a program wrote and no spreadsheet has worked out."""
-    formulas = _FORMULA.findall(xml) if b"<f" in xml or b":f" in xml[2048:] else []
+    formulas = (
+        _FORMULA.findall(xml)
+        if xml.find(b"f", xml.find(b"sheetData>"), xml.rfind(b"sheetData>")) >= 0
+        else []
+    )
     # XlsxWriter stores 0 for every result, and asks for a calculation on opening.
     are_stand_ins = {result for _, result in formulas} == {b"0"} and (
         b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")

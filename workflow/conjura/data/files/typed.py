@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from conjura.core.errors import ConjuraError, DataError
 from conjura.core.limits import require_memory
-from conjura.data.files.contents import arrow_buffer
+from conjura.data.files.contents import Bytes, arrow_buffer
 from conjura.data.files.labelled import categories
 from conjura.data.grid import FAULTS, Grid
 
@@ -19,7 +19,7 @@ _SPSS_TIME = re.compile(r"[AEJS]?DATE|MOYR|QYR|WKYR|YMDHMS|(?P<span>[DM]?TIME)")
 _SPSS_EPOCH = np.datetime64("1582-10-14", "us")
 
 
-def read_typed(kind: str, data: bytes, sheet: str | None) -> Grid:
+def read_typed(kind: str, data: Bytes, sheet: str | None) -> Grid:
     try:
         return _READERS[kind](data, sheet)
     except (ConjuraError, MemoryError):
@@ -54,7 +54,7 @@ def _cells(column: "pd.Series[Any]") -> Any:
     return cells if isinstance(cells, pa.ChunkedArray) else [cells]
 
 
-def _parquet(data: bytes, _sheet: str | None) -> Grid:
+def _parquet(data: Bytes, _sheet: str | None) -> Grid:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_buffer(data)))
@@ -72,14 +72,14 @@ def _parquet(data: bytes, _sheet: str | None) -> Grid:
     return Grid(names, table.columns, np.arange(1, table.num_rows + 1), "row", is_typed=True)
 
 
-def _stata(data: bytes, _sheet: str | None) -> Grid:
+def _stata(data: Bytes, _sheet: str | None) -> Grid:
     import pyreadstat
 
     _, about = pyreadstat.read_dta(io.BytesIO(data), metadataonly=True)
     return _labelled(pd.read_stata(io.BytesIO(data), convert_categoricals=False), about)
 
 
-def _spss(data: bytes, _sheet: str | None) -> Grid:
+def _spss(data: Bytes, _sheet: str | None) -> Grid:
     """Dates are converted here, as pyreadstat leaves months, quarters and weeks in seconds."""
     import pyreadstat
 
@@ -99,10 +99,10 @@ def _labelled(table: pd.DataFrame, about: Any) -> Grid:
     return grid_of(table)
 
 
-def _r(data: bytes, sheet: str | None) -> Grid:
+def _r(data: Bytes, sheet: str | None) -> Grid:
     from conjura.data.files.r import read_r
 
-    return replace(grid_of(read_r(data, sheet)), faults=FAULTS)
+    return replace(grid_of(read_r(data[:], sheet)), faults=FAULTS)
 
 
 _READERS = {"Parquet": _parquet, "Stata": _stata, "SPSS": _spss, "R": _r}

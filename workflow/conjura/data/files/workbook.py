@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ def read_workbook(data: bytes, reading: Reading) -> Grid:
     rows = rows[header.end :]
     faults = dict(FAULTS)
     columns = [
-        pa.chunked_array([_column([row[at] for row in rows], reading.decimal, faults)])
+        pa.chunked_array([_column(list(map(itemgetter(at), rows)), reading.decimal, faults)])
         for at in range(len(header.names))
     ]
     lines = header.end + np.arange(1, len(rows) + 1)
@@ -74,7 +75,7 @@ def _hidden_parts(data: bytes, book: CalamineWorkbook, name: str) -> tuple[_Rang
                 return merged_in_ods(archive.read("content.xml"), name), []
             if "xl/workbook.xml" in archive.namelist():
                 formulas = uncomputed(archive, xml := sheet_xml(archive, name))
-                if b"mergeCell" not in xml:
+                if b"mergeCell" not in xml[xml.rfind(b"sheetData>") :]:
                     return [], formulas
     merged = book.get_sheet_by_name(name, load_merged_cells=True).merged_cell_ranges if name else []
     return merged, formulas
@@ -168,8 +169,9 @@ def _text(cell: object, mark: str) -> str:
 
 def _column(cells: list[Any], decimal: str | None, faults: dict[str, str]) -> pa.Array:
     """Cells of one type keep it; a mixture is written out, to be read as a text file would be."""
-    cells = [None if cell == "" else cell for cell in cells]
-    kinds = set(map(type, cells)) - {type(None)}
+    if str in (kinds := set(map(type, cells))) and "" in cells:
+        cells = [None if cell == "" else cell for cell in cells]
+        kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {int, float}:
         numbers = pa.array(np.array(cells, float), from_pandas=True)
         is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 2.0**53))
