@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import zipfile
@@ -46,6 +47,24 @@ def test_a_number_merged_across_columns_is_refused(workbook):
     path = workbook([["n", "a", "b"], [1, 2, 3], [2, 5, None], [3, 4, 4]], "B3:C3")
     with pytest.raises(cj.ConjuraError, match=r"'b'.*row 3.*merged"):
         cj.read_table(path, columns=["b"])
+
+
+def test_cells_merged_only_to_widen_a_column(workbook):
+    rows = [["a", None, "b"], [1, None, 2], [3, None, 5]]
+    table = cj.read_table(workbook(rows, "A1:B1", "A2:B2", "A3:B3"))
+    assert table.to_dict("list") == {"a": [1, 3], "b": [2, 5]}
+
+
+@pytest.mark.parametrize(("stored", "is_computed"), [("0", False), ("4", True)])
+def test_zeros_that_stand_in_for_results(workbook, tmp_path, stored, is_computed):
+    rows = [["n", "x"], [1, 2], [2, "=A3*2"]]
+    with zipfile.ZipFile(workbook(rows)) as old, zipfile.ZipFile(tmp_path / "z.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(
+                name, re.sub("<v ?/>|<v></v>", f"<v>{stored}</v>", old.read(name).decode())
+            )
+    assert (cj.read_table(tmp_path / "z.xlsx")["x"][1] == 4) == is_computed
+    assert ("conjura.doubts" in cj.read_table(tmp_path / "z.xlsx").attrs) != is_computed
 
 
 def test_merged_cells_in_ods(tmp_path):

@@ -134,7 +134,8 @@ def how_to_set(key: str, value: object) -> str:
     items = value if isinstance(value, list) else [value]
     if isinstance(value, dict):
         items = [f"{name}={item}" for name, item in value.items()]
-    flags = " ".join(f"{flag} {shlex.quote(str(item))}" for item in items)
+    gap = "=" if isinstance(value, dict) and "-" in value else " "
+    flags = " ".join(f"{flag}{gap}{shlex.quote(str(item))}" for item in items)
     written = json.dumps(value, ensure_ascii=False)
     flags, argument = (flag, "True") if value is True else (flags, written)
     return (

@@ -84,18 +84,22 @@ def _hidden_parts(data: bytes, book: CalamineWorkbook, name: str) -> tuple[_Rang
 def _unmerge(rows: list[list[Any]], merged: _Ranges, header: Header, reading: Reading) -> Header:
     """Repeat each merged cell in the rows that it covers; a merged name heads several columns."""
     at = last = header.line - 1
+    if not merged:
+        return header
+    # A column with nothing of its own only makes its neighbour wider.
+    used = {place for row in rows[at + 1 :] for place, cell in enumerate(row) if cell != ""}
     grouped = set()
     for (top, left), (bottom, right) in sorted(merged):
-        value, covered = rows[top][left], range(left, min(right + 1, len(rows[top])))
+        value, covered = rows[top][left], {left, *used.intersection(range(left, right + 1))}
         if top <= at <= bottom:
             last = max(last, min(bottom, len(rows) - 1))
-            grouped |= set(covered) if len(covered) > 1 else set()
+            grouped |= covered if len(covered) > 1 else set()
         for row, column in product(rows[top : bottom + 1], covered):
             if top <= last or column == left:
                 row[column] = value
             elif isinstance(value, int | float):
                 row[column] = MERGED
-    if not merged or at < 0:
+    if at < 0:
         return header
     if grouped and last == at and reading.header is None and at + 1 < len(rows):
         if any(cell != "" for place, cell in enumerate(rows[at + 1]) if place not in grouped):
