@@ -17,12 +17,14 @@ class Table:
     """A sentence on what it shows, with numbers from the result."""
     excerpt: pd.DataFrame | None = None
     """The rows that the report shows, where the first ones would mislead."""
+    main: bool = False
+    """Whether it stands with the answer. If none does, the first does; the rest are folded."""
 
 
 @dataclass(frozen=True)
 class Findings:
     answer: str
-    """The study's answer in plain words, with which its section opens."""
+    """In the data's own words and units. The first sentence also stands alone, in overviews."""
     tables: dict[str, Table]
     charts: dict[str, Chart] = field(default_factory=dict)
     files: Mapping[str, str | pd.DataFrame] = field(default_factory=dict)
@@ -35,3 +37,7 @@ class Findings:
     """Parts that could not be delivered. The rest is written, and the run ends non-zero."""
     used: list[str] = field(default_factory=list)
     """Columns that the study used, beyond those that its settings name. Others stay private."""
+    trust: str = ""
+    """Whether to trust the answer: how it was checked, and with what result."""
+    facts: dict[str, str] = field(default_factory=dict)
+    """What stands with each figure, such as `Formula`, `Priors` and `Rows`. The seed is added."""

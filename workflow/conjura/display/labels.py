@@ -1,0 +1,24 @@
+"""A column's label in a sentence."""
+
+import re
+from collections.abc import Mapping
+
+_WITH_UNIT = re.compile(r"(.*\S)\s+\(([^()]+)\)")
+
+
+def name_and_unit(column: str, labels: Mapping[str, str]) -> tuple[str, str]:
+    """The label `Minimum temperature (°C)` as `minimum temperature` and `°C`.
+
+    A column without a label keeps its own name, and has no unit.
+    """
+    if column not in labels:
+        return column, ""
+    parts = _WITH_UNIT.fullmatch(labels[column])
+    name, unit = parts.groups() if parts else (labels[column], "")
+    first = name.partition(" ")[0]
+    return name[0].lower() + name[1:] if first[1:].islower() else name, unit
+
+
+def sentence(text: str) -> str:
+    """With a capital first letter, and the rest as it is."""
+    return text[:1].upper() + text[1:]
