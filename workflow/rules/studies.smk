@@ -61,7 +61,6 @@ rule describe:
         clean=branch(has_data, rules.clean.output.tables),
         baseline=branch(has_baseline, rules.baseline.output.numbers),
         numbers=branch(has_fit, rules.fit.output.numbers),
-        shards=branch(has_fit, [], shards),
     output:
         findings=layout.FINDINGS,
     params:

@@ -1,6 +1,5 @@
 """Turn a study's numbers into its tables, charts and sentences."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from itertools import chain
@@ -31,10 +30,9 @@ def describe(
     clean: str | None = None,
     baseline: str | None = None,
     numbers: str | None = None,
-    shards: Sequence[str] = (),
 ) -> bytes:
     job = replace(
-        read_job(name, settings, clean, baseline, shards),
+        read_job(name, settings, clean, baseline),
         numbers=read_numbers(numbers) if numbers else {},
         cells=read_frames(clean, "cells") if clean else {},
     )
