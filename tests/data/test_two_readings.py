@@ -20,6 +20,7 @@ def days(*written):
         ("0.1M|0.5M|2M", "suffixes M=1000000", {"suffixes": {"M": 1}}, [0.1, 0.5, 2]),
         ("0.1M|0.5M|2M", "suffixes", {"suffixes": {"M": 1e6}}, [1e5, 5e5, 2e6]),
         ("273K|480.54K|950", "suffixes", {"suffixes": {"K": 1000}}, [273_000, 480_540, 950]),
+        ("16B|1K|2M", "suffixes B=", {"suffixes": {"B": 1}}, [16, 1e3, 2e6]),
         ("2 kg|500 g|3 kg", "na", {"suffixes": {"kg": 1, "g": 0.001}}, [2, 0.5, 3]),
         ("None|1|2|None", "na None", {"na": "None"}, [NAN, 1, 2, NAN]),
         ("nil|nil|nil|0.5", "na nil", {"na": "nil"}, [NAN, NAN, NAN, 0.5]),

@@ -103,9 +103,10 @@ def read_numbers(
     good = fits[mark] & (np.asarray(pc.equal(units, unit).fill_null(False)) | is_bare_zero)
     if not good.all():
         return stray(cells, counts, good, name, "a number like the others")
-    # K and M together can only be thousands and millions.
+    # K and M together can only be thousands and millions, but a whole B beside them may be bytes.
+    powers = "kKM" + "B" * int(matches(cells, r"[.,]\d+B").any() or scales.isdisjoint("kK"))
     are_powers = len({_FACTORS[scale] for scale in scales & set("kKMB")}) > 1
-    if unclear := sorted(scales.difference(suffixes, "kKMB" * are_powers)):
+    if unclear := sorted(scales.difference(suffixes, powers * are_powers)):
         return _unclear_suffix(unclear[0], pc.index(parts["scale"], unclear[0]).as_py(), name)
     if matches(cells, r"^\(.*\)$").all() and suffixes.get(")") != -1:
         problem = (
