@@ -2,6 +2,7 @@ from . import probability as probability
 from .core.errors import ConjuraError as ConjuraError
 from .core.errors import ConjuraWarning as ConjuraWarning
 from .data.reading import read_table as read_table
+from .description.result import describe as describe
 from .forecasting.functions import autoregress as autoregress
 from .forecasting.functions import backtest as backtest
 from .forecasting.functions import forecast as forecast

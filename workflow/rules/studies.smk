@@ -76,7 +76,7 @@ rule describe:
 
 
 rule table:
-    """One table, as CSV, Markdown, LaTeX or Parquet."""
+    """One table, as CSV, Markdown, LaTeX, HTML or Parquet."""
     input:
         findings=rules.describe.output.findings,
     output:

@@ -11,6 +11,7 @@ from conjura.core.errors import ConjuraError
 
 # Name: the function as "module:name", and its line in `conjura --help`.
 COMMANDS: dict[str, tuple[str, str]] = {
+    "describe": ("conjura.cli.describe:describe", "Summarise a file's columns, by group."),
     "regress": ("conjura.cli.regress:regress", "Fit a Bayesian linear regression to a file."),
     "forecast": ("conjura.cli.forecast:forecast", "Forecast one series or many, with intervals."),
     "impute": ("conjura.cli.impute:impute", "Fill the blanks of a table, and pool a regression."),

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
 
 
 def print_table(frame: "pd.DataFrame", form: str | None = None) -> None:
-    """Print as `csv`, `json` or `table`; by default a table on a terminal, and CSV otherwise."""
+    """Print as a `table`, `json` or a file's format; by default a table on a terminal, else CSV."""
     from conjura.display import tables
 
     form = form or ("table" if sys.stdout.isatty() else "csv")
-    writers = {"csv": tables.csv_text, "json": tables.json_text, "table": tables.aligned_text}
+    writers = tables.WRITERS | {"json": tables.json_text, "table": tables.aligned_text}
     sys.stdout.flush()
     sys.stdout.buffer.write(writers[form](frame).encode())
     sys.stdout.buffer.flush()

@@ -1,5 +1,6 @@
 """The kinds of study. To add one, register its settings here; study/job.py says what it needs."""
 
+from conjura.description.settings import DescriptionStudy
 from conjura.forecasting.study_settings import ForecastStudy
 from conjura.foundations.classification.settings import ClassificationStudy
 from conjura.foundations.estimation.settings import MeanStudy, ProportionStudy, RateStudy
@@ -10,6 +11,7 @@ from conjura.regression.settings import RegressionStudy
 from conjura.study.settings import Study
 
 KINDS: dict[str, type[Study]] = {
+    "description": DescriptionStudy,
     "regression": RegressionStudy,
     "forecast": ForecastStudy,
     "proportion": ProportionStudy,

@@ -16,7 +16,7 @@ from conjura.pipeline.config.yaml_file import read_yaml, untyped_yaml
 from conjura.study.settings import Study
 
 FigureFormat = Literal["png", "pdf", "svg"]
-TableFormat = Literal["csv", "md", "tex", "parquet"]
+TableFormat = Literal["csv", "md", "tex", "html", "parquet"]
 FIGURE_FORMATS: tuple[str, ...] = get_args(FigureFormat)
 TABLE_FORMATS: tuple[str, ...] = get_args(TableFormat)
 

@@ -1,0 +1,1 @@
+"""The first table of a paper: each column summarised, by group."""

@@ -1,0 +1,99 @@
+"""A table that is worded for a paper, and is still a DataFrame."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from conjura.core.errors import SettingsError, listing
+from conjura.core.files import write_file
+from conjura.display import tables
+
+FilePath = str | os.PathLike[str]
+
+
+class PaperTable(pd.DataFrame):
+    """A DataFrame of rounded text that prints and saves itself as a journal's table.
+
+    Rows and columns can be chosen and renamed as in any DataFrame.
+
+    Attributes
+    ----------
+    numbers : DataFrame
+        The numbers behind the whole table, not rounded, with one value in each cell.
+    """
+
+    _metadata: ClassVar[list[str]] = ["numbers"]
+    numbers: pd.DataFrame
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, numbers: pd.DataFrame, layout: tables.Layout) -> "PaperTable":
+        table = cls(cells)
+        table.numbers, table.attrs[tables.LAYOUT] = numbers, layout
+        return table
+
+    @property
+    def _constructor(self) -> Callable[..., "PaperTable"]:
+        return PaperTable
+
+    @property
+    def note(self) -> str:
+        """What the cells hold, as it is written under the table."""
+        return str(self.attrs.get(tables.LAYOUT, {}).get("note", ""))
+
+    def flat(self) -> pd.DataFrame:
+        """A plain DataFrame with the labels as its first columns, as a study stores a table."""
+        frame = pd.DataFrame(self).rename(columns=str)
+        if layout := self.attrs.get(tables.LAYOUT):
+            frame.attrs[tables.LAYOUT] = layout
+        if isinstance(frame.index, pd.RangeIndex):
+            return frame
+        names = [str(name or "") for name in frame.index.names]
+        if layout:
+            frame.attrs[tables.LAYOUT] = layout | {"stub": len(names)}
+        names = [f"{name} " if name in frame else name for name in names]
+        return frame.rename_axis(names).reset_index(allow_duplicates=True)
+
+    def save(self, path: FilePath) -> None:
+        """Write the table in the format that the file's name asks for.
+
+        Parameters
+        ----------
+        path : str or path
+            It ends in `.csv`, `.md`, `.tex` or `.html`. A file that is there is replaced.
+        """
+        form = Path(path).suffix.lower().removeprefix(".")
+        if form not in tables.WRITERS:
+            endings = listing(f".{known}" for known in tables.WRITERS)
+            raise SettingsError(f"Cannot tell the format of {path}. The endings are {endings}.")
+        self._write(form, path)
+
+    def to_csv(self, path_or_buf: Any = None, **options: Any) -> Any:  # type: ignore[override]
+        """As `save` writes CSV, with text guarded against spreadsheets; or by pandas' options."""
+        if options or hasattr(path_or_buf, "write"):
+            return super().to_csv(path_or_buf, **options)
+        return self._write("csv", path_or_buf)
+
+    def to_markdown(self, buf: FilePath | None = None) -> str | None:  # type: ignore[override]
+        """A pipe table, as text or into the file `buf`."""
+        return self._write("md", buf)
+
+    def to_latex(self, buf: FilePath | None = None) -> str | None:  # type: ignore[override]
+        """A `tabular` for the booktabs package, as text or into the file `buf`."""
+        return self._write("tex", buf)
+
+    def to_html(self, buf: FilePath | None = None) -> str | None:  # type: ignore[override]
+        """HTML that pastes into a word processor, as text or into the file `buf`."""
+        return self._write("html", buf)
+
+    def _write(self, form: str, path: FilePath | None) -> Any:
+        text = tables.WRITERS[form](self.flat())
+        return text if path is None else write_file(path, text)
+
+    def __repr__(self) -> str:
+        return tables.aligned_text(self.flat()).rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return tables.html_text(self.flat())
