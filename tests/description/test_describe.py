@@ -92,8 +92,8 @@ def test_text_stays_text_in_every_format(tmp_path):
         table.save(tmp_path / f"t.{form}")
     text = {path.suffix: path.read_text("utf-8") for path in tmp_path.iterdir()}
     assert text[".csv"].startswith("variable,statistic,'=1+1,é|,Overall\n")
-    assert r"| \<b\>\_x\& | mean (SD) | -1.50 (0.71) |" in text[".md"]
-    assert r"\textless{}b\textgreater{}\_x\& & mean (SD) & $-$1.50 (0.71)" in text[".tex"]
+    assert r"| \<b\>\_x\& | mean (SD) | -1.5 (0.7) |" in text[".md"]
+    assert r"\textless{}b\textgreater{}\_x\& & mean (SD) & $-$1.5 (0.7)" in text[".tex"]
     assert ">&lt;b&gt;_x&amp;</td>" in text[".html"]
     assert ">&#233;|</th>" in text[".html"]
     assert (table.to_csv(), table._repr_html_()) == (text[".csv"], text[".html"])

@@ -69,7 +69,11 @@ def is_label(known: "pd.Series[Any]") -> bool:
     name, is_number = words(known.name), known.dtype.kind in "iuf"
     if not name or (is_number and not (known % 1 == 0).all()):
         return False
-    if name[-1] in _IDS | _PERSONAL or name[0] in ("id", "unnamed") or _JOINED_ID.fullmatch(name[-1]):
+    if (
+        name[-1] in _IDS | _PERSONAL
+        or name[0] in ("id", "unnamed")
+        or _JOINED_ID.fullmatch(name[-1])
+    ):
         return True
     if name[0] in _UNITS and set(name[1:]) <= {"no", "num", "number"}:
         return known.nunique() >= 5 if is_number else known.nunique() > MOST_LEVELS

@@ -77,11 +77,10 @@ def _rows(own: pd.DataFrame, groups: int) -> Iterator[tuple[str, list[str]]]:
     overall = heads.iloc[-1]
     if pd.notna(overall["mean"]):
         spread = overall["sd"] if overall["sd"] > 0 else abs(overall["mean"]) or 1
-        # As journals do: two digits of the sd, but a decimal under 100, and every whole digit.
-        margin = min(spread, 9 if spread < 100 else 90)
-        yield "mean (SD)", _cells(heads[["mean", "sd"]], margin)
+        yield "mean (SD)", _cells(heads[["mean", "sd"]], spread)
         quartiles = heads[["median", "first_quartile", "third_quartile"]]
-        yield "median (quartiles)", _cells(quartiles, margin)
+        spread = min(spread, overall["third_quartile"] - overall["first_quartile"] or spread)
+        yield "median (quartiles)", _cells(quartiles, spread)
     elif pd.notna(overall["distinct"]):
         yield "distinct values", [f"{n:,}" for n in heads["distinct"]]
     for level, each in levels.groupby("level", sort=False):
@@ -91,7 +90,10 @@ def _rows(own: pd.DataFrame, groups: int) -> Iterator[tuple[str, list[str]]]:
         yield "blank", [f"{n:,}" for n in heads["blank"]]
 
 
-def _cells(values: pd.DataFrame, margin: float) -> list[str]:
+def _cells(values: pd.DataFrame, spread: float) -> list[str]:
+    """As journals round: to two digits of the spread, with a decimal if that is under 100."""
+    margin = min(spread, 9 if spread < 100 else 90)
+
     def cell(row: Sequence[Any]) -> str:
         first, *others = (to_margin(value, margin) for value in row)
         return f"{first} ({' to '.join(others)})" if all(others) else first

@@ -79,8 +79,8 @@ def statistics(
         rows += [{"variable": str(name)} | row for row in found]
     frame = pd.DataFrame(rows, columns=_COLUMNS)
     texts, counts = ["variable", "level", "group"], ["count", "distinct", "blank"]
-    frame[texts] = frame[texts].fillna("")
-    return frame.astype(dict.fromkeys(texts, "str") | dict.fromkeys(counts, "Int64"))
+    frame[texts] = frame[texts].astype("str").fillna("")
+    return frame.astype(dict.fromkeys(counts, "Int64"))
 
 
 def _of_column(column: "pd.Series[Any]", groups: Groups, is_category: bool) -> Iterator[_Row]:
