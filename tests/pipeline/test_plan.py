@@ -16,7 +16,7 @@ WORDING = {"words", "charts", "result", "study", "report"}
 LINE = {"kind": "regression", "data": "d.csv", "formula": "y ~ x", "predict": "new.csv"}
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"gallery", "regression"}))
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"gallery"}))
 def test_editing_a_caption_refits_nothing(kind):
     """A fit is redone when a file that it reaches changes, so it must reach no wording."""
     settings = KINDS[kind]

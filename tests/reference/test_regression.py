@@ -37,7 +37,7 @@ def test_nist(shared, name):
     case = json.loads((shared / "cases/nist/certified.json").read_text())[name]
     table = pd.read_csv(shared / "cases/nist" / case["file"])
     for rows in (table, table[::-1], table.sample(frac=1, random_state=0)):
-        posterior = cj.regress(case["formula"], rows).model.posterior
+        posterior = cj.regress(case["formula"], rows, errors="iid").posterior
         assert posterior.terms == list(case["coefficients"])
         tolerance = 10 ** (1.5 - QR_DIGITS[name])
         np.testing.assert_allclose(posterior.mean(), list(case["coefficients"].values()), tolerance)

@@ -39,7 +39,7 @@ def test_checks_stay_quiet_on_a_right_model(design):
     ],
 )
 def test_each_fault_is_found_and_placed(table, response, check, words):
-    fit = cj.regress("y ~ x + z + g", table.assign(y=evaluate(response, table)))
+    fit = cj.regress("y ~ x + z + g", table.assign(y=evaluate(response, table)), errors="iid")
     assert words in failures(fit)[check]
 
 

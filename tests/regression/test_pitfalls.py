@@ -29,7 +29,7 @@ def test_more_predictors_than_rows():
         fit = cj.regress(
             "y ~ 0 + a + b", row, {"coefficients": {"sd": 1}, "scaled": True, "sigma": 3}
         )
-    np.testing.assert_allclose(fit.model.posterior.covariance(), 9 * np.diag([0.5, 1]))
+    np.testing.assert_allclose(fit.posterior.covariance(), 9 * np.diag([0.5, 1]))
     with pytest.raises(cj.ConjuraError, match="n = 1 for p = 2"):
         cj.regress("y ~ 0 + a + b", row)
 
@@ -41,7 +41,7 @@ def test_an_unseen_category_is_never_the_baseline():
 
 
 def test_a_transform_is_not_refitted_on_new_rows():
-    design = cj.regress("y ~ center(x)", FIVE[:3]).model.design
+    design = cj.regress("y ~ center(x)", FIVE[:3]).design
     assert design.matrix(pd.DataFrame({"x": [10]})).tolist() == [[1, 8]]
 
 

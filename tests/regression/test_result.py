@@ -57,7 +57,7 @@ def test_a_logged_response_is_predicted_on_its_own_scale(table, response):
     own, logged = fit.predict(table[:3], original_scale=True), fit.predict(table[:3])
     for column in ("median", "lower", "upper"):
         np.testing.assert_allclose(
-            fit.model.design.outcome(pd.DataFrame({"y": own[column]})), logged[column]
+            fit.design.outcome(pd.DataFrame({"y": own[column]})), logged[column]
         )
     assert (own["mean_lower"] < own["mean"]).all()
     assert (own["mean"] < own["mean_upper"]).all()
@@ -73,10 +73,10 @@ def test_the_mean_on_the_original_scale_is_the_lognormals(table):
 
 @pytest.mark.parametrize("prior", [None, HALF_NORMAL, "ridge", "zellner"])
 def test_updating_equals_one_fit_with_the_first_design(table, prior):
-    first = cj.regress("y ~ center(x) + g", table[:10], prior, "w")
+    first = cj.regress("y ~ center(x) + g", table[:10], prior, "w", errors="iid")
     updated = first.update(table[10:11]).update(table[:0]).update(table[11:])
     table["moved"] = table["x"] - table["x"][:10].mean()
-    whole = cj.regress("y ~ moved + g", table, prior, "w")
+    whole = cj.regress("y ~ moved + g", table, prior, "w", errors="iid")
     np.testing.assert_allclose(updated.summary(), whole.summary(), rtol=1e-7)
     assert updated.loo(table).elpd == pytest.approx(whole.loo().elpd)
     assert (first.rows, updated.rows) == (10, 40)
@@ -116,7 +116,7 @@ def test_a_saved_fit_holds_no_rows_and_answers_alike(table, tmp_path):
     [
         ({"version": 3}, "version 3"),
         ({"format": "x"}, "not a whole fit"),
-        ({"factor": {}}, "damaged"),
+        ({"statistics": {}}, "damaged"),
     ],
 )
 def test_a_file_that_is_not_a_whole_fit_is_refused(table, tmp_path, change, words):
@@ -143,7 +143,8 @@ def test_leave_one_out_equals_refitting(table, name, outlier):
     fit = cj.regress("y ~ x", table, prior, "w")
     found = fit.loo().pointwise
     for label in table.index[:3]:
-        model, row = cj.regress("y ~ x", table.drop(label), prior, "w").model, table.loc[[label]]
+        model = cj.regress("y ~ x", table.drop(label), prior, "w", errors="iid")
+        row = table.loc[[label]]
         predictive = model.posterior.predictive(model.design.matrix(row), row["w"].to_numpy())[0]
         assert found.loc[label, "mean"] == pytest.approx(predictive.mean(), rel=1e-5)
         y = row["y"].item()
@@ -234,7 +235,7 @@ def test_a_bad_contrast_is_refused(table, statement):
 def test_bayesian_r_squared_follows_its_definition(table, formula):
     fit = cj.regress(formula, table)
     draws = fit.draws(4000, seed=5).to_numpy()
-    explained = (draws[:, :-1] @ fit.model.design.matrix(table).T).var(axis=1, ddof=1)
+    explained = (draws[:, :-1] @ fit.design.matrix(table).T).var(axis=1, ddof=1)
     expected = np.mean(explained / (explained + draws[:, -1] ** 2))
     assert fit.r_squared()["mean"] == pytest.approx(expected, abs=0.005)
 

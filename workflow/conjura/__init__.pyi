@@ -13,9 +13,9 @@ from .imputation.result.imputation import impute as impute
 from .imputation.result.pooled import pool_fits as pool_fits
 from .imputation.result.pooling import pool as pool
 from .loading import load as load
+from .regression.functions import compare as compare
+from .regression.functions import regress as regress
 from .regression.priors import Prior as Prior
 from .regression.result.fit import Fit as Fit
-from .regression.result.fit import compare as compare
-from .regression.result.fit import regress as regress
 
 __version__: str

@@ -8,6 +8,7 @@ from conjura.cli.options import (
     read_inputs,
     reading_options,
     refuse_overwriting,
+    source,
 )
 from conjura.cli.output import note, print_table, warn
 from conjura.cli.settings_options import Given, options_from
@@ -17,6 +18,10 @@ from conjura.regression.settings import RegressionStudy
 _NEEDS = {
     "predictions": "--predict",
     "contrasts": "--contrast",
+    "effects": "--effects",
+    "means": "--means",
+    "differences": "--means",
+    "tests": "--tests",
     "comparison": "--compare",
     "models": "--compare",
 }
@@ -41,7 +46,7 @@ def regress(
     given: Given,
     reading: Given,
 ) -> None:
-    """Fit a Bayesian linear regression exactly, and print its posterior or its predictions.
+    """Fit a Bayesian regression, and print its posterior or its predictions.
 
     The model is checked, and whatever is wrong with it is said on stderr.
 
@@ -62,8 +67,8 @@ def regress(
     hdi
         Add highest-density limits to the posterior.
     show
-        The table to print, such as posterior, predictions, contrasts, comparison, models, checks
-        or scores. By default the one that the other options ask for.
+        The table to print, such as posterior, predictions, effects, differences, comparison,
+        checks or scores. By default the one that the other options ask for.
     save
         Also write the fit to this file, for conjura.load.
     """
@@ -71,16 +76,21 @@ def regress(
     settings = parse(RegressionStudy, given | own)
     refuse_overwriting(save, [*input_files(settings).values()])
     offered = settings.names("table")
-    asked = [name for name in ("predictions", "contrasts", "comparison") if name in offered]
+    asked = [name for name in _NEEDS if name in offered and name not in ("differences", "models")]
     chosen = choose_table(show, asked or ["posterior"], offered, _NEEDS)
 
-    from conjura.regression.analysis import Analysis
+    from conjura.data.read import read_with_cells
+    from conjura.regression.fitting import RegressionAnalysis, beside
+    from conjura.regression.model import FORMAT
 
     inputs = read_inputs(settings, reading)
-    analysis = Analysis(settings, inputs["data"], inputs.get("predict"))
+    analysis = RegressionAnalysis(settings, inputs["data"], inputs.get("predict"))
     frame = analysis.posterior(hdi=hdi) if chosen == "posterior" else getattr(analysis, chosen)()
+    if chosen == "predictions":
+        new = input_files(settings)["predict"]
+        frame = beside(read_with_cells(new, source(new, reading))[2], frame)
     if save:
-        analysis.fit.save(save)
+        FORMAT.save(save, analysis.fit.to_stored())
     print_table(frame, format)
     if chosen == "predictions":
         note(

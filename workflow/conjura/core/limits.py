@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from conjura.core.errors import LimitError, SettingsError
 
 DESIGN_COLUMNS = 5_000
+ABSORBED_LEVELS = 2_000_000
 HORIZON = 10_000
 LAG = 20_000
 PATHS = 100_000

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from conjura.core import limits
-from conjura.core.arrays import Floats, Mask
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, LimitError, SettingsError, listing
 from conjura.design import transforms
@@ -123,7 +123,7 @@ class RightSide:
             cells.refuse(self.variables, values, table.index)
         return values
 
-    def fill(self, values: Values, rows: slice, block: Floats) -> None:
+    def fill(self, values: Values, rows: slice | Integers, block: Floats) -> None:
         """Write those rows of X into the first columns of `block`."""
         start = 0
         for _, coding, names, kept in self._parts:
@@ -230,7 +230,7 @@ class RightSide:
                 parts.append(_Part(term, coding, names, kept if len(kept) < added else slice(None)))
         return parts
 
-    def _multiply(self, coding: Coding, values: Values, rows: slice) -> Floats:
+    def _multiply(self, coding: Coding, values: Values, rows: slice | Integers) -> Floats:
         """Products of one column from each variable; the first variable varies fastest."""
         encoded = [self.variables[v].encode(values[v][rows], reduced) for v, reduced in coding]
         product = encoded[0] if encoded else np.ones((1, 1))

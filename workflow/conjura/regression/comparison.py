@@ -1,7 +1,7 @@
 """How well a model accounts for its rows, and which of several does so best."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,23 +10,30 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.design.transforms import as_numbers
 from conjura.regression.gaussian.loo import LeftOut
-from conjura.regression.model import Model
+from conjura.regression.model import LinearModel
 from conjura.regression.priors import Ridge, Zellner
 from conjura.regression.rows import Rows
 
 
-def r_squared(model: Model, count: int, generator: np.random.Generator) -> Floats:
+def r_squared(model: LinearModel, count: int, generator: np.random.Generator) -> Floats:
     """Draws of var(Xβ) / (var(Xβ) + σ²), the Bayesian R² of Gelman and others (2019).
 
     With weights, the variance is weighted, and σ² is that of a row of average weight.
     """
-    factor, (beta, sigma) = model.factor, model.posterior.draw(count, generator)
+    statistics, (beta, sigma) = model.statistics, model.posterior.draw(count, generator)
     if model.design.has_intercept:
-        squares = np.square(beta[:, 1:] @ factor.r[1:-1, 1:-1].T).sum(axis=1)
+        squares = np.square(beta[:, 1:] @ statistics.r[1:-1, 1:-1].T).sum(axis=1)
     else:
-        uncentred = np.square(beta @ factor.r[:-1, :-1].T).sum(axis=1)
-        squares = np.maximum(uncentred - (beta @ factor.totals[:-1]) ** 2 / factor.weight, 0)
-    explained = squares / max(factor.rows - 1, 1)
+        uncentred = np.square(beta @ statistics.r[:-1, :-1].T).sum(axis=1)
+        squares = np.maximum(
+            uncentred - (beta @ statistics.totals[:-1]) ** 2 / statistics.weight, 0
+        )
+    if model.absorbed:
+        squares += (
+            model.absorbed.squares[-1]
+            - np.square(statistics.r[model.design.has_intercept :, -1]).sum()
+        )
+    explained = squares / max(model.rows - 1, 1)
     total = explained + sigma**2
     share: Floats = np.divide(explained, total, out=np.ones(count), where=total > 0)
     return share
@@ -38,32 +45,48 @@ def total_and_error(by_row: Floats) -> tuple[float, float]:
     return float(by_row.sum()), math.sqrt(len(by_row)) * spread
 
 
-def log_bayes_factor(first: Model, second: Model) -> float:
+def log_evidence(model: LinearModel) -> float:
+    _require_likelihood(model)
+    return model.iid.log_evidence()
+
+
+def _require_likelihood(model: LinearModel) -> None:
+    # Under an improper prior, that is the first thing to say.
+    if (model.errors.sandwich and not model.errors.reason) or model.absorbed:
+        cause = "absorbed effects have no prior"
+        if not model.absorbed:
+            cause = f"errors that are {model.errors.name} state no likelihood for the rows"
+        raise ModelError(f"There is no evidence here, as {cause}. Compare by leave-one-out.")
+
+
+def log_bayes_factor(first: LinearModel, second: LinearModel) -> float:
     """log p(y | first) - log p(y | second)."""
     name = first.design.response.name
     is_same = (
         name == second.design.response.name
-        and first.factor.rows == second.factor.rows
+        and first.statistics.rows == second.statistics.rows
         and math.isclose(
             first.response_total,
             second.response_total,
-            abs_tol=1e-10 * first.factor.rows * max(map(abs, first.extent[name])),
+            abs_tol=1e-10 * first.statistics.rows * max(map(abs, first.extent[name])),
         )
     )
     if not is_same:
         raise ModelError("A Bayes factor needs the same response, on one scale, in the same rows.")
+    _require_likelihood(first)
+    _require_likelihood(second)
     # These priors are built for comparison: what they leave improper is shared, and cancels.
     is_shared = (
         all(isinstance(model.prior.coefficients, Zellner | Ridge) for model in (first, second))
-        and first.posterior.improper_parts() == second.posterior.improper_parts()
+        and first.iid.improper_parts() == second.iid.improper_parts()
         and first.prior.sigma == second.prior.sigma
     )
     if is_shared:
-        return first.posterior.log_marginal - second.posterior.log_marginal
-    return first.posterior.log_evidence() - second.posterior.log_evidence()
+        return first.iid.log_marginal - second.iid.log_marginal
+    return first.iid.log_evidence() - second.iid.log_evidence()
 
 
-def rank(candidates: Mapping[str, tuple[Model, Rows, LeftOut]]) -> pd.DataFrame:
+def rank(candidates: Mapping[str, tuple[LinearModel, Rows, LeftOut]]) -> pd.DataFrame:
     """Models by their leave-one-out score, best first. What does not exist is NaN."""
     all_rows = [rows for _, rows, _ in candidates.values()]
     is_one_scale = len({rows.design.response.name for rows in all_rows}) == 1
@@ -91,8 +114,8 @@ def rank(candidates: Mapping[str, tuple[Model, Rows, LeftOut]]) -> pd.DataFrame:
             [
                 *total_and_error(score),
                 *total_and_error(score - scores[best]),
-                math.nan if model.posterior.improper_parts() else model.posterior.log_evidence(),
-                _log_bayes_factor_or_blank(model, models[best]),
+                or_blank(log_evidence, model),
+                or_blank(log_bayes_factor, model, models[best]),
                 len(score),
             ]
             for model, score in zip(models, scores, strict=True)
@@ -103,9 +126,10 @@ def rank(candidates: Mapping[str, tuple[Model, Rows, LeftOut]]) -> pd.DataFrame:
     return table.sort_values("elpd", ascending=False, kind="stable")
 
 
-def _log_bayes_factor_or_blank(model: Model, best: Model) -> float:
+def or_blank(measure: Callable[..., float], *models: LinearModel) -> float:
+    """The evidence or Bayes factor, or NaN where there is none."""
     try:
-        return log_bayes_factor(model, best)
+        return measure(*models)
     except ModelError:
         return math.nan
 

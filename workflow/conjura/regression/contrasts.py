@@ -14,7 +14,7 @@ from conjura.design.levels import Level
 from conjura.design.syntax import spelling
 from conjura.design.variables import Category
 from conjura.probability.numerics.arguments import finite
-from conjura.regression.posterior import Posterior, summarise
+from conjura.regression.posterior import Posterior, WaldTest, summarise
 
 Contrast = str | Mapping[str, float]
 """A statement, or a multiplier by term. Without `<` or `>`, it is compared with zero."""
@@ -133,3 +133,32 @@ def baselines(design: Design) -> dict[str, tuple[str, Level]]:
             if len(absent) == 1:
                 found[variable.factor.columns[0]] = absent[0]
     return found
+
+
+def baseline_terms(design: Design) -> list[str]:
+    return [name for name, _ in baselines(design).values()]
+
+
+def joint_test(
+    posterior: Posterior, term_columns: Mapping[str, list[int]], terms: str | Sequence[str]
+) -> WaldTest:
+    """The joint test of these terms or single coefficients."""
+    exact = {name: [at] for at, name in enumerate(posterior.terms)} | dict(term_columns)
+    known = {spelling(name): columns for name, columns in exact.items()}
+    chosen: dict[int, None] = {}
+    for term in [terms] if isinstance(terms, str) else terms:
+        columns = known.get(spelling(term), known.get(spelling(f"C({term})")))
+        if columns is None:
+            raise SettingsError(f"There is no term {term!r}. {suggest(term, exact)}")
+        chosen |= dict.fromkeys(columns)
+    if not chosen:
+        raise SettingsError("Name at least one term to test.")
+    return posterior.test(list(chosen))
+
+
+def joint_tests(
+    posterior: Posterior, term_columns: Mapping[str, list[int]], sets: Sequence[Sequence[str]]
+) -> pd.DataFrame:
+    tests = {" + ".join(terms): vars(joint_test(posterior, term_columns, terms)) for terms in sets}
+    columns = list(next(iter(tests.values()), WaldTest.__annotations__))[1:]
+    return pd.DataFrame(list(tests.values()), pd.Index(list(tests), name="term"), columns)

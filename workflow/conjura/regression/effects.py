@@ -36,6 +36,13 @@ class Population:
         given = np.ones(len(self.table)) if self.sampling_weights is None else self.sampling_weights
         return np.asarray(given / given.sum())
 
+    def table_of(
+        self, averages: Averages, level: float, *, original_scale: bool = True
+    ) -> pd.DataFrame:
+        index, each = averages
+        values = self.predictor.averages(each, level, original_scale=original_scale)
+        return pd.DataFrame(values, index, ["mean", "sd", "lower", "upper"])
+
     def effects(self, column: str) -> Averages:
         """The mean of ∂E[y]/∂x over the rows; for a category, of each level less the baseline."""
         self._require([column])

@@ -1,6 +1,7 @@
 """Batches of distributions of one number each: what a posterior says of a sum of its terms."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -128,3 +129,36 @@ class Sampled:
         places = (places - places[..., :1]) / (places[..., -1:] - places[..., :1])
         interpolate = np.vectorize(np.interp, [float], signature="(),(n),(n)->()")
         return np.asarray(interpolate(probability, places, ordered))
+
+
+@dataclass(frozen=True)
+class Tabulated:
+    """One distribution, known by its quantiles at an even grid of normal deviates."""
+
+    deviates: Floats
+    values: Floats
+    centre: float
+
+    @classmethod
+    def of(cls, quantile: Callable[[Floats], Floats], mean: float) -> "Tabulated":
+        deviates = np.linspace(-4, 4, 801)
+        return cls(deviates, quantile(special.ndtr(deviates)), mean)
+
+    def mean(self) -> float:
+        return self.centre
+
+    def sd(self) -> float:
+        weights = np.exp(-(self.deviates**2) / 2)
+        return math.sqrt(np.average((self.values - self.centre) ** 2, weights=weights))
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return np.asarray(special.ndtr(np.interp(np.asarray(x), self.values, self.deviates)))
+
+    def pdf(self, x: Floats) -> Floats:
+        """Averaged over a short stretch, as the quantiles may be those of a sample."""
+        half = np.ptp(self.quantile([0.25, 0.75])) / 10 or self.sd() / 10
+        return (self.cdf(x + half) - self.cdf(x - half)) / (2 * half)
+
+    def quantile(self, probability: ArrayLike) -> Floats:
+        deviates = special.ndtri(np.asarray(probability, dtype=float))
+        return np.asarray(np.interp(deviates, self.deviates, self.values))

@@ -14,9 +14,10 @@ from conjura.core.limits import require_level
 from conjura.core.threads import threads_for
 from conjura.design.design import Design
 from conjura.design.syntax import Logarithm
+from conjura.regression.marginals import Marginal, Marginals, Tabulated
+from conjura.regression.options import Missing
 from conjura.regression.posterior import Posterior, summarise
 from conjura.regression.rows import (
-    Missing,
     Weights,
     drop_blanks,
     new_blocks,
@@ -33,6 +34,13 @@ class Block(NamedTuple):
     x: Floats
     offset: Floats
     weights: Floats
+    offset_variance: Floats | None = None
+    """In units of σ², if the offset is an estimate."""
+
+    @property
+    def predictive_weights(self) -> Floats:
+        extra = self.offset_variance
+        return self.weights if extra is None else 1 / (1 / self.weights + extra)
 
 
 Average = Iterable[tuple[pd.DataFrame, Floats]]
@@ -101,7 +109,7 @@ class Predictor:
         )
 
     def _predict(self, block: Block, tail: float, log: Logarithm | None) -> Floats:
-        line = self.posterior.linear(block.x)
+        line = self.line(block)
         quantiles = self.quantiles(block, np.array([[0.5], [tail], [1 - tail]]))
         mean_limits = line.quantile([[tail], [1 - tail]]) + block.offset
         if log is None:
@@ -110,10 +118,21 @@ class Predictor:
         centre = self.posterior.exponential_mean(block.x, log.rate) + block.offset
         return _undo(log, np.vstack([centre + lift, quantiles, mean_limits + lift]))
 
+    def line(self, block: Block) -> Marginals:
+        """The distribution of each row's mean, less its offset."""
+        if block.offset_variance is None:
+            return self.posterior.linear(block.x)
+        return self.posterior.predictive(block.x, 1 / block.offset_variance)
+
     def quantiles(self, block: Block, probabilities: Floats) -> Floats:
         """Those of a new observation in each row; `probabilities` is a column."""
-        observation = self.posterior.predictive(block.x, block.weights)
+        observation = self.posterior.predictive(block.x, block.predictive_weights)
         return observation.quantile(probabilities) + block.offset
+
+    def distribution(self, row: Block) -> Marginal:
+        """That of a new observation in this one row, to be drawn."""
+        mean = float((row.x @ self.posterior.mean() + row.offset)[0])
+        return Tabulated.of(lambda p: self.quantiles(row, p[:, None])[:, 0], mean)
 
     def smearing(self, block: Block, rate: float) -> Floats:
         """log E exp(rate · noise) / rate: what the noise adds to the log of a mean.

@@ -1,14 +1,15 @@
 """The settings of a regression study."""
 
 from collections.abc import Callable, Collection
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from conjura.core.errors import ConjuraError, listing
-from conjura.core.settings import StrictModel, as_invalid
+from conjura.core.settings import StrictModel, as_invalid, parse
 from conjura.data.settings import Source
 from conjura.design.syntax import Logarithm, check_formula, formula_columns, weight_factor
+from conjura.regression.options import Columns, Errors, RegressionOptions
 from conjura.regression.priors import NormalPrior, Prior, Ridge, Zellner
 from conjura.study.outputs import Output, figures, files, tables
 from conjura.study.settings import Study
@@ -65,38 +66,48 @@ class Alternative(StrictModel):
     """Its prior."""
     weights: Weights | Literal[False] | None = None
     """Its weights; `false` for none."""
+    errors: Errors | None = None
+    """Its errors. They replace the study's `cluster` too."""
+    cluster: Columns | None = None
+    """The columns by which its errors are clustered."""
+    absorb: Columns | None = None
+    """The categories that it absorbs; `[]` for none."""
 
 
 class Candidate(NamedTuple):
     """One model of a study, with nothing left to inherit."""
 
     formula: str
-    prior: Prior
+    options: RegressionOptions
     weights: str | None
 
 
-class RegressionStudy(Study):
-    """A Gaussian linear model, with its checks and its rivals."""
+class RegressionStudy(RegressionOptions, Study):
+    """A regression, with its checks and its rivals."""
+
+    wording_keys: ClassVar[frozenset[str]] = Study.wording_keys | {"drawn"}
 
     kind: Literal["regression"] = "regression"
     data: str | Source
     """A path, a data set's name, or a source with its cleaning steps."""
     formula: Formula | Annotated[list[Formula], Field(min_length=1)]
     """Such as `units ~ price + region`. Of a list, the first is reported and all are ranked."""
-    prior: Prior = Field(default_factory=Prior)
-    """By default the reference prior, which has no units."""
     weights: Weights | None = None
     """A column or an expression, such as `1 / x**2`. A row's variance is σ² / weight."""
-    missing: Literal["error", "drop"] = "error"
-    """What to do about rows with a blank in a column that is used."""
     predict: Annotated[list[Row], Field(min_length=1)] | str | Source | None = None
     """The rows to predict: a list such as `[{price: 9.5}]`, a path or a data set."""
     original_scale: bool = False
     """Predict a logged response in its own units."""
     contrasts: list[str] = []
     """Statements to give the probability of, such as `price < 0` or `a - b > 2`."""
+    effects: Columns = []
+    """Predictors whose average effect on the response is wanted."""
+    means: Columns = []
+    """Categories whose marginal means are wanted, with the differences between them."""
+    tests: Columns = []
+    """Terms to test, each with all its levels together."""
     compare: dict[str, Alternative] = {}
-    """Other models by name, each with another formula, prior or weights."""
+    """Other models by name, each with another formula, prior, weights or errors."""
     baseline: bool = True
     """Show statsmodels' least squares beside the posterior."""
     drawn: list[Figure] | None = Field(default=None, alias="figures")
@@ -109,7 +120,9 @@ class RegressionStudy(Study):
             raise ValueError("original_scale needs a logged response, as log(y) or log(y + 1).")
         if MAIN in self.compare:
             raise ValueError(f"compare: {MAIN!r} is the study's own model. Choose another name.")
-        responses = {check_formula(one.formula).response.columns for one in self.models().values()}
+        with as_invalid():
+            models = self.models().values()
+        responses = {check_formula(one.formula).response.columns for one in models}
         if len(responses) > 1:
             raise ValueError("models can be compared only if they have the same response column.")
         for figure, need in self._unmet_needs().items():
@@ -117,6 +130,7 @@ class RegressionStudy(Study):
                 raise ValueError(f"the figure {figure!r} needs {need}.")
         if isinstance(self.predict, list) and not syntax.has_dot:
             needed = [name for name in syntax.columns if name not in syntax.response.columns]
+            needed += self.absorb
             for place, row in enumerate(self.predict):
                 if absent := [name for name in needed if name not in row]:
                     raise ValueError(
@@ -131,16 +145,20 @@ class RegressionStudy(Study):
 
     def models(self) -> dict[str, Candidate]:
         """Every model in full, the study's own first."""
-        own = Candidate(self.main_formula, self.prior, self.weights)
+        own = Candidate(self.main_formula, self.regression_options(), self.weights)
         if isinstance(self.formula, str):
             listed = {MAIN: own}
         else:
             listed = {formula: own._replace(formula=formula) for formula in self.formula}
         for name, other in self.compare.items():
             weights = own.weights if other.weights is None else other.weights or None
-            listed[name] = Candidate(
-                other.formula or own.formula, other.prior or own.prior, weights
-            )
+            changes = {key: value for key, value in other if value is not None}
+            changes = {key: changes[key] for key in changes.keys() & RegressionOptions.model_fields}
+            if changes.keys() & {"errors", "cluster"}:
+                time = self.time if other.errors in ("auto", "serial") else None
+                changes = {"errors": "auto", "cluster": [], "time": time} | changes
+            options = parse(RegressionOptions, dict(own.options) | changes, f"compare.{name}")
+            listed[name] = Candidate(other.formula or own.formula, options, weights)
         return listed
 
     def _unmet_needs(self) -> dict[Figure, str]:
@@ -176,6 +194,9 @@ class RegressionStudy(Study):
         return [
             *tables("posterior", holds_rows=False),
             *tables("contrasts", holds_rows=False, when=self.contrasts),
+            *tables("effects", holds_rows=False, when=self.effects),
+            *tables("means", "differences", holds_rows=False, when=self.means),
+            *tables("tests", holds_rows=False, when=self.tests),
             *tables(
                 "predictions",
                 holds_rows="predict" in self.sources(),
@@ -185,7 +206,7 @@ class RegressionStudy(Study):
             *tables("comparison", "models", holds_rows=False, when=len(self.models()) > 1),
             *tables("checks", "scores", holds_rows=False),
             *figures(*self._figures()),
-            *files("fit.json", holds_rows=False),
+            *files("fit.json", holds_rows=bool(self.absorb)),
         ]
 
     def _figures(self) -> list[str]:
@@ -204,7 +225,11 @@ class RegressionStudy(Study):
         formulas = [self.formula] if isinstance(self.formula, str) else self.formula
         own = (name for formula in formulas for name in formula_columns(formula))
         named = {"formula": list(dict.fromkeys(own)), "weights": weighed(self.weights, present)}
+        named |= self.named_columns() | {"effects": self.effects, "means": self.means}
+        named["sampling_weights"] = weighed(self.sampling_weights, present)
         for name, other in self.compare.items():
+            named[f"compare.{name}.cluster"] = other.cluster or []
+            named[f"compare.{name}.absorb"] = other.absorb or []
             if other.formula:
                 named[f"compare.{name}.formula"] = formula_columns(other.formula)
             named[f"compare.{name}.weights"] = weighed(other.weights or None, present)
@@ -214,6 +239,9 @@ class RegressionStudy(Study):
         if isinstance(self.predict, str | Source):
             return {"data": self.data, "predict": self.predict}
         return {"data": self.data}
+
+    def carried(self) -> list[str]:
+        return [key for key in self.sources() if key == "predict"]
 
     def has_baseline(self) -> bool:
         return self.baseline

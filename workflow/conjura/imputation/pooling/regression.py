@@ -15,10 +15,10 @@ from conjura.imputation.chained.fills import Fills
 from conjura.imputation.planning.variables import with_text_names
 from conjura.imputation.pooling.posterior import PooledPosterior
 from conjura.imputation.pooling.rubin import Rubin
-from conjura.regression.diagnostics.checks import check
+from conjura.regression.diagnostics.verdict import verdict_table
 from conjura.regression.effects import Averages, Population
-from conjura.regression.gaussian.loo import has_leave_one_out, leave_one_out
-from conjura.regression.model import fit_model
+from conjura.regression.fitted import LinearFit, fit_linear
+from conjura.regression.options import RegressionOptions
 from conjura.regression.prediction import Predictor
 from conjura.regression.priors import Prior
 from conjura.regression.rows import Weights, weight_columns
@@ -32,9 +32,11 @@ class PooledModel:
         self.columns = formula_columns(formula, fills.variables)
         self.columns += weight_columns(weights, fills.table)
         with one_thread():
-            first, self.first_rows = fit_model(formula, self.table(0), prior, weights, "error")
-            factors = [first.read(self.table(number), weights)[1] for number in range(1, fills.m)]
-        self.models = [first, *(replace(first, factor=factor) for factor in factors)]
+            options = RegressionOptions(prior=prior, errors="iid")
+            self.first = fit_linear(formula, self.table(0), options, weights)
+            first = self.first.model
+            others = [first.read(self.table(number), weights)[1] for number in range(1, fills.m)]
+        self.models = [first, *(replace(first, statistics=one) for one in others)]
         self.posterior = PooledPosterior.of([model.posterior for model in self.models])
 
     def table(self, number: int) -> pd.DataFrame:
@@ -46,13 +48,13 @@ class PooledModel:
     @property
     def predictor(self) -> Predictor:
         """That of the first table, whose design all share."""
-        return self.models[0].predictor
+        return LinearFit(self.models[0]).predictor
 
     def predict(
         self, new: pd.DataFrame, level: float, weights: Weights, original_scale: bool = False
     ) -> pd.DataFrame:
         each = [
-            model.predictor.predict(new, level, weights, original_scale=original_scale)
+            LinearFit(model).predictor.predict(new, level, weights, original_scale=original_scale)
             for model in self.models
         ]
         pooled = {name: np.array([one[name] for one in each]) for name in each[0].columns}
@@ -72,7 +74,7 @@ class PooledModel:
         return Rubin.of(centres, errors**2, df.min())
 
     def population(self, number: int) -> Population:
-        return Population(self.models[number].predictor, self.table(number))
+        return Population(LinearFit(self.models[number]).predictor, self.table(number))
 
     def averages(
         self, choose: Callable[[Population], Averages], level: float, original_scale: bool
@@ -81,24 +83,19 @@ class PooledModel:
         found = []
         for number, model in enumerate(self.models):
             index, each = choose(self.population(number))
-            found.append(model.predictor.averages(each, level, original_scale=original_scale))
+            found.append(
+                LinearFit(model).predictor.averages(each, level, original_scale=original_scale)
+            )
         mean, _, lower, upper = np.array(found).transpose(2, 0, 1)
         return self._pool(mean, (upper - lower) / 2, level).summary(level).set_axis(index)
 
     def complete_cases(self, level: float) -> pd.DataFrame:
         require_level(level)
-        model = replace(self.models[0], missing="drop")
+        model = self.models[0]
+        model = replace(model, options=model.options.model_copy(update={"missing": "drop"}))
         factor = model.read(with_text_names(self.fills.table), self.weights)[1]
-        return replace(model, factor=factor).posterior.summary(level).assign(rows=factor.rows)
+        return replace(model, statistics=factor).posterior.summary(level).assign(rows=factor.rows)
 
     def checks(self, level: float) -> pd.DataFrame:
-        model, rows = self.models[0], self.first_rows
         with one_thread():
-            left_out = (
-                leave_one_out(model.posterior, rows) if has_leave_one_out(model.posterior) else None
-            )
-            verdicts = list(check(model, rows, left_out, require_level(level), None))
-        columns = {
-            key: [getattr(one, key) for one in verdicts] for key in ("passed", "p_value", "finding")
-        }
-        return pd.DataFrame(columns, pd.Index([one.check for one in verdicts], name="check"))
+            return verdict_table(self.first.verdicts(require_level(level)))

@@ -8,7 +8,7 @@ from scipy import special
 from conjura.core.arrays import Floats
 from conjura.display.chart import Chart, Line, Mark, Panel, Points, Rule
 from conjura.display.digits import percent
-from conjura.regression.diagnostics.residual_checks import Residuals
+from conjura.regression.diagnostics.residuals import Residuals
 
 _BINS = 20
 _QUANTILES = 400

@@ -16,11 +16,10 @@ from conjura.regression.charts import diagnostics as diagnostic_charts
 from conjura.regression.charts import posterior as posterior_charts
 from conjura.regression.charts import prior as prior_charts
 from conjura.regression.charts import response as regression_charts
-from conjura.regression.charts.curves import Effect, adjusted_response, effect
+from conjura.regression.charts.curves import Curve, adjusted_response, curve
 from conjura.regression.charts.response import Along
-from conjura.regression.diagnostics.residual_checks import Residuals
-from conjura.regression.gaussian.loo import has_leave_one_out
-from conjura.regression.result.fit import Fit
+from conjura.regression.diagnostics.residuals import Residuals
+from conjura.regression.fitted import LinearFit
 
 _MOST_EFFECTS = 6
 _LINES = 100
@@ -30,7 +29,7 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 @dataclass(frozen=True)
 class FitCharts:
-    fit: Fit
+    fit: LinearFit
     level: float = 0.95
     seed: int = 0
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -38,21 +37,25 @@ class FitCharts:
     """The least-squares coefficients, to be drawn beside the posterior."""
 
     def builders(self) -> Charts:
-        fit, level, posterior = self.fit, self.level, self.fit.model.posterior
+        model, level, posterior = self.fit.model, self.level, self.fit.model.posterior
         return {
             "coefficients": lambda: posterior_charts.coefficient_chart(
-                fit.summary(level), level, self.response
+                posterior.summary(level), level, self.response
             ),
-            "summary": lambda: posterior_charts.summary_chart(fit.summary(level, hdi=True), level),
+            "summary": lambda: posterior_charts.summary_chart(
+                posterior.summary(level, hdi=True), level
+            ),
             "densities": lambda: posterior_charts.density_chart(posterior, level, self._titles),
-            "priors": lambda: prior_charts.priors_chart(posterior, self._titles),
-            "prior_posterior": lambda: prior_charts.prior_posterior_chart(posterior, self._titles),
+            "priors": lambda: prior_charts.priors_chart(model.iid, self._titles),
+            "prior_posterior": lambda: prior_charts.prior_posterior_chart(
+                model.iid, posterior.coefficients(), self._titles
+            ),
             "prior_predictive": self._prior_predictive,
             "data": lambda: regression_charts.data_chart(
                 self._each_predictor(False), self.response
             ),
             "effects": lambda: regression_charts.effects_chart(
-                self._each_predictor(True), self.response, level, len(fit.model.design.predictors)
+                self._each_predictor(True), self.response, level, len(model.design.predictors)
             ),
             "lines": self._lines,
             "assumption": self._assumption,
@@ -74,14 +77,14 @@ class FitCharts:
         return [f"β{str(place).translate(_SUBSCRIPTS)} ({term})" for place, term in numbered]
 
     @cached_property
-    def _effects(self) -> list[Effect]:
+    def _effects(self) -> list[Curve]:
         model, rows = self.fit.model, self.fit.own_rows
         columns = model.design.predictors[:_MOST_EFFECTS]
-        return [effect(model, rows, column, self.level) for column in columns]
+        return [curve(self.fit.predictor, rows, column, self.level) for column in columns]
 
-    def _along(self, one: Effect, is_adjusted: bool) -> Along:
-        model, rows = self.fit.model, self.fit.own_rows
-        y = adjusted_response(model, rows, one) if is_adjusted and one.is_numeric else rows.y
+    def _along(self, one: Curve, is_adjusted: bool) -> Along:
+        rows, is_moved = self.fit.own_rows, is_adjusted and one.is_numeric
+        y = adjusted_response(self.fit.predictor, rows, one) if is_moved else rows.y
         at = rows.table[one.column]
         observed = pd.Series(y, at.to_numpy(dtype=float) if one.is_numeric else at.array)
         label = self.labels.get(one.column, one.column)
@@ -91,7 +94,7 @@ class FitCharts:
     def _each_predictor(self, is_adjusted: bool) -> list[Along]:
         return [self._along(one, is_adjusted) for one in self._effects]
 
-    def _first_numeric(self, figure: str) -> Effect:
+    def _first_numeric(self, figure: str) -> Curve:
         for one in self._effects:
             if one.is_numeric:
                 return one
@@ -100,31 +103,36 @@ class FitCharts:
     def _lines(self) -> Chart:
         one, model = self._first_numeric("lines"), self.fit.model
         beta, _ = model.posterior.draw(_LINES, stream(self.seed, "lines"))
-        ols = None if self.ols is None else one.x @ self.ols
+        ols = None if self.ols is None else one.block.x @ self.ols + one.block.offset
         along, predictors = self._along(one, True), len(model.design.predictors)
-        return regression_charts.lines_chart(along, beta @ one.x.T, ols, self.response, predictors)
+        lines = beta @ one.block.x.T + one.block.offset
+        return regression_charts.lines_chart(along, lines, ols, self.response, predictors)
 
     def _assumption(self) -> Chart:
         one, model = self._first_numeric("assumption"), self.fit.model
-        sigma = float(model.posterior.sigma.quantile(0.5))
-        is_known = model.posterior.conditional.noise_prior.family == "known"
+        sigma = model.iid.median_sigma()
+        is_known = model.iid.conditional.noise_prior.family == "known"
         return regression_charts.assumption_chart(
-            self._along(one, True), sigma / np.sqrt(one.weights), self.response, is_known
+            self._along(one, True), sigma / np.sqrt(one.block.weights), self.response, is_known
         )
 
     def _prior_predictive(self) -> Chart:
         model, rows = self.fit.model, self.fit.own_rows
         generator = stream(self.seed, "prior_predictive")
-        beta, sigma = model.posterior.draw_prior(_PRIOR_DRAWS, generator)
+        beta, sigma = model.iid.draw_prior(_PRIOR_DRAWS, generator)
         ranks = np.linspace(0, len(rows) - 1, _PRIOR_ROWS).round().astype(int)
         chosen = np.argsort(rows.y, kind="stable")[ranks]
         noise = generator.standard_normal((_PRIOR_DRAWS, _PRIOR_ROWS)) * sigma[:, None]
-        means = beta @ model.design.matrix(rows.table.iloc[chosen]).T
+        means = beta @ rows.take(chosen).T + (rows.y - rows.target)[chosen]
         simulated = means + noise / np.sqrt(rows.precisions[chosen])
         return prior_charts.prior_predictive_chart(simulated, rows.y, self.response, self.level)
 
     def _of_residuals(self, build: Callable[[Residuals, str, float], Chart]) -> Chart:
-        if not has_leave_one_out(self.fit.model.posterior):
+        if not self.fit.has_left_out:
             return diagnostic_charts.exact_fit_chart(self.fit.own_rows.y, self.response)
-        model, rows, left_out = self.fit.left_out
-        return build(Residuals(model.posterior, rows, left_out), self.response, self.level)
+        fit = self.fit
+        return build(
+            Residuals(fit.model.iid, fit.own_rows, fit.left_out, fit.residuals),
+            self.response,
+            self.level,
+        )

@@ -12,6 +12,7 @@ from conjura.display.digits import number, percent
 from conjura.probability.numerics.mixture import Mixture
 from conjura.regression.charts.posterior import MOST_PANELS, density, first_of, span
 from conjura.regression.gaussian.posterior import GaussianPosterior
+from conjura.regression.marginals import Marginals
 
 _CURVES = 30
 _GIVEN_SIGMA = " A prior that scales with σ is drawn with σ at its posterior median."
@@ -45,15 +46,17 @@ def priors_chart(posterior: GaussianPosterior, titles: Sequence[str]) -> Chart:
     return Chart(panels, caption, f"Before the data, {reading}.")
 
 
-def prior_posterior_chart(posterior: GaussianPosterior, titles: Sequence[str]) -> Chart:
+def prior_posterior_chart(
+    posterior: GaussianPosterior, marginals: Marginals, titles: Sequence[str]
+) -> Chart:
     """Each proper prior with its posterior, both scaled to a peak of 1 so that both show."""
-    priors, marginals, panels, ratios = _proper(posterior), posterior.coefficients(), [], []
+    priors, panels, ratios = _proper(posterior), [], []
     for at, prior in list(priors.items())[: MOST_PANELS - 1]:
         after = marginals[at]
         x = np.union1d(span(prior), span(after))
         marks = [_to_peak(density(prior, x, "Prior", 1)), _to_peak(density(after, x, "Posterior"))]
         panels.append(Panel(marks, titles[at], "Relative density"))
-        (low, high), (new_low, new_high) = prior.interval(), after.interval()
+        (low, high), (new_low, new_high) = prior.interval(), after.quantile([0.025, 0.975])
         ratios.append(float((new_high - new_low) / (high - low)) if high > low else 0.0)
     remarks = _remarks(posterior, len(panels), len(priors))
     noise_prior, sigma = posterior.conditional.noise_prior, posterior.sigma

@@ -1,4 +1,4 @@
-"""Every check of a fit, in the order in which they are reported."""
+"""Every check of a linear model."""
 
 import math
 from collections.abc import Iterator
@@ -9,57 +9,79 @@ from scipy import special
 
 from conjura.core.errors import listing
 from conjura.design.transforms import as_numbers
+from conjura.regression.diagnostics import residual_checks
 from conjura.regression.diagnostics.curvature import curvature
+from conjura.regression.diagnostics.dependence import dependence
 from conjura.regression.diagnostics.prior_checks import check_prior
-from conjura.regression.diagnostics.residual_checks import LEAST_RESIDUAL_DF, Residuals
-from conjura.regression.diagnostics.verdict import ALARM, Verdict
+from conjura.regression.diagnostics.residuals import Residuals
+from conjura.regression.diagnostics.verdict import ALARM, Verdict, weightiest_first
 from conjura.regression.gaussian.loo import LeftOut
-from conjura.regression.model import Model
-from conjura.regression.rows import Rows, new_blocks
+from conjura.regression.model import LinearModel
+from conjura.regression.new_rows import LinearPredictor
+from conjura.regression.rows import Rows
 
+_LEAST_DF = 5
 _MARGIN = 0.1  # of a predictor's range; new rows from the same source stray a little past it
 _LEVERAGE_FACTOR = 3
 _NOTABLE_SHARE = 0.01
 
 
 def check(
-    model: Model, rows: Rows, left_out: LeftOut | None, level: float, new: pd.DataFrame | None
-) -> Iterator[Verdict]:
+    model: LinearModel,
+    predictor: LinearPredictor,
+    rows: Rows,
+    left_out: LeftOut | None,
+    level: float,
+    new: pd.DataFrame | None,
+) -> list[Verdict]:
     """`left_out` is None if there is none; `new` holds rows that are to be predicted."""
-    residuals = left_out and Residuals(model.posterior, rows, left_out)
-    if residuals and residuals.df >= LEAST_RESIDUAL_DF and np.ptp(residuals.scores) > 0:
-        yield from residuals.coverage(level)
+    residuals = Residuals(model.iid, rows, left_out, predictor.residuals) if left_out else None
+    verdicts = [*_of_residuals(model, residuals, level), *check_prior(model)]
+    means = np.empty(0)
+    if new is not None and model.options.missing == "drop":
+        new = new.dropna(subset=[name for name in predictor.columns if name in new])
+    if new is not None and len(new):
+        means, variances = _moments(model, predictor, new)
+        verdicts.append(_extrapolation(model, rows, left_out, new, variances))
+    if residuals and model.design.response.is_plain:
+        verdicts += _sign(model, residuals, means)
+    return weightiest_first(verdicts)
+
+
+def _of_residuals(
+    model: LinearModel, residuals: Residuals | None, level: float
+) -> Iterator[Verdict]:
+    if residuals and residuals.df >= _LEAST_DF and np.ptp(residuals.scores) > 0:
+        yield from residual_checks.coverage(model, residuals, level)
         yield curvature(residuals)
-        yield residuals.spread()
-        yield residuals.tails()
-        yield residuals.influence()
-        yield residuals.serial_correlation()
-    elif not model.posterior.is_exact:
-        yield Verdict("residuals", False, "Too few rows are spare to check the model against them.")
+        yield residual_checks.spread(model, residuals)
+        yield residual_checks.tails(residuals)
+        yield residual_checks.influence(model, residuals)
+        yield from dependence(model, residuals)
+    elif not model.iid.is_exact:
+        finding = "Too few rows are left over to check the model against. Add rows, or drop terms."
+        yield Verdict("residuals", False, finding)
     else:
         finding = "The fit is exact, so sigma is 0. Is the response computed from the predictors?"
-        yield Verdict("residuals", False, finding)
-    yield from check_prior(model)
-    means = np.empty(0)
-    if new is not None and len(new):
-        means, variances = _moments(model, new)
-        yield _extrapolation(model, rows, left_out, new, variances)
-    if left_out and model.design.response.is_plain:
-        yield from _sign(model, rows, left_out, means)
+        yield Verdict("residuals", False, finding, size=math.inf)
 
 
-def _moments(model: Model, new: pd.DataFrame) -> np.ndarray:
-    """The mean of x · β in each row, and its variance in units of σ²."""
-    posterior, result = model.posterior, np.empty((2, len(new)))
+def _moments(model: LinearModel, predictor: LinearPredictor, new: pd.DataFrame) -> np.ndarray:
+    """The mean of each row, and the variance of its x · β in units of σ²."""
+    posterior, result = model.iid, np.empty((2, len(new)))
     noise = np.where(posterior.components.noise > 0, posterior.components.noise, 1)
-    for part, x in new_blocks(model.design, new, len(noise)):
-        line = posterior.linear(x)
-        result[:, part] = line.mean(), (line.scales / noise) ** 2 @ line.weights
+    for part, block in predictor.blocks(new, None):
+        line = posterior.linear(block.x)
+        result[:, part] = line.mean() + block.offset, (line.scales / noise) ** 2 @ line.weights
     return result
 
 
 def _extrapolation(
-    model: Model, rows: Rows, left_out: LeftOut | None, new: pd.DataFrame, variances: np.ndarray
+    model: LinearModel,
+    rows: Rows,
+    left_out: LeftOut | None,
+    new: pd.DataFrame,
+    variances: np.ndarray,
 ) -> Verdict:
     outside, reasons = np.zeros(len(new), dtype=bool), []
     for name, (low, high) in model.extent.items():
@@ -75,21 +97,22 @@ def _extrapolation(
         return Verdict("extrapolation", True, "The new rows are like those that were fitted.")
     finding = (
         f"The model extrapolates for {outside.sum():,} of {len(new):,} new rows (labelled "
-        f"{listing(new.index[outside], 3)}): {'; '.join(reasons[:3])}. The intervals assume that "
-        "its form still holds there."
+        f"{listing(new.index[outside], 3)}): {'; '.join(reasons[:3])}. Their intervals assume "
+        "that the model's form still holds there. Fit rows like them, or leave them out."
     )
     return Verdict("extrapolation", False, finding)
 
 
-def _sign(model: Model, rows: Rows, left_out: LeftOut, new_means: np.ndarray) -> Iterator[Verdict]:
+def _sign(model: LinearModel, residuals: Residuals, new_means: np.ndarray) -> Iterator[Verdict]:
     """If the response never changes sign, does the model expect it to?"""
-    name = model.design.response.name
+    name, rows, left_out = model.design.response.name, residuals.rows, residuals.left_out
     low, high = model.extent[name]
     if low < 0 < high:
         return
     side, other = (1, "negative") if high > 0 else (-1, "positive")
-    sds = model.posterior.sigma.quantile(0.5) / np.sqrt(rows.precisions)
-    expected = float(special.ndtr(-side * left_out.fitted / sds).sum())
+    zeros = -left_out.fitted / residuals.noise
+    zeros = residuals.followed.shape.deviate(zeros) if residuals.followed else zeros
+    expected = float(special.ndtr(side * zeros).sum())
     p_value, wrong = math.exp(-expected), int((side * new_means < 0).sum())
     faults = []
     if p_value < ALARM and expected > _NOTABLE_SHARE * len(rows):
@@ -98,10 +121,12 @@ def _sign(model: Model, rows: Rows, left_out: LeftOut, new_means: np.ndarray) ->
         faults += [f"predicts a {other} mean for {100 * share:.1f}%"] * bool(share)
     faults += [f"predicts a {other} mean for {wrong:,} of the new rows"] * bool(wrong)
     if not faults:
-        yield Verdict("sign", True, f"Like the data, predictions are seldom {other}.", p_value)
+        finding = f"The model expects {other} values in {expected / len(rows):.1%} of the rows."
+        yield Verdict("sign", True, finding, p_value)
         return
+    cure = residual_checks.other_family(name, rows.y) if side > 0 else f"Model log(-{name})."
     finding = (
         f"{name} is never {other} in the data, but the model {' and '.join(faults)}. "
-        "If that is impossible, model its log, or let the spread shrink with weights."
+        f"That matters if it cannot be. {cure}"
     )
-    yield Verdict("sign", False, finding, p_value)
+    yield Verdict("sign", False, finding, p_value, 0.25, () if wrong else ("curvature", "spread"))

@@ -1,13 +1,17 @@
 """The check for curvature: would the square or cube of a predictor, or of the fit, earn a place?"""
 
+import math
+
 import numpy as np
 
-from conjura.core.arrays import Floats, Integers
+from conjura.core.arrays import Floats, Integers, Mask
+from conjura.core.expressions import quote_name
 from conjura.probability.numerics.student import standard_cdf
-from conjura.regression.diagnostics.residual_checks import FITTED, Residuals
+from conjura.regression.diagnostics.residuals import FITTED, Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
 
 _NOTABLE_SHARE = 0.01  # of the residual variance
+_FEW_VALUES = 6
 _LEADERS = 3
 _TIED = 1 - 1e-6
 
@@ -23,14 +27,36 @@ def curvature(residuals: Residuals) -> Verdict:
     tail = 2 * float(standard_cdf(-t[worst], curves.df))
     p_value = bonferroni(tail, max(int(curves.is_new.sum()), 1))
     share, name = min(curves.explained[worst] / curves.total, 1), names[worst % len(names)]
-    if p_value >= ALARM or share < _NOTABLE_SHARE:
-        return Verdict("curvature", True, "The residuals show no curvature that matters.", p_value)
-    remedy = "an interaction" if name == FITTED else f"a power or a spline of {name}"
-    finding = (
-        f"The residuals curve with {name}: a curve would explain {100 * share:.0f}% of what "
-        f"the model leaves. Try {remedy}, or a transformed response."
+    if p_value >= ALARM:
+        return Verdict("curvature", True, "The residuals show no curvature beyond chance.", p_value)
+    percent = f"{share:.0%}" if share > 0.1 else f"{share:.1%}"
+    finding = f"The residuals curve with {name}: a curve would explain {percent} of their variance"
+    if share < _NOTABLE_SHARE:
+        return Verdict("curvature", True, f"{finding}, which is too little to matter.", p_value)
+    square = worst % len(names)
+    is_new = curves.is_new[[square, square + len(names)]]
+    size = math.sqrt(share * residuals.df / len(residuals.posterior.terms))
+    return Verdict(
+        "curvature", False, f"{finding}. {_cure(residuals, name, is_new)}", p_value, size
     )
-    return Verdict("curvature", False, finding, p_value)
+
+
+def _cure(residuals: Residuals, name: str, is_new: Mask) -> str:
+    """What to put in the formula, as suits the column; `is_new` is of its square and its cube."""
+    design = residuals.rows.design
+    if name == FITTED:
+        response = design.response
+        can_log = response.is_plain and bool(residuals.rows.y.min() > 0)
+        first, *others = map(quote_name, design.predictors)
+        cures = [f"model log({response.name})"] * can_log
+        cures += [f"add an interaction, such as {first}:{other}" for other in others[:1]]
+        cure = ", or ".join(cures or [f"replace {first} with cr({first}, df=5)"])
+        return f"{cure[0].upper()}{cure[1:]}."
+    column, distinct = quote_name(name), len(np.unique(residuals.directions[name]))
+    if distinct <= _FEW_VALUES:
+        return f"Replace {column} in the formula with C({column})."
+    powers = " + ".join(f"I({column}**{power})" for power in np.array([2, 3])[is_new])
+    return f"Add {powers} to the formula, or replace {column} with a spline: cr({column}, df=5)."
 
 
 class _Curves:

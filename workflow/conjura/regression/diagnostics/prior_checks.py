@@ -11,7 +11,7 @@ from conjura.core.errors import listing
 from conjura.probability.numerics.student import standard_cdf
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
 from conjura.regression.gaussian.posterior import GaussianPosterior, solve
-from conjura.regression.model import Model
+from conjura.regression.model import LinearModel
 from conjura.regression.posterior import SIGMA
 from conjura.regression.priors import JointNormal, NormalPrior, Prior, Ridge, Sigma, Zellner
 
@@ -19,11 +19,11 @@ _WIDENING = 2.0
 _NOTABLE_MOVE = 0.5  # posterior sds
 
 
-def check_prior(model: Model) -> Iterator[Verdict]:
+def check_prior(model: LinearModel) -> Iterator[Verdict]:
     """Nothing under a wholly improper prior, which has no scale to be wrong about, or if σ is 0."""
-    posterior = model.posterior
+    posterior = model.iid
     if posterior.svd.unidentified.any():
-        yield Verdict("identification", False, only_the_prior(posterior))
+        yield Verdict("identification", False, only_the_prior(posterior), size=math.inf)
     if len(posterior.improper_parts()) <= len(posterior.terms) and not posterior.is_exact:
         yield _conflict(posterior)
         yield _sensitivity(model)
@@ -66,7 +66,7 @@ def _conflict(posterior: GaussianPosterior) -> Verdict:
         f"The prior conflicts with the data on {listing(names, 6)}: the rows point to values that "
         "it all but rules out. Check its units, or widen it."
     )
-    return Verdict("prior_conflict", False, finding, p_value)
+    return Verdict("prior_conflict", False, finding, p_value, 3)
 
 
 def _sigma_surprise(posterior: GaussianPosterior, estimate: float, df: float) -> float:
@@ -83,11 +83,11 @@ def _sigma_surprise(posterior: GaussianPosterior, estimate: float, df: float) ->
     return float(2 * min(above, 1 - above) if is_bounded_below else above)
 
 
-def _sensitivity(model: Model) -> Verdict:
+def _sensitivity(model: LinearModel) -> Verdict:
     """Solve again with every prior twice as wide, and see how far the medians move."""
-    design, posterior = model.design, model.posterior
+    design, posterior = model.design, model.iid
     other = solve(
-        model.factor, _widened(model.prior, model.factor.rows), design.terms, design.groups
+        model.statistics, _widened(model.prior, model.statistics.rows), design.terms, design.groups
     )
     places = special.ndtr([-1, 0, 1])
     (low, centre, high), (_, moved, _) = (
@@ -100,14 +100,16 @@ def _sensitivity(model: Model) -> Verdict:
     if moves[worst] <= _NOTABLE_MOVE:
         finding = f"{opening}, no estimate moves by more than {moves[worst]:.2f} posterior sd."
         return Verdict("prior_sensitivity", True, finding)
-    advice = "Be sure of that prior."
+    advice = "Be sure of that prior, or widen it."
     if name == SIGMA and isinstance(model.prior.coefficients, Ridge):
         advice = "So few rows cannot tell noise from many small effects: add rows, or give sigma."
     finding = (
         f"The answer is sensitive to the prior. {opening}, {name!r} moves from {centre[worst]:.4g} "
         f"to {moved[worst]:.4g}, which is {moves[worst]:.1f} posterior sd. {advice}"
     )
-    return Verdict("prior_sensitivity", False, finding)
+    return Verdict(
+        "prior_sensitivity", False, finding, size=float(moves[worst]), follows=("prior_conflict",)
+    )
 
 
 def _widened(prior: Prior, rows: int) -> Prior:

@@ -60,15 +60,20 @@ def leave_one_out(posterior: GaussianPosterior, rows: Rows) -> LeftOut:
             "Leave-one-out has no answer here: the fit is exact, or would be without one row. "
             "Add rows, or give proper priors."
         )
-    precisions, result = rows.precisions, np.empty((5, len(rows)))
+    result, ones = np.empty((5, len(rows))), np.broadcast_to(1.0, len(rows))
+    weights = ones if rows.fit_weights is None else rows.fit_weights
+    precisions = ones if rows.weights is None else rows.weights
     for part, x in rows.blocks(4 * len(posterior.components.noise)):
-        given = x, rows.y[part], precisions[part]
+        absorbed = np.broadcast_to(rows.absorbed_leverage(part), len(x))
+        given = x, rows.target[part], weights[part], precisions[part], absorbed
         block = _Block(posterior.svd, posterior.components, *given)
         result[:, part] = block.summarise()
         # Without an outlying row, σ may lie beyond the fit's grid. Such a row gets its own.
         for row in np.flatnonzero(block.is_at_edge()) if posterior.grid else ():
             alone = _on_own_grid(posterior, *(one[row : row + 1] for one in given))
             result[2:, part.start + row] = alone[2:, 0]
+    if rows.target is not rows.y:
+        result[[0, 2]] += rows.y - rows.target
     return LeftOut(*result)
 
 
@@ -80,12 +85,19 @@ class _Block:
     """
 
     def __init__(
-        self, svd: SVD, components: Components, x: Floats, y: Floats, weights: Floats
+        self,
+        svd: SVD,
+        components: Components,
+        x: Floats,
+        y: Floats,
+        weights: Floats,
+        precisions: Floats,
+        absorbed: Floats,
     ) -> None:
         self.prior_weights, self.y, df = components.weights, y, components.df
         flat, singular_values = svd.flat, svd.singular_values
         offsets, loadings = x @ svd.origin, x @ svd.basis
-        of_flat = weights * np.einsum("ij,ij->i", loadings[:, :flat], loadings[:, :flat])
+        of_flat = absorbed + weights * np.einsum("ij,ij->i", loadings[:, :flat], loadings[:, :flat])
         free, errors = (1 - of_flat)[:, None], (y - offsets)[:, None]
         self.fitted, self.leverage, self.is_alone = offsets, of_flat, of_flat > _ALONE
         if len(seen := np.flatnonzero(singular_values)):
@@ -103,7 +115,7 @@ class _Block:
             errors = np.where(is_met, 0, errors) + units @ (held * effects).T
             self.is_alone = self.is_alone if is_saturated else self.leverage > _ALONE
         free = np.maximum(free, _LEAST_FREE)
-        self.errors, scales = errors / free, components.noise / np.sqrt(weights[:, None] * free)
+        self.errors, scales = errors / free, components.noise / np.sqrt(precisions[:, None] * free)
         self._rest: Floats | float = 1.0
         if math.isfinite(df):
             # The row's share of the sum of squares goes with it, as does one degree of freedom.

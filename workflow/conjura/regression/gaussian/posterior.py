@@ -69,10 +69,6 @@ class GaussianPosterior(Posterior):
         return self.components.df
 
     @property
-    def lattice(self) -> QuadratureGrid | None:
-        return self.grid
-
-    @property
     def size(self) -> int:
         return len(self.components.weights)
 
@@ -207,6 +203,21 @@ class GaussianPosterior(Posterior):
         logs = np.log(given.weights) + given.df * (np.log(ratios) - ratios**2 / 2)
         spreads, noise = given.spreads / ratios[:, None], given.noise / ratios
         return replace(given, weights=softmax(logs), spreads=spreads, noise=noise, df=math.inf)
+
+    def hat_root(self) -> Floats:
+        """B, such that a row's leverage is its weight times the squared length of x · B."""
+        given = self.at_median_sigma()
+        return np.asarray(self.svd.basis * (given.weights @ given.spreads / given.noise[0]))
+
+    def whitened_prior(self) -> tuple[Floats, Floats]:
+        """L and m, such that the prior is L β ~ N(m, I), with σ and a ridge's τ held typical."""
+        prior, given = self.coefficient_prior, self.components
+        stretch = 1.0
+        if prior.scaled:
+            stretch = self.median_sigma() / math.exp(given.weights @ np.log(given.penalties))
+        root = np.diag(prior.root) if prior.root.ndim == 1 else prior.root
+        whitener = np.linalg.inv(root * stretch)
+        return whitener @ np.eye(len(self.terms))[~prior.flat], whitener @ prior.mean
 
     def improper_parts(self) -> list[str]:
         """The parameters whose prior does not integrate to one."""

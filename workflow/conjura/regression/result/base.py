@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from conjura.core import limits
-from conjura.core.errors import SettingsError, suggest
+from conjura.core.errors import SettingsError
 from conjura.core.seeds import stream
-from conjura.design.syntax import INTERCEPT, spelling
+from conjura.design.design import Design
+from conjura.design.syntax import INTERCEPT
 from conjura.display.displayed import Charts, Displayed
 from conjura.regression import contrasts
 from conjura.regression.charts import posterior as posterior_charts
@@ -111,17 +112,7 @@ class Result(Displayed):
         WaldTest
             The F `statistic`, its degrees of freedom `df_terms` and `df`, and the `p_value`.
         """
-        exact = {name: [at] for at, name in enumerate(self.posterior.terms)} | self._term_columns()
-        known = {spelling(name): columns for name, columns in exact.items()}
-        chosen: dict[int, None] = {}
-        for term in [terms] if isinstance(terms, str) else terms:
-            columns = known.get(spelling(term), known.get(spelling(f"C({term})")))
-            if columns is None:
-                raise SettingsError(f"There is no term {term!r}. {suggest(term, exact)}")
-            chosen |= dict.fromkeys(columns)
-        if not chosen:
-            raise SettingsError("Name at least one term to test.")
-        return self.posterior.test(list(chosen))
+        return contrasts.joint_test(self.posterior, self._term_columns(), terms)
 
     def tests(self, together: Sequence[Sequence[str]] = ()) -> pd.DataFrame:
         """Test each term of the formula, with all the other terms kept.
@@ -137,9 +128,7 @@ class Result(Displayed):
             A row for each test, with the fields that `test` gives.
         """
         own = [[term] for term, its in self._term_columns().items() if its and term != INTERCEPT]
-        tests = {" + ".join(terms): vars(self.test(terms)) for terms in [*own, *together]}
-        columns = list(next(iter(tests.values()), WaldTest.__annotations__))[1:]
-        return pd.DataFrame(list(tests.values()), pd.Index(list(tests), name="term"), columns)
+        return contrasts.joint_tests(self.posterior, self._term_columns(), [*own, *together])
 
     def draws(self, n: int = 4000, seed: int = 0) -> pd.DataFrame:
         """Draw from the posterior.
@@ -232,8 +221,12 @@ class FormulaResult(Result):
         return self.predictor.posterior
 
     @property
+    def design(self) -> Design:
+        return self.predictor.design
+
+    @property
     def formula(self) -> str:
-        return self.predictor.design.formula
+        return self.design.formula
 
     def predict(
         self,
@@ -333,12 +326,10 @@ class FormulaResult(Result):
         return self._table(self._population().differences(names), level, original_scale)
 
     def _table(self, averages: Averages, level: float, original_scale: bool) -> pd.DataFrame:
-        index, each = averages
-        values = self.predictor.averages(each, level, original_scale=original_scale)
-        return pd.DataFrame(values, index, ["mean", "sd", "lower", "upper"])
+        return self._population().table_of(averages, level, original_scale=original_scale)
 
     def _term_columns(self) -> dict[str, list[int]]:
-        return self.predictor.design.groups
+        return self.design.groups
 
     def _baseline_terms(self) -> list[str]:
-        return [name for name, _ in contrasts.baselines(self.predictor.design).values()]
+        return contrasts.baseline_terms(self.design)

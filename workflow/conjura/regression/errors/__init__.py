@@ -1,0 +1,1 @@
+"""Errors that are not independent and equal: robust, clustered, serial and survey ones."""

@@ -1,0 +1,166 @@
+"""A regression study's tables in plain words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from conjura.core.errors import DataError
+from conjura.display.certainty import chance, with_interval
+from conjura.display.digits import count, number, percent
+from conjura.regression.charts.posterior import leading_term
+from conjura.regression.fitted import LinearFit
+from conjura.regression.settings import RegressionStudy
+from conjura.study.findings import Table
+
+_CLEAR_LEAD = 2  # standard errors
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Each method named for a table gives that table its caption and its reading."""
+
+    settings: RegressionStudy
+    fit: LinearFit
+    new: pd.DataFrame | None
+
+    def answer(self, tables: Mapping[str, Table]) -> str:
+        opening = f"{self.settings.main_formula} was fitted to {count(self.fit.model.rows, 'row')}."
+        told = ("posterior", "contrasts", "predictions", "comparison")
+        return " ".join([opening, *(tables[name].reading for name in told if name in tables)])
+
+    @property
+    def _level(self) -> str:
+        return percent(self.settings.level)
+
+    def _estimate(self, row: "pd.Series[float]") -> str:
+        return with_interval(row["mean"], row["lower"], row["upper"], self.settings.level)
+
+    def posterior(self, frame: pd.DataFrame) -> Table:
+        caption = (
+            f"Each term's mean and sd, with its {self._level} credible interval in two forms: "
+            "equal tails (lower, upper) and highest density (hdi_lower, hdi_upper)."
+        )
+        return Table(frame, caption, leading_term(frame.set_index("term"), self.settings.level))
+
+    def contrasts(self, frame: pd.DataFrame) -> Table:
+        caption = (
+            "The posterior of each sum of terms, and the probability of the statement about it "
+            "(without < or >, that it is above zero)."
+        )
+        statement, probability = frame.iloc[0][["contrast", "probability"]]
+        statement += " > 0" * (not set(statement) & set("<>"))
+        return Table(frame, caption, f"The probability that {statement} is {chance(probability)}.")
+
+    def effects(self, frame: pd.DataFrame) -> Table:
+        caption = (
+            f"How the mean response changes with each predictor, averaged over the rows, with "
+            f"{self._level} intervals: by the unit for a number, and from the baseline for a level."
+        )
+        first = frame.iloc[0]
+        subject = f"{first['predictor']} {first['level']}".strip()
+        return Table(frame, caption, f"The average effect of {subject} is {self._estimate(first)}.")
+
+    def means(self, frame: pd.DataFrame) -> Table:
+        caption = (
+            f"The mean response at each level, with {self._level} intervals. The levels of other "
+            "categories count equally, and numbers are held at their means."
+        )
+        top = frame.iloc[int(frame["mean"].argmax())]
+        reading = (
+            f"It is highest where {top['predictor']} is {top['level']}: {self._estimate(top)}."
+        )
+        return Table(frame, caption, reading)
+
+    def differences(self, frame: pd.DataFrame) -> Table:
+        caption = f"The difference between each pair of means, with {self._level} intervals."
+        clear = int(((frame["lower"] > 0) | (frame["upper"] < 0)).sum())
+        return Table(frame, caption, f"Intervals that exclude zero: {clear:,} of {len(frame):,}.")
+
+    def tests(self, frame: pd.DataFrame) -> Table:
+        caption = (
+            "The F test that all of a term's coefficients are zero, with the other terms kept."
+        )
+        first = frame.iloc[0]
+        return Table(frame, caption, f"For {first['term']}, p is {number(first['p_value'], 2)}.")
+
+    @property
+    def first_row(self) -> pd.DataFrame:
+        """The first row to predict that has no blank."""
+        assert self.new is not None
+        complete = self.new.dropna(subset=self.fit.predictor.columns)
+        if not len(complete):
+            raise DataError("predict: every row has a blank. Fill them, or leave `predict` out.")
+        return complete.head(1)
+
+    @property
+    def where(self) -> str:
+        """Words for that row, such as "at x = 3". A row of a file is never quoted."""
+        names = self.fit.predictor.columns
+        if not (0 < len(names) <= 3 and isinstance(self.settings.predict, list)):
+            return "like the first row to predict"
+        return "at " + ", ".join(f"{name} = {self.first_row[name].iloc[0]}" for name in names)
+
+    def predictions(self, frame: pd.DataFrame) -> Table:
+        response = self.fit.model.design.response
+        name = response.columns[0] if self.settings.original_scale else response.name
+        caption = (
+            f"Each new row's {name}, with {self._level} intervals for one observation "
+            "(lower, upper) and for its mean (mean_lower, mean_upper)."
+        )
+        caption += " The column ols is the least-squares prediction." * ("ols" in frame)
+        estimate = self._estimate(frame.iloc[self.first_row.index[0] - 1])
+        return Table(frame, caption, f"A new {name} {self.where} is predicted as {estimate}.")
+
+    def ols(self, frame: pd.DataFrame) -> Table:
+        caption = f"Least squares by statsmodels, with {self._level} confidence intervals"
+        caption += (
+            " that take the errors to be independent and equal."
+            if self.fit.model.errors.sandwich
+            else "."
+        )
+        if frame["estimate"].isna().any():
+            return Table(frame, caption, "These rows do not determine a least-squares fit.")
+        gaps = np.abs(frame["estimate"] - self.fit.model.posterior.mean())
+        furthest = (gaps / frame["se"].where(frame["se"] > 0, np.inf)).max()
+        if furthest < 0.005:
+            return Table(frame, caption, "The estimates equal the posterior means.")
+        reading = (
+            f"The posterior means are within {furthest:.2f} standard errors of these estimates."
+        )
+        return Table(frame, caption, reading)
+
+    def comparison(self, frame: pd.DataFrame) -> Table:
+        caption = (
+            "The models ranked by leave-one-out log score (elpd; higher is better). Differences "
+            "and Bayes factors are against the first. Evidence is blank under an improper prior."
+        )
+        best, second = frame.iloc[0], frame.iloc[1]
+        lead = (
+            f"{number(abs(second['elpd_diff']), 3)} (standard error {number(second['diff_se'], 2)})"
+        )
+        one, other = best["model"], second["model"]
+        if -second["elpd_diff"] > max(_CLEAR_LEAD * second["diff_se"], 4):
+            reading = f"The model {one!r} clearly predicts best: it leads {other!r} by {lead}."
+        else:
+            reading = (
+                f"The models {one!r} and {other!r} predict about as well: the first leads by only "
+                f"{lead}."
+            )
+        return Table(frame, caption, reading)
+
+    def models(self, frame: pd.DataFrame) -> Table:
+        return Table(frame, "The posterior of each model, one beneath another.")
+
+    def checks(self, frame: pd.DataFrame) -> Table:
+        caption = (
+            "A check fails only if its fault is both beyond chance and large enough to matter."
+        )
+        reading = f"{frame['passed'].sum()} of {count(len(frame), 'check')} passed."
+        return Table(frame, caption, reading)
+
+    def scores(self, frame: pd.DataFrame) -> Table:
+        caption = "Bayesian R² with its sd, and how well rows are predicted from the others (loo)."
+        share = frame.set_index("score")["value"]["r_squared"]
+        return Table(frame, caption, f"The model accounts for {percent(share)} of the variance.")
