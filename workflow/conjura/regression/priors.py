@@ -200,7 +200,11 @@ class _Explained(type(StrictModel)):  # type: ignore[misc]
 
 
 class Prior(StrictModel, metaclass=_Explained):
-    """The prior of a linear model. The default is the reference prior, p(β, σ) ∝ 1/σ."""
+    """The prior of a regression.
+
+    A Gaussian linear model's default is the reference prior, p(β, σ) ∝ 1/σ. In any other model,
+    whatever is flat or not given gets a weak prior that has no units.
+    """
 
     coefficients: Coefficients = "flat"
     """`flat`, one normal for all, one per term (the rest are flat), `zellner` or `ridge`."""
@@ -208,6 +212,14 @@ class Prior(StrictModel, metaclass=_Explained):
     """`reference` (1/σ), `flat`, `{family, scale}`, or a number if σ is known."""
     scaled: bool = False
     """Whether the normals' sds are multiples of σ, as in the normal-inverse-gamma prior."""
+    group_sd: SigmaPrior | None = None
+    """Of each sd between groups, in the forms of `sigma`. Correlations are uniform."""
+    shape: SigmaPrior | None = None
+    """Of the shape of a negative binomial or a gamma, in the forms of `sigma`."""
+    cutpoints: NormalPrior | None = None
+    """Of each cutpoint of an ordinal model; they are kept in order."""
+    spread: NormalPrior | None = None
+    """Of each coefficient of the `spread` formula, which gives log σ."""
 
     @model_validator(mode="before")
     @classmethod

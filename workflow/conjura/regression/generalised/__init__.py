@@ -1,0 +1,1 @@
+"""Models beyond the Gaussian linear one, from a table to predictions, checks and saved fits."""

@@ -1,0 +1,144 @@
+"""From bare arrays and a prior's settings to a posterior, for every family and any groups."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg
+
+from conjura.core import limits
+from conjura.core.arrays import Floats, Integers
+from conjura.core.errors import LimitError
+from conjura.core.seeds import stream
+from conjura.core.threads import one_thread
+from conjura.regression.gaussian.prior import Groups
+from conjura.regression.gaussian.statistics import SufficientStatistics
+from conjura.regression.generalised.posterior import FamilyPosterior, JointDraws
+from conjura.regression.laplace import fit as ungrouped
+from conjura.regression.laplace.accuracy import ReportProgress, WeightedDraws, quietly
+from conjura.regression.laplace.defaults import ModelPrior
+from conjura.regression.laplace.density import Density
+from conjura.regression.laplace.layout import Layout
+from conjura.regression.laplace.observations import Observations
+from conjura.regression.multilevel import fit as grouped
+from conjura.regression.multilevel.groups import Grouping, GroupStructure, spans
+from conjura.regression.priors import Prior
+
+_HELD_CELLS = 1 << 25  # X is kept between passes up to this size, and always with groups
+_WORST_CONDITION = 1e3
+_JOINT_DRAWS = 4096
+
+
+def solve(
+    layout: Layout,
+    observations: Observations,
+    statistics: SufficientStatistics,
+    prior: Prior,
+    groupings: Sequence[Grouping] = (),
+    *,
+    term_columns: Groups | None = None,
+    seed: int = 0,
+    progress: ReportProgress = quietly,
+) -> FamilyPosterior:
+    """`statistics` are those of [X, y − offset], with an intercept in an ordinal model too."""
+    _require_room(layout, groupings, len(observations))
+    priors = ModelPrior(prior, layout, observations.rest, statistics)
+    priors.refuse_idle_keys(has_groups=bool(groupings))
+    rng, width = stream(seed, "regress"), layout.width
+    # Far draws overflow and get no weight, and a product's last bits depend on the threads.
+    with np.errstate(all="ignore"), one_thread():
+        parameter_prior, start = priors.parameters(term_columns or {})
+        density, basis = _conditioned(Density(layout, parameter_prior, observations), priors)
+        start[:width] = linalg.solve_triangular(basis, start[:width])
+        if groupings or len(observations) * width <= _HELD_CELLS:
+            density = replace(density, observations=Observations.of(density.observations.whole()))
+        if groupings:
+            order = sorted(range(len(groupings)), key=lambda place: groupings[place].varying.size)
+            ordered = [groupings[place] for place in order]
+            groups = GroupStructure(ordered, [priors.group_sds(one.z) for one in ordered])
+            found = _in_order(grouped.fit(density, groups, start, rng, progress), groups, order)
+        else:
+            found = ungrouped.fit(density, start, rng, progress)
+        found.values[:width] = basis @ found.values[:width]
+    is_stated = priors.is_stated(term_columns or {}, has_groups=bool(groupings))
+    return _posterior(layout, groupings, found, rng, has_evidence=is_stated)
+
+
+def _require_room(layout: Layout, groupings: Sequence[Grouping], rows: int) -> None:
+    sizes = sorted(grouping.varying.size for grouping in groupings)
+    terms = max((len(grouping.varying.terms) for grouping in groupings), default=0)
+    for count, most, what, remedy in [
+        (len(layout.names), limits.FAMILY_PARAMETERS, "parameters", "Make a category a group."),
+        (terms, limits.GROUP_TERMS, "effects for each level of a group", "Let fewer terms vary."),
+        (sum(sizes[:-1]), limits.CROSSED_EFFECTS, "effects outside its largest group", "Drop one."),
+    ]:
+        if count > most:
+            raise LimitError(f"The model has {count:,} {what}; the limit is {most:,}. {remedy}")
+    if groupings:
+        cells = rows * (3 * len(layout.names) + 100) + 1000 * sum(sizes) + 70 * sum(sizes[:-1]) ** 2
+        limits.require_memory(cells, "A model with these groups", "Fit a sample of the groups.")
+
+
+def _conditioned(density: Density, priors: ModelPrior) -> tuple[Density, Floats]:
+    """Nearly dependent columns, such as powers of a year, are swapped for X B, which are not."""
+    width, prior, observations = density.layout.width, density.prior, density.observations
+    rows = priors.statistics.r[:-1, int(priors.is_ordinal) : -1]
+    r = np.linalg.qr(np.vstack([rows, priors.unit * prior.root[:, :width]]), mode="r")
+    if not width or np.linalg.cond(r / np.linalg.norm(r, axis=0)) < _WORST_CONDITION:
+        return density, np.eye(width)
+    basis = linalg.solve_triangular(r, np.eye(width))
+    root = np.hstack([prior.root[:, :width] @ basis, prior.root[:, width:]])
+    constant = prior.log_constant + float(np.log(np.abs(basis.diagonal())).sum())
+    return Density(
+        density.layout,
+        replace(prior, root=root, log_constant=constant),
+        replace(observations, columns=lambda part: observations.columns(part) @ basis),
+    ), basis
+
+
+def _in_order(found: WeightedDraws, groups: GroupStructure, order: list[int]) -> WeightedDraws:
+    """With the groupings back in the order of the formula."""
+    places = np.argsort(order)
+    natural, free = np.vsplit(found.values, [len(found.values) - len(groups.names)])
+    values = np.vstack([natural, *(free[groups.parameters[place]] for place in places)])
+    effects = [found.effects[groups.effects[place]] for place in places]
+    return replace(found, values=values, effects=np.vstack(effects, dtype=np.float32))
+
+
+def _posterior(
+    layout: Layout,
+    groupings: Sequence[Grouping],
+    found: WeightedDraws,
+    rng: np.random.Generator,
+    *,
+    has_evidence: bool,
+) -> FamilyPosterior:
+    natural, free = np.vsplit(found.values, [len(layout.names)])
+    others = dict(zip(layout.names, layout.reported(natural), strict=True))
+    others = {name: others[name] for name in layout.names[layout.width :]}
+    varying, of_groups = [grouping.varying for grouping in groupings], {}
+    for one, span in zip(varying, spans([len(one.names) for one in varying]), strict=True):
+        of_groups |= dict(zip(one.names, one.reported(free[span]), strict=True))
+    chosen, weights = _joint(found.weights[: found.effects.shape[1]], rng)
+    return FamilyPosterior(
+        layout.terms,
+        natural[: layout.width].T,
+        of_groups | others,
+        found.weights,
+        layout=layout,
+        varying=varying,
+        joint=JointDraws(natural[:, chosen], free[:, chosen], found.effects[:, chosen], weights),
+        computation=found.computation,
+        log_evidence=found.log_evidence if has_evidence else None,
+    )
+
+
+def _joint(weights: Floats, rng: np.random.Generator) -> tuple[Integers, Floats]:
+    """The draws to keep with their effects, and their weights; many are thinned by resampling."""
+    weights = weights / weights.sum()
+    if len(weights) <= _JOINT_DRAWS:
+        return np.arange(len(weights)), weights
+    spots = (np.arange(_JOINT_DRAWS) + rng.random(_JOINT_DRAWS)) / _JOINT_DRAWS
+    chosen, counts = np.unique(weights.cumsum()[:-1].searchsorted(spots), return_counts=True)
+    order = rng.permutation(len(chosen))  # so that the first few are a fair sample too
+    return chosen[order], counts[order] / _JOINT_DRAWS

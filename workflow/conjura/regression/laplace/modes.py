@@ -1,0 +1,100 @@
+"""Heavy tails can give a posterior several modes: the outliers belong to the line, or do not."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from conjura.core.arrays import Floats
+from conjura.regression.laplace import accuracy, importance
+from conjura.regression.laplace.accuracy import Evaluated, ReportProgress, WeightedDraws
+from conjura.regression.laplace.density import Density
+from conjura.regression.laplace.newton import Mode, newton
+from conjura.regression.laplace.observations import Observations
+from conjura.regression.laplace.proposal import Proposal
+
+_SEARCHED_ROWS, _MOST_COLUMNS = 1000, 40
+_SUBSETS, _CLIMBS = 300, 5
+_NEGLIGIBLE = 9.0  # in log mass
+_DF = 4.0
+
+
+def find_modes(density: Density, first: Mode, rng: np.random.Generator) -> list[Mode]:
+    """Those that matter, largest first. The search starts from lines through a few rows each."""
+    layout, count = density.layout, len(density.observations)
+    if layout.spread_terms is not None or not 0 < layout.width <= min(_MOST_COLUMNS, count - 1):
+        return [first]
+    block = density.observations.take(slice(0, count, count // _SEARCHED_ROWS | 1))
+    sample = replace(density, observations=Observations.of(block))
+    residuals = block.y - layout.predictors(block, first.point[:, None])[0]
+    subsets = rng.random((_SUBSETS, len(block))).argsort(axis=1)[:, : layout.width]
+    changes = (np.linalg.pinv(block.x[subsets]) @ residuals[subsets])[:, :, 0].T
+    scales = np.quantile(np.abs(residuals - block.x @ changes), 0.6, axis=0)
+    starts = np.repeat(first.point[:, None], _SUBSETS, axis=1)
+    starts[: layout.width] += changes
+    starts[layout.width] = np.log(scales + 1e-6 * residuals.std())
+    starts[layout.width + 1 :] = 0.0  # two degrees of freedom
+    modes = [first]
+    for start in starts[:, np.argsort(scales)[:_CLIMBS]].T:
+        mode = newton(sample.expand, start, longest=density.longest_steps, tolerance=0.01)
+        mode = newton(density.expand, mode.point, longest=density.longest_steps)
+        if mode.converged and all(_distance(one, mode.point[:, None]) > 1 for one in modes):
+            modes.append(mode)
+    modes.sort(key=_log_mass, reverse=True)
+    return [mode for mode in modes if _log_mass(mode) > _log_mass(modes[0]) - _NEGLIGIBLE]
+
+
+def _log_mass(mode: Mode) -> float:
+    return mode.value - float(np.log(mode.root.diagonal()).sum())
+
+
+def _distance(mode: Mode, points: Floats) -> Floats:
+    """Squared, in the mode's sds."""
+    return np.asarray(((mode.root @ (points - mode.point[:, None])) ** 2).sum(axis=0))
+
+
+class _Share:
+    """The part of a target that falls to one mode. The parts sum to the whole at every point."""
+
+    def __init__(self, whole: importance.Target, modes: list[Mode], place: int) -> None:
+        self.whole, self.modes, self.place = whole, modes, place
+        self.cost, self.batch = whole.cost, whole.batch
+
+    def evaluate(self, points: Floats, rng: np.random.Generator) -> Evaluated:
+        found, power = self.whole.evaluate(points, rng), (_DF + len(points)) / 2
+        claims = [one.value - power * np.log1p(_distance(one, points) / _DF) for one in self.modes]
+        share = special.log_softmax(claims, axis=0)[self.place]
+        return found._replace(log_density=found.log_density + share)
+
+    def reported(self, values: Floats) -> Floats:
+        # The accuracy that counts is that of the mixture, which is checked in the end.
+        return values
+
+
+def sample_each(
+    target: importance.Target,
+    modes: list[Mode],
+    names: list[str],
+    rng: np.random.Generator,
+    progress: ReportProgress,
+) -> WeightedDraws:
+    """Importance sampling about each mode, mixed by their masses. Chains would not cross over."""
+    runs = [
+        importance.adapt(_Share(target, modes, place), Proposal.at(mode), rng, progress)
+        for place, mode in enumerate(modes)
+    ]
+    for _ in range(2):
+        runs = [run.extend(8192).adapted() for run in runs]
+    for total in (1 << 13, 1 << 15, 1 << 17):
+        values = np.hstack([accuracy.joined(run.extend(total).parts).values for run in runs])
+        log_weights = np.concatenate([run.log_weights for run in runs])
+        weights, k, is_sound = importance.smoothed(log_weights)
+        errors = accuracy.standard_errors(target.reported(values), weights)
+        if is_sound and accuracy.shortfall(errors) <= 1:
+            break
+    if not accuracy.is_tolerable(errors):
+        raise accuracy.inaccurate(errors, names)
+    computation = accuracy.Computation("importance", len(weights), *errors.max(axis=1).tolist(), k)
+    evidence = float(special.logsumexp(log_weights)) - math.log(total)
+    return WeightedDraws(values, weights, values[:0], computation, evidence)

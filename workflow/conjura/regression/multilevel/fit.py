@@ -1,0 +1,82 @@
+"""The posterior of a model with groups, by the cheapest method that is accurate enough."""
+
+import numpy as np
+from scipy import linalg
+
+from conjura.core.arrays import Floats
+from conjura.regression.families.continuous import GaussianFamily
+from conjura.regression.laplace import hamiltonian, importance
+from conjura.regression.laplace.accuracy import ReportProgress, WeightedDraws
+from conjura.regression.laplace.density import Density
+from conjura.regression.laplace.newton import Mode, by_differences, newton
+from conjura.regression.laplace.proposal import Proposal
+from conjura.regression.multilevel.gaussian import GaussianMarginal
+from conjura.regression.multilevel.groups import GroupStructure
+from conjura.regression.multilevel.quadrature import Integrated
+from conjura.regression.multilevel.walker import GroupedWalker
+from conjura.regression.multilevel.working import Joint, WorkingModel, settle
+
+_COSTLY = 5e4
+_MOST_INTERPOLATED = 7
+_WIDEST = 1.5  # a first guess at the sd of a log sd; the curvature at a mode can be nearly zero
+_RULE_TESTS = 24
+
+
+def fit(
+    density: Density,
+    groups: GroupStructure,
+    start: Floats,
+    rng: np.random.Generator,
+    progress: ReportProgress,
+) -> WeightedDraws:
+    """Integrate out what can be, and sample the rest by importance; failing that, run chains."""
+    layout = density.layout
+    is_normal = isinstance(layout.family, GaussianFamily) and layout.spread_terms is None
+    if is_normal and (found := _normal_errors(density, groups, start, rng, progress)):
+        return found
+    working, mode = settle(Joint(density, groups), start, rng)
+    axes = len(mode.point) + working.equations.side
+    can_integrate = len(groups.varying[-1].terms) == 1 and axes <= importance.MOST_AXES
+    if can_integrate and (found := _by_quadrature(working, mode, rng, progress)):
+        return found
+    return hamiltonian.sample(GroupedWalker(working, _proposal(mode), rng), rng, progress)
+
+
+def _proposal(mode: Mode) -> Proposal:
+    return Proposal.at(mode, heavy=len(mode.point), widest=_WIDEST)
+
+
+def _normal_errors(
+    density: Density,
+    groups: GroupStructure,
+    start: Floats,
+    rng: np.random.Generator,
+    progress: ReportProgress,
+) -> WeightedDraws | None:
+    marginal = GaussianMarginal(density, groups, start)
+    first = np.append(groups.start(), start[-1])
+    mode = newton(by_differences(marginal.log_density), first, tolerance=0.5, longest=1.0)
+    proposal = _proposal(mode)
+    if marginal.cost > _COSTLY and len(first) <= _MOST_INTERPOLATED:
+        from conjura.regression.multilevel.interpolation import interpolate
+
+        if found := interpolate(marginal, proposal, rng, progress):
+            return found
+    return importance.complete(importance.adapt(marginal, proposal, rng, progress))
+
+
+def _by_quadrature(
+    working: WorkingModel, mode: Mode, rng: np.random.Generator, progress: ReportProgress
+) -> WeightedDraws | None:
+    target, side = Integrated(working), working.equations.side
+    centre = np.append(mode.point, np.zeros(side))
+    root = linalg.block_diag(_proposal(mode).root, np.eye(side))
+    proposal = Proposal(centre, root, np.zeros(len(centre)), len(mode.point))
+    while True:
+        run = importance.adapt(target, proposal, rng, progress)
+        rule = target.choose_rule(run.typical(_RULE_TESTS), rng)
+        if rule is None:
+            return None
+        if rule.nodes <= target.rule.nodes:
+            return importance.complete(run)
+        target.rule, proposal = rule, run.proposal
