@@ -130,7 +130,7 @@ class StudentFamily(Family):
 
 @dataclass(frozen=True)
 class GammaFamily(Family):
-    """y has mean μ = exp(η) and variance μ² / (shape × size), with the extra predictor log shape."""
+    """y has mean μ = exp(η) and variance μ² / (shape × size); the extra predictor is log shape."""
 
     name = "gamma"
     link = "log"

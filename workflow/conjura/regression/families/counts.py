@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import special
@@ -57,7 +56,8 @@ class BinomialFamily(Family):
     def cdf(self, y: Floats, size: Size, eta: Floats, *_extra: Floats) -> Floats:
         inner = logistic(-eta)
         if np.any(size != 1):
-            inner = special.betainc(np.maximum(size - y, 1), np.maximum(y, 0) + 1, inner)
+            failures, successes = np.maximum(size - y, 1), np.maximum(y, 0) + 1
+            inner = np.asarray(special.betainc(failures, successes, inner))
         return np.where(y < 0, 0.0, np.where(y >= size, 1.0, inner))
 
     def sample(self, rng: np.random.Generator, size: Size, eta: Floats, *_extra: Floats) -> Floats:
@@ -131,7 +131,7 @@ class NegativeBinomialFamily(Family):
         shape, chance = np.exp(extra[0]), logistic(eta - extra[0])
         weight = (y + shape) * chance * (1 - chance)
         by_eta, by_shape = self.score(y, size, eta, *extra)
-        bend = shape**2 * _rise(partial(special.polygamma, 1), y, shape)
+        bend = shape**2 * _rise(lambda x: special.polygamma(1, x), y, shape)
         return {
             (0, 0): weight,
             (0, 1): shape * chance - weight,

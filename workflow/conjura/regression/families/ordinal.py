@@ -69,7 +69,7 @@ class OrdinalFamily(Family):
 
     def sample(self, rng: np.random.Generator, _size: Size, eta: Floats, *extra: Floats) -> Floats:
         latent = eta + rng.logistic(size=eta.shape)
-        return sum((latent > cut for cut in extra), np.ones(1))
+        return np.asarray(1.0 + sum(latent > cut for cut in extra))
 
     def logged(self) -> Mask:
         return np.asarray(np.arange(self.levels - 1) != self.anchor)

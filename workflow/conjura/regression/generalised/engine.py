@@ -13,6 +13,7 @@ from conjura.core.seeds import stream
 from conjura.core.threads import one_thread
 from conjura.regression.gaussian.prior import Groups
 from conjura.regression.gaussian.statistics import SufficientStatistics
+from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.generalised.posterior import FamilyPosterior, JointDraws
 from conjura.regression.laplace import fit as ungrouped
 from conjura.regression.laplace.accuracy import ReportProgress, WeightedDraws, quietly
@@ -83,7 +84,7 @@ def _conditioned(density: Density, priors: ModelPrior) -> tuple[Density, Floats]
     """Nearly dependent columns, such as powers of a year, are swapped for X B, which are not."""
     width, prior, observations = density.layout.width, density.prior, density.observations
     rows = priors.statistics.r[:-1, int(priors.is_ordinal) : -1]
-    r = np.linalg.qr(np.vstack([rows, priors.unit * prior.root[:, :width]]), mode="r")
+    r = triangle(np.vstack([rows, priors.unit * prior.root[:, :width]]))
     if not width or np.linalg.cond(r / np.linalg.norm(r, axis=0)) < _WORST_CONDITION:
         return density, np.eye(width)
     basis = linalg.solve_triangular(r, np.eye(width))
@@ -116,7 +117,8 @@ def _posterior(
     natural, free = np.vsplit(found.values, [len(layout.names)])
     others = dict(zip(layout.names, layout.reported(natural), strict=True))
     others = {name: others[name] for name in layout.names[layout.width :]}
-    varying, of_groups = [grouping.varying for grouping in groupings], {}
+    varying = [grouping.varying for grouping in groupings]
+    of_groups: dict[str, Floats] = {}
     for one, span in zip(varying, spans([len(one.names) for one in varying]), strict=True):
         of_groups |= dict(zip(one.names, one.reported(free[span]), strict=True))
     chosen, weights = _joint(found.weights[: found.effects.shape[1]], rng)

@@ -26,8 +26,8 @@ class JointDraws(NamedTuple):
     def thinned(self, count: int) -> "JointDraws":
         """The first draws, which are a balanced sample of their own."""
         weights = self.weights[:count]
-        natural, covariances, effects = (one[:, :count] for one in self[:3])
-        return JointDraws(natural, covariances, effects, weights / weights.sum())
+        natural, covariances = self.natural[:, :count], self.covariances[:, :count]
+        return JointDraws(natural, covariances, self.effects[:, :count], weights / weights.sum())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,8 @@
-"""Weighted draws, how large the error of their summary may be, and how large it is allowed to be."""
+"""Weighted draws, the error of their summary, and how large that is allowed to be."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -49,6 +49,11 @@ class Computation:
     sd_error: float
     limit_error: float
     pareto_k: float | None = None
+
+    @classmethod
+    def of(cls, method: Method, draws: int, errors: Floats, k: float | None = None) -> Self:
+        mean, sd, limit = errors.max(axis=1).tolist()
+        return cls(method, draws, mean, sd, limit, k)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from conjura.regression.gaussian.noise import NoisePrior
 from conjura.regression.gaussian.prior import Groups, resolve
 from conjura.regression.gaussian.rank import independent_inverse
 from conjura.regression.gaussian.statistics import SufficientStatistics
+from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.laplace.density import LogDensity, ParameterPrior
 from conjura.regression.laplace.layout import Layout
 from conjura.regression.laplace.observations import Block
@@ -130,7 +131,7 @@ class ModelPrior:
 
     def group_sds(self, z: Floats) -> list[ScalePrior]:
         """For each column of a group term. By default half t, in the units of its coefficient."""
-        units = self.unit * np.sqrt(np.linalg.pinv(z.T @ z / len(z), 0, True).diagonal())
+        units = self.unit / np.sqrt((z**2).sum(axis=0) / np.count_nonzero(z, axis=0))
         scale, stated = _GROUP_SCALE[self.layout.family.link], self.given.group_sd
         if stated == "reference":
             raise SettingsError(
@@ -168,9 +169,9 @@ class ModelPrior:
             default, centre = self.r[1:, 1:] / self.slope_sd, np.zeros(len(terms))
         else:
             default, centre = _g_prior(self.r, self.means, self._centre(), self.slope_sd)
-        rotation, triangle = np.linalg.qr(default[:, stated.flat])
+        rotation, upper = np.linalg.qr(default[:, stated.flat])
         flat_terms = [term for term, is_flat in zip(terms, stated.flat, strict=True) if is_flat]
-        independent_inverse(triangle, flat_terms, self.statistics.rows)
+        independent_inverse(upper, flat_terms, self.statistics.rows)
         own = np.diag(1 / stated.root) if stated.root.ndim == 1 else np.linalg.inv(stated.root)
         root = np.vstack([rotation.T @ default, own @ np.eye(len(terms))[~stated.flat]])
         return root, np.append(rotation.T @ centre, own @ stated.mean)
@@ -183,8 +184,8 @@ class ModelPrior:
         is_measured = self.layout.family.link == "identity"
         goal = r[:-1, -1] if is_measured else _constant(self.r, self.means) * self._centre()
         hold = 1e-3 * self.unit  # of the prior, enough to settle dependent columns
-        rotation, triangle = np.linalg.qr(np.vstack([self.r, hold * root]))
-        beta = linalg.solve_triangular(triangle, rotation.T @ np.append(goal, hold * centre))
+        rotation, upper = np.linalg.qr(np.vstack([self.r, hold * root]))
+        beta = linalg.solve_triangular(upper, rotation.T @ np.append(goal, hold * centre))
         return beta, math.log(max(abs(r[-1, -1]), 1e-6 * self.unit))
 
     def _cutpoints(self) -> tuple[Floats, Floats]:
@@ -195,7 +196,7 @@ class ModelPrior:
     def _spread(self, spread: Floats) -> tuple[Floats, Floats]:
         if self.given.spread is not None:
             return _independent(self.given.spread, spread.shape[1])
-        r = np.linalg.qr(spread, mode="r") / math.sqrt(len(spread))
+        r = triangle(spread) / math.sqrt(len(spread))
         independent_inverse(r, self.layout.names[self.layout.width :][: len(r)], len(spread))
         return _g_prior(r, spread.mean(axis=0), math.log(self.unit), _SLOPE_SD["log"])
 

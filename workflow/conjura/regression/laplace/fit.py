@@ -34,7 +34,7 @@ def fit(
     has_many_rows, target = len(density.observations) >= _MANY_ROWS, _Ungrouped(density)
     mode = find_mode(density, start, tolerance=1.0 if has_many_rows else 1e-3)
     if isinstance(density.layout.family, StudentFamily):
-        mode, *others = modes.find_modes(density, mode, rng)
+        mode, *others = modes.find_modes(density, start, mode, rng)
         if others:
             return modes.sample_each(target, [mode, *others], density.layout.names, rng, progress)
     if has_many_rows:

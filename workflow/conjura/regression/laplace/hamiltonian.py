@@ -117,7 +117,7 @@ def sample(walker: Walker, rng: np.random.Generator, progress: ReportProgress) -
         # The largest of many errors, each estimated from few chains, is itself too large.
         needed = total * accuracy.shortfall(errors) / 1.3
         if needed <= total or (total == most and accuracy.is_tolerable(errors)):
-            computation = Computation("hamiltonian", len(weights), *errors.max(axis=1).tolist())
+            computation = Computation.of("hamiltonian", len(weights), errors)
             return WeightedDraws(drawn.values, weights, drawn.effects, computation)
         if total == most or (total >= 4 * _LEAST_SWEEPS and needed > 10 * most):
             raise accuracy.inaccurate(errors, walker.names)

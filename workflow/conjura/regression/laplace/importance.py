@@ -131,7 +131,7 @@ def complete(run: ImportanceRun, *, retries: int = 2) -> WeightedDraws | None:
         errors = accuracy.standard_errors(target.reported(values), weights)
         needed = total * accuracy.shortfall(errors)
         if is_sound and (needed <= total or (total == most and accuracy.is_tolerable(errors))):
-            computation = Computation("importance", total, *errors.max(axis=1).tolist(), k)
+            computation = Computation.of("importance", total, errors, k)
             evidence = float(special.logsumexp(run.log_weights) - math.log(total))
             return WeightedDraws(values, weights, drawn.effects, computation, evidence)
         if not is_sound or total == most or needed > (6 * total if retries else 3 * most):

@@ -16,11 +16,13 @@ from conjura.regression.laplace.proposal import Proposal
 
 _SEARCHED_ROWS, _MOST_COLUMNS = 1000, 40
 _SUBSETS, _CLIMBS = 300, 5
-_NEGLIGIBLE = 9.0  # in log mass
+_NEGLIGIBLE = 1e-3  # as a share of the variance
 _DF = 4.0
 
 
-def find_modes(density: Density, first: Mode, rng: np.random.Generator) -> list[Mode]:
+def find_modes(
+    density: Density, least_squares: Floats, first: Mode, rng: np.random.Generator
+) -> list[Mode]:
     """Those that matter, largest first. The search starts from lines through a few rows each."""
     layout, count = density.layout, len(density.observations)
     if layout.spread_terms is not None or not 0 < layout.width <= min(_MOST_COLUMNS, count - 1):
@@ -35,14 +37,17 @@ def find_modes(density: Density, first: Mode, rng: np.random.Generator) -> list[
     starts[: layout.width] += changes
     starts[layout.width] = np.log(scales + 1e-6 * residuals.std())
     starts[layout.width + 1 :] = 0.0  # two degrees of freedom
-    modes = [first]
-    for start in starts[:, np.argsort(scales)[:_CLIMBS]].T:
+    modes, nearly_normal = [first], least_squares.copy()
+    nearly_normal[layout.width + 1 :] = 3.0
+    for start in [nearly_normal, *starts[:, np.argsort(scales)[:_CLIMBS]].T]:
         mode = newton(sample.expand, start, longest=density.longest_steps, tolerance=0.01)
         mode = newton(density.expand, mode.point, longest=density.longest_steps)
         if mode.converged and all(_distance(one, mode.point[:, None]) > 1 for one in modes):
             modes.append(mode)
     modes.sort(key=_log_mass, reverse=True)
-    return [mode for mode in modes if _log_mass(mode) > _log_mass(modes[0]) - _NEGLIGIBLE]
+    masses = special.softmax([_log_mass(mode) for mode in modes])
+    shares = masses * (1 + _distance(modes[0], np.column_stack([mode.point for mode in modes])))
+    return [mode for mode, share in zip(modes, shares, strict=True) if share > _NEGLIGIBLE]
 
 
 def _log_mass(mode: Mode) -> float:
@@ -95,6 +100,6 @@ def sample_each(
             break
     if not accuracy.is_tolerable(errors):
         raise accuracy.inaccurate(errors, names)
-    computation = accuracy.Computation("importance", len(weights), *errors.max(axis=1).tolist(), k)
+    computation = accuracy.Computation.of("importance", len(weights), errors, k)
     evidence = float(special.logsumexp(log_weights)) - math.log(total)
     return WeightedDraws(values, weights, values[:0], computation, evidence)

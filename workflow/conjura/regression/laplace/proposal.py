@@ -1,18 +1,41 @@
 """The distribution that importance sampling draws from, and how it learns from its own draws."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import linalg, optimize, special
 
 from conjura.core.arrays import Floats
+from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.laplace.newton import Mode
 
 
 @dataclass(frozen=True)
+class Warp:
+    """Coordinates u in which some logs of sds are log(c sinh u): linear below c, logarithmic above.
+
+    Where an sd may be zero, its log has a long thin arm that a proposal would miss.
+    """
+
+    places: list[int] = field(default_factory=list)
+    log_scales: Floats = field(default_factory=lambda: np.empty((0, 1)))
+
+    def forward(self, warped: Floats) -> tuple[Floats, Floats]:
+        """The points, and the log Jacobian, which is −∞ where a u is negative."""
+        points, u = warped.copy(), warped[self.places]
+        points[self.places] = self.log_scales + np.log(np.sinh(np.abs(u)))
+        return points, np.where(u > 0, -np.log(np.tanh(np.abs(u))), -np.inf).sum(axis=0)
+
+    def inverse(self, points: Floats) -> Floats:
+        warped = points.copy()
+        warped[self.places] = np.arcsinh(np.exp(points[self.places] - self.log_scales))
+        return warped
+
+
+@dataclass(frozen=True)
 class Proposal:
-    """centre + root · x, where the axes of x are independent, with mean 0 and sd 1.
+    """The warp of centre + root · x, where the axes of x are independent, with mean 0 and sd 1.
 
     Each is sinh(tail × normal + lean), standardised: Johnson's SU distribution. Its tails are
     heavier than any exponential, and it needs no slow quantile function, as Student's t would.
@@ -24,15 +47,22 @@ class Proposal:
     skewness: Floats
     heavy: int = 0
     """The first axes, which get heavier tails than many could afford."""
+    warp: Warp = field(default_factory=Warp)
 
     @classmethod
     def at(cls, mode: Mode, *, heavy: int = 0, widest: float = math.inf) -> "Proposal":
         """With the curvature of a mode, but no sd above `widest`."""
         size = len(mode.point)
         # Two triangular factorisations, as a product would square the condition.
-        upper = np.linalg.qr(np.vstack([mode.root, np.eye(size) / widest]), mode="r")
-        lower = np.linalg.qr(linalg.solve_triangular(upper, np.eye(size)).T, mode="r").T
+        upper = triangle(np.vstack([mode.root, np.eye(size) / widest]))
+        lower = triangle(linalg.solve_triangular(upper, np.eye(size)).T).T
         return cls(mode.point, lower * np.sign(lower.diagonal()), np.zeros(size), heavy)
+
+    def warped(self, places: list[int]) -> "Proposal":
+        """With those axes, which are logs of sds, made linear below the centre."""
+        warp, root = Warp(places, self.centre[places, None]), self.root.copy()
+        root[places] /= math.sqrt(2)
+        return replace(self, centre=warp.inverse(self.centre[:, None])[:, 0], root=root, warp=warp)
 
     def draw(self, uniform: Floats) -> tuple[Floats, Floats, Floats]:
         """The points, their x and their log density, from axes × draws in the unit cube."""
@@ -47,7 +77,8 @@ class Proposal:
         x = (np.sinh(angle) - np.sqrt(growth) * np.sinh(lean)) / sd
         root = self.root * (1 + 0.2 / math.sqrt(size))
         slopes = np.cosh(angle) * (tail / sd * root.diagonal()[:, None] * math.sqrt(math.tau))
-        return self.centre[:, None] + root @ x, x, -(normal**2 / 2 + np.log(slopes)).sum(axis=0)
+        points, log_jacobian = self.warp.forward(self.centre[:, None] + root @ x)
+        return points, x, -(normal**2 / 2 + np.log(slopes)).sum(axis=0) - log_jacobian
 
     def adapted(self, x: Floats, log_weights: Floats) -> "Proposal":
         """The proposal with the moments of the weighted draws."""
@@ -69,7 +100,9 @@ class Proposal:
         skewness = linalg.solve_triangular(factor, x, lower=True) ** 3 @ weights
         skewness = np.sign(skewness) * np.maximum(np.abs(skewness) - 2 * noise, 0)
         root = self.root * (1 + 0.2 / math.sqrt(size))
-        return Proposal(self.centre + root @ mean, root @ factor, skewness, self.heavy)
+        return replace(
+            self, centre=self.centre + root @ mean, root=root @ factor, skewness=skewness
+        )
 
 
 def effective_size(log_weights: Floats) -> float:
@@ -83,4 +116,4 @@ def _tempered(log_weights: Floats, least: float) -> Floats:
     power = 1.0
     if effective_size(log_weights) < least:
         power = optimize.brentq(lambda p: effective_size(p * log_weights) - least, 0, 1, rtol=0.01)
-    return special.softmax(power * log_weights)
+    return np.asarray(special.softmax(power * log_weights))

@@ -108,7 +108,7 @@ class NormalEquations:
         if self.products is not None:
             flat = (self.products.T @ _middle(inverse)).T
             return np.ascontiguousarray(flat).reshape(draws, side, side)
-        coupling = np.reshape(self.coupling, (*self.shape, side))
+        coupling = np.asarray(self.coupling).reshape(*self.shape, side)
         if draws > 4 * side and len(coupling) * coupling.size * side < _BATCH_CELLS:
             # With many draws, one product of large matrices beats many of small ones.
             outer = np.einsum("ajr,bjs->abjrs", coupling, coupling).reshape(-1, side**2)

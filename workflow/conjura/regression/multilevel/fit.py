@@ -35,15 +35,16 @@ def fit(
     if is_normal and (found := _normal_errors(density, groups, start, rng, progress)):
         return found
     working, mode = settle(Joint(density, groups), start, rng)
+    proposal = _proposal(mode, groups)
     axes = len(mode.point) + working.equations.side
     can_integrate = len(groups.varying[-1].terms) == 1 and axes <= importance.MOST_AXES
-    if can_integrate and (found := _by_quadrature(working, mode, rng, progress)):
+    if can_integrate and (found := _by_quadrature(working, proposal, rng, progress)):
         return found
-    return hamiltonian.sample(GroupedWalker(working, _proposal(mode), rng), rng, progress)
+    return hamiltonian.sample(GroupedWalker(working, proposal, rng), rng, progress)
 
 
-def _proposal(mode: Mode) -> Proposal:
-    return Proposal.at(mode, heavy=len(mode.point), widest=_WIDEST)
+def _proposal(mode: Mode, groups: GroupStructure) -> Proposal:
+    return Proposal.at(mode, heavy=len(mode.point), widest=_WIDEST).warped(groups.sds)
 
 
 def _normal_errors(
@@ -56,7 +57,7 @@ def _normal_errors(
     marginal = GaussianMarginal(density, groups, start)
     first = np.append(groups.start(), start[-1])
     mode = newton(by_differences(marginal.log_density), first, tolerance=0.5, longest=1.0)
-    proposal = _proposal(mode)
+    proposal = _proposal(mode, groups)
     if marginal.cost > _COSTLY and len(first) <= _MOST_INTERPOLATED:
         from conjura.regression.multilevel.interpolation import interpolate
 
@@ -66,12 +67,12 @@ def _normal_errors(
 
 
 def _by_quadrature(
-    working: WorkingModel, mode: Mode, rng: np.random.Generator, progress: ReportProgress
+    working: WorkingModel, guess: Proposal, rng: np.random.Generator, progress: ReportProgress
 ) -> WeightedDraws | None:
     target, side = Integrated(working), working.equations.side
-    centre = np.append(mode.point, np.zeros(side))
-    root = linalg.block_diag(_proposal(mode).root, np.eye(side))
-    proposal = Proposal(centre, root, np.zeros(len(centre)), len(mode.point))
+    centre = np.append(guess.centre, np.zeros(side))
+    root = linalg.block_diag(guess.root, np.eye(side))
+    proposal = Proposal(centre, root, np.zeros(len(centre)), guess.heavy, guess.warp)
     while True:
         run = importance.adapt(target, proposal, rng, progress)
         rule = target.choose_rule(run.typical(_RULE_TESTS), rng)

@@ -9,6 +9,9 @@ import numpy as np
 from scipy import sparse, special
 
 from conjura.core.arrays import Floats, Integers
+from conjura.core.errors import about
+from conjura.regression.gaussian.rank import independent_inverse
+from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.laplace.defaults import ScalePrior
 from conjura.regression.laplace.layout import Layout
 
@@ -21,6 +24,8 @@ class Varying:
     levels: int
     blocks: list[list[str]]
     """The terms, in sets within which they are correlated."""
+    basis: Floats
+    """B, such that the effects that are fitted are those of the columns z B."""
 
     @cached_property
     def terms(self) -> list[str]:
@@ -56,8 +61,9 @@ class Varying:
         return root
 
     def reported(self, free: Floats) -> Floats:
-        """The sds, then the correlations."""
-        root, sds = self.root(free), np.exp(free[: len(self.terms)])
+        """The sds, then the correlations, of the effects of the terms themselves."""
+        root = self.basis @ self.root(free)
+        sds = np.linalg.norm(root, axis=2).T
         products = [(root[:, a] * root[:, b]).sum(axis=1) / sds[a] / sds[b] for a, b in self.pairs]
         return np.vstack([sds, *products])
 
@@ -77,7 +83,25 @@ class Grouping:
     varying: Varying
     codes: Integers
     z: Floats
-    """Rows × terms."""
+    """Rows × terms, in the basis."""
+
+    @classmethod
+    def of(
+        cls, name: str, blocks: list[list[str]], codes: Integers, z: Floats, *, centred: bool
+    ) -> "Grouping":
+        """If `centred`, each column is freed of the earlier ones that it is correlated with.
+
+        The prior then owes nothing to a column's origin. With a slope on the year, a uniform
+        correlation in the year 0 would all but rule out slopes that differ.
+        """
+        basis = np.eye(z.shape[1])
+        for span in spans([len(block) for block in blocks]):
+            r = triangle(z[:, span])
+            with about(f"The effects of {name!r}"):
+                inverse = independent_inverse(r, list(itertools.chain(*blocks))[span], len(z))
+            if centred:
+                basis[span, span] = inverse * r.diagonal()
+        return cls(Varying(name, int(codes.max()) + 1, blocks, basis), codes, z @ basis)
 
     def matrix(self) -> sparse.csr_array:
         rows, count = self.z.shape
@@ -114,6 +138,11 @@ class GroupStructure:
         self.names = [name for one in self.varying for name in one.names]
         self.others = self.z[:, : self.effects[-1].start]
         """The design of all but the largest."""
+
+    @property
+    def sds(self) -> list[int]:
+        """The places of the log sds among the parameters."""
+        return [place for place, name in enumerate(self.names) if name.startswith("sd(")]
 
     def start(self) -> Floats:
         start = np.zeros(len(self.names))

@@ -24,26 +24,34 @@ class _Surface:
     cost, batch = 1.0, 4096
 
     def __init__(self, frame: Proposal, points: Floats, heights: Floats) -> None:
-        self.frame, self.peak = frame, np.nanmax(heights)
+        self.frame = frame
+        heights = heights + self._log_jacobian(points)
+        self.peak = np.nanmax(heights)
         kept = heights > self.peak - _DEPTH
         self.knots, self.heights = self.whitened(points[:, kept]), heights[kept] - self.peak
         self.spline = RBFInterpolator(self.knots, self.heights, kernel="quintic", smoothing=1e-9)
 
     def whitened(self, points: Floats) -> Floats:
-        centred = points - self.frame.centre[:, None]
+        centred = self.frame.warp.inverse(points) - self.frame.centre[:, None]
         return np.asarray(linalg.solve_triangular(self.frame.root, centred, lower=True).T)
+
+    def _log_jacobian(self, points: Floats) -> Floats:
+        """In the warped coordinates the density is level, and so smooth, where an sd is zero."""
+        return self.frame.warp.forward(self.frame.warp.inverse(points))[1]
 
     def log_density(self, points: Floats) -> Floats:
         whitened = self.whitened(points)
         # Beyond its knots a spline may turn upward; the nearest knot holds it down.
         ceiling = self.heights[vq(whitened, self.knots)[0]] + 4
-        return np.asarray(self.peak + np.minimum(self.spline(whitened), ceiling))
+        heights = self.peak + np.minimum(self.spline(whitened), ceiling)
+        return np.asarray(heights - self._log_jacobian(points))
 
     def evaluate(self, points: Floats, _rng: np.random.Generator) -> Evaluated:
         return Evaluated(self.log_density(points), points, points[:0])
 
     def reported(self, values: Floats) -> Floats:
-        return np.exp(values / np.maximum(np.ptp(values, axis=1, keepdims=True) / 6, 1))
+        """Logs as the sds that they stand for, but flattened where they range widely."""
+        return np.asarray(np.exp(values / np.maximum(np.ptp(values, axis=1)[:, None] / 6, 1)))
 
 
 def interpolate(
@@ -85,8 +93,8 @@ def _with_effects(
     points, weights = found.values, found.weights
     whitened = surface.whitened(points)
     chosen = whitened[rng.choice(len(weights), 2000, p=weights)]
-    labels = vq(whitened, kmeans2(chosen, _ANCHORS, minit="++", rng=rng)[0])[0]
-    labels = np.unique(labels, return_inverse=True)[1]
+    nearest = vq(whitened, kmeans2(chosen, _ANCHORS, minit="++", rng=rng)[0])[0]
+    labels = np.unique(nearest, return_inverse=True)[1]
     masses, mean = np.bincount(labels, weights), (points @ weights)[:, None]
     centres = np.array([np.bincount(labels, weights * row) for row in points - mean]) / masses
     # Centres vary less than their draws, so they are moved out to the same variance.
@@ -104,7 +112,7 @@ def _with_effects(
         beta[:, members], effects[:, kept] = drawn[:width], drawn[width:, : len(kept)]
     values = marginal.evaluated(weights, points, beta).values
     errors = np.hypot(accuracy.standard_errors(marginal.reported(values), weights), misfit / 2)
-    computation = accuracy.Computation(
-        "interpolated", len(weights), *errors.max(axis=1).tolist(), found.computation.pareto_k
+    computation = accuracy.Computation.of(
+        "interpolated", len(weights), errors, found.computation.pareto_k
     )
     return WeightedDraws(values, weights, effects, computation, found.log_evidence)

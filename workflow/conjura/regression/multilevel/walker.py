@@ -26,13 +26,14 @@ class GroupedWalker(Walker):
         self.working, self.joint, self.centre, self.root = working, working.joint, centre, root
         self.names = [*self.joint.density.layout.names, *self.joint.groups.names]
         self.cost = self.joint.density.cost + working.equations.cost / 2
-        self.points = centre[:, None] + 0.3 * root @ rng.standard_normal((len(centre), CHAINS))
+        self.warp, noise = guess.warp, rng.standard_normal((len(centre), CHAINS))
+        self.points = self.warp.forward(centre[:, None] + 0.3 * root @ noise)[0]
         self.covariances, self.factor, self.mean = working.conditional(self.points)
         self.state = 0.05 * rng.standard_normal(self.mean.shape)
         self.stride, self.visited = 0.5, [self.points]
 
     def _unknowns(self, state: Floats) -> Floats:
-        return self.working.origin + self.factor.colour(self.mean + state)
+        return np.asarray(self.working.origin + self.factor.colour(self.mean + state))
 
     def whiten(self) -> None:
         unknowns = self._unknowns(self.state)
@@ -43,9 +44,9 @@ class GroupedWalker(Walker):
         width = self.joint.width
         pull[width:] += self.joint.groups.pull(self.covariances, unknowns[width:])
         self.state = self.factor.whiten(pull) - self.mean
-        visited = np.hstack(self.visited[len(self.visited) // 2 :])
+        visited = self.warp.inverse(np.hstack(self.visited[len(self.visited) // 2 :]))
         covariance = 0.9 * np.atleast_2d(np.cov(visited)) + 0.1 * self.root @ self.root.T
-        self.centre, self.root = visited.mean(axis=1), np.linalg.cholesky(covariance)
+        self.centre, self.root = visited.mean(axis=1), linalg.cholesky(covariance, lower=True)
 
     def log_density(self, state: Floats) -> Floats:
         joint = self.joint.log_density(self._unknowns(state), self.covariances)
@@ -67,18 +68,20 @@ class GroupedWalker(Walker):
         return self.joint.groups.reported(self.joint.density.layout, values)
 
     def _move_covariances(self, log_density: Floats, rng: np.random.Generator) -> Floats:
-        """A Metropolis step that would leave a Student t unchanged; a stride of 1 is a fresh draw."""
+        """A Metropolis step that keeps a Student t unchanged; a stride of 1 is a fresh draw."""
         size, centre = len(self.points), self.centre[:, None]
-        old = linalg.solve_triangular(self.root, self.points - centre, lower=True)
+        warped = self.warp.inverse(self.points)
+        old = linalg.solve_triangular(self.root, warped - centre, lower=True)
         widths = np.sqrt((_DF + (old**2).sum(axis=0)) / rng.chisquare(_DF + size, CHAINS))
         stride = np.minimum(self.stride * rng.uniform(0.5, 1.5, CHAINS), 1)
         new = np.sqrt(1 - stride**2) * old + stride * widths * rng.standard_normal(old.shape)
-        points = centre + self.root @ new
+        points, log_jacobian = self.warp.forward(centre + self.root @ new)
         covariances, factor, mean = self.working.conditional(points)
         unknowns = self.working.origin + factor.colour(mean + self.state)
         reached = self.joint.log_density(unknowns, covariances) - factor.log_determinant()
         ratio = (_DF + (new**2).sum(axis=0)) / (_DF + (old**2).sum(axis=0))
         gain = reached - log_density + (_DF + size) / 2 * np.log(ratio)
+        gain += log_jacobian - self.warp.forward(warped)[1]
         accepted = np.isfinite(gain) & (-rng.exponential(size=CHAINS) < gain)
         self.points = np.where(accepted, points, self.points)
         self.covariances = self.joint.groups.covariances(self.points)
