@@ -26,8 +26,8 @@ LEAST_DF = 6
 
 _WIDER = 1.2  # a 95% interval that should be this much wider holds 90%
 _SLIGHTLY_WIDER = 1.1
-_ALARM = 0.01
-_FEW_EFFECTIVE_ROWS = 14
+_ALARM = 0.007
+_FEW_EFFECTIVE_ROWS, _SMALL_TABLE = 14, 100
 _MOST_TRIED = 20
 
 
@@ -149,12 +149,12 @@ def by_row(fit: WorkingFit) -> ErrorChoice:
     df *= min(fit.df / len(fit.rows), 1) if fit.rows.absorbed else 1
     p_values = special.chdtrc(df, df * ratios[tried] ** 2 / expected)
     is_unequal = p_values * len(ratios) < _ALARM
-    doubt = (_FEW_EFFECTIVE_ROWS / df) ** 5
+    doubt = (_FEW_EFFECTIVE_ROWS / df) ** 5 * min(_SMALL_TABLE / len(fit.rows), 1)
     if not (is_unequal | ((ratios[tried] > _WIDER) & (p_values * len(ratios) < doubt))).any():
         return ErrorChoice()
     reason = "the residuals' spread is unequal"
     if not is_unequal.any():
-        reason = "a few rows have much of the leverage"
+        reason = "some coefficients rest on a few rows of high leverage"
     p_value = min(float(p_values.min()) * len(ratios), 1)
     return _measured(ErrorChoice("robust", sandwich, reason=reason, p_value=p_value), fit)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,15 @@ from pandas.api.types import is_numeric_dtype
 from scipy import special
 
 from conjura.core.arrays import Floats, Integers
+from conjura.core.errors import DataError
 from conjura.design.levels import factorize
 
 FEWEST_GROUPS = 10
-_ALARM = 0.01  # the chance of finding a group where there is none, for each of two tests
-_MOST_SLOPES = 20
+_FEWEST_EFFECTIVE = 6  # groups, counted as 1 / Σ share²
+_MOST_LEVELS = 0.8  # of the rows
+_ALARM = 0.007  # the chance of finding a group where there is none, for each of two tests
+_LENIENT_ALARM = 0.06
+_MOST_PREDICTORS = 20
 _MANY_ROWS = 100_000
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|code|nr|no|key)s?([\W_]|$))|[a-z]I[Dd]$")
 _BAND = re.compile(r"[\[(<>≤≥]|\d+(\.\d+)?\s*(\+|$|[-–]\s*\d|to\s)")
@@ -48,39 +52,67 @@ def find_groups(
     `passed_over` holds the response and the numeric terms. Groups that are `terms` have residuals
     that sum to zero, so there the evidence is that their slopes on the `predictors` differ.
     """
-    candidates = []
-    for name, codes in _candidates(table, passed_over):
-        p_value = _alike(codes, residuals)
-        if p_value > _ALARM**2 and (name in terms or len(table) <= _MANY_ROWS):
-            others = [one for one in predictors if one != name][:_MOST_SLOPES]
-            p_value = min(p_value, _slopes_differ(codes, residuals, table, others))
-        candidates.append(Grouping(name, codes, p_value))
+    found: dict[tuple[int, str, int], tuple[Grouping, float]] = {}
     profiles = [residuals] if response is None else [residuals, response]
-    # A measure is no rival for the evidence, so the cheap signs of one are sought in every column.
-    codes_only = [one for one in candidates if not _is_measure(table, one, profiles)]
-    distinct = {(one.count, f"{one.p_value:.6g}"): one for one in reversed(codes_only)}
-    found = [
-        Grouping(one.column, one.codes, one.p_value * len(distinct)) for one in distinct.values()
+    for name, codes in _candidates(table, passed_over):
+        # Blanks could make the other rows look alike, so they are no part of the evidence.
+        given = codes >= 0 if codes.min() < 0 else slice(None)
+        rows, inner, e = table[given], codes[given], residuals[given]
+        others = [one for one in predictors if one != name][:_MOST_PREDICTORS]
+        p_value, alarm = _alike(inner, e), _ALARM
+        if _ALARM**2 < p_value < _LENIENT_ALARM and _has_group_level(inner, rows, others):
+            alarm = _LENIENT_ALARM
+        elif p_value > _ALARM**2 and (name in terms or len(table) <= _MANY_ROWS):
+            p_value = min(p_value, _slopes_differ(inner, e, rows, others))
+        smooth = [profile[given] for profile in profiles]
+        if not _is_measure(rows, name, inner, smooth, others, is_found=p_value < alarm):
+            is_blank = codes < 0
+            codes[is_blank] = inner.max() + 1 + np.arange(is_blank.sum())
+            # A name and a number for the same groups are one test.
+            key = int(inner.max()), f"{np.square(np.bincount(inner, e)).sum():.8g}", len(inner)
+            found.setdefault(key, (Grouping(name, codes, p_value), alarm))
+    kept = [
+        replace(one, p_value=one.p_value * len(found))
+        for one, alarm in found.values()
+        if one.p_value * len(found) < alarm
     ]
-    return sorted((one for one in found if one.p_value < _ALARM), key=lambda one: one.p_value)
+    return sorted(kept, key=lambda one: one.p_value)
 
 
 def _candidates(
     table: pd.DataFrame, passed_over: Collection[str]
 ) -> Iterator[tuple[str, Integers]]:
+    """Columns of many levels, with rows to share, and of which no few hold most of the rows."""
     for name in table.columns.drop_duplicates(keep=False):
         if not isinstance(name, str) or name in passed_over or _is_fractional(table[name]):
             continue
         try:
-            if table[name].nunique() not in range(FEWEST_GROUPS, int(0.8 * len(table)) + 1):
+            if not FEWEST_GROUPS <= table[name].nunique() <= _MOST_LEVELS * table[name].count():
                 continue
-        except TypeError:  # lists, say
+            codes = factorize(table[name])[0]
+        except (DataError, TypeError):  # lists, say
             continue
-        codes, levels = factorize(table[name])
-        is_blank = codes < 0
-        codes[is_blank] = len(levels) + np.arange(is_blank.sum())
-        if codes.max() < 0.8 * len(table):
+        shares = np.bincount(codes[codes >= 0]) / (codes >= 0).sum()
+        if shares @ shares < 1 / _FEWEST_EFFECTIVE and (codes >= 0).mean() > 0.5:
             yield name, codes
+
+
+def _numbers(column: "pd.Series[Any]") -> Floats:
+    if is_numeric_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    return factorize(column)[0].astype(float)
+
+
+def _has_group_level(codes: Integers, table: pd.DataFrame, predictors: Sequence[str]) -> bool:
+    """Whether a predictor varies mostly between groups, so that a slight likeness matters."""
+    sizes = np.bincount(codes)
+    for name in predictors:
+        values = _numbers(table[name])
+        centred = values - values.mean()
+        within = centred @ centred - np.square(np.bincount(codes, centred)) @ (1 / sizes)
+        if within / (len(codes) - len(sizes)) < 0.5 * centred.var():
+            return True
+    return False
 
 
 def _is_fractional(values: "pd.Series[Any]") -> bool:
@@ -117,8 +149,7 @@ def _slopes_differ(
 
     within, p_values = centred(residuals), []
     for name in predictors:
-        column = table[name]
-        values = column.to_numpy(dtype=float) if is_numeric_dtype(column) else factorize(column)[0]
+        values = _numbers(table[name])
         x = centred(values - values.mean())
         if not np.abs(x).max() > 1e-9 * np.ptp(values):
             continue
@@ -132,24 +163,34 @@ def _slopes_differ(
     return min(p_values, default=1.0) * max(len(p_values), 1)
 
 
-def _is_measure(table: pd.DataFrame, grouping: Grouping, profiles: Sequence[Floats]) -> bool:
+def _is_measure(
+    table: pd.DataFrame,
+    name: str,
+    codes: Integers,
+    profiles: Sequence[Floats],
+    predictors: Sequence[str],
+    *,
+    is_found: bool,
+) -> bool:
     """Whether the column measures something, as an age does, and is no code.
 
     Neighbouring values of a measure have like responses, or are about as common as each other.
+    Or it is a predictor in other units.
     """
-    values = table[grouping.column]
-    if not _has_order(values) or _IDENTIFIER.search(grouping.column):
+    if not _has_order(table[name]) or _IDENTIFIER.search(name):
         return False
-    is_given = values.notna().to_numpy()
-    codes = grouping.codes[is_given]
     sizes = np.bincount(codes)
     is_smooth = _neighbours_alike(np.sqrt(sizes), np.ones(len(sizes))) or any(
-        _neighbours_alike(np.bincount(codes, profile[is_given]) / sizes, sizes)
-        for profile in profiles
+        _neighbours_alike(np.bincount(codes, profile) / sizes, sizes) for profile in profiles
     )
-    if not is_smooth or grouping.p_value >= _ALARM:
+    if not is_found:
         return is_smooth
-    return not _has_traits(table[is_given].drop(columns=grouping.column), codes)
+    numeric = table[[one for one in predictors if is_numeric_dtype(table[one])]]
+    if any(abs(steps.sum()) == len(sizes) - 1 for steps in _steps(numeric, codes)):
+        return True
+    # Only a code has traits that jump about: what a measure decides, such as its square, is smooth.
+    traits = _steps(table.drop(columns=name), codes)
+    return is_smooth and not any(np.count_nonzero(np.diff(one[one != 0])) >= 3 for one in traits)
 
 
 def _has_order(values: "pd.Series[Any]") -> bool:
@@ -176,19 +217,12 @@ def _neighbours_alike(means: Floats, sizes: Floats | Integers) -> bool:
     return bool(neighbours > max(0.3, 2.3 / count**0.5) or (trend > 0.2 and p_trend < 0.01))
 
 
-def _has_traits(others: pd.DataFrame, codes: Integers) -> bool:
-    """Whether another column is constant within groups and jumps about between them.
-
-    Only a code has such a column: one that a measure decides, such as its square, runs smoothly.
-    """
-    firsts = np.unique(codes, return_index=True)[1]
-    for _, column in others.items():
-        values = column.to_numpy(dtype=float, na_value=np.nan) if is_numeric_dtype(column) else None
-        if values is None:
-            values = pd.factorize(column.astype(str))[0].astype(float)
-        by_group = values[firsts]
+def _steps(table: pd.DataFrame, codes: Integers) -> Iterator[Floats]:
+    """For each column that is constant within groups, the sign of each change between them."""
+    members = np.empty(codes.max() + 1, dtype=int)
+    members[codes] = np.arange(len(codes))
+    for _, column in table.items():
+        values = _numbers(column if is_numeric_dtype(column) else column.astype(str))
+        by_group = values[members]
         if np.array_equal(by_group[codes], values, equal_nan=True):
-            steps = np.sign(np.diff(by_group[~np.isnan(by_group)]))
-            if np.count_nonzero(np.diff(steps[steps != 0])) >= 3:
-                return True
-    return False
+            yield np.sign(np.diff(by_group[~np.isnan(by_group)]))

@@ -13,10 +13,10 @@ from conjura.regression.gaussian.posterior import GaussianPosterior
 from conjura.regression.rows import Rows
 
 FEWEST_ROWS = 20
-_ALARM = 0.003
+_ALARM = 0.002
 _LENIENT_ALARM = 0.1
 _ROWS_PER_PIECE, _MOST_PIECES = 60, 8
-_ROWS_PER_COLUMN, _MOST_COLUMNS = 15, 60
+_ROWS_PER_COLUMN, _MOST_COLUMNS = 8, 60
 _MOST_ROWS, _MOST_CELLS = 30_000, 30_000_000
 _POINTS = 41
 _RATES = np.geomspace(1e-3, 20, 100)
