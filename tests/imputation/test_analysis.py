@@ -162,7 +162,7 @@ def test_imputer_refuses_what_it_has_not_seen(imputation, tmp_path):
     with pytest.raises(cj.ConjuraError, match="no column 'size'"):
         imputation.apply(imputation.table.drop(columns="size"))
     stored = json.loads(imputation.imputer.to_json())
-    stored["chains"][0]["size"][0]["coefficients"].pop()
+    stored["chains"][0]["size"]["model"]["coefficients"].pop()
     (tmp_path / "cut.json").write_text(json.dumps(stored))
     with pytest.raises(cj.ConjuraError, match="damaged"):
         cj.load(tmp_path / "cut.json")

@@ -7,9 +7,9 @@ import pytest
 import statsmodels.api as sm
 from scipy import optimize, special, stats
 
-from conjura.imputation.chained.categorical import Softmax, draw_discriminant, draw_logistic
-from conjura.imputation.chained.linear import draw_linear
-from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.categorical import Softmax, draw_discriminant, draw_logistic
+from conjura.imputation.conditionals.linear import draw_linear
+from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.convergence import effective_size, is_unsettled, rhat
 
 
@@ -103,7 +103,7 @@ def test_ordinal_mode_is_that_of_the_stated_posterior(rng):
 
 
 def test_ordered_levels_past_the_limit_take_equal_steps(rng, monkeypatch):
-    monkeypatch.setattr("conjura.imputation.chained.categorical.MOST_PARAMETERS", 3)
+    monkeypatch.setattr("conjura.imputation.conditionals.categorical.MOST_PARAMETERS", 3)
     x, scores = rng.normal(size=1500), np.arange(3)
     codes = (np.outer(x, scores) + rng.gumbel(size=(1500, 3))).argmax(axis=1)
 

@@ -42,7 +42,9 @@ def test_share_and_slope_of_a_level_vary_as_the_known_rows_allow(
     x, levels, most_parameters, monkeypatch
 ):
     """With no parameters allowed, the levels are drawn by discriminant analysis."""
-    monkeypatch.setattr("conjura.imputation.chained.categorical.MOST_PARAMETERS", most_parameters)
+    monkeypatch.setattr(
+        "conjura.imputation.conditionals.categorical.MOST_PARAMETERS", most_parameters
+    )
     table = with_blanks(x, np.resize([*"abc"][:levels], KNOWN))
     is_first = fills(cj.impute(table, M, 1), "y") == "a"
     expected = ((levels - 1) / levels**2 * (1 / KNOWN + 1 / BLANK)) ** 0.5

@@ -207,3 +207,44 @@ TABLE = pd.DataFrame({"x": [1, 2, 4, None, 8], "g": ["a", "b", "c", "a", None], 
 def test_bad_input(table, settings, message):
     with pytest.raises(cj.ConjuraError, match=message):
         cj.impute(table, **settings)
+
+
+def test_all_wholly_blank_columns_are_named_at_once():
+    with pytest.raises(cj.ConjuraError, match="Columns 'a', 'b' and 'c' are wholly blank"):
+        cj.impute(TABLE.assign(a=np.nan, b=None, c=pd.array([None] * 5, "str")))
+
+
+DAYS = pd.Series(pd.date_range("2020-01-01", periods=200))
+
+
+@pytest.mark.parametrize(
+    ("days", "method"),
+    [
+        (DAYS, "pmm"),
+        (DAYS, "normal"),
+        (DAYS.dt.tz_localize("Europe/Paris"), "pmm"),
+        (DAYS - DAYS[0], "normal"),
+        (DAYS.dt.date, "pmm"),
+        (DAYS.dt.strftime("%Y-%m-%d"), "pmm"),
+        (DAYS.dt.to_period("D"), "pmm"),
+    ],
+)
+def test_dates_are_imputed_on_request(days, method, tmp_path):
+    x = np.arange(200) + np.random.default_rng(0).normal(size=200)
+    table = pd.DataFrame({"x": x, "day": days.mask(np.arange(200) % 5 == 2)})
+    imputation = cj.impute(table, 2, 1, {"day": method})
+    completed = imputation.complete(0)
+    assert completed["day"].dtype == days.dtype
+    assert np.abs(pd.Index(days).get_indexer(completed["day"]) - np.arange(200))[10:-10].max() < 8
+    assert imputation.cells()["mode"].str.match(r"2020-|2019-12|-?\d+ days").all()
+    assert len(imputation.plot().axes) == 1
+    imputation.save(tmp_path / "imputer.json")
+    new = table.head(9).assign(day=None)
+    assert cj.load(tmp_path / "imputer.json").apply(new).complete(0)["day"].notna().all()
+
+
+def test_a_stay_and_its_start_give_its_end():
+    table = pd.DataFrame({"start": DAYS, "stay": np.arange(200) % 9})
+    end = table["start"] + pd.to_timedelta(table["stay"], unit="D")
+    table["end"] = end.mask(table.index % 4 == 1)
+    assert cj.impute(table, m=1, derived={"stay": "end - start"}).complete(0)["end"].equals(end)

@@ -89,7 +89,7 @@ class ImputationOutputs:
             return self.fills.long()
         if name == "applied.csv":
             new, cells = self.job.inputs["apply"], self.job.cells.get("apply")
-            return Fills.from_numbers(new, self.numbers["applied"], cells).long()
+            return Fills.from_numbers(new, self.numbers["applied"], cells, is_new=True).long()
         return self.fills.completed(self.settings.completed_files().index(name))
 
 

@@ -5,21 +5,27 @@ the rows where it is known, so a regression costs the blank rows rather than all
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.seeds import stream
-from conjura.imputation.chained.categorical import (
+from conjura.imputation.chained.constraints import draw_nonresponse, repair
+from conjura.imputation.chained.state import CompletedData, FullConditional, units_of
+from conjura.imputation.conditionals.categorical import (
     Softmax,
     draw_levels,
 )
-from conjura.imputation.chained.linear import LinearDraw, draw_linear, independent
-from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
-from conjura.imputation.chained.state import CompletedData, FullConditional
+from conjura.imputation.conditionals.linear import LinearDraw, draw_linear, independent
+from conjura.imputation.conditionals.multilevel import MultilevelDraw, MultilevelSampler
+from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.layout import Values
 from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
+
+NEVER = -1000.0  # the log odds of a level that no fitted row has
+_MOST_GROUPED_LEVELS = 12
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,12 @@ def advance(
     if earlier:
         chain = Chain(plan, earlier.fills, rng)
     else:
+        units = units_of(plan.structure, plan.blanks)
         starts = {
-            name: plan.known[name].take(rng.choice(plan.observed[name], len(plan.blanks[name])))
-            for name in plan.order
+            name: rng.choice(plan.donors[name], len(rows)) for name, rows in plan.blanks.items()
         }
+        starts |= {name: starts[name][unit] for name, unit in units.items()}
+        repair(plan.layout, plan.known, starts, plan.donors, units, rng)
         chain = Chain(plan, starts, rng)
         chain.begin()
     trace = np.array([chain.sweep(done + sweep >= FIRST_SWEEPS) for sweep in range(sweeps)])
@@ -52,12 +60,27 @@ def advance(
     return ChainState(fills, np.vstack([earlier.trace, trace]) if earlier else trace)
 
 
+class RegressionSample(NamedTuple):
+    """What one column's model is fitted to."""
+
+    name: str
+    z: Floats
+    """Z, or for a column that is constant within groups, its group means."""
+    rows: Integers
+    values: Floats
+    """Those of the column, in `rows`."""
+    others: Floats | None
+    """All the other rows of Z, if they are at hand."""
+    is_outcome: bool = False
+
+
 class Chain(CompletedData):
     def __init__(self, plan: ImputationPlan, fills: Values, rng: np.random.Generator) -> None:
-        super().__init__(plan.layout, plan.known, plan.rows, fills)
+        super().__init__(plan.layout, plan.structure, plan.known, plan.rows, fills)
         self.plan, self.rng, self.gram = plan, rng, self.z.T @ self.z
         plan.require_finite(self.gram)
         self.modes: dict[tuple[str, bytes], Floats | None] = {}
+        self.samplers: dict[tuple[str, bool, bytes], MultilevelSampler] = {}
         self.sigma = 1.0
         """That of the latest regression."""
 
@@ -69,7 +92,10 @@ class Chain(CompletedData):
         """
         for name in self.plan.order:
             # Unweighed, a normal draw could fall where the formula is undefined.
-            if name not in self.plan.compatible or self.layout.variables[name].method != "normal":
+            if name not in self.plan.compatible or self.layout.variables[name].method not in (
+                "normal",
+                "lrd",
+            ):
                 self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
 
     def _redraw_from_earlier(self, name: str, rows: Integers, others: Integers) -> None:
@@ -77,9 +103,8 @@ class Chain(CompletedData):
         order, predictors = self.plan.order, self.plan.predictors[name]
         earlier = predictors[~self.layout.moved_by(set(order[order.index(name) :]))[predictors]]
         block = self.z.take(rows, axis=0)
-        self.redraw(
-            name, rows, block, FullConditional(self._model(name, earlier, others, block)), self.rng
-        )
+        step = self._conditional(name, earlier, others, block)
+        self.redraw(name, rows, block, step, self.rng)
 
     def sweep(self, in_blocks: bool) -> list[float]:
         """Redraw every blank once, and return the plan's traced quantities.
@@ -108,63 +133,169 @@ class Chain(CompletedData):
         """Draw the parameters of one column's model; `block` is Z where the column is blank."""
         plan = self.plan
         if name not in plan.compatible:
-            return FullConditional(
-                self._model(name, plan.predictors[name], plan.observed[name], block)
-            )
+            return self._conditional(name, plan.predictors[name], plan.observed[name], block)
         # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
-        model = self._model(name, plan.compatible[name], np.arange(plan.rows), block[:0])
-        if isinstance(model, Matching):
-            nearest = max(model.nearest, plan.wide_donors)
-            return FullConditional(ShiftedMatching.of(model, nearest, self.rng), self._outcome())
-        return FullConditional(model, self._outcome())
+        step = self._conditional(name, plan.compatible[name], np.arange(plan.rows), block[:0], True)
+        outcome, groups = self._outcome()
+        return replace(step, outcome=outcome, outcome_groups=groups)
 
-    def _model(
-        self, name: str, predictors: Integers, rows: Integers, block: Floats
-    ) -> NormalModel | Matching | Softmax:
-        """Fit to `rows`, which are all but those of `block`."""
-        variable, nearest = self.layout.variables[name], self.plan.settings.donors
+    def _conditional(
+        self,
+        name: str,
+        predictors: Integers,
+        rows: Integers,
+        block: Floats,
+        is_proposal: bool = False,
+    ) -> FullConditional:
+        """Fit to `rows`, which are all but those of `block`, or to those where it applies."""
+        layout, variable = self.layout, self.layout.variables[name]
+        model: NormalModel | Matching | ShiftedMatching | Softmax
+        if name in layout.rules:
+            rows = rows[layout.applies(name, self.values)[rows]]
+        sample = self._sample_of(name, rows, None if name in layout.rules else block)
         if variable.levels is not None:
-            return self._softmax(name, predictors, rows, block)
-        draw = self._regress(self.plan.target(name), predictors, block)
-        if variable.method == "pmm":
-            predicted = (self.z @ draw.fitted).take(rows)
-            return Matching.among(draw.drawn, predicted, self.values[name].take(rows), nearest)
-        coefficients = variable.scale * draw.drawn
-        coefficients[0] += variable.centre
-        return NormalModel(coefficients, variable.scale * draw.sigma, *variable.limits())
+            model, groups = self._softmax(sample, predictors)
+        else:
+            draw, groups = self._regress(sample, self.layout.target(name), predictors)
+            model = self._numeric(sample, draw, groups, is_proposal)
+        blanks = self.plan.blanks.get(name, rows[:0])
+        nonresponse = draw_nonresponse(layout, name, self.values, self.known, blanks, self.rng)
+        return FullConditional(model, groups=groups, nonresponse=nonresponse)
 
-    def _outcome(self) -> NormalModel | Softmax:
+    def _sample_of(self, name: str, rows: Integers, block: Floats | None) -> RegressionSample:
+        if (grouping := self.structure.constants.get(name)) is None:
+            return RegressionSample(name, self.z, rows, self.values[name].take(rows), block)
+        groups, first = np.unique(grouping.codes[rows], return_index=True)
+        z, own = grouping.means(self.z), self.layout.moves[name]
+        z[np.ix_(groups, own)] = self.z[rows[first]][:, own]
+        return RegressionSample(name, z, groups, self.values[name].take(rows[first]), None)
+
+    def _numeric(
+        self,
+        sample: RegressionSample,
+        draw: LinearDraw,
+        groups: MultilevelDraw | None,
+        is_proposal: bool,
+    ) -> NormalModel | Matching | ShiftedMatching:
+        variable, nearest = self.layout.variables[sample.name], self.plan.settings.donors
+        if variable.method == "normal":
+            coefficients = variable.scale * draw.drawn
+            coefficients[0] += variable.centre
+            return NormalModel(coefficients, variable.scale * draw.sigma, *variable.limits())
+        if groups:
+            # The donors' predictions must not share the draw's error in level and slope, or
+            # matching would undo it.
+            predicted = self.with_offsets(self.z[sample.rows], sample.rows, groups) @ draw.drawn
+            target = self.z[sample.rows, self.layout.target(sample.name)]
+            predicted -= predicted.mean()
+            slope = max(predicted @ target / (predicted @ predicted + 1e-9), 0.5)
+            predicted = target.mean() + slope * predicted
+        else:
+            predicted = (sample.z @ draw.fitted).take(sample.rows)
+        matching = Matching.among(draw.drawn, predicted, sample.values, nearest)
+        if variable.method == "pmm" and not is_proposal:
+            return matching
+        # Donors enough to stand for a whole conditional distribution, which may then be weighed.
+        nearest = min(max(nearest, round(2 * math.sqrt(len(predicted)))), len(predicted))
+        shifted = ShiftedMatching.of(matching, nearest, self.rng)
+        return replace(shifted, limits=variable.limits()) if variable.method == "lrd" else shifted
+
+    def _outcome(self) -> tuple[NormalModel | Softmax, MultilevelDraw | None]:
         plan, response = self.plan, self.layout.response
-        block = self.z.take(plan.outcome_blanks, axis=0)
+        assert self.layout.analysis
+        name = self.layout.analysis.design.response.columns[0]
+        rows, values = (
+            np.delete(np.arange(plan.rows), plan.outcome_blanks),
+            self.layout.shown(name, self.values),
+        )
+        sample = RegressionSample(
+            name, self.z, rows, values.take(rows), self.z.take(plan.outcome_blanks, 0), True
+        )
         if isinstance(response, str):
-            return self._softmax(response, plan.outcome_predictors, plan.observed[response], block)
-        draw = self._regress(response, plan.outcome_predictors, block)
-        return NormalModel(draw.drawn, draw.sigma)
+            return self._softmax(sample, plan.outcome_predictors)
+        draw, groups = self._regress(sample, response, plan.outcome_predictors)
+        return NormalModel(draw.drawn, draw.sigma), groups
 
-    def _softmax(self, name: str, predictors: Integers, rows: Integers, block: Floats) -> Softmax:
-        variable = self.layout.variables[name]
-        levels, is_ordered = variable.width + 1, variable.method == "ordinal"
-        coefficients = np.zeros((levels, self.layout.width))
-        if levels > 1:
-            kept = predictors[independent(self._gram(predictors, block))]
-            x = self.z.take(rows, axis=0).take(kept, axis=1)
-            codes = self.values[name].take(rows).astype(np.intp)
-            key = name, kept.tobytes()
-            coefficients[:, kept], self.modes[key] = draw_levels(
-                x, codes, levels, is_ordered, self.rng, self.modes.get(key)
+    def _softmax(
+        self, sample: RegressionSample, predictors: Integers
+    ) -> tuple[Softmax, MultilevelDraw | None]:
+        variable, codes = self.layout.variables[sample.name], sample.values.astype(np.intp)
+        is_present = np.bincount(codes, minlength=variable.width + 1) > 0
+        present, codes = np.flatnonzero(is_present), (is_present.cumsum() - 1).take(codes)
+        fitted, groups = np.zeros((len(present), self.layout.width)), None
+        key = sample.name, sample.is_outcome, present.tobytes()
+        is_grouped = self._is_grouped(sample) and 1 < len(present) <= _MOST_GROUPED_LEVELS
+        if len(present) > 1 and key not in self.samplers:
+            kept = predictors[independent(self._gram(sample, predictors))]
+            x, start = (
+                sample.z.take(sample.rows, axis=0).take(kept, axis=1),
+                (sample.name, kept.tobytes()),
             )
-        return Softmax(coefficients)
+            fitted[:, kept], self.modes[start] = draw_levels(
+                x,
+                codes,
+                len(present),
+                variable.method == "ordinal",
+                self.rng,
+                self.modes.get(start),
+            )
+        if is_grouped:
+            groups = self._multilevel(
+                key, sample, codes.astype(float), predictors, fitted - fitted[0]
+            )
+            fitted = np.hstack([groups.coefficients, np.eye(len(present))])
+        coefficients = np.zeros((len(is_present), fitted.shape[1]))
+        coefficients[present], coefficients[~is_present, 0] = fitted, NEVER
+        return Softmax(coefficients), groups
 
-    def _regress(self, target: int, predictors: Integers, block: Floats) -> LinearDraw:
-        """With coefficients for every column of Z."""
-        draw = draw_linear(self._gram(np.append(predictors, target), block), self.rng)
+    def _regress(
+        self, sample: RegressionSample, target: int, predictors: Integers
+    ) -> tuple[LinearDraw, MultilevelDraw | None]:
+        """With coefficients for every column of Z, and then 1 for any group effects."""
+        if self._is_grouped(sample):
+            key, start = (sample.name, sample.is_outcome, b""), np.zeros((1, self.layout.width))
+            groups = self._multilevel(key, sample, self.z[sample.rows, target], predictors, start)
+            drawn, self.sigma = np.append(groups.coefficients, 1), groups.sigma
+            return LinearDraw(drawn, drawn, groups.sigma), groups
+        draw = self._draw_linear(sample, np.append(predictors, target))
         fitted, drawn = np.zeros((2, self.layout.width))
-        fitted[predictors], drawn[predictors] = draw.fitted, draw.drawn
-        self.sigma = draw.sigma
-        return LinearDraw(fitted, drawn, draw.sigma)
+        fitted[predictors], drawn[predictors], self.sigma = draw.fitted, draw.drawn, draw.sigma
+        return LinearDraw(fitted, drawn, draw.sigma), None
 
-    def _gram(self, columns: Integers, block: Floats) -> Floats:
-        """The Gram matrix of these columns of Z, over the rows outside `block`."""
+    def _draw_linear(self, sample: RegressionSample, columns: Integers) -> LinearDraw:
+        return draw_linear(self._gram(sample, columns), self.rng)
+
+    def _is_grouped(self, sample: RegressionSample) -> bool:
+        return sample.name in self.structure.varies_within
+
+    def _multilevel(
+        self,
+        key: tuple[str, bool, bytes],
+        sample: RegressionSample,
+        y: Floats,
+        predictors: Integers,
+        start: Floats,
+    ) -> MultilevelDraw:
+        slopes, averaged = self._group_terms(sample, predictors)
+        if key not in self.samplers:
+            groupings = [self.structure.groupings[one] for one in self.structure.of(sample.name)]
+            self.samplers[key] = MultilevelSampler(groupings, slopes, start)
+        return self.samplers[key].draw(self.z, y, sample.rows, predictors, averaged, self.rng)
+
+    def _group_terms(
+        self, sample: RegressionSample, predictors: Integers
+    ) -> tuple[dict[str, list[int]], Integers]:
+        """The columns with random slopes, and those whose group means are predictors too."""
+        analysis = self.layout.analysis
+        is_response = analysis and sample.name in analysis.design.response.columns
+        is_plain = (predictors > 0) & (predictors < self.layout.term_slots.start)
+        return self.plan.slopes if is_response else {}, predictors[is_plain]
+
+    def _gram(self, sample: RegressionSample, columns: Integers) -> Floats:
+        """The Gram matrix of these columns over the sample's rows."""
+        if (block := sample.others) is None:
+            x = sample.z.take(sample.rows, axis=0).take(columns, axis=1)
+            return x.T @ x
         gram = self.gram.take(columns, 0).take(columns, 1)
         if 2 * len(columns) > self.layout.width:  # cheaper than copying most of the block
             return gram - (block.T @ block).take(columns, 0).take(columns, 1)

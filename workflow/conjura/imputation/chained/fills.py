@@ -11,7 +11,7 @@ from scipy import special
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import DataError
 from conjura.core.limits import require_level, require_memory
-from conjura.imputation.planning.layout import Values
+from conjura.imputation.planning.layout import Layout, Values
 from conjura.imputation.planning.variables import ModelVariable, filled, suit, with_text_names
 
 _CELL_COLUMNS: dict[str, Any] = {
@@ -31,13 +31,13 @@ class Fills:
     rows: dict[str, Integers]
     """Where each incomplete variable is blank."""
     draws: dict[str, Floats]
-    """m × blanks, for the same variables."""
+    """m × blanks, for the same variables; NaN in a table where the column does not apply."""
 
     @classmethod
     def gather(
         cls,
         table: pd.DataFrame,
-        variables: dict[str, ModelVariable],
+        layout: Layout,
         given: Values,
         m: int,
         tables: Iterable[Values],
@@ -48,8 +48,13 @@ class Fills:
         draws = {name: np.empty((m, len(blank))) for name, blank in rows.items()}
         for number, values in enumerate(tables):
             for name, blank in rows.items():
-                draws[name][number] = values[name].take(blank)
-        return cls(table, variables, m, rows, draws)
+                draws[name][number] = layout.shown(name, values).take(blank)
+        for name in [name for name in rows if layout.leaving_blanks(name)]:
+            is_filled = ~np.isnan(draws[name]).all(axis=0)
+            rows[name], draws[name] = rows[name][is_filled], draws[name][:, is_filled]
+            if not is_filled.any():
+                del rows[name], draws[name]
+        return cls(table, layout.variables, m, rows, draws)
 
     def to_numbers(self) -> dict[str, Any]:
         variables = [variable.to_stored() for variable in self.variables.values()]
@@ -57,10 +62,18 @@ class Fills:
 
     @classmethod
     def from_numbers(
-        cls, table: pd.DataFrame, numbers: Mapping[str, Any], cells: pd.DataFrame | None
+        cls,
+        table: pd.DataFrame,
+        numbers: Mapping[str, Any],
+        cells: pd.DataFrame | None,
+        is_new: bool = False,
     ) -> "Fills":
-        variables = {given["name"]: ModelVariable(**given) for given in numbers["variables"]}
-        fills = cls(*suit(table, variables), numbers["m"], numbers["rows"], numbers["draws"])
+        variables = {
+            given["name"]: ModelVariable.from_stored(given) for given in numbers["variables"]
+        }
+        fills = cls(
+            *suit(table, variables, is_new), numbers["m"], numbers["rows"], numbers["draws"]
+        )
         return fills.as_typed(cells)
 
     def as_typed(self, cells: pd.DataFrame | None) -> "Fills":
@@ -76,13 +89,11 @@ class Fills:
         wanted = self.rows.keys() & (self.rows if only is None else only)
         return self._fill(self.table, {n: (self.rows[n], self.draws[n][number]) for n in wanted})
 
-    def _fill(
-        self, table: pd.DataFrame, fills: Mapping[str, tuple[Integers, Floats]]
-    ) -> pd.DataFrame:
+    def _fill(self, table: pd.DataFrame, fills: Mapping[str, tuple[Any, Floats]]) -> pd.DataFrame:
         table = table.copy(deep=False)
         for place, name in enumerate(map(str, table.columns)):
             if name in fills:
-                rows, values = fills[name]
+                rows, values = (each[~np.isnan(fills[name][1])] for each in fills[name])
                 new = self.variables[name].decode(values)
                 table.isetitem(place, filled(table.iloc[:, place], rows, new))  # type: ignore[arg-type]
         return table
@@ -157,8 +168,17 @@ def interval(variable: ModelVariable, draws: Floats, level: float) -> tuple[Floa
 
 
 def summarise(variable: ModelVariable, draws: Floats, level: float) -> dict[str, object]:
+    """A date has its median for a mode. Tables in which a number does not apply are left out."""
+    is_partial = np.isnan(draws).any(axis=0)
+    if variable.time:
+        median = np.nanquantile(draws, 0.5, axis=0, method="nearest")
+        return {"mode": pd.Series(variable.decode(median)).astype("str").array}
     if variable.levels is None:
         lower, upper = interval(variable, draws, level)
-        return {"mean": draws.mean(axis=0), "lower": lower, "upper": upper}
-    mode, share = commonest(draws, len(variable.levels))
-    return {"mode": pd.array(variable.level_names, "str").take(mode), "share": share}
+        for place in np.flatnonzero(is_partial):
+            own = draws[~np.isnan(draws[:, place]), place, None]
+            (lower[place],), (upper[place],) = interval(variable, own, level)
+        return {"mean": np.nanmean(draws, axis=0), "lower": lower, "upper": upper}
+    names = [*variable.level_names, "(does not apply)"]
+    mode, share = commonest(np.nan_to_num(draws, nan=len(names) - 1), len(names))
+    return {"mode": pd.array(names, "str").take(mode), "share": share}

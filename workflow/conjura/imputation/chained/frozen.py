@@ -1,7 +1,7 @@
 """The drawn models of each chain, kept so that new rows are imputed without refitting."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,23 @@ from conjura.core.limits import require_count
 from conjura.core.seeds import stream
 from conjura.core.stored import SavedFormat
 from conjura.core.threads import one_thread
-from conjura.imputation.chained.categorical import Softmax
-from conjura.imputation.chained.chain import Chain
+from conjura.imputation.chained.chain import NEVER, Chain, RegressionSample
+from conjura.imputation.chained.constraints import repair
 from conjura.imputation.chained.fills import Fills
-from conjura.imputation.chained.linear import LinearDraw
-from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.chained.run import ChainSet
-from conjura.imputation.chained.state import CompletedData, FullConditional
+from conjura.imputation.chained.state import CompletedData, FullConditional, units_of
+from conjura.imputation.conditionals.categorical import Softmax
+from conjura.imputation.conditionals.linear import LinearDraw
+from conjura.imputation.conditionals.multilevel import GroupEffects, MultilevelDraw
+from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.deduction import deduce
-from conjura.imputation.planning.layout import Layout, SubstantiveModel, Values
+from conjura.imputation.planning.groups import Grouping
+from conjura.imputation.planning.layout import Layout, SkipRule, SubstantiveModel, Values
 from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
+from conjura.imputation.planning.structure import GroupStructure
 from conjura.imputation.planning.variables import ModelVariable, suit, with_text_names
 
-FORMAT = SavedFormat("imputer", 1)
+FORMAT = SavedFormat("imputer", 2)
 KEPT_DONORS = 300
 _MOST_SWEEPS = 200
 _MODELS: dict[str, Any] = {
@@ -44,12 +48,61 @@ class _Frozen(Chain):
         weights = rng.standard_exponential(plan.rows)
         self.gram = (self.z.T * (weights / weights.mean())) @ self.z
 
-    def _gram(self, columns: Integers, block: Floats) -> Floats:
-        return super()._gram(columns, block[:0])
+    def _draw_linear(self, sample: RegressionSample, columns: Integers) -> LinearDraw:
+        draw = super()._draw_linear(sample, columns)
+        return draw if sample.others is None else replace(draw, drawn=draw.fitted)
 
-    def _regress(self, target: int, predictors: Integers, block: Floats) -> LinearDraw:
-        draw = super()._regress(target, predictors, block)
-        return replace(draw, drawn=draw.fitted)
+    def _gram(self, sample: RegressionSample, columns: Integers) -> Floats:
+        others = None if sample.others is None else self.z[:0]
+        return super()._gram(sample._replace(others=others), columns)
+
+    def _is_grouped(self, sample: RegressionSample) -> bool:
+        return super()._is_grouped(sample) and not sample.is_outcome
+
+    def _group_terms(
+        self,
+        sample: RegressionSample,  # noqa: ARG002
+        predictors: Integers,
+    ) -> tuple[dict[str, list[int]], Integers]:
+        """Intercepts alone: new rows may be too few to show their group's means."""
+        return {}, predictors[:0]
+
+
+@dataclass(frozen=True)
+class KnownGroups:
+    """The groups that the chains were fitted to, without their rows."""
+
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """By grouping, as are the `labels` of its groups."""
+    labels: dict[str, list[str | None]] = field(default_factory=dict)
+    constant_within: dict[str, str] = field(default_factory=dict)
+    values: dict[str, list[list[float]]] = field(default_factory=dict)
+    """Chains × groups, for each column that is constant within them."""
+
+    @classmethod
+    def of(cls, run: ChainSet) -> "KnownGroups":
+        plan, groupings = run.plan, run.plan.structure.groupings
+        tables = [plan.layout.complete(plan.known, one.fills) for one in run.chains if groupings]
+        return cls(
+            {name: list(one.columns) for name, one in groupings.items()},
+            {name: one.labels() for name, one in groupings.items()},
+            plan.structure.constant_within,
+            {
+                name: [grouping.value_of_each(table[name]).tolist() for table in tables]
+                for name, grouping in plan.structure.constants.items()
+            },
+        )
+
+    def match(self, table: pd.DataFrame) -> tuple[GroupStructure, dict[str, Integers]]:
+        """The groups of new rows, and each one's place among these, or -1."""
+        groupings = {name: Grouping.of(table, columns) for name, columns in self.columns.items()}
+        places = {}
+        for name, grouping in groupings.items():
+            known = {label: at for at, label in enumerate(self.labels[name]) if label is not None}
+            places[name] = np.array(
+                [known.get(str(label), -1) for label in grouping.labels()], np.intp
+            )
+        return GroupStructure(groupings, constant_within=self.constant_within), places
 
 
 @dataclass(frozen=True)
@@ -58,6 +111,7 @@ class FrozenChains:
     sweeps: int
     chains: list[dict[str, FullConditional]]
     """A step for every variable, since new rows may lack what the first ones had."""
+    groups: KnownGroups
 
     @classmethod
     def of(cls, run: ChainSet) -> "FrozenChains":
@@ -72,26 +126,50 @@ class FrozenChains:
                     chains[-1][name], least_sigma = _thinned(step), min(least_sigma, chain.sigma)
         # Columns that predict each other to a residual sd s take about 1/s² sweeps to cross.
         sweeps = min(max(round(3 / least_sigma**2), FIRST_SWEEPS), _MOST_SWEEPS)
-        return cls(plan.layout, sweeps, chains)
+        return cls(plan.layout, sweeps, chains, KnownGroups.of(run))
 
     def apply(self, table: pd.DataFrame, seed: int) -> Fills:
         named, (table, variables) = with_text_names(table), suit(table, self.layout.variables)
         given = {name: variable.read(named[name]) for name, variable in variables.items()}
-        known, m = deduce(self.layout, given), len(self.chains)
+        m, (structure, places) = len(self.chains), self.groups.match(named)
         with one_thread():
-            tables = (self._complete(known, len(table), number, seed) for number in range(m))
-            return Fills.gather(table, variables, given, m, tables)
+            tables = (self._complete(given, structure, places, number, seed) for number in range(m))
+            fills = Fills.gather(table, self.layout, given, m, tables)
+        return replace(fills, variables=variables)
 
-    def _complete(self, known: Values, size: int, number: int, seed: int) -> Values:
-        steps, rng = self.chains[number], stream(seed, "new rows", number)
+    def _complete(
+        self,
+        given: Values,
+        structure: GroupStructure,
+        places: dict[str, Integers],
+        number: int,
+        seed: int,
+    ) -> Values:
+        layout, rng = self.layout, stream(seed, "new rows", number)
+        steps = {name: _for_groups(step, places) for name, step in self.chains[number].items()}
+        known = deduce(layout, given, structure.constants)
+        for name, grouping in structure.constants.items():
+            earlier = np.append(self.groups.values[name][number], np.nan)[places[grouping.name]]
+            known[name] = np.where(np.isnan(known[name]), earlier[grouping.codes], known[name])
         blanks = {name: np.flatnonzero(np.isnan(known[name])) for name in steps}
         blanks = {name: rows for name, rows in blanks.items() if len(rows)}
-        starts = {n: np.full(len(r), self.layout.variables[n].centre) for n, r in blanks.items()}
-        state = CompletedData(self.layout, known, size, starts)
+        starts = {n: np.full(len(r), layout.variables[n].centre) for n, r in blanks.items()}
+        donors = {name: _possible(layout.variables[name], steps[name]) for name in blanks}
+        repair(layout, known, starts, donors, units_of(structure, blanks), rng)
+        state = CompletedData(layout, structure, known, len(next(iter(known.values()))), starts)
         is_shared = (np.isnan([known[name] for name in steps]).sum(axis=0) > 1).any()
-        is_weighed = any(steps[name].outcome for name in blanks)
-        for _ in range(self.sweeps if is_shared or is_weighed else 1):
+        is_iterated = any(
+            steps[n].outcome or steps[n].groups or layout.is_constrained(n) for n in blanks
+        )
+        is_new = {name: at < 0 for name, at in places.items()}
+        for _ in range(self.sweeps if is_shared or is_iterated else 1):
             for name, rows in blanks.items():
+                if groups := steps[name].groups:
+                    z, y, seen = _known_rows(state, name, steps[name])
+                    groups = groups.with_intercepts_redrawn(
+                        z, y, seen, structure.groupings, is_new, rng
+                    )
+                    steps[name] = replace(steps[name], groups=groups)
                 state.redraw(name, rows, state.z.take(rows, axis=0), steps[name], rng)
         return state.values
 
@@ -100,15 +178,11 @@ class FrozenChains:
         return {
             "variables": [variable.to_stored() for variable in layout.variables.values()],
             "derived": layout.derived,
-            "analysis": analysis and _plain(analysis) | {"design": analysis.design.to_stored()},
+            "rules": _plain(layout.rules),
+            "groups": vars(self.groups),
+            "analysis": analysis and _plain(replace(analysis, design=analysis.design.to_stored())),  # type: ignore[arg-type]
             "sweeps": self.sweeps,
-            "chains": [
-                {
-                    name: [_plain(model) for model in (step.model, step.outcome) if model]
-                    for name, step in steps.items()
-                }
-                for steps in self.chains
-            ],
+            "chains": _plain(self.chains),
         }
 
     @classmethod
@@ -118,17 +192,15 @@ class FrozenChains:
             from conjura.design.design import Design  # formulaic is slow to load
 
             analysis = SubstantiveModel(**given | {"design": Design.from_stored(given["design"])})
-        variables = {given["name"]: ModelVariable(**given) for given in stored["variables"]}
-        layout = Layout(variables, stored["derived"], analysis)
+        variables = {one["name"]: ModelVariable.from_stored(one) for one in stored["variables"]}
+        rules = {name: SkipRule(**rule) for name, rule in stored.get("rules", {}).items()}
+        layout = Layout(variables, stored["derived"], analysis, rules)
         drawn = [name for name in variables if name not in layout.derived]
         chains = [
-            {
-                name: FullConditional(*(_model(one, layout.width) for one in steps[name]))
-                for name in drawn
-            }
-            for steps in stored["chains"]
+            {n: _conditional(steps[n], layout.width) for n in drawn} for steps in stored["chains"]
         ]
-        return cls(layout, require_count("sweeps", stored["sweeps"], most=_MOST_SWEEPS), chains)
+        sweeps = require_count("sweeps", stored["sweeps"], most=_MOST_SWEEPS)
+        return cls(layout, sweeps, chains, KnownGroups(**stored.get("groups", {})))
 
 
 def _thinned(step: FullConditional) -> FullConditional:
@@ -137,13 +209,70 @@ def _thinned(step: FullConditional) -> FullConditional:
     return step
 
 
-def _plain(instance: Any) -> dict[str, Any]:
-    values = {field.name: getattr(instance, field.name) for field in fields(instance)}
-    return {key: v.tolist() if isinstance(v, np.ndarray) else v for key, v in values.items()}
+def _for_groups(step: FullConditional, places: dict[str, Integers]) -> FullConditional:
+    """With the effects of another table's groups, which start at zero if they are new."""
+    if step.groups is None:
+        return step
+    effects = []
+    for one in step.groups.effects:
+        values = one.values[:, places[one.grouping]] * (places[one.grouping] >= 0)[:, None]
+        effects.append(replace(one, values=values, contextual=0 * values[..., 0]))
+    return replace(step, groups=replace(step.groups, effects=effects))
 
 
-def _model(stored: Mapping[str, Any], width: int) -> Any:
-    arrays = {key: np.array(v, dtype=float) for key, v in stored.items() if isinstance(v, list)}
-    if arrays["coefficients"].shape[-1] != width:
-        raise ValueError("the coefficients do not suit the columns")
-    return _MODELS[stored["kind"]](**{**stored, **arrays})
+def _possible(variable: ModelVariable, step: FullConditional) -> Floats:
+    """Values that a blank may start from."""
+    if isinstance(step.model, Softmax):
+        return np.flatnonzero(step.model.coefficients[:, 0] > NEVER).astype(float)
+    if isinstance(step.model, NormalModel):
+        return np.linspace(variable.least, variable.most, 101).round(0 if variable.whole else 9)
+    return step.model.values
+
+
+def _known_rows(
+    state: CompletedData, name: str, step: FullConditional
+) -> tuple[Floats, Floats, Integers]:
+    """Z and the column as its model takes it, in the rows where it is known; and those rows."""
+    layout, is_known = state.layout, ~np.isnan(state.known[name])
+    rows = np.flatnonzero(
+        is_known & layout.applies(name, state.values) if name in layout.rules else is_known
+    )
+    if isinstance(step.model, Softmax):
+        places = (step.model.coefficients[:, 0] > NEVER).cumsum() - 1.0
+        return state.z[rows], places[state.values[name][rows].astype(np.intp)], rows
+    return state.z[rows], state.z[rows, layout.target(name)], rows
+
+
+def _plain(value: Any) -> Any:
+    """Dataclasses and arrays as JSON holds them."""
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _with_arrays(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: np.array(each, dtype=float)
+        if isinstance(each, list) and key not in ("limits", "columns", "effects")
+        else each
+        for key, each in stored.items()
+    }
+
+
+def _conditional(stored: Any, width: int) -> FullConditional:
+    if isinstance(stored, list):  # version 1 has only the model, and then any outcome
+        stored = dict(zip(("model", "outcome"), stored, strict=False))
+    parts = dict(stored)
+    if groups := parts.get("groups"):
+        effects = [GroupEffects(**_with_arrays(one)) for one in groups["effects"]]
+        parts["groups"] = MultilevelDraw(**_with_arrays(groups) | {"effects": effects})
+    for key, extra in {"model": len(groups["coefficients"]) if groups else 0, "outcome": 0}.items():
+        if given := parts.get(key):
+            parts[key] = _MODELS[given["kind"]](**_with_arrays(given))
+            if parts[key].coefficients.shape[-1] != width + extra:
+                raise ValueError("the coefficients do not suit the columns")
+    return FullConditional(**parts)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from conjura.core.arrays import Floats, Integers
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.seeds import stream
 from conjura.imputation.chained.fills import commonest, interval
 from conjura.imputation.chained.run import run_chains
@@ -25,9 +25,9 @@ def recovery(plan: ImputationPlan, level: float) -> pd.DataFrame:
     anchors = np.concatenate([_anchors(plan, name) for name in variables])
     sample = np.union1d(rng.choice(plan.rows, min(plan.rows, _MOST_ROWS), replace=False), anchors)
     is_free, table = ~np.isin(sample, anchors), with_text_names(plan.table).iloc[sample]
-    hidden = {}
-    for name in (name for name in variables if name in plan.blanks):
-        known = np.flatnonzero(is_free & table[name].notna().to_numpy())
+    given, hidden = table.copy(deep=False), {}
+    for name in (name for name in variables if name in plan.blanks and not variables[name].time):
+        known = np.flatnonzero(is_free & _is_answer(plan, name)[sample])
         if size := round(HIDDEN_SHARE * len(known)):
             hidden[name] = np.sort(rng.choice(known, size, replace=False))
     for name, sources in plan.layout.sources.items():
@@ -41,23 +41,47 @@ def recovery(plan: ImputationPlan, level: float) -> pd.DataFrame:
     if hidden:
         methods = {name: variables[name].method for name in plan.predictors}
         sweeps = min(plan.sweeps, FIRST_SWEEPS)
-        changes = {"m": _CHAINS, "iterations": sweeps, "method": methods, "ignore": [*plan.unused]}
+        changes: dict[str, object] = {
+            "m": _CHAINS,
+            "iterations": sweeps,
+            "method": methods,
+            "ignore": [*plan.unused],
+        }
+        changes["where"] = dict.fromkeys(plan.predictors, "true") | {
+            name: rule.condition for name, rule in plan.layout.rules.items()
+        }
         fills = run_chains(ImputationPlan(table, plan.settings.model_copy(update=changes))).fills
         for name, places in hidden.items():
-            draws = fills.draws[name][:, fills.rows[name].searchsorted(places)]
-            values = plan.known[name][sample]
-            rest = np.delete(values, fills.rows[name])
-            score = _score(fills.variables[name], draws, values[places], rest, level)
-            scores.append([name, len(places), *score])
+            is_scored = np.isin(fills.rows.get(name, []), places)
+            if (
+                is_scored.any()
+                and (is_scored := is_scored & ~np.isnan(fills.draws[name]).any(0)).any()
+            ):
+                variable, draws = fills.variables[name], fills.draws[name][:, is_scored]
+                truth = variable.read(given[name].iloc[fills.rows[name][is_scored]])
+                score = _score(variable, draws, truth, fills.observed(name), level)
+                scores.append([name, len(truth), *score])
     return pd.DataFrame(scores, columns=_COLUMNS).set_index("column")
+
+
+def _is_answer(plan: ImputationPlan, name: str) -> Mask:
+    is_known = ~np.isnan(plan.given[name])
+    return (
+        is_known & plan.layout.settled(name, plan.known)[1]
+        if name in plan.layout.rules
+        else is_known
+    )
 
 
 def _anchors(plan: ImputationPlan, name: str) -> Integers:
     """Rows that are kept and never hidden, so that the column keeps all its levels."""
-    rows = np.flatnonzero(~np.isnan(plan.given[name]))
+    rows, answers = (
+        np.flatnonzero(~np.isnan(plan.given[name])),
+        np.flatnonzero(_is_answer(plan, name)),
+    )
     if plan.layout.variables[name].levels is None:
-        return rows[:2]
-    return rows[np.unique(plan.given[name][rows], return_index=True)[1]]
+        return answers[:2]
+    return np.append(answers[:2], rows[np.unique(plan.given[name][rows], return_index=True)[1]])
 
 
 def _score(

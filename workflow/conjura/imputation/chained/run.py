@@ -72,7 +72,7 @@ class ChainSet:
     def fills(self) -> Fills:
         plan = self.plan
         tables = (plan.layout.complete(plan.known, chain.fills) for chain in self.chains)
-        return Fills.gather(plan.table, plan.layout.variables, plan.given, len(self.chains), tables)
+        return Fills.gather(plan.table, plan.layout, plan.given, len(self.chains), tables)
 
 
 def first_sweeps(plan: ImputationPlan, numbers: range, report: Report = silent) -> list[ChainState]:

@@ -1,14 +1,17 @@
 """A table whose blanks all hold some value, and the step that redraws one column of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import ModelError
-from conjura.imputation.chained.categorical import Softmax
-from conjura.imputation.chained.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.chained import constraints
+from conjura.imputation.conditionals.categorical import Softmax
+from conjura.imputation.conditionals.multilevel import MultilevelDraw
+from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.layout import Layout, Values
+from conjura.imputation.planning.structure import GroupStructure
 
 CANDIDATES = 16
 _CANDIDATE_CELLS = 1 << 20
@@ -24,13 +27,30 @@ class FullConditional:
 
     model: NormalModel | Matching | ShiftedMatching | Softmax
     outcome: NormalModel | Softmax | None = None
+    groups: MultilevelDraw | None = None
+    """The group effects of `model`, which takes their sum as columns after those of Z."""
+    outcome_groups: MultilevelDraw | None = None
+    nonresponse: dict[str, float] = field(default_factory=dict)
+    """For a column on which follow-up questions depend: see `constraints.draw_nonresponse`."""
+
+
+def units_of(structure: GroupStructure, blanks: dict[str, Integers]) -> dict[str, Integers]:
+    """For each column that is constant within groups, its blanks' groups, numbered from 0."""
+    return {
+        name: np.unique(structure.groupings[grouping].codes[blanks[name]], return_inverse=True)[1]
+        for name, grouping in structure.constant_within.items()
+        if name in blanks
+    }
 
 
 class CompletedData:
     """`known` values, with `fills` in their blanks. Derived columns are computed, not filled."""
 
-    def __init__(self, layout: Layout, known: Values, rows: int, fills: Values) -> None:
-        self.layout, self.values = layout, layout.complete(known, fills)
+    def __init__(
+        self, layout: Layout, structure: GroupStructure, known: Values, rows: int, fills: Values
+    ) -> None:
+        self.layout, self.structure, self.known = layout, structure, known
+        self.values = layout.complete(known, fills)
         self.blank = {name: np.isnan(known[name]) for name in layout.derived}
         self.z = layout.matrix(self.values, rows)
 
@@ -43,31 +63,40 @@ class CompletedData:
         rng: np.random.Generator,
     ) -> Floats:
         """Draw the blanks of one column, whose rows of Z are `block`, and return them."""
-        if step.outcome is None:
-            new: Floats = self._sample(name, step, block, rng, 1)[0]
+        x, unit = self.with_offsets(block, rows, step.groups), None
+        if name in self.structure.constant_within:
+            grouping = self.structure.groupings[self.structure.constant_within[name]]
+            groups, first, unit = np.unique(
+                grouping.codes[rows], return_index=True, return_inverse=True
+            )
+            x = grouping.means(self.z)[groups]
+        if step.outcome is None and not self.layout.is_constrained(name):
+            new = self._sample(name, step, x, rng, 1)[0]
         else:
-            candidates = self._sample(name, step, block, rng, CANDIDATES)
-            candidates[0] = self.values[name][rows]
-            size = max(_CANDIDATE_CELLS // (CANDIDATES * self.layout.width), 1)
-            parts = [slice(start, start + size) for start in range(0, len(rows), size)]
-            weights = [self._weigh(name, rows[p], candidates[:, p], step.outcome) for p in parts]
+            candidates = self._sample(name, step, x, rng, CANDIDATES)
             # The current value is a candidate too, which makes this an exact Markov chain step.
-            chosen = (np.hstack(weights) + rng.gumbel(size=candidates.shape)).argmax(axis=0)
-            new = candidates[chosen, np.arange(len(rows))]
+            candidates[0] = self.values[name][rows if unit is None else rows[first]]
+            weights = self._weigh(name, rows, unit, candidates, step)
+            chosen = (weights + rng.gumbel(size=candidates.shape)).argmax(axis=0)
+            new = candidates[chosen, np.arange(len(x))]
+        new = new if unit is None else new[unit]
         values, blank = self._inputs(name, rows, new)
         for slot, encoded in self.layout.follow(name, values, blank):
             self._write(name, rows, block, slot, encoded)
         for changed in [name, *blank]:
             self.values[changed][rows] = values[changed]
-        return new
+        return np.asarray(new)
+
+    def with_offsets(self, z: Floats, rows: Integers, groups: MultilevelDraw | None) -> Floats:
+        if groups is None:
+            return z
+        return np.hstack([z, groups.offsets(z, rows, self.structure.groupings).T])
 
     def _sample(
-        self, name: str, step: FullConditional, block: Floats, rng: np.random.Generator, count: int
+        self, name: str, step: FullConditional, x: Floats, rng: np.random.Generator, count: int
     ) -> Floats:
-        drawn, variable = step.model.sample(block, rng, count), self.layout.variables[name]
-        if variable.whole and variable.method == "normal":
-            return np.rint(drawn)
-        return drawn
+        drawn, variable = step.model.sample(x, rng, count), self.layout.variables[name]
+        return np.rint(drawn) if variable.whole and variable.method != "pmm" else drawn
 
     def _inputs(self, name: str, rows: Integers, new: Floats) -> tuple[Values, dict[str, Mask]]:
         inputs = self.layout.inputs[name]
@@ -75,25 +104,82 @@ class CompletedData:
         return values, {other: self.blank[other][rows] for other in inputs if other in self.blank}
 
     def _weigh(
-        self, name: str, rows: Integers, candidates: Floats, outcome: NormalModel | Softmax
+        self,
+        name: str,
+        rows: Integers,
+        unit: Integers | None,
+        candidates: Floats,
+        step: FullConditional,
     ) -> Floats:
-        """The log likelihood of each row's outcome under each of its candidates."""
+        """The log likelihood of each candidate, for each row or else for each group in `unit`."""
+        candidates = candidates if unit is None else candidates[:, unit]
+        size = max(_CANDIDATE_CELLS // (CANDIDATES * self.layout.width), 1)
+        parts = [slice(start, start + size) for start in range(0, len(rows), size)]
+        found = [self._weigh_rows(name, rows[part], candidates[:, part], step) for part in parts]
+        weights, residuals = np.concatenate(found, axis=2)
+        if unit is None:
+            return np.asarray(weights)
+        totals = np.array([np.bincount(unit, each) for each in weights])
+        return totals + self._without_effects(name, rows, np.nan_to_num(residuals), step)
+
+    def _weigh_rows(
+        self, name: str, rows: Integers, candidates: Floats, step: FullConditional
+    ) -> Floats:
+        """Each row's log likelihood under each of its candidates, and its outcome's residual."""
         layout, repeated = self.layout, np.tile(rows, len(candidates))
-        z = self.z.take(repeated, axis=0)
+        z, (weights, residuals) = self.z.take(repeated, axis=0), np.zeros((2, len(repeated)))
         values, blank = self._inputs(name, repeated, candidates.ravel())
         with np.errstate(all="ignore"):
             for slot, encoded in layout.follow(name, values, blank):
                 z[:, slot] = encoded
-            response = layout.response
-            y = z[:, response] if isinstance(response, int) else self.values[response][repeated]
-            weights = outcome.log_density(z, y)
-        return np.where(np.isnan(weights), -np.inf, weights).reshape(candidates.shape)
+            if step.outcome:
+                response = layout.response
+                y = (
+                    z[:, response]
+                    if isinstance(response, int)
+                    else layout.shown(response, self.values)[repeated]
+                )
+                x = self.with_offsets(z, repeated, step.outcome_groups)
+                weights = step.outcome.log_density(x, y)
+                if step.outcome_groups and isinstance(step.outcome, NormalModel):
+                    residuals = y - x @ step.outcome.coefficients
+        if layout.is_constrained(name):
+            weights += constraints.log_likelihood(
+                layout, name, values, self.known, repeated, step.nonresponse
+            )
+        weights[~np.isfinite(weights + residuals)] = -np.inf
+        return np.reshape([weights, residuals], (2, *candidates.shape))
+
+    def _without_effects(
+        self, name: str, rows: Integers, residuals: Floats, step: FullConditional
+    ) -> Floats | float:
+        """What integrating out each group's effects b adds to the log likelihood of its outcomes.
+
+        Held fixed, b would pin a group's value to the last one. The term is g' A⁻¹ g / 2, with
+        g = U'e / σ² - Ψ⁻¹ b and A = U'U / σ² + Ψ⁻¹.
+        """
+        draw, grouping = (
+            step.outcome_groups,
+            self.structure.groupings[self.structure.constant_within[name]],
+        )
+        own = [one for one in draw.effects if one.grouping == grouping.name] if draw else []
+        if not (own and isinstance(step.outcome, NormalModel)):
+            return 0.0
+        groups, u = np.unique(grouping.codes[rows]), self.z[rows][:, own[0].columns]
+        summing, prior = (
+            grouping.summing(rows) / step.outcome.sigma**2,
+            np.linalg.inv(own[0].covariance[0]),
+        )
+        pull = np.stack([summing @ (residuals * column).T for column in u.T], axis=1)[groups]
+        pull -= (own[0].values[0, groups] @ prior)[..., None]
+        inner = np.stack([summing @ (u * column[:, None]) for column in u.T], axis=1)[groups]
+        return np.asarray((pull * np.linalg.solve(inner + prior, pull)).sum(axis=1).T / 2)
 
     def _write(self, name: str, rows: Integers, block: Floats, slot: slice, new: Floats) -> None:
         if slot != self.layout.slots[name] and not np.isfinite(new).all():
             raise ModelError(
                 f"A value drawn for {name!r} makes the formula or a derived column infinite or "
-                f"undefined. Give {name!r} bounds, or leave its method as matching."
+                f"undefined. Give {name!r} bounds, or the method pmm."
             )
         block[:, slot] = new
         for column, values in enumerate(new.T, slot.start):

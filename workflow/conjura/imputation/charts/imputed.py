@@ -47,10 +47,13 @@ def distributions_chart(fills: Fills, labels: Labels) -> Chart:
     if not fills.draws:
         return no_blanks_chart()
     panels, shifts = [], {}
-    for name, imputed in list(fills.draws.items())[:MOST_PANELS]:
+    for name, drawn in list(fills.draws.items())[:MOST_PANELS]:
         variable, label = fills.variables[name], labels.get(name, name)
-        observed = fills.observed(name)
-        if variable.levels is None:
+        observed, imputed = fills.observed(name), drawn[~np.isnan(drawn)]
+        if time := variable.time:
+            label += " (days)" if time.is_duration else " (year)"
+            panels.append(numbers_panel(*map(time.for_display, (observed, imputed)), label))
+        elif variable.levels is None:
             panels.append(numbers_panel(observed, imputed, label))
             shifts[name] = (imputed.mean() - observed.mean()) / variable.scale
         else:

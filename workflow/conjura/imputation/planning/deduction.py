@@ -1,22 +1,47 @@
-"""Blanks that a derived column settles: if total = a + b, a known total and b give a."""
+"""Blanks that need no draw: those that a rule, a group or a derived column settles."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from conjura.core.arrays import Floats
 from conjura.core.expressions import check_expression
+from conjura.imputation.planning.groups import Grouping
 from conjura.imputation.planning.layout import Layout, Values
 
 _SECANT_STEPS = 40
 
 
-def deduce(layout: Layout, given: Values) -> Values:
-    """`given`, with each blank that is the only unknown of a derived column's equation."""
+def settle(layout: Layout, given: Values) -> Values:
+    """`given`, with derived columns computed, and a stand-in wherever a column does not apply."""
     known = dict(given)
-    equations = {name: check_expression(text) for name, text in layout.derived.items()}
-    for name, sources in equations.items():
-        rows = np.isnan(known[name]) & ~np.isnan([known[other] for other in sources]).any(axis=0)
-        known[name] = known[name].copy()
-        known[name][rows] = layout.compute(name, {other: known[other][rows] for other in sources})
+    for name in layout.in_order:
+        known[name], others = known[name].copy(), layout.sources[name] - {name}
+        rows = np.isnan(known[name]) & ~np.isnan([known[other] for other in others]).any(axis=0)
+        values = {other: known[other][rows] for other in others}
+        if name in layout.derived:
+            known[name][rows] = layout.compute(name, values)
+        else:
+            centre = layout.variables[name].centre
+            known[name][rows] = np.where(layout.applies(name, values), np.nan, centre)
+    return known
+
+
+def deduce(layout: Layout, given: Values, constant_within: Mapping[str, Grouping]) -> Values:
+    """`given`, settled, and with each blank that its group or a derived column's equation gives.
+
+    If total = a + b, a known total and b give a.
+    """
+    known = dict(given)
+    for name, grouping in constant_within.items():
+        shared = grouping.value_of_each(given[name])[grouping.codes]
+        known[name] = np.where(np.isnan(given[name]), shared, given[name])
+    known = settle(layout, known)
+    equations = {
+        name: check_expression(layout.derived[name])
+        for name in layout.in_order
+        if name in layout.derived and not layout.sources[name] & layout.rules.keys()
+    }
     for name, sources in reversed(equations.items()):
         blank = np.isnan([known[other] for other in sources])
         solvable = ~np.isnan(known[name]) & (blank.sum(axis=0) == 1)

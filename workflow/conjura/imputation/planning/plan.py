@@ -1,12 +1,12 @@
 """All that is settled before any chain runs: the variables, their methods and their predictors."""
 
-import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from conjura.core.arrays import Floats, Mask
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, ModelError, SettingsError, listing
 from conjura.core.limits import require_memory
@@ -14,11 +14,28 @@ from conjura.design.syntax import formula_columns
 from conjura.imputation.planning.deduction import deduce
 from conjura.imputation.planning.layout import Layout, Values
 from conjura.imputation.planning.predictors import PredictorSelection
-from conjura.imputation.planning.substantive import curved_terms, learn, with_analysis
-from conjura.imputation.planning.variables import describe, why_unused, with_text_names
+from conjura.imputation.planning.skips import with_rules
+from conjura.imputation.planning.structure import MOST_INDICATORS, group_structure
+from conjura.imputation.planning.substantive import (
+    curved_terms,
+    learn,
+    must_match,
+    random_slopes,
+    require_applicable,
+    with_analysis,
+    with_open_tails,
+)
+from conjura.imputation.planning.variables import (
+    NOT_DATA,
+    ModelVariable,
+    describe,
+    why_unused,
+    with_text_names,
+)
 from conjura.imputation.settings import Imputing
 
 FIRST_SWEEPS = 10
+_IGNORED = "listed in `ignore`"
 
 
 class ImputationPlan:
@@ -31,22 +48,26 @@ class ImputationPlan:
             raise DataError("The table has no rows.")
         self.unused = _unused(table, settings)
         """Why each column that is carried through is not used."""
-        names = [name for name in table.columns if name not in self.unused]
-        require_columns(table, names)
-        if not names:
-            raise DataError(
-                f"There is nothing to impute: {listing(self.unused) or 'the table'} "
-                "holds no numbers or categories. Name a column in `method` to use it regardless."
-            )
-        variables = {name: describe(name, table[name], settings) for name in names}
-        self.layout = Layout(variables, settings.derived_in_order())
-        self.given = {name: variable.read(table[name]) for name, variable in variables.items()}
-        self.missing = {name: int(np.isnan(values).sum()) for name, values in self.given.items()}
+        variables, given = self._read(table)
+        self.structure = structure = group_structure(
+            table, variables, given, settings, self._identifiers()
+        )
+        for name in structure.found:
+            self.unused.pop(name, None)
+            is_wide = name in variables and variables[name].width > MOST_INDICATORS
+            if is_wide and name not in settings.modelled_columns():
+                del variables[name], given[name]
+        self.given, names = given, list(variables)
+        layout = Layout(variables, settings.derived_in_order())
+        self.layout, self.pattern_notes = with_rules(
+            layout, given, settings, set(structure.groupings)
+        )
+        self.missing = {name: int(np.isnan(values).sum()) for name, values in given.items()}
         cells = 2 * self.rows * self.layout.width + 2 * settings.m * sum(self.missing.values())
         require_memory(cells, "This imputation", "Lower m, or list some columns in `ignore`.")
 
-        self.known = deduce(self.layout, self.given)
-        """The given values, and those that derived columns settle."""
+        self.known = deduce(self.layout, self.given, structure.constants)
+        """The given values, and those that need no draw."""
         self.observed = {n: np.flatnonzero(~np.isnan(values)) for n, values in self.known.items()}
         blanks = {name: np.flatnonzero(np.isnan(values)) for name, values in self.known.items()}
         drawn = [name for name in names if len(blanks[name]) and name not in settings.derived]
@@ -56,18 +77,62 @@ class ImputationPlan:
 
         start = self._any_completion()
         if settings.formula:
-            self.layout = with_analysis(self.layout, settings.formula, start, table.index)
+            require_applicable(self.layout, formula_columns(settings.formula, given), given)
+            self.layout = with_analysis(self.layout, settings.formula, start, table)
         self._choose_predictors(PredictorSelection(self.layout, settings, self.known, start))
+
+    def _read(self, table: pd.DataFrame) -> tuple[dict[str, ModelVariable], Values]:
+        settings = self.settings
+        keys = {name for columns in settings.groupings() for name in columns}
+        left = self.unused.keys() | (keys - settings.modelled_columns())
+        names = [name for name in table.columns if name not in left]
+        require_columns(table, names)
+        if not names:
+            raise DataError(
+                f"There is nothing to impute: {listing(self.unused) or 'the table'} "
+                "holds no numbers or categories. Name a column in `method` to use it regardless."
+            )
+        if blank := [name for name in names if not table[name].count()]:
+            subject = "Column {} is" if len(blank) == 1 else "Columns {} are"
+            raise DataError(
+                f"{subject.format(listing(blank, len(blank)))} wholly blank, so there is nothing "
+                "to impute from. Drop such columns, or list them in `ignore`."
+            )
+        variables = {name: describe(name, table[name], settings) for name in names}
+        return variables, {name: one.read(table[name]) for name, one in variables.items()}
+
+    def _identifiers(self) -> list[str]:
+        """The unused columns that may yet group the rows."""
+        return [name for name, why in self.unused.items() if why not in (_IGNORED, NOT_DATA)]
+
+    @cached_property
+    def donors(self) -> Values:
+        """The known values of each column that a fill may start from."""
+        donors = {name: values[self.observed[name]] for name, values in self.known.items()}
+        for name in self.layout.rules:
+            values = self.given[name][self.layout.settled(name, self.known)[1]]
+            donors[name] = values[~np.isnan(values)]
+        return donors
+
+    def _units(self, name: str, rows: int) -> int:
+        """How many of `rows` inform a column's model: for a group's value, that is of groups."""
+        if grouping := self.structure.constants.get(name):
+            return (
+                grouping.count
+                if rows == self.rows
+                else len(set(grouping.codes[self.observed[name]]))
+            )
+        return rows if name not in self.layout.rules else min(rows, len(self.donors[name]))
 
     def _any_completion(self) -> Values:
         """Values from which a design can learn its levels, centres and knots."""
         repeated = {
-            name: self.known[name][np.resize(self.observed[name][: len(rows)], len(rows))]
+            name: np.resize(self.donors[name][: len(rows)], len(rows))
             for name, rows in self.blanks.items()
         }
         start = self.layout.complete(self.known, repeated)
         for name in self.layout.derived:
-            if not np.isfinite(start[name]).all():
+            if not (np.isfinite(start[name]).all() or self.layout.leaving_blanks(name)):
                 raise DataError(
                     f"Derived column {name!r} is infinite or undefined in row "
                     f"{self.table.index[~np.isfinite(start[name])][0]}. "
@@ -77,8 +142,14 @@ class ImputationPlan:
 
     def _choose_predictors(self, chooser: PredictorSelection) -> None:
         layout = self.layout
+
+        def choose(name: str, rows: int, without: set[str]) -> Integers:
+            return chooser.choose(name, self._units(name, rows), without, self.structure.of(name))
+
+        self.slopes: dict[str, list[int]] = {}
+        """By grouping, the columns of Z whose effects on the analysis's response vary by group."""
         self.predictors = {
-            name: chooser.choose(name, len(self.observed[name]), {name})
+            name: choose(name, len(self.observed[name]), {name})
             for name in layout.variables
             if name not in layout.derived
         }
@@ -86,34 +157,36 @@ class ImputationPlan:
         """The predictors, without the outcome, of each variable that enters the analysis curved."""
         if analysis := layout.analysis:
             response = list(analysis.design.response.columns)
-            predictors = analysis.design.predictors
+            predictors, columns = analysis.predictors, np.arange(layout.width)
             outcome = layout.sources_of(response) - layout.sources_of(predictors)
-            curved = [name for read in analysis.reads[: len(analysis.curved)] for name in read]
+            terms = analysis.reads[: len(analysis.curved) + analysis.has_offset]
+            curved = [name for read in terms for name in read]
+            for grouping, sloped in random_slopes(analysis.design).items():
+                self.slopes[grouping] = [int(at) for n in sloped for at in columns[layout.slots[n]]]
+                curved += sloped
             curved += [name for name in predictors if name in layout.derived]
             for name in sorted(layout.sources_of(curved) - set(layout.derived)) if outcome else []:
-                self.compatible[name] = chooser.choose(name, self.rows, outcome | {name})
+                self.compatible[name] = choose(name, self.rows, outcome | {name})
             lacking = np.isnan([self.known[name] for name in response]).any(axis=0)
             self.outcome_blanks = np.flatnonzero(lacking)
-            self.outcome_predictors = chooser.choose(response[0], int((~lacking).sum()), outcome)
+            self.outcome_predictors = choose(response[0], int((~lacking).sum()), outcome)
+            self._open_tails(set(self.compatible) - set(must_match(analysis.design)))
         self.screened = [name for name in self.order if name in chooser.screened]
 
-    def target(self, name: str) -> int:
-        """The column of Z to regress for a number: the analysis's response if it is a transform."""
-        analysis = self.layout.analysis
-        if analysis and analysis.design.response.columns == (name,):
-            return int(self.layout.response)
-        return int(self.layout.slots[name].start)
-
-    @property
-    def wide_donors(self) -> int:
-        """Donors enough to stand for a whole conditional distribution, which is then weighed."""
-        return min(round(2 * math.sqrt(self.rows)), self.rows)
+    def _open_tails(self, names: set[str]) -> None:
+        """Matching cannot pass the observed extremes, and a curve makes much of them."""
+        variables, settings = dict(self.layout.variables), self.settings
+        for name in names:
+            is_default = settings.method != "pmm" and name not in settings.methods
+            if is_default and variables[name].method == "pmm":
+                variables[name] = with_open_tails(variables[name], self.donors[name])
+        self.layout = replace(self.layout, variables=variables)
 
     @cached_property
     def dropouts(self) -> dict[str, Mask]:
         """By column, the rows that lack it and every later one, as when a subject drops out."""
-        if self.compatible.keys() & self.order:
-            return {}  # a weighed draw needs the outcome, which may be a later column
+        if any(name in self.compatible or self.structure.of(name) for name in self.order):
+            return {}  # such a draw needs the outcome or its group's rows, which may come later
         tails, is_tail = {}, np.ones(self.rows, bool)
         for name in reversed(self.order):
             is_tail = is_tail & np.isnan(self.known[name])
@@ -142,14 +215,23 @@ class ImputationPlan:
                 "of the observed values. Change the expression."
             )
 
-    def agrees_with(self, formula: str) -> bool:
-        """Whether imputations from this plan keep the terms of `formula`."""
-        if formula == self.settings.formula:
+    def agrees_with(self, wanted: Imputing) -> bool:
+        """Whether its imputations keep the terms and groups of the analysis in `wanted`."""
+        formula = str(wanted.formula)
+        if formula == self.settings.formula and wanted.groupings() == self.settings.groupings():
             return True
-        named = formula_columns(formula)
-        require_columns(with_text_names(self.table), named)
-        columns = formula_columns(formula, self.given)
-        if any(name in self.unused and name not in self.settings.ignore for name in named):
+        table = with_text_names(self.table)
+        require_columns(
+            table,
+            [
+                name
+                for key in ("formula", "cluster", "strata")
+                for name in wanted.named_columns()[key]
+            ],
+        )
+        named = [name for name in formula_columns(formula) if name in wanted.modelled_columns()]
+        columns = [name for name in formula_columns(formula, self.given) if name in self.given]
+        if any(name not in self.given and name not in self.settings.ignore for name in named):
             return False
         if not any(self.missing.get(name) for name in columns):
             return True
@@ -160,16 +242,30 @@ class ImputationPlan:
             )
         if any(name in self.screened for name in columns):
             return False
-        design = learn(self.layout, formula, self._any_completion(), self.table.index)[0]
-        wanted = curved_terms(design, self.layout.variables)
-        if not wanted and design.response.is_plain and not self.layout.derived.keys() & columns:
+        if not all(self._has_groups(name, wanted) for name in columns if self.missing[name]):
+            return False
+        start = self._any_completion()
+        design = learn(self.layout, formula, start, table)[0]
+        curved = curved_terms(design, self.layout.variables)
+        if not curved and design.response.is_plain and not self.layout.derived.keys() & columns:
             return True
         if (analysis := self.layout.analysis) is None:
             return False
         told = analysis.design
-        is_covered = wanted <= curved_terms(told, self.layout.variables)
+        is_covered = curved <= curved_terms(told, self.layout.variables)
         is_covered &= (self.layout.derived.keys() & columns) <= set(analysis.columns)
         return is_covered and told.response.name == design.response.name
+
+    def _has_groups(self, name: str, wanted: Imputing) -> bool:
+        """Whether a column's model has the analysis's groups, and the indicators that it has."""
+        own, analysis = self.structure.of(name), self.layout.analysis
+        fixed = wanted.modelled_columns() - set(analysis.columns if analysis else ())
+        if any(one in fixed and self.layout.variables[one].levels for one in own):
+            return False
+        lacking = [
+            ":".join(one) for one in wanted.groupings() if one not in self.settings.groupings()
+        ]
+        return name in self.structure.constant_within or set(lacking) <= set(own)
 
 
 def _unused(table: pd.DataFrame, settings: Imputing) -> dict[str, str]:
@@ -177,7 +273,7 @@ def _unused(table: pd.DataFrame, settings: Imputing) -> dict[str, str]:
     require_columns(table, sorted(named))
     require_columns(table, [name for name in settings.ignore if name not in table.columns])
     reasons = {
-        name: "listed in `ignore`" if name in settings.ignore else why_unused(name, table)
+        name: _IGNORED if name in settings.ignore else why_unused(name, table)
         for name in table.columns
         if name not in named
     }

@@ -1,5 +1,6 @@
 """Which columns of Z each variable is imputed from."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -22,11 +23,20 @@ class PredictorSelection:
         if layout.analysis:
             self.essential = self._columns_of(layout.analysis.columns)
 
-    def choose(self, name: str, rows: int, without: set[str]) -> Integers:
-        """The intercept, then predictors of `name` that do not move with those of `without`."""
+    def choose(
+        self, name: str, rows: int, without: set[str], grouped: Collection[str] = ()
+    ) -> Integers:
+        """The intercept, then predictors of `name` that do not move with those of `without`.
+
+        The categories in `grouped` have random effects in place of indicators, unless the
+        analysis has those.
+        """
         listed = self.settings.predictors.get(name)
         allowed = np.ones(self.layout.width, bool) if listed is None else self._columns_of(listed)
         allowed &= ~self.layout.moved_by(without)
+        for other in grouped:
+            if other in self.layout.variables and self.layout.variables[other].levels:
+                allowed[self.layout.slots[other]] &= self.essential[self.layout.slots[other]]
         allowed[0] = False
         columns = np.flatnonzero(allowed)
         most = rows - 2 if listed is not None else max(min(rows // 2, _MOST_CHOSEN), rows > 2)

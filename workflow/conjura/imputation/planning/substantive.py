@@ -1,17 +1,24 @@
 """The terms of an analysis formula that linear imputation models would flatten."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from conjura.design.syntax import check_formula, formula_columns
+from conjura.core.arrays import Floats
+from conjura.core.errors import DataError
+from conjura.core.expressions import quote_name
+from conjura.design.syntax import check_formula, columns_of, formula_columns, function_of
+from conjura.imputation.planning.deduction import settle
 from conjura.imputation.planning.layout import Layout, SubstantiveModel, Values
 from conjura.imputation.planning.variables import ModelVariable
 
 if TYPE_CHECKING:
     from conjura.design.design import Design
+
+_CONTINUUM, _HEAP = 20, 0.2  # different values, and the share of the commonest
 
 
 def _is_curved(design: "Design", variables: dict[str, ModelVariable]) -> list[bool]:
@@ -25,40 +32,103 @@ def _is_curved(design: "Design", variables: dict[str, ModelVariable]) -> list[bo
 
 def curved_terms(design: "Design", variables: dict[str, ModelVariable]) -> set[frozenset[str]]:
     terms = zip(design.formula_terms, _is_curved(design, variables), strict=True)
-    return {frozenset(term.name.split(":")) for term, is_curved in terms if is_curved}
+    curved = [term.name for term, is_curved in terms if is_curved]
+    curved += [one.factor.name for one in design.offsets if not one.factor.is_plain]
+    curved += [f"{name} | {by}" for by, names in random_slopes(design).items() for name in names]
+    return {frozenset(name.split(":")) for name in curved}
+
+
+def random_slopes(design: "Design") -> dict[str, list[str]]:
+    """By grouping, the columns whose effects vary between its groups."""
+    slopes: dict[str, list[str]] = {}
+    for term in design.group_terms:
+        grouping = ":".join(columns_of(category.factor for category in term.grouping))
+        slopes[grouping] = [*dict.fromkeys([*slopes.get(grouping, []), *term.effects.predictors])]
+    return slopes
+
+
+def require_applicable(layout: Layout, columns: Iterable[str], given: Values) -> None:
+    """Refuse an analysis of a column that is blank where it does not apply."""
+    for column in (column for column in columns if column in layout.variables):
+        for name in layout.leaving_blanks(column):
+            is_settled, applies = layout.settled(name, settle(layout, given))
+            if (np.isnan(given[name]) & ~applies).any():
+                rule = layout.rules[name]
+                raise DataError(
+                    f"The analysis uses {name!r}, which applies only where {rule.condition}"
+                    f"{' (a rule found in the data)' * rule.is_found}, and is blank in the other "
+                    f"{(is_settled & ~applies).sum():,} rows. Keep only the rows where it applies, "
+                    "or give it a value for the others with `otherwise`. To impute it in every "
+                    "row, set its `where` to true."
+                )
 
 
 def learn(
-    layout: Layout, formula: str, start: Values, index: pd.Index
+    layout: Layout, formula: str, start: Values, given: pd.DataFrame
 ) -> tuple["Design", pd.DataFrame]:
     """The formula's design, and the table from which it was learned."""
     from conjura.design.design import Design  # formulaic is slow to load
 
-    table = layout.table(start, formula_columns(formula, start)).set_axis(index)
+    named = formula_columns(formula, start)
+    table = (
+        replace(layout, rules={})
+        .table(start, [n for n in named if n in start])
+        .set_axis(given.index)
+    )
+    for name in (name for name in named if name not in start):
+        table[name] = given[name]
     if (response := check_formula(formula).response).is_plain:
         # A design wants numbers, though this response may be levels.
-        table[response.columns[0]] = start[response.columns[0]]
-    return Design.learn(formula, table), table
+        name = response.columns[0]
+        table[name] = start[name]
+        if function_of(response.tree):
+            formula = f"{quote_name(name)} ~{formula.partition('~')[2]}"
+    return Design.learn(formula, table, extended=True), table
 
 
-def with_analysis(layout: Layout, formula: str, start: Values, index: pd.Index) -> Layout:
-    design, table = learn(layout, formula, start, index)
-    variables, response = dict(layout.variables), design.response
-    # A normal draw is none of the levels of C(x), and has no known way back through a transform.
-    matched = [v.factor.columns[0] for v in design.variables if v.is_spanning and v.factor.is_plain]
-    if not response.is_plain and len(response.columns) == 1:
-        matched += response.columns
-    for name in matched:
-        if variables[name].method == "normal":
+def with_analysis(layout: Layout, formula: str, start: Values, given: pd.DataFrame) -> Layout:
+    shown = {
+        name: layout.shown(name, start) for name in formula_columns(formula, start) if name in start
+    }
+    design, table = learn(layout, formula, start | shown, given)
+    variables = dict(layout.variables)
+    # Any other draw is none of the levels of C(x), and has no known way back through a transform.
+    for name in must_match(design):
+        if variables[name].method in ("normal", "lrd"):
             variables[name] = replace(variables[name], method="pmm")
     is_curved = np.repeat(
-        _is_curved(design, variables), [len(p.names) for p in design.formula_terms]
+        _is_curved(design, variables), [len(term.names) for term in design.formula_terms]
     )
-    terms = design.matrix(table)[:, is_curved]
-    if not response.is_plain:
-        terms = np.column_stack([terms, design.outcome(table)])
+    # These refuse a value that is not finite, by its row.
+    design.matrix(table), design.offset(table), design.outcome(table)
+    raw = SubstantiveModel(design, np.flatnonzero(is_curved).tolist(), [0.0], [1.0])
+    terms = raw.terms(table)
     scale = np.where(np.ptp(terms, axis=0) > 0, terms.std(axis=0), 1)
-    curved, centre = np.flatnonzero(is_curved).tolist(), terms.mean(axis=0).tolist()
-    return Layout(
-        variables, layout.derived, SubstantiveModel(design, curved, centre, scale.tolist())
-    )
+    analysis = replace(raw, centre=terms.mean(axis=0).tolist(), scale=scale.tolist())
+    return replace(layout, variables=variables, analysis=analysis)
+
+
+def must_match(design: "Design") -> list[str]:
+    """The columns whose fills must be observed values."""
+    response = design.response
+    matched = [v.factor.columns[0] for v in design.variables if v.is_spanning and v.factor.is_plain]
+    is_transformed = not response.is_plain and len(response.columns) == 1
+    return matched + list(response.columns) * is_transformed
+
+
+def with_open_tails(variable: ModelVariable, values: Floats) -> ModelVariable:
+    """A matched number with the method `lrd`, if its known `values` are those of a continuum.
+
+    Its fills then pass the observed ends, but not zero, a ceiling such as 1 or 100 that the values
+    come near, or an end at which they are heaped.
+    """
+    counts = np.unique(values, return_counts=True)[1]
+    if len(counts) < _CONTINUUM or counts.max() > _HEAP * len(values) or variable.time:
+        return variable
+    least, most = variable.least, variable.most
+    lower = least if counts[0] > 2 * counts[1] else 0.0 if least >= 0 else None
+    upper = most if counts[-1] > 2 * counts[-2] else 0.0 if most <= 0 else None
+    ceiling = next((top for top in (1.0, 100.0) if least >= 0 and 0.9 * top <= most <= top), None)
+    lower = max((end for end in (lower, variable.lower) if end is not None), default=None)
+    upper = min((end for end in (upper, ceiling, variable.upper) if end is not None), default=None)
+    return replace(variable, method="lrd", lower=lower, upper=upper)

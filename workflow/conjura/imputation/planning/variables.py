@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from decimal import Decimal
 from functools import cached_property
@@ -16,6 +17,8 @@ from conjura.core.columns import refuse_numbers_as_text, require_columns
 from conjura.core.errors import DataError, LimitError, SettingsError, listing
 from conjura.core.limits import IMPUTED_LEVELS
 from conjura.design.levels import factorize, level_codes, plain_levels
+from conjura.design.syntax import formula_columns
+from conjura.imputation.planning.dates import TimeScale, is_native, like_observed
 from conjura.imputation.settings import Imputing, Method
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
@@ -24,6 +27,7 @@ _WRITTEN_DATE = re.compile(r"\d{4}[-/]\d\d?([-/]\d\d?([ T]\d.*)?)?|\d\d?[-/.]\d\
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|seqn)$|^id[\W_]|^(index|row|rownames|unnamed: \d+)$)|[a-z]I[dD]$"
 )
+NOT_DATA = "neither numbers nor categories"
 _FEW = 10  # so few different values are categories, however few the rows
 _SAMPLE = 200
 _EXACT = 2.0**53  # floats hold every whole number below this
@@ -45,6 +49,13 @@ class ModelVariable:
     """Whether its type holds whole numbers only."""
     least: float = 0.0
     most: float = 0.0
+    time: TimeScale | None = None
+    """For dates and durations, which are counted in its units."""
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "ModelVariable":
+        time = stored.get("time")
+        return replace(cls(**stored), time=time and TimeScale(**time))
 
     @property
     def width(self) -> int:
@@ -70,11 +81,17 @@ class ModelVariable:
     def level_names(self) -> list[str]:
         return [_written(level) for level in self.levels or []]
 
-    def suited(self, column: "pd.Series[Any]") -> tuple["ModelVariable", "pd.Series[Any]"]:
+    def suited(
+        self, column: "pd.Series[Any]", is_new: bool
+    ) -> tuple["ModelVariable", "pd.Series[Any]"]:
         """For another table: the levels as that table holds them, and a column that can take fills.
 
         One file's 1 is another's "1", and a column with few or no values may have any type.
         """
+        if self.time:
+            return self, pd.Series(self.decode(self.read(column)), column.index) if is_new and not (
+                is_native(column) and column.count()
+            ) else column
         if self.levels is None:
             (least, most), (lowest, highest) = self.possible(), _room(column)
             is_narrow = not column.count() or (infer_dtype(column) == "integer" and not self.whole)
@@ -90,7 +107,10 @@ class ModelVariable:
 
     def to_stored(self) -> dict[str, Any]:
         stored = {field.name: getattr(self, field.name) for field in fields(self)}
-        return stored | {"levels": plain_levels(self.levels or []) or None}
+        return stored | {
+            "levels": plain_levels(self.levels or []) or None,
+            "time": self.time and vars(self.time),
+        }
 
     def encode(self, values: Floats) -> Floats:
         """Rows × width predictors: the standardised number, or indicators of all levels but one."""
@@ -100,6 +120,8 @@ class ModelVariable:
 
     def read(self, column: "pd.Series[Any]") -> Floats:
         """The column's values, with NaN for a blank."""
+        if self.time:
+            return self.time.read(column)
         if self.levels is None:
             return floats(self.name, column)
         codes = level_codes(column, self.levels)
@@ -111,8 +133,13 @@ class ModelVariable:
         return np.where(codes < 0, np.nan, codes)
 
     def decode(self, values: Floats) -> Any:
-        """The numbers, or the levels, as an array."""
-        return values if self.levels is None else self._typed_labels.take(values.astype(np.intp))
+        """The numbers, dates or levels, as an array."""
+        if self.levels is None:
+            return self.time.decode(values) if self.time else values
+        if (is_blank := np.isnan(values)).any():
+            codes = np.where(is_blank, -1, values).astype(np.intp)
+            return pd.array(self.levels).take(codes, allow_fill=True)
+        return self._typed_labels.take(values.astype(np.intp))
 
     @cached_property
     def _typed_labels(self) -> Any:
@@ -128,13 +155,13 @@ def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def suit(
-    table: pd.DataFrame, variables: dict[str, ModelVariable]
+    table: pd.DataFrame, variables: dict[str, ModelVariable], is_new: bool = True
 ) -> tuple[pd.DataFrame, dict[str, ModelVariable]]:
     """A table that can take the variables' fills, and the variables with that table's levels."""
     named, table, suited = with_text_names(table), table.copy(deep=False), {}
     require_columns(named, variables)
     for name, variable in variables.items():
-        suited[name], column = variable.suited(named[name])
+        suited[name], column = variable.suited(named[name], is_new)
         table.isetitem(list(named.columns).index(name), column)  # type: ignore[arg-type]
     return table, suited
 
@@ -163,7 +190,11 @@ def _is_too_long(name: str, column: "pd.Series[Any]") -> bool:
 def filled(column: "pd.Series[Any]", rows: Integers, fills: Any) -> "pd.Series[Any]":
     """A copy of `column`, of the same type, with `fills` at the positions `rows`."""
     array = column.array.copy()
-    if isinstance(array, pd.Categorical):
+    if fills.dtype.kind in "mM" and not is_native(column) and not isinstance(array, pd.Categorical):
+        fills = like_observed(column, fills)
+    elif zone := getattr(array.dtype, "tz", None):
+        fills = fills.tz_convert(zone)
+    elif isinstance(array, pd.Categorical):
         lacking = [level for level in pd.unique(fills) if level not in array.categories]
         array = array.add_categories(lacking) if lacking else array
     elif isinstance(array, pd.arrays.SparseArray):
@@ -189,7 +220,7 @@ def why_unused(name: str, table: pd.DataFrame) -> str | None:
     """What the column is, if it is nothing to impute or to impute from."""
     column = table[name]
     kind = infer_dtype(column, skipna=True)
-    if kind in _TIMES:
+    if _holds_times(column):
         return "dates or times"
     if _is_too_long(name, column):
         return "whole numbers of 16 digits or more"
@@ -200,9 +231,7 @@ def why_unused(name: str, table: pd.DataFrame) -> str | None:
         return None
     sample = column.dropna().iloc[:_SAMPLE]
     if not all(map(pd.api.types.is_hashable, sample)) or kind == "complex":
-        return "neither numbers nor categories"
-    if kind == "string" and len(sample) and all(map(_WRITTEN_DATE.fullmatch, sample)):
-        return "dates or times"
+        return NOT_DATA
     distinct = column.nunique()
     if _IDENTIFIER_NAME.search(name):
         return "an identifier" if distinct > _FEW or _mostly_different(column) else None
@@ -217,6 +246,14 @@ def why_unused(name: str, table: pd.DataFrame) -> str | None:
     return "an identifier or free text" if _mostly_different(column) else None
 
 
+def _holds_times(column: "pd.Series[Any]") -> bool:
+    kind = infer_dtype(column, skipna=True)
+    if kind != "string":
+        return kind in _TIMES
+    sample = column.dropna().iloc[:_SAMPLE]
+    return bool(len(sample)) and all(map(_WRITTEN_DATE.fullmatch, sample))
+
+
 def _mostly_different(column: "pd.Series[Any]") -> bool:
     distinct, present = column.nunique(), column.count()
     return bool(distinct > max(_FEW, present / 2) or 4 <= distinct == present)
@@ -224,17 +261,12 @@ def _mostly_different(column: "pd.Series[Any]") -> bool:
 
 def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> ModelVariable:
     """The variable that `column` is, with the method asked for or the one that suits it."""
-    if not column.count():
-        raise DataError(
-            f"Column {name!r} is wholly blank, so there is nothing to impute it from. "
-            "Drop it, or list it in `ignore`."
-        )
     asked, kind = settings.methods.get(name), infer_dtype(column, skipna=True)
     if kind in _NUMBERS and asked not in ("logistic", "ordinal"):
         return _number(name, column, asked, settings)
-    if kind in _TIMES:
-        raise DataError(f"Column {name!r} holds dates or times. Derive a number from it to use it.")
-    if asked in ("pmm", "normal") or name in settings.bounds:
+    if _holds_times(column) and (kind != "string" or asked in ("pmm", "lrd", "normal")):
+        return _time(name, column, asked, settings)
+    if asked in ("pmm", "lrd", "normal") or name in settings.bounds:
         raise SettingsError(
             f"Column {name!r} does not hold numbers, so it can have no bounds and its method "
             "can only be 'logistic' or 'ordinal'."
@@ -252,6 +284,23 @@ def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> ModelVa
             "or make the column an ordered Categorical."
         )
     return ModelVariable(name, asked or ("ordinal" if is_ordered else "logistic"), found)
+
+
+def _time(
+    name: str, column: "pd.Series[Any]", asked: Method | None, settings: Imputing
+) -> ModelVariable:
+    if name in settings.bounds or asked in ("logistic", "ordinal"):
+        raise SettingsError(
+            f"Column {name!r} holds dates or times: its method is pmm or normal, with no bounds."
+        )
+    if not is_native(column) and (asked not in (None, "pmm") or name in settings.derived):
+        raise SettingsError(
+            f"The dates of {name!r} have the type {column.dtype}, so they can only be matched. "
+            "Give it the method pmm, or convert it with pandas.to_datetime."
+        )
+    time = TimeScale.of(column)
+    number = _number(name, pd.Series(time.read(column)), asked or "pmm", settings)
+    return replace(number, time=time, whole=True)
 
 
 def _number(
@@ -279,7 +328,9 @@ def _number(
     scale = float((values / span).std() * span) if least < most else 1.0
     centre = float(values[np.abs(values - values.mean()).argmin()])
     whole = infer_dtype(column, skipna=True) == "integer"
-    if method == "normal":
+    if method != "pmm" or name in (
+        formula_columns(settings.formula, [name]) if settings.formula else ()
+    ):
         lowest, highest = _room(column)
         lower = lower if math.isinf(lowest) else max(lowest, lowest if lower is None else lower)
         upper = upper if math.isinf(highest) else min(highest, highest if upper is None else upper)

@@ -1,8 +1,9 @@
 """Multiple imputation by chained equations."""
 
 import os
+import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from conjura.core.errors import ConjuraError, ConjuraWarning, SettingsError
 from conjura.core.limits import require_level
 from conjura.core.settings import parse
+from conjura.design.syntax import formula_columns
 from conjura.display.displayed import Charts
 from conjura.imputation.chained import summaries
 from conjura.imputation.chained.frozen import FrozenChains
@@ -20,6 +22,7 @@ from conjura.imputation.chained.run import ChainSet, run_chains
 from conjura.imputation.charts.imputed import distributions_chart, traces_chart
 from conjura.imputation.planning import remarks
 from conjura.imputation.planning.plan import ImputationPlan
+from conjura.imputation.planning.substantive import require_applicable
 from conjura.imputation.pooling.regression import PooledModel
 from conjura.imputation.result.imputer import Completions, Imputer
 from conjura.imputation.result.pooled import PooledFit, PooledRegression, pool_fits
@@ -39,6 +42,10 @@ def impute(
     predictors: Mapping[str, Sequence[str]] | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
     derived: Mapping[str, str] | None = None,
+    where: Mapping[str, str | bool] | None = None,
+    otherwise: Mapping[str, object] | None = None,
+    cluster: str | Sequence[str] | None = None,
+    strata: str | None = None,
     ignore: Sequence[str] | None = None,
     donors: int = 5,
 ) -> "Imputation":
@@ -53,7 +60,8 @@ def impute(
     iterations : int, optional
         Sweeps per chain. By default 10, doubled up to 80 until the chains have settled.
     method : str or mapping, optional
-        "pmm" or "normal" for all numbers, or by column one of those, "logistic" or "ordinal".
+        "pmm" or "normal" for all numbers, or by column one of those, "lrd", "logistic" or
+        "ordinal". Dates are imputed only if they are given one.
     formula : str, optional
         The analysis to come, so that the fills keep its interactions, curves and groups.
     seed : int
@@ -64,6 +72,15 @@ def impute(
         By column, its least and greatest possible value, either of which may be None.
     derived : mapping, optional
         By column, the expression from which its blanks are computed.
+    where : mapping, optional
+        By column, the condition under which it has a value, or True for every row. Elsewhere it
+        stays blank or takes its fixed value. Plain cases are found without it.
+    otherwise : mapping, optional
+        By column, its fixed value in the rows where it does not apply.
+    cluster : str or list of str, optional
+        Columns that group the rows, for multilevel models. By default they are searched for.
+    strata : str, optional
+        The column of a survey's strata, within which clusters are numbered.
     ignore : list of str, optional
         Columns to carry through, neither used nor filled.
     donors : int
@@ -81,7 +98,13 @@ def impute(
     >>> cj.impute(table, m=5).regress("y ~ x").summary()
     """
     given = {"m": m, "iterations": iterations, "method": method, "formula": formula, "seed": seed}
-    optional = {"predictors": predictors, "bounds": bounds, "derived": derived, "ignore": ignore}
+    optional: dict[str, object] = {
+        "predictors": predictors,
+        "bounds": bounds,
+        "derived": derived,
+        "ignore": ignore,
+    }
+    optional |= {"where": where, "otherwise": otherwise, "cluster": cluster, "strata": strata}
     settings = given | {key: value for key, value in optional.items() if value is not None}
     plan = ImputationPlan(table, parse(Imputing, settings | {"donors": donors}))
     imputation = Imputation(run_chains(plan))
@@ -125,6 +148,7 @@ class Imputation(Completions):
         if not (formula := formula or self.settings.formula):
             raise SettingsError("Give a formula, such as 'y ~ x + z'.")
         self._require_several()
+        self._require_applicable(formula_columns(formula, self._run.plan.given))
         source, notes = self._suited_to(formula)
         return PooledRegression(
             PooledModel(source._fills, formula, as_prior(prior), weights), notes
@@ -150,7 +174,14 @@ class Imputation(Completions):
         self._require_several()
         notes: list[str] = []
         source, first = self, analysis(self.complete(0))
-        if isinstance(formula := getattr(getattr(first, "model", None), "formula", None), str):
+        model = getattr(first, "model", None)
+        if isinstance(formula := getattr(model, "formula", None), str):
+            if len(getattr(model.data, "missing_row_idx", ())):  # statsmodels drops such rows
+                self._require_applicable(
+                    n
+                    for n in self._run.plan.given
+                    if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", formula)
+                )
             try:
                 source, notes = self._suited_to(formula)
             except ConjuraError as error:
@@ -162,16 +193,19 @@ class Imputation(Completions):
         fit.notes.extend(notes)
         return fit
 
+    def _require_applicable(self, columns: Iterable[str]) -> None:
+        require_applicable(self._run.plan.layout, columns, self._run.plan.given)
+
     def _require_several(self) -> None:
         if self.m < 2:
             raise SettingsError("Pooling needs m of at least 2; m is 1. Impute with a larger m.")
 
     def _suited_to(self, formula: str) -> tuple["Imputation", list[str]]:
         """These imputations, or new ones if these would flatten the formula's terms."""
-        if self._run.plan.agrees_with(formula):
+        settings = self.settings.model_copy(update={"formula": formula})
+        if self._run.plan.agrees_with(settings):
             return self, []
         if formula not in self._again:
-            settings = self.settings.model_copy(update={"formula": formula})
             self._again[formula] = Imputation(run_chains(ImputationPlan(self.table, settings)))
         notes = [
             f"Imputed again for {formula!r}: the first imputations did not know of its terms, "

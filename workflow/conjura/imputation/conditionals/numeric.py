@@ -1,6 +1,6 @@
 """Draws of a numeric column from its regression on the others: normal, or matched to donors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy import special
 
 from conjura.core.arrays import Floats, Integers
 
+_LAST_FEW = 3
 _TIE_BITS = 36  # predictions that agree to this many bits of their range differ only by rounding
 
 
@@ -94,6 +95,8 @@ class ShiftedMatching:
     nearest: int
     values: Floats
     """In increasing order."""
+    limits: tuple[float | None, float | None] | None = None
+    """If given, the quantiles go on past the ends of `values`, to no further than these."""
     kind: Literal["shifted"] = "shifted"
 
     @classmethod
@@ -115,13 +118,38 @@ class ShiftedMatching:
 
     def sample(self, x: Floats, rng: np.random.Generator, count: int = 1) -> Floats:
         """`count` × rows draws."""
-        share = special.ndtr(x @ self.coefficients + self._donors.sample(x, rng, count))
-        drawn: Floats = self.values.take((share * len(self.values)).astype(np.intp), mode="clip")
+        scores = x @ self.coefficients + self._donors.sample(x, rng, count)
+        places = (special.ndtr(scores) * len(self.values)).astype(np.intp)
+        drawn: Floats = self.values.take(places, mode="clip")
+        if self.limits is None or len(self.values) < 10:
+            return drawn
+        lower, upper = self.limits
+        _extend(drawn, scores, self.values, upper, 1)
+        _extend(drawn, -scores, self.values[::-1], lower, -1)
         return drawn
 
     def thinned(self, most: int) -> "ShiftedMatching":
         few, values = self._donors.thinned(most), _spread(self.values, most)
-        return ShiftedMatching(self.coefficients, few.predicted, few.values, few.nearest, values)
+        return replace(
+            self, predicted=few.predicted, residuals=few.values, nearest=few.nearest, values=values
+        )
+
+
+def _extend(drawn: Floats, scores: Floats, values: Floats, limit: float | None, side: int) -> None:
+    """Put the draws past the last few `values` on a line in their normal scores.
+
+    Its slope is that of the outermost 2√n values. Towards a limit it bends so as never to pass it.
+    """
+    size = len(values)
+    count = min(round(2 * size**0.5), size // 2)
+    outer = special.ndtri((np.arange(size - count, size) + 0.5) / size)
+    slope = side * np.polyfit(outer, values[-count:], 1)[0]
+    is_past = scores > outer[-_LAST_FEW]
+    start, excess = values[-_LAST_FEW], max(slope, 0) * (scores[is_past] - outer[-_LAST_FEW])
+    if limit is not None:
+        room = abs(limit - start)
+        excess = -room * np.expm1(-excess / room) if room else 0 * excess
+    drawn[is_past] = start + side * excess
 
 
 def _spread(values: Floats, most: int) -> Floats:

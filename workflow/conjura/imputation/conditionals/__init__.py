@@ -1,0 +1,1 @@
+"""The model of one column given the others, and draws from it."""
