@@ -14,7 +14,10 @@ def table():
 
 
 def test_blank_responses_leave_the_exact_posterior(table):
-    fit, exact = cj.regress_jointly(["y ~ x + g"], table), cj.regress("y ~ x + g", table.dropna())
+    fit, exact = (
+        cj.regress_jointly(["y ~ x + g"], table),
+        cj.regress("y ~ x + g", table.dropna(), errors="iid"),
+    )
     summary, expected = fit.summary(), exact.summary()
     error = (summary[expected.columns].to_numpy() - expected).div(expected["sd"], axis=0)
     assert error.abs().max(axis=None) < 0.08
@@ -51,6 +54,9 @@ def test_bad_models(table, equations, message):
 
 
 def test_contrasts_and_tests_are_those_of_any_posterior(table):
-    fit, exact = cj.regress_jointly(["y ~ x + g"], table), cj.regress("y ~ x + g", table.dropna())
+    fit, exact = (
+        cj.regress_jointly(["y ~ x + g"], table),
+        cj.regress("y ~ x + g", table.dropna(), errors="iid"),
+    )
     assert fit.probability("y ~ x > 2") == pytest.approx(exact.probability("x > 2"), abs=0.02)
     assert fit.tests().index.tolist() == ["y ~ x", "y ~ g"]
