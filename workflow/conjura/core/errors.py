@@ -1,5 +1,7 @@
 """The errors that a user can cause. Each says what is wrong, where, and what to do."""
 
+import inspect
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -31,6 +33,14 @@ class UnreachableError(ConjuraError):
 
 class ConjuraWarning(UserWarning):
     """The result stands, but something was done or found that the user should know of."""
+
+
+def warn(message: str) -> None:
+    """Give a ConjuraWarning at the user's own line, however deep in the package it arose."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("conjura."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, ConjuraWarning, stacklevel=level)
 
 
 @contextmanager
