@@ -17,11 +17,13 @@ from conjura.design.levels import factorize
 FEWEST_GROUPS = 10
 _FEWEST_EFFECTIVE = 6  # groups, counted as 1 / Σ share²
 _MOST_LEVELS = 0.8  # of the rows
+_MOST_SINGLES = 0.35  # of the levels; the values of a measure repeat only now and then
 _ALARM = 0.007  # the chance of finding a group where there is none, for each of two tests
 _LENIENT_ALARM = 0.06
 _MOST_PREDICTORS = 20
 _MANY_ROWS = 100_000
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|code|nr|no|key)s?([\W_]|$))|[a-z]I[Dd]$")
+_MEASURE = re.compile(r"(?i)(^|[\W_])(age|years|hours|hrs)(?![a-z])")
 _BAND = re.compile(r"[\[(<>≤≥]|\d+(\.\d+)?\s*(\+|$|[-–]\s*\d|to\s)")
 
 
@@ -174,20 +176,29 @@ def _is_measure(
 ) -> bool:
     """Whether the column measures something, as an age does, and is no code.
 
-    Neighbouring values of a measure have like responses, or are about as common as each other.
+    Neighbouring values of a measure have like responses or predictors, or are about as common.
     Or it is a predictor in other units.
     """
     if not _has_order(table[name]) or _IDENTIFIER.search(name):
         return False
+    if _MEASURE.search(name):
+        return True
     sizes = np.bincount(codes)
     is_smooth = _neighbours_alike(np.sqrt(sizes), np.ones(len(sizes))) or any(
         _neighbours_alike(np.bincount(codes, profile) / sizes, sizes) for profile in profiles
     )
+    is_smooth = is_smooth or bool(np.mean(sizes == 1) > _MOST_SINGLES)
     if not is_found:
         return is_smooth
     numeric = table[[one for one in predictors if is_numeric_dtype(table[one])]]
     if any(abs(steps.sum()) == len(sizes) - 1 for steps in _steps(numeric, codes)):
         return True
+    for values in map(_numbers, (numeric[one] for one in numeric)):
+        means = np.bincount(codes, values) / sizes
+        # A trait of the groups, such as a treatment, may be why their codes are in that order.
+        is_smooth = is_smooth or (
+            _neighbours_alike(means, sizes) and not np.allclose(means[codes], values)
+        )
     # Only a code has traits that jump about: what a measure decides, such as its square, is smooth.
     traits = _steps(table.drop(columns=name), codes)
     return is_smooth and not any(np.count_nonzero(np.diff(one[one != 0])) >= 3 for one in traits)

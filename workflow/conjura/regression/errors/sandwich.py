@@ -68,8 +68,12 @@ def clustered(fit: WorkingFit, codes: Integers) -> Sandwich:
         scores, traces = cluster_scores(fit, codes, len(sizes))
         heavy, is_light = np.flatnonzero(traces > _HEAVY), traces <= _HEAVY
         total.add_light(scores[:, is_light], traces[is_light])
-    for q, residuals in _batches(fit, codes, sizes, heavy):
-        total.add(q, residuals)
+    if not fit.is_small and len(heavy) == len(sizes) and total.keeps_overlaps:
+        grams = _grams(fit, codes, len(sizes))
+        total.add(*np.linalg.eigh(grams[:, :-1, :-1]), grams[:, :-1, -1])
+    else:
+        for q, residuals in _batches(fit, codes, sizes, heavy):
+            total.add(*_principal_axes(q), (residuals[:, None] @ q)[:, 0])
     # Absorbed effects cost the residuals their freedom only if they reach across clusters.
     crossing, is_nested = fit.rows.absorbed_across(codes)
     meat = total.meat * (len(codes) / max(len(codes) - crossing, 1)) + total.unseen
@@ -124,6 +128,28 @@ def cluster_scores(fit: WorkingFit, codes: Integers, count: int) -> tuple[Floats
     return scores, traces
 
 
+def _grams(fit: WorkingFit, codes: Integers, count: int) -> Floats:
+    """[Q e]' [Q e] of each of a few long clusters, from stretches of rows that stay in cache."""
+    side = len(fit.basis) + 1
+    grams, length = np.zeros((count, side, side)), max(_BATCH_CELLS // side, 100 * count)
+    for start in range(0, len(codes), length):
+        stretch = codes[start : start + length].astype(np.min_scalar_type(count))
+        rows = start + np.argsort(stretch, kind="stable")
+        z = np.vstack([fit.take(rows).T, fit.residuals[rows]])
+        edges = np.cumsum(np.bincount(stretch, minlength=count))[:-1]
+        for gram, part in zip(grams, np.split(z, edges, axis=1), strict=True):
+            gram += part @ part.T
+    return grams
+
+
+def _principal_axes(q: Floats) -> tuple[Floats, Floats]:
+    """The eigenvalues and vectors of each Q'Q, from Q Q' if that is the smaller."""
+    if q.shape[1] >= q.shape[2]:
+        return np.linalg.eigh(q.mT @ q)
+    values, left = np.linalg.eigh(q @ q.mT)
+    return values, q.mT @ (left / np.sqrt(np.where(values > 1e-14, values, np.inf))[:, None])
+
+
 def _batches(
     fit: WorkingFit, codes: Integers, sizes: Integers, chosen: Integers
 ) -> Iterator[tuple[Floats, Floats]]:
@@ -156,22 +182,18 @@ class _Total:
         self.meat, self.unseen = np.zeros((2, size, size))
         self._trace, self._squares = np.zeros((2, size))
         self._overlaps: list[Floats] | None = [] if keeps_overlaps else None
-        self._light = np.empty(0)
+        self._light, self.keeps_overlaps = np.empty(0), keeps_overlaps
 
     def add_light(self, scores: Floats, traces: Floats) -> None:
         """Clusters of slight leverage, whose G is taken as a multiple of the identity."""
         self.meat += (scores / (1 - traces / len(scores))) @ scores.T
         self._light, self._overlaps = traces, None
 
-    def add(self, q: Floats, residuals: Floats) -> None:
-        if q.shape[1] >= q.shape[2]:
-            leverages, axes = np.linalg.eigh(q.mT @ q)
-        else:
-            leverages, left = np.linalg.eigh(q @ q.mT)
-            axes = q.mT @ (left / np.sqrt(np.where(leverages > 1e-14, leverages, np.inf))[:, None])
+    def add(self, leverages: Floats, axes: Floats, raw_scores: Floats) -> None:
+        """Clusters, by the eigenvalues and vectors of their G, and their Q'e."""
         is_unseen = leverages > ALONE
         gains = np.where(is_unseen, 0, 1 / np.sqrt(np.maximum(1 - leverages, 1 - ALONE)))
-        along = (residuals[:, None] @ q @ axes)[:, 0] * gains
+        along = (raw_scores[:, None] @ axes)[:, 0] * gains
         scores, unseen = (axes @ along[..., None])[..., 0], axes.mT[is_unseen]
         self.meat += scores.T @ scores
         self.unseen += unseen.T @ unseen
