@@ -32,6 +32,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/studies.smk"
 include: "workflow/rules/thesis.smk"
+include: "workflow/rules/manuscript.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/audit.smk"
 

@@ -59,11 +59,15 @@ class Audit:
         return self._source_faults() | found
 
     def outdated(self) -> list[str]:
-        """Results of the present studies that no longer follow from the config, data and code."""
+        """Results of the present studies that no longer follow from the config, data and code.
+
+        So too named numbers that the config has dropped, which a manuscript would go on quoting.
+        """
+        studies = self.plan.project.studies
         return [
             path
             for path, record in self.manifest.outputs.items()
-            if record.study in self.plan.project.studies or path in self.plan.steps
+            if record.study in studies or path in self.plan.steps or record.rule == "numbers"
             if (fault := self.fault(path)) and fault.kind in ("stale", "left over")
             if Path(path).exists()
         ]

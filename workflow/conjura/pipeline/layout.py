@@ -19,6 +19,9 @@ THESIS_ITEM = "results/thesis/{number}.{format}"
 REPRODUCTION = "results/thesis/reproduction.csv"
 AGREEMENT = "results/thesis/agreement.txt"
 
+NAMED_NUMBERS = "results/numbers.{format}"
+NUMBER_FORMATS = ("csv", "tex", "typ", "lua")
+
 DELIVERY = "results/delivery.txt"
 REPORT = "results/report.html"
 CRATE = "results/ro-crate-metadata.json"

@@ -13,6 +13,7 @@ from conjura.core.addresses import public_settings
 from conjura.core.errors import SettingsError, about, suggest
 from conjura.data.settings import Source, resolve
 from conjura.pipeline import layout
+from conjura.pipeline.config.named_numbers import located
 from conjura.pipeline.config.project import FIGURE_FORMATS, TABLE_FORMATS, parse_project
 from conjura.pipeline.config.thesis import Published, Thesis, read_thesis
 from conjura.pipeline.step import Step
@@ -46,7 +47,8 @@ class Plan:
         studies = project.studies.items()
         steps = [step for name, study in studies for step in self._study_steps(name, study)]
         self.steps = {step.output: step for step in steps}
-        self.steps |= {step.output: step for step in self._thesis_steps()}
+        self.numbers = located(project.numbers, project.studies)
+        self.steps |= {step.output: step for step in (*self._thesis_steps(), *self._number_steps())}
 
     def origins(self, study: str) -> list[Source]:
         """The files and example data sets that a study reads."""
@@ -98,6 +100,16 @@ class Plan:
         if not any(value.study in without for value in self.published):
             targets.append(layout.REPRODUCTION)
         return targets
+
+    def number_targets(self, without: Omissions) -> list[str]:
+        """The files of named numbers, if all of their studies are there."""
+        if any(number.study in without for number in self.numbers.values()):
+            return []
+        return [path for path, step in self.steps.items() if step.rule == "numbers"]
+
+    def quoted_tables(self) -> list[str]:
+        """The tables that the named numbers come from."""
+        return sorted({layout.table(one.study, str(one.table)) for one in self.numbers.values()})
 
     def original(self, number: str, form: str) -> str:
         """The study's own figure or table that has this number in the thesis."""
@@ -212,6 +224,20 @@ class Plan:
         for output in self.outputs(name):
             for path in _paths(name, output):
                 yield Step(output.form, path, settings, name, holds_rows=output.holds_rows)
+
+    def _number_steps(self) -> Iterator[Step]:
+        numbers, studies = self.numbers, self.project.studies
+        settings = {
+            "named": {
+                name: one.model_dump(mode="json", exclude_defaults=True)
+                for name, one in numbers.items()
+            },
+            "levels": {one.study: studies[one.study].level for one in numbers.values()},
+        }
+        holds_rows = any(one.table in studies[one.study].row_tables() for one in numbers.values())
+        for form in layout.NUMBER_FORMATS if numbers else ():
+            path = layout.NAMED_NUMBERS.format(format=form)
+            yield Step("numbers", path, settings, holds_rows=holds_rows)
 
     def _thesis_steps(self) -> Iterator[Step]:
         if self.thesis is None:

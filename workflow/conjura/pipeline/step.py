@@ -21,6 +21,7 @@ JOBS: dict[str, tuple[str, tuple[str, ...]]] = {
     "figure": ("figure", ("numpy", "matplotlib", "pillow")),
     "thesis_item": ("copy", ()),
     "reproduction": ("reproduction", _TABLES),
+    "numbers": ("numbers", _TABLES),
     "agreement": ("verdict", ()),
     "delivery": ("verdict", ()),
     "report": ("report", ("jinja2",)),

@@ -11,6 +11,7 @@ from conjura.core.errors import SettingsError, listing, suggest
 from conjura.core.settings import StrictModel, parse
 from conjura.data.settings import Source
 from conjura.pipeline.config.kinds import KINDS
+from conjura.pipeline.config.named_numbers import NamedNumber
 from conjura.pipeline.config.typed import Unquoted, alternatives, typed
 from conjura.pipeline.config.yaml_file import read_yaml, untyped_yaml
 from conjura.study.settings import Study
@@ -35,6 +36,8 @@ class Project(StrictModel):
     """Tables that studies can name."""
     studies: dict[str, Study]
     """The analyses, by name. Each writes to results/studies/NAME."""
+    numbers: dict[str, NamedNumber] = {}
+    """Numbers for a manuscript to quote, by name. They are written to results/numbers.*."""
     offline: Literal["error", "skip"] = "error"
     """What a bare run does with a study whose download address gives no answer."""
     figure_formats: list[FigureFormat] = ["png"]

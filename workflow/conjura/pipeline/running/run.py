@@ -96,7 +96,7 @@ class Run:
         omitted, steps = self._omissions, self.plan.steps
         studies = self.plan.delivered(omitted)
         targets = [path for name in studies for path in self.plan.study_targets(name)]
-        targets += self.plan.thesis_targets(omitted)
+        targets += self.plan.thesis_targets(omitted) + self.plan.number_targets(omitted)
         if layout.REPRODUCTION in targets:
             targets.append(layout.AGREEMENT)
         extras = (
@@ -131,6 +131,9 @@ class Run:
     def contents(self, _wildcards: object) -> dict[str, Any]:
         """The report's headings, and what it leaves out."""
         return self._step(layout.REPORT).settings
+
+    def settings_of(self, output: str) -> dict[str, Any]:
+        return self._step(output).settings
 
     def download(self, source: Source, output: Any, log: Any) -> None:
         users = [name for name in self.plan.sources if str(output) in self.plan.data_files(name)]
