@@ -1,19 +1,18 @@
 """`conjura run`."""
 
 import os
-import re
-import sys
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from conjura.pipeline.launch import snakemake_command
 
-_DRY_RUN = re.compile(r"--dry-?run|-[a-zA-Z]*n[a-zA-Z]*")
-
 
 def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
     """Run the installed workflow on the project in this folder.
+
+    It shows its progress, and ends with each study's answer. Snakemake's account of each step
+    goes to logs/snakemake.log, and --verbose prints it too.
 
     For example:
       conjura run
@@ -26,7 +25,5 @@ def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> Non
     arguments
         Targets and options, passed to Snakemake as they are.
     """
-    # A terminal shows the progress; a log and a dry run also give each job's files and reason.
-    is_brief = sys.stderr.isatty() and not any(map(_DRY_RUN.fullmatch, arguments))
-    command, environment = snakemake_command(arguments, is_brief=is_brief)
+    command, environment = snakemake_command(arguments)
     os.execve(command[0], command, environment)

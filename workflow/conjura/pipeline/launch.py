@@ -13,9 +13,7 @@ from conjura.pipeline.home import workflow_home
 _SAFE = {"PYTHONSAFEPATH": "1"}
 
 
-def snakemake_command(
-    arguments: Sequence[str], *, is_brief: bool = False
-) -> tuple[list[str], dict[str, str]]:
+def snakemake_command(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     """The program with its arguments, and its environment."""
     home = workflow_home()
     given = list(arguments)
@@ -27,8 +25,7 @@ def snakemake_command(
         if argument == "--profile" and following[:1] == ["slurm"]:
             given[place + 1] = str(home / "profiles" / "slurm")
     own = [f"--snakefile={home / 'Snakefile'}", f"--workflow-profile={home / 'profiles/default'}"]
-    quiet = ["--quiet", "host", "rules"] * is_brief
-    return [sys.executable, "-m", "snakemake", *quiet, *own, *given], os.environ | _SAFE
+    return [sys.executable, "-m", "snakemake", *own, *given], os.environ | _SAFE
 
 
 def _check_config(option: str, values: list[str]) -> None:

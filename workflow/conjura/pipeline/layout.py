@@ -27,6 +27,7 @@ REPORT = "results/report.html"
 CRATE = "results/ro-crate-metadata.json"
 RESULTS_README = "results/README.md"
 
+RUN_LOG = "logs/snakemake.log"
 SET_ASIDE = "logs/set-aside"
 GIVEN = ".snakemake/conjura-config.json"
 LOCK = ".snakemake/conjura.lock"

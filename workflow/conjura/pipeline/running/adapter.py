@@ -3,22 +3,34 @@
 None of this is a stable interface, so pyproject.toml holds Snakemake to one minor version.
 """
 
+import logging
 import re
 import sys
 from collections.abc import Callable
 from functools import partial
-from logging import LogRecord
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from snakemake.logging import logger
-from snakemake.settings.enums import Quietness
+from snakemake.logging import DefaultFormatter, logger
 from snakemake_interface_common.exceptions import WorkflowError
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from conjura.core.files import as_write_error
+from conjura.pipeline.running.terminal import Terminal
 
 _WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
 _NO_RULE = re.compile(r"MissingRuleException:\nNo rule to produce (.*?) \(if you use")
 _INTERRUPTED = "Terminating processes on user request"
-_CHATTER = ("Select jobs", "Execute ", "Finished jobid")
+_UP_TO_DATE = "Nothing to be done"
+# What Snakemake says of a failed job, beside the job's own message.
+_ON_FAILURE = (
+    "Exiting because a job execution failed",
+    "Job failed, going on",
+    "Removing output files of failed job",
+    "WorkflowError:\nAt least one job did not complete",
+)
+_OURS = {"is_conjuras": True}
 
 
 class Snakemake:
@@ -32,6 +44,7 @@ class Snakemake:
         self.is_dry_run: bool = workflow.output_settings.dryrun
         self.is_deleting = any(word.startswith("--delete-a") for word in sys.argv)
         self.is_interrupted = False
+        self._is_running = False
 
     def on_each_job(self, notice: Callable[[str], None]) -> None:
         """Call `notice` with each output that enters the graph, by way of an empty input."""
@@ -58,19 +71,55 @@ class Snakemake:
 
     def reword_log(self, no_target: Callable[[str], str]) -> None:
         """Put a job's own message, or the nearest target, in place of Snakemake's account."""
-        is_brief = Quietness.RULES in (self._workflow.output_settings.quiet or ())
 
-        def reworded(record: LogRecord) -> bool:
+        def reworded(record: logging.LogRecord) -> bool:
             if wrapped := _WRAPPED.match(str(record.msg)):
-                record.msg = f"Error: {wrapped[1]}"
+                record.msg, record.is_of_job = f"Error: {wrapped[1]}", True
             elif unknown := _NO_RULE.match(str(record.msg)):
                 record.msg = f"Error: {no_target(unknown[1])}"
             self.is_interrupted |= str(record.msg).startswith(_INTERRUPTED)
-            return not (is_brief and str(record.msg).startswith(_CHATTER))
+            self._is_running |= getattr(record, "event", None) == LogEvent.WORKFLOW_STARTED
+            return True
 
         logger.addFilter(reworded)
 
-    info = staticmethod(logger.info)
+    def shorten_output(self, terminal: Terminal, when_up_to_date: Callable[[], None]) -> None:
+        """Once a run begins, show only progress, warnings and our own words, unless --verbose.
+
+        Snakemake's views, such as --dag and --lint, begin no run, and are left as they are.
+        """
+        is_verbose = self._workflow.output_settings.verbose
+
+        def is_shown(handler: logging.Handler, record: logging.LogRecord) -> bool:
+            event, message, fields = getattr(record, "event", None), str(record.msg), vars(record)
+            if message.startswith(_UP_TO_DATE):
+                terminal.say(message)
+                when_up_to_date()
+            elif is_verbose or not self._is_running:
+                return True
+            elif event == LogEvent.RUN_INFO:
+                terminal.begin(fields["stats"]["total"])
+            elif event == LogEvent.PROGRESS:
+                terminal.advance(fields["done"], fields["total"])
+            elif _OURS.keys() <= fields.keys() or _is_trouble(record):
+                terminal.say(handler.format(record))
+            return False
+
+        for handler in logger.handlers:
+            if handler.name == "DefaultStreamHandler":
+                handler.addFilter(partial(is_shown, handler))
+
+    @staticmethod
+    def keep_log(path: str) -> None:
+        """Write all that Snakemake says from now on to a file, in place of the last run's."""
+        with as_write_error(Path(path)):
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            handler = logging.FileHandler(path, "w", encoding="utf-8")
+        handler.setFormatter(DefaultFormatter())
+        handler.addFilter(lambda record: record.msg is not None)
+        logger.addHandler(handler)
+
+    info = staticmethod(partial(logger.info, extra=_OURS))
     warning = staticmethod(logger.warning)
     error = staticmethod(logger.error)
 
@@ -92,3 +141,10 @@ class Snakemake:
             for name, value in arguments.items()
             if value != []
         }
+
+
+def _is_trouble(record: logging.LogRecord) -> bool:
+    """A warning or an error, but not of a failed job: the run ends by naming those."""
+    is_of_job = hasattr(record, "is_of_job") or str(record.msg).startswith(_ON_FAILURE)
+    is_of_job |= getattr(record, "event", None) in (LogEvent.JOB_ERROR, LogEvent.GROUP_ERROR)
+    return record.levelno >= logging.WARNING and not is_of_job

@@ -27,6 +27,7 @@ from conjura.pipeline.running.aside import set_aside, sweep
 from conjura.pipeline.running.builder import Builder
 from conjura.pipeline.running.offline import unreachable_studies
 from conjura.pipeline.running.preflight import Preflight
+from conjura.pipeline.running.terminal import Terminal, answers
 from conjura.pipeline.running.workers import Interruption, JobError, Workers
 from conjura.pipeline.step import Step
 from conjura.provenance.manifest import MANIFEST, journal_entries, read_manifest
@@ -53,7 +54,7 @@ class Run:
         self._failures: dict[str, str] = {}
         self._logs: dict[str, str] = {}
         self._planned: set[str] = set()
-        self._workers = Workers()
+        self._workers, self._terminal = Workers(), Terminal()
         with _ending_on_error():
             self._given = snakemake.config_files, read_overrides(snakemake.config_entries)
             self.plan, self._origin = configure(*self._given)
@@ -61,6 +62,7 @@ class Run:
             self._builder = Builder(self.plan, self._origin, self._workers)
             if snakemake.is_main and not snakemake.is_dry_run:
                 self._lock = _take_lock()
+                snakemake.shorten_output(self._terminal, self._conclude)
                 if journal_entries():
                     self._builder.settle()
             self._audit = Audit(self.plan, read_manifest(), _NO_OMISSIONS)
@@ -157,6 +159,7 @@ class Run:
 
     def start(self) -> None:
         with _ending_on_error():
+            self._snakemake.keep_log(layout.RUN_LOG)
             remember(*self._given)
         for scratch in Path("results").rglob(f".*{PARTIAL_SUFFIX}"):
             scratch.unlink()
@@ -172,13 +175,12 @@ class Run:
         with _ending_on_error():
             if journal_entries():
                 self._builder.settle()
-        if layout.REPORT in self._planned:
-            # Said at the start too, but that has scrolled away by now.
-            self._tell_unreachable(self._omissions.unreachable)
-            self._snakemake.info(f"The report is {layout.REPORT}.")
+        self._terminal.end()
+        self._conclude()
 
     def fail(self) -> None:
         """Report on the studies that did finish, and end by naming those that did not."""
+        self._terminal.end()
         with suppress(ConjuraError):  # a full disk must not hide the reasons below
             # An archive without its data could not make its results again, so they stay.
             may_tidy = not (self._snakemake.is_interrupted or self._audit.manifest.withheld)
@@ -188,6 +190,16 @@ class Run:
             self._builder.settle()
         for name, message in sorted(self._failures.items()):
             self._snakemake.error(f"Failed: {name}: {message}")
+        if self._snakemake.is_interrupted:
+            self._snakemake.error(_INTERRUPTED)
+
+    def _conclude(self, omissions: Omissions | None = None) -> None:
+        """End a run that has a report with what the report says."""
+        if layout.REPORT in self._planned:
+            omissions = omissions or self._omissions
+            self._snakemake.info("\n".join(["", *answers(self.plan.delivered(omissions)), ""]))
+            self._tell_unreachable(omissions.unreachable)
+            self._snakemake.info(f"The report is {layout.REPORT}.")
 
     @cached_property
     def _omissions(self) -> Omissions:
@@ -195,7 +207,8 @@ class Run:
         if self.plan.project.offline != "skip":
             return _NO_OMISSIONS
         unreachable = unreachable_studies(self._audit)
-        self._tell_unreachable(unreachable)
+        if self._snakemake.is_dry_run:  # a real run ends by saying so
+            self._tell_unreachable(unreachable)
         return Omissions(unreachable, {})
 
     def _tell_unreachable(self, unreachable: Mapping[str, list[str]]) -> None:
@@ -287,6 +300,8 @@ class Run:
         if failed and not any(map(audit.fault, paths)):
             step = self.plan.closing_steps(omissions)[layout.REPORT]
             self._builder.build(step, _REPORT_JOB, {"contents": step.settings}, paths)
+        if not any(map(audit.fault, paths)) and Path(layout.REPORT).exists():
+            self._conclude(omissions)
 
     @contextmanager
     def _logged(self, log: str, owners: list[str]) -> Iterator[None]:
