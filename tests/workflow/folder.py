@@ -86,6 +86,11 @@ class Folder:
         """On one core unless told otherwise, as tests run side by side."""
         return self.call("run", "--cores=1", *arguments, **options)
 
+    def log(self):
+        """Snakemake's account of the last run, so far."""
+        path = self / "logs/snakemake.log"
+        return path.read_text(encoding="utf-8") if path.exists() else ""
+
     def manifest(self):
         return json.loads((self / "results/manifest.json").read_text(encoding="utf-8"))
 

@@ -55,7 +55,7 @@ def test_shards_on_slurm_give_the_same_bytes(unsplit, tmp_path):
     split = project(tmp_path / "project", {"shards": 2})
     with one_node_cluster(tmp_path) as cluster:
         options = ["--profile", "slurm", "--slurm-status-command=squeue", *QUICK]
-        run = split.run(TABLE, *options, env=cluster)
-    assert run.stderr.count("submitted with SLURM jobid") >= 4
+        split.run(TABLE, *options, env=cluster)
+    assert split.log().count("submitted with SLURM jobid") >= 4
     assert split.hashes()[TABLE] == unsplit.hashes()[TABLE]
     split.call("verify")

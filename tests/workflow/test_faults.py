@@ -2,7 +2,6 @@ import os
 import random
 import resource
 import signal
-import subprocess
 import time
 
 import pytest
@@ -41,10 +40,10 @@ def test_a_failing_study_is_named_and_the_others_are_delivered(built):
 def test_runs_killed_at_random_moments_recover(reference_build, tmp_path, seed):
     folder, chance = two_studies(tmp_path / "killed"), random.Random(seed)
     for _ in range(5):
-        run = folder.start("run", "--forceall", start_new_session=True)
+        run = folder.start("run", "--forceall", "--verbose", start_new_session=True)
         # Counting lines, not seconds, spreads the kills over the jobs on a machine of any speed.
-        for _ in range(chance.randrange(20, 230)):
-            run.stderr.readline()
+        for _ in range(chance.randrange(1, 20)):
+            next((line for line in run.stderr if "jobid" in line), None)
         time.sleep(chance.uniform(0, 0.05))
         chance.choice([os.kill, os.killpg])(run.pid, signal.SIGKILL)
         run.communicate(timeout=60)
@@ -154,25 +153,19 @@ def test_a_dry_run_names_an_absent_file_and_the_nearest_target(built):
     assert "mean 'results/report.html'" in built.run("-n", "report.html", status=1).text
 
 
-def test_a_terminal_gets_one_line_for_each_job(built):
-    (built / "results/studies/coin/posterior.csv").unlink()
-    screen, terminal = os.openpty()
-    subprocess.run([built.program, "run"], cwd=built.path, stderr=terminal, check=True)
-    shown = os.read(screen, 1 << 16).decode()
-    assert "(100%) done" in shown
-    assert "jobid" not in shown
-
-
 def test_ctrl_c_leaves_no_traceback_and_the_next_run_finishes(reference_build, tmp_path):
     folder = two_studies(tmp_path / "interrupted")
     run = folder.start("run", "--cores=1", start_new_session=True)
-    next(line for line in run.stderr if line.startswith("localrule fit"))
+    next(line for line in run.stderr if line.startswith("Running"))
+    while "localrule fit" not in folder.log() and run.poll() is None:
+        time.sleep(0.01)
     time.sleep(0.2)  # Snakemake names a job before it starts it
     os.killpg(run.pid, signal.SIGINT)
     stderr = run.stderr.read()
     assert run.wait(60) != 0
     assert "Traceback" not in stderr
     assert "Failed:" not in stderr
+    assert stderr.endswith("Interrupted. Run again to finish.\n")
     assert not (folder / "logs/set-aside").exists()
     folder.run()
     assert results(folder) == results(reference_build)

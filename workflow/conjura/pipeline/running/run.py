@@ -195,9 +195,13 @@ class Run:
 
     def _conclude(self, omissions: Omissions | None = None) -> None:
         """End a run that has a report with what the report says."""
-        if layout.REPORT in self._planned:
-            omissions = omissions or self._omissions
-            self._snakemake.info("\n".join(["", *answers(self.plan.delivered(omissions)), ""]))
+        if layout.REPORT not in self._planned or not Path(layout.REPORT).exists():
+            return
+        omissions, audit = omissions or self._omissions, Audit(self.plan, read_manifest())
+        studies = self.plan.delivered(omissions)
+        # Options such as --until leave the report as it was.
+        if not any(audit.fault(layout.FINDINGS.format(study=name)) for name in studies):
+            self._snakemake.info("\n".join(["", *answers(studies), ""]))
             self._tell_unreachable(omissions.unreachable)
             self._snakemake.info(f"The report is {layout.REPORT}.")
 
@@ -300,8 +304,7 @@ class Run:
         if failed and not any(map(audit.fault, paths)):
             step = self.plan.closing_steps(omissions)[layout.REPORT]
             self._builder.build(step, _REPORT_JOB, {"contents": step.settings}, paths)
-        if not any(map(audit.fault, paths)) and Path(layout.REPORT).exists():
-            self._conclude(omissions)
+        self._conclude(omissions)
 
     @contextmanager
     def _logged(self, log: str, owners: list[str]) -> Iterator[None]:
