@@ -1,7 +1,6 @@
 """Read a file as the commands and the workflow do."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -9,7 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from conjura.core.columns import require_columns
-from conjura.core.errors import ConjuraWarning, SettingsError
+from conjura.core.errors import SettingsError, warn
 from conjura.core.settings import parse
 from conjura.data.read import SUMMARY_NOTE, read_file, read_with_cells
 from conjura.data.settings import Reading
@@ -114,5 +113,5 @@ def read_table(
         table.attrs[NOTES] = notes
     for note in notes:
         if note.startswith(SUMMARY_NOTE):
-            warnings.warn(f"{path}: {note}.", ConjuraWarning, stacklevel=2)
+            warn(f"{path}: {note}.")
     return table

@@ -5,6 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.core.settings import parse
 from conjura.display.chart import Chart
 from conjura.display.displayed import Charts, Displayed
@@ -15,6 +16,7 @@ from conjura.probability.classifiers.decisions import LossMatrix
 from conjura.probability.classifiers.naive_bayes import NaiveBayes
 
 
+@accepts_arrow
 def classify(
     table: pd.DataFrame,
     value: str,

@@ -9,6 +9,7 @@ import pandas as pd
 from contourpy import contour_generator
 
 from conjura.core.arrays import Floats
+from conjura.core.arrow import accepts_arrow
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError
 from conjura.core.limits import require_count, require_level
@@ -89,6 +90,7 @@ class CrossValidatedClassifier:
         """
         return self.held_out.calibration(self.level)
 
+    @accepts_arrow
     def predict_proba(self, table: pd.DataFrame) -> pd.DataFrame:
         """The probability of each class.
 
@@ -104,6 +106,7 @@ class CrossValidatedClassifier:
         """
         return self.model.predict_proba(table)
 
+    @accepts_arrow
     def predict(self, table: pd.DataFrame) -> pd.Series:
         """The decision with the least risk for each row.
 

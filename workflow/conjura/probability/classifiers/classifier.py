@@ -1,7 +1,6 @@
 """What generative classifiers share: P(class | x) ∝ P(class) p(x | class), in log space."""
 
 import copy
-import warnings
 from collections.abc import Hashable, Iterable
 from itertools import islice
 from typing import Any, Self
@@ -12,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from conjura.core import limits
 from conjura.core.arrays import Floats
-from conjura.core.errors import ConjuraWarning, DataError, ModelError
+from conjura.core.arrow import accepts_arrow
+from conjura.core.errors import DataError, ModelError, warn
 from conjura.display.chart import Chart, Heatmap, Panel
 from conjura.display.digits import percent
 from conjura.display.displayed import Charts, Displayed
@@ -60,6 +60,7 @@ class Classifier(Displayed):
     def _predictives(self) -> Predictives:
         raise NotImplementedError
 
+    @accepts_arrow
     def fit(self, table: pd.DataFrame | ArrayLike, labels: Any, weights: Any = None) -> Self:
         """Learn from labelled rows, forgetting any earlier fit.
 
@@ -114,6 +115,7 @@ class Classifier(Displayed):
         self._require_fitted()
         return [*self._layout.names, *self._layout.categories]
 
+    @accepts_arrow
     def predict_proba(self, table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
         """The probability of each class.
 
@@ -129,10 +131,12 @@ class Classifier(Displayed):
         """
         return self._predict(table, log=False)
 
+    @accepts_arrow
     def predict_log_proba(self, table: pd.DataFrame | ArrayLike) -> pd.DataFrame:
         """The log of `predict_proba`, which keeps the digits of tiny probabilities."""
         return self._predict(table, log=True)
 
+    @accepts_arrow
     def predict(
         self,
         table: pd.DataFrame | ArrayLike,
@@ -155,6 +159,7 @@ class Classifier(Displayed):
         """
         return decide(self.predict_proba(table), loss, reject)
 
+    @accepts_arrow
     def unseen(self, table: pd.DataFrame) -> list[NewLevels]:
         """Each column of new rows that has a level which the fit never saw."""
         self._require_fitted()
@@ -191,7 +196,7 @@ class Classifier(Displayed):
             frame = self._named(frame)
         data, unseen = replay(frame, self._layout)
         for column in unseen:
-            warnings.warn(unseen_caveat(*column), ConjuraWarning, stacklevel=3)
+            warn(unseen_caveat(*column))
         result = self.posterior(data, log)
         return pd.DataFrame(result.T, frame.index, self.classes, copy=False)
 

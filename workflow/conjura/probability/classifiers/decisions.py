@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from conjura.core.arrays import Floats, Integers
+from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import DataError, SettingsError, listing, suggest
 from conjura.probability.numerics import arguments
 
@@ -45,6 +46,7 @@ def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(costs, classes, classes if costs.shape[1] == len(classes) else None)
 
 
+@accepts_arrow
 def risks(probabilities: pd.DataFrame | ArrayLike, loss: LossMatrix | None = None) -> pd.DataFrame:
     """The expected loss of each decision: Σ_k P(k) loss[k, decision], for each row.
 
@@ -80,6 +82,7 @@ def risks(probabilities: pd.DataFrame | ArrayLike, loss: LossMatrix | None = Non
     return pd.DataFrame(values @ matrix.to_numpy(), index, matrix.columns, copy=False)
 
 
+@accepts_arrow
 def decide(
     probabilities: pd.DataFrame | ArrayLike,
     loss: LossMatrix | None = None,

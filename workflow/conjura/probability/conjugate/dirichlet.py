@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from conjura.core.arrays import Floats
+from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import DataError, SettingsError, suggest
 from conjura.probability.conjugate.beta import Beta, BetaBinomial
 from conjura.probability.distributions.distribution import Distribution
@@ -140,6 +141,7 @@ class Dirichlet(Multivariate, BasePrior):
             )
         return positions
 
+    @accepts_arrow
     def _counted(self, counts: ArrayLike | Mapping[Any, float]) -> tuple[Floats, float]:
         if isinstance(counts, Mapping | pd.Series):
             named = pd.Series(counts)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from conjura.core.arrays import Floats
+from conjura.core.arrow import accepts_arrow
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, SettingsError, suggest
 from conjura.core.limits import require_level
@@ -53,6 +54,7 @@ class Gaussian(Multivariate, BasePrior):
     array([1.])
     """
 
+    @accepts_arrow
     def __init__(
         self, mean: ArrayLike, covariance: ArrayLike, names: Iterable[Hashable] | None = None
     ) -> None:
@@ -69,6 +71,7 @@ class Gaussian(Multivariate, BasePrior):
         self.covariance = self.cov = self._covariance.matrix
 
     @classmethod
+    @accepts_arrow
     def fit(cls, table: pd.DataFrame | ArrayLike) -> "Gaussian":
         """The maximum-likelihood Gaussian (divisor n) of a table; by EM if cells are blank.
 
@@ -260,6 +263,7 @@ class Gaussian(Multivariate, BasePrior):
         step = root @ q[: len(seen)].T @ errors.whiten(seen - expected)
         return Gaussian(self.mean + step, root @ root.T, self.names)
 
+    @accepts_arrow
     def update(
         self,
         *,
@@ -292,6 +296,7 @@ class Gaussian(Multivariate, BasePrior):
         """The next observation, whose `covariance` about the mean vector is known."""
         return self + Gaussian(np.zeros(self.dim), covariance)
 
+    @accepts_arrow
     def log_evidence(
         self,
         *,
@@ -320,6 +325,7 @@ class Gaussian(Multivariate, BasePrior):
         misfit = np.trace(noise.solve(sample.scatter))
         return sample, noise, -(volume + self.dim * math.log(sample.n) + misfit) / 2
 
+    @accepts_arrow
     def _points(self, x: ArrayLike) -> Floats:
         if self.names and isinstance(x, pd.DataFrame):
             require_columns(x, self.names)  # type: ignore[arg-type]
