@@ -1,6 +1,7 @@
 import pytest
 
 import conjura as cj
+from tests.data.servers import online, server, silent_url  # noqa: F401
 
 
 @pytest.fixture

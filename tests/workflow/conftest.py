@@ -1,5 +1,6 @@
 import pytest
 
+from tests.data.servers import online, server, silent_url  # noqa: F401
 from tests.workflow.folder import Folder, two_studies
 
 

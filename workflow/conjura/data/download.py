@@ -2,18 +2,16 @@
 
 import os
 import shutil
-import time
+from contextlib import suppress
 from pathlib import Path
 
 from conjura.core.addresses import public_address
 from conjura.core.errors import DataError, UnreachableError
 from conjura.core.files import writing
 from conjura.core.hashes import file_hash
+from conjura.data import transfer
 
-_ATTEMPTS = 3
-_PAUSE_SECONDS = 0.5
-_PROBE_SECONDS = 3
-_READ_SECONDS = 30
+_TRANSFERS = 3
 
 
 def require_checksum(path: Path, sha256: str, origin: object = None, remedy: str = "") -> None:
@@ -35,14 +33,13 @@ def can_be_had(url: str, path: Path) -> bool:
     """Whether the file is at hand or its address answers. Any answer counts, even a 404."""
     if at_hand(path):
         return True
-    if _offline():
-        return False
-    import requests
-
     try:
-        requests.head(url, timeout=_PROBE_SECONDS)
-    except requests.RequestException as error:
-        return not _is_silence(error)
+        _require_online()
+        # By GET, as some servers drop HEAD. The body is not read.
+        with suppress(DataError), transfer.opened(url, is_patient=False):
+            pass
+    except UnreachableError:
+        return False
     return True
 
 
@@ -56,57 +53,37 @@ def fetch(url: str, sha256: str, path: Path) -> None:
             require_checksum(mirrored, sha256)
             shutil.copyfile(mirrored, scratch)
             return
-        if _offline():
-            raise _unreachable(url, path, "CONJURA_OFFLINE is set")
-        for attempt in range(1, _ATTEMPTS + 1):
-            try:
-                _download(url, sha256, path, scratch)
-            except (DataError, UnreachableError):
-                if attempt == _ATTEMPTS:
-                    raise
-                time.sleep(_PAUSE_SECONDS * attempt)
-            else:
-                return
+        try:
+            remedy = _download(url, sha256, scratch)
+        except (DataError, UnreachableError) as error:
+            raise type(error)(
+                f"Cannot download {public_address(url)} (SHA-256 {sha256}): {error} You can also "
+                f"put the file at {path}, or set CONJURA_MIRROR to a folder that holds {path.name}."
+            ) from None
+        require_checksum(scratch, sha256, f"The download from {public_address(url)}", remedy)
 
 
-def _download(url: str, sha256: str, path: Path, scratch: Path) -> None:
-    import pooch
-    import requests
-
-    remedy = "The address now holds another file: check `url` and `sha256`."
-    downloader = pooch.HTTPDownloader(
-        progressbar=True, chunk_size=1 << 16, timeout=(2 * _PROBE_SECONDS, _READ_SECONDS)
-    )
-    try:
-        downloader(url, str(scratch), None)
-    except requests.exceptions.ChunkedEncodingError:
-        remedy = "The transfer broke off: run again."
-    # The messages of requests quote the whole address, so none of them is passed on.
-    except requests.RequestException as error:
-        if _is_silence(error):
-            raise _unreachable(url, path, "it gives no answer") from None
-        response = error.response
-        reason = type(error).__name__ if response is None else f"HTTP {response.status_code}"
-        raise DataError(
-            f"Cannot download {public_address(url)} (SHA-256 {sha256}): {reason}. "
-            f"Correct `url`, or put the file at {path}."
-        ) from None
-    require_checksum(scratch, sha256, f"The download from {public_address(url)}", remedy)
+def _download(url: str, sha256: str, scratch: Path) -> str:
+    """Write the file to `scratch`, and return what to do should its checksum be wrong."""
+    _require_online()
+    for _ in range(_TRANSFERS):
+        with transfer.opened(url) as response:
+            is_whole = transfer.save(response, scratch)
+        # Content-Encoding may describe the pinned file itself, or only how it travelled.
+        if is_whole and file_hash(scratch) != sha256:
+            transfer.decode(response, scratch)
+        if file_hash(scratch) == sha256:
+            break
+    if not is_whole:
+        return "The transfer broke off: run again."
+    if transfer.is_web_page(response, scratch):
+        return (
+            "A web page came in place of the file. If this network has a sign-in page, sign in "
+            "with a browser and run again. Otherwise check that `url` leads to the file itself."
+        )
+    return "The address now holds another file: check `url` and `sha256`."
 
 
-def _is_silence(error: Exception) -> bool:
-    import requests
-
-    silent = isinstance(error, requests.ConnectionError | requests.Timeout)
-    return silent and not isinstance(error, requests.exceptions.SSLError)
-
-
-def _unreachable(url: str, path: Path, why: str) -> UnreachableError:
-    return UnreachableError(
-        f"Cannot download {public_address(url)}: {why}. "
-        f"Put the file at {path}, or set CONJURA_MIRROR to a folder that holds {path.name}."
-    )
-
-
-def _offline() -> bool:
-    return os.environ.get("CONJURA_OFFLINE", "") not in ("", "0")
+def _require_online() -> None:
+    if os.environ.get("CONJURA_OFFLINE", "") not in ("", "0"):
+        raise UnreachableError("CONJURA_OFFLINE is set.")
