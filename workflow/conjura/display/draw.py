@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import warnings
 from typing import Any
 
 import matplotlib.style
@@ -14,13 +15,13 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
-from PIL import Image
 
 from conjura.display.chart import Bars, Chart, Heatmap, Intervals, Line, Panel, Stems, TextTable
+from conjura.display.fonts import fonts_for
 from conjura.display.marks import draw_mark, shorten
+from conjura.display.palette import compact
 from conjura.display.style import DPI, RC, WIDTH
 
-_STYLE: list[Any] = ["default", RC]  # "default" sets a user's matplotlibrc aside
 # Without these, a file would carry the time at which it was made.
 _NO_DATES: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
@@ -35,39 +36,52 @@ class NotebookFigure(Figure):
 
 
 def image(chart: Chart, extension: str) -> bytes:
-    """The chart as a PNG, PDF or SVG file, whose bytes depend on the chart alone."""
+    """The chart as a PNG, PDF or SVG file.
+
+    Its bytes depend on the chart alone, unless its text needs one of the system's fonts.
+    """
     buffer = io.BytesIO()
-    with matplotlib.style.context(_STYLE):
+    with matplotlib.style.context(_style(chart)):
         if extension == "png":
-            _save_png(draw(chart), buffer)
+            _save_png(_lay_out(chart), buffer)
         else:
-            draw(chart).savefig(buffer, format=extension, metadata=_NO_DATES[extension])
+            _lay_out(chart).savefig(buffer, format=extension, metadata=_NO_DATES[extension])
     return buffer.getvalue()
 
 
 def draw(chart: Chart) -> Figure:
     """The chart as a figure, with one legend below its panels."""
+    if advice := fonts_for([chart]).advice:
+        warnings.warn(advice, stacklevel=3)
+    with matplotlib.style.context(_style(chart)):
+        return _lay_out(chart)
+
+
+def _style(chart: Chart) -> list[Any]:
+    # "default" sets a user's matplotlibrc aside.
+    return ["default", RC, {"font.family": fonts_for([chart]).families}]
+
+
+def _lay_out(chart: Chart) -> Figure:
     count = len(chart.panels)
     columns = min(count, chart.columns or (2 if count in (2, 4) else 3))
     rows = -(-count // columns)
     height = rows * max(_height(panel, columns, rows) for panel in chart.panels)
-    with matplotlib.style.context(_STYLE):
-        figure = NotebookFigure(figsize=(WIDTH, height), dpi=DPI)
-        FigureCanvasAgg(figure)
-        grid = figure.add_gridspec(rows, columns)
-        handles: dict[str, Artist] = {}
-        for place, panel in enumerate(chart.panels):
-            axes = figure.add_subplot(grid[place])
-            axes.grid()
-            for mark in panel.marks:
-                handle = draw_mark(mark, axes, panel)
-                if mark.label and handle:
-                    handles.setdefault(shorten(mark.label, 80), handle)
-            _frame(axes, panel, columns, height / rows)
-        footer = _add_legend(figure, handles) if handles else 0
-        # Done once, here: a layout engine would measure every label three times over.
-        layout = TightLayoutEngine(pad=0.6, h_pad=1.4, w_pad=1.4, rect=(0, footer, 1, 1))
-        layout.execute(figure)
+    figure = NotebookFigure(figsize=(WIDTH, height), dpi=DPI)
+    FigureCanvasAgg(figure)
+    grid = figure.add_gridspec(rows, columns)
+    handles: dict[str, Artist] = {}
+    for place, panel in enumerate(chart.panels):
+        axes = figure.add_subplot(grid[place])
+        axes.grid()
+        for mark in panel.marks:
+            handle = draw_mark(mark, axes, panel)
+            if mark.label and handle:
+                handles.setdefault(shorten(mark.label, 80), handle)
+        _frame(axes, panel, columns, height / rows)
+    footer = _add_legend(figure, handles) if handles else 0
+    # Done once, here: a layout engine would measure every label three times over.
+    TightLayoutEngine(pad=0.6, h_pad=1.4, w_pad=1.4, rect=(0, footer, 1, 1)).execute(figure)
     return figure
 
 
@@ -144,8 +158,6 @@ def _add_legend(figure: Figure, handles: dict[str, Artist]) -> float:
 
 
 def _save_png(figure: Figure, file: io.BytesIO) -> None:
-    """Without an alpha channel, which is quicker and smaller. A palette would merge pale shades."""
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.save(file, "png", dpi=(DPI, DPI))
+    compact(np.asarray(canvas.buffer_rgba())).save(file, "png", dpi=(DPI, DPI))

@@ -45,6 +45,8 @@ class Outline:
     figures: dict[str, Entry]
     trust: str = ""
     facts: dict[str, str] = field(default_factory=dict)
+    font_advice: str = ""
+    """What to do, if the figures have letters that no font could draw."""
 
     @property
     def headline(self) -> str:

@@ -10,15 +10,17 @@ import pandas as pd
 from conjura.core.bundle import pack
 from conjura.core.errors import listing
 from conjura.core.stored_frames import encode_frames, read_frame, read_frames
+from conjura.display.chart import Chart, Panel, TextTable
 from conjura.display.digits import count
-from conjura.display.outline import OUTLINE, Entry, Outline
+from conjura.display.fonts import fonts_for
+from conjura.display.outline import OUTLINE, Entry, Outline, Preview
 from conjura.display.stored_chart import encode_chart
 from conjura.display.tables import csv_text, parquet_bytes
 from conjura.pipeline import layout
 from conjura.pipeline.jobs.fit import read_job
 from conjura.study.findings import Findings, Table
 from conjura.study.numbers import read_numbers
-from conjura.study.preview import preview
+from conjura.study.preview import preview, with_labels
 from conjura.study.settings import Study
 
 _MOST_EMBEDDED_CELLS = 100_000
@@ -46,13 +48,19 @@ def describe(
         tables[layout.CLEANING] = _cleaning(log, len(next(iter(job.inputs.values()))))
     # What the report would show of each table of rows, were it asked to.
     shown = {key: _without(tables[key], unused) for key in settings.row_tables()}
+    facts = dict(findings.facts)
+    if "data" in job.inputs:
+        facts.setdefault("Rows", f"{len(job.data):,}")
     outline = Outline(
         findings.answer,
         findings.warnings,
         findings.notes,
         findings.failures,
-        {key: Entry(t.caption, t.reading, preview(t)) for key, t in (tables | shown).items()},
-        {key: Entry(chart.caption, chart.reading) for key, chart in charts.items()},
+        {key: _table_entry(table, settings, used) for key, table in (tables | shown).items()},
+        {key: _figure_entry(chart, settings) for key, chart in charts.items()},
+        findings.trust,
+        facts | {"Seed": str(settings.seed)},
+        fonts_for(charts.values()).advice,
     )
     members = {OUTLINE: outline.to_json()}
     members |= encode_frames("tables", {key: table.frame for key, table in tables.items()})
@@ -64,6 +72,21 @@ def describe(
     for key, chart in charts.items():
         members |= {f"charts/{key}/{part}": data for part, data in encode_chart(chart).items()}
     return pack(members)
+
+
+def _table_entry(table: Table, settings: Study, used: set[str]) -> Entry:
+    shown = preview(table, settings.labels, settings.level, used)
+    return Entry(table.caption, table.reading, shown, table.main)
+
+
+def _figure_entry(chart: Chart, settings: Study) -> Entry:
+    """A figure that is a picture of a table is shown as that table."""
+    match chart.panels:
+        case [Panel(marks=[TextTable(header, rows)])]:
+            right = [place > 0 for place in range(len(header))]
+            shown = Preview(header, rows, right, len(rows), len(header))
+            return Entry(chart.caption, chart.reading, with_labels(shown, settings.labels))
+    return Entry(chart.caption, chart.reading)
 
 
 def _file(name: str, content: str | pd.DataFrame) -> dict[str, bytes]:
