@@ -7,12 +7,30 @@ about: >-
   figures and tables but none of its result numbers: we infer that its examples are certain
   well-known public ones, take the settings from those, and check against what they printed.
 
+published_note: >-
+  The calorie posteriors in this table come from other rows than Figures 3.3 to 3.10. Koehrsen
+  left out the two rows with 300 calories or more, and so do the two studies that are compared with
+  him. The figures keep those rows, so their numbers differ a little from these.
+
 sources:
-  koehrsen: Will Koehrsen, Bayesian Linear Regression Demonstration (2018)
-  brownlee: Jason Brownlee, Autoregression Models for Time Series Forecasting With Python
-  brms: Paul Bürkner, Handle Missing Values with brms, version 2.17.0
-  mice: The README of the R package mice
-  gregorich: Steve Gregorich, EM_BOOT macro, example 2
+  koehrsen: >-
+    Will Koehrsen, Bayesian Linear Regression Demonstration (2018),
+    https://github.com/WillKoehrsen/Data-Analysis/blob/35b18efab2925357ad1c9385c0d5ed300297c835/bayesian_lr/Bayesian%20Linear%20Regression%20Demonstration.ipynb
+  koehrsen_all_rows: >-
+    Will Koehrsen, the version of that notebook with all 15,000 rows,
+    https://github.com/WillKoehrsen/Data-Analysis/blob/cd47388fb4a9480435376db42b3b5cc2c57491c4/bayesian_lr/Bayesian%20Linear%20Regression%20Demonstration.ipynb
+  brownlee: >-
+    Jason Brownlee, Autoregression Models for Time Series Forecasting With Python,
+    https://machinelearningmastery.com/autoregression-models-time-series-forecasting-python/
+  brms: >-
+    Paul Bürkner, Handle Missing Values with brms, version 2.17.0,
+    https://github.com/cran/brms/blob/448d9d6b6e25da45399bb1c5f2c39f256c78412d/inst/doc/brms_missings.html
+  mice: >-
+    The R package mice, its README,
+    https://github.com/amices/mice/blob/02bdc99a102cfa08f9e1b691d35c0ef4675282ac/README.md
+  gregorich: >-
+    Steve Gregorich, EM_BOOT macro, example 2,
+    https://github.com/friendly/SAS-macros/blob/d3bfce0c19dd291d95e57088956c2679eace74ca/em_boot.sas
 
 chapters:
   - title: Chapter 1. Bayesian inference
@@ -69,6 +87,7 @@ chapters:
           - {number: figure-3.6, study: calories_500, name: predictive,
              caption: "The predictive density at 15.5 minutes (blue), the least-squares prediction (red) and the 95% limits (purple), from 500 rows."}
       - title: "Calories burned: 15,000 rows"
+        see_also: [calories_better]
         items:
           - {number: figure-3.7, study: calories_all, name: summary,
              caption: The posterior summary from all rows.}
@@ -79,6 +98,7 @@ chapters:
           - {number: figure-3.10, study: calories_all, name: predictive,
              caption: "The predictive density at 15.5 minutes (blue), the least-squares prediction (red) and the 95% limits (purple), from all rows."}
       - title: Melbourne temperatures
+        see_also: [melbourne_seasonal]
         text: >-
           Daily minimum temperatures are modelled by their own past. The first row is dropped and
           the last seven days are held out. That the Bayesian model has three lags is inferred from

@@ -12,7 +12,7 @@ _ROOT = Path(__file__).resolve().parents[2]
 _IMPORT = re.compile(
     r"^[ \t]*(?:import (conjura[\w.]*)|from (conjura[\w.]*|\.[\w.]*) import (\([^)]*\)|.*))", re.M
 )
-_ASSETS = ("*.html", "*.css")
+_ASSETS = ("*.html", "*.css", "*.js")
 
 
 @cache

@@ -9,10 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from conjura.core.errors import listing
 from conjura.display.digits import count
 from conjura.display.outline import Preview
+from conjura.report.explainer import Explainer
 from conjura.report.graph import lay_out
 from conjura.report.parts import Report
+from conjura.report.published import words_and_address
 
 _PRINTED_WIDTH = 105  # characters
+_LONGEST_WORD = 32  # a longer one is broken; see `long` in the style sheet
 
 
 def render(report: Report) -> str:
@@ -29,14 +32,26 @@ def render(report: Report) -> str:
         "shell": shlex.quote,
         "listing": listing,
         "counted": count,
+        "cited": words_and_address,
+        "printed_blocks": printed_blocks,
     }
-    environment.tests["wide"] = _is_wide
+    environment.tests["long"] = lambda cell: len(cell) > _LONGEST_WORD
+    environment.globals |= {"terms": Explainer(), "studies": report.studies}
     page = environment.get_template("page.html")
     return page.render(report=report, graph=lay_out(report.rule_edges))
 
 
-def _is_wide(preview: Preview) -> bool:
-    """Whether a table fits across a printed page only if its words are broken."""
+def printed_blocks(preview: Preview) -> list[list[int]]:
+    """A table's columns, in blocks that fit across a page with no word broken.
+
+    Each block starts with the first column, which names the rows.
+    """
     columns = zip(preview.header, *preview.rows, strict=True)
     longest = (max(map(len, " ".join(cells).split()), default=0) for cells in columns)
-    return sum(length + 2 for length in longest) > _PRINTED_WIDTH
+    widths = [min(length, _LONGEST_WORD) + 2 for length in longest]
+    blocks = [[0]] if widths else []
+    for column in range(1, len(widths)):
+        if sum(widths[place] for place in (*blocks[-1], column)) > _PRINTED_WIDTH:
+            blocks.append([0])
+        blocks[-1].append(column)
+    return blocks

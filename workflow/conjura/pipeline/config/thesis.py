@@ -30,6 +30,8 @@ class Section(StrictModel):
     title: str
     text: str = ""
     items: list[Item]
+    see_also: list[str] = []
+    """Studies to link to, such as a better model of the same data."""
 
 
 class Chapter(StrictModel):
@@ -43,8 +45,10 @@ class Thesis(StrictModel):
     """The opening of the report: what is reproduced, and against what."""
     published: str
     """The path of the table of published values."""
+    published_note: str = ""
+    """What a reader should know before comparing them with the numbered items."""
     sources: dict[str, str]
-    """Citations, by the key that the published values use."""
+    """Citations, by the key that the published values use. Each may end in a web address."""
     chapters: list[Chapter]
 
     def items(self) -> list[Item]:
@@ -68,6 +72,8 @@ class Published(StrictModel):
     column: str
     offset: float = 0
     """Added to our value, where the source coded the data differently."""
+    figure: str = ""
+    """The number of the figure that it bears on, such as `figure-3.4`."""
 
 
 def read_thesis(path: str, studies: Mapping[str, Study]) -> tuple[Thesis, list[Published]]:
@@ -76,6 +82,10 @@ def read_thesis(path: str, studies: Mapping[str, Study]) -> tuple[Thesis, list[P
     for item in thesis.items():
         kind = "figure" if item.is_figure else "table"
         _require_output(studies, item.study, kind, item.name, f"{path}, {item.number}")
+    for section in (section for chapter in thesis.chapters for section in chapter.sections):
+        for name in section.see_also:
+            _require_study(studies, name, f"{path}, see_also of {section.title!r}")
+    numbers = [item.number for item in thesis.items()]
     try:
         lines = Path(thesis.published).read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
@@ -88,18 +98,25 @@ def read_thesis(path: str, studies: Mapping[str, Study]) -> tuple[Thesis, list[P
         if value.source not in thesis.sources:
             hint = suggest(value.source, thesis.sources)
             raise SettingsError(f"{where}: there is no source {value.source!r}. {hint}")
+        if value.figure and value.figure not in numbers:
+            hint = suggest(value.figure, numbers)
+            raise SettingsError(f"{where}: {path} has no {value.figure!r}. {hint}")
         values.append(value)
     return thesis, values
 
 
-def _require_output(
-    studies: Mapping[str, Study], study: str, kind: str, name: str, where: str
-) -> None:
+def _require_study(studies: Mapping[str, Study], study: str, where: str) -> None:
     if study not in studies:
         raise SettingsError(
             f"{where}: there is no study {study!r}. {suggest(study, studies)} "
             "To run without the thesis, remove the `thesis` key from the config."
         )
+
+
+def _require_output(
+    studies: Mapping[str, Study], study: str, kind: str, name: str, where: str
+) -> None:
+    _require_study(studies, study, where)
     names = studies[study].names("figure") if kind == "figure" else studies[study].names("table")
     if name not in names:
         raise SettingsError(f"{where}: {study!r} has no {kind} {name!r}. {suggest(name, names)}")

@@ -1,6 +1,5 @@
 """Gather the finished results into the report."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,22 +7,21 @@ from typing import Any
 import yaml
 
 from conjura.core.bundle import members
-from conjura.display.certainty import telling
-from conjura.display.digits import number
-from conjura.display.outline import Entry, Preview, read_outline
+from conjura.display.outline import Entry, read_outline, sentences
 from conjura.pipeline import layout
 from conjura.pipeline.config.thesis import Item, Section, Thesis
 from conjura.pipeline.jobs.verdict import read_reproduction
 from conjura.provenance.chain import Link, chain
 from conjura.provenance.manifest import read_manifest
-from conjura.report import parts
+from conjura.report import parts, published
 from conjura.report.page import render
 
 _LARGEST_EMBEDDED_TABLE = 500_000  # bytes
-_MOST_OPEN_STUDIES = 10
+_FEW_STUDIES = 3  # up to these, every figure is in sight
+_MANY_STUDIES = 10  # past these in one part, only the answers are
 _MOST_LEADING_ROWS = 16
 _INITIALS = ("em", "ols")
-_THESIS_PART = "The thesis's studies in full"
+_CHECKED_PART = "Studies made for that comparison"
 
 
 def report(contents: dict[str, Any]) -> bytes:
@@ -33,25 +31,44 @@ def report(contents: dict[str, Any]) -> bytes:
 class _Gatherer:
     def __init__(self, contents: dict[str, Any]) -> None:
         self.contents, self.manifest = contents, read_manifest()
-        names = contents["studies"]
+        self.headings = names = contents["studies"]
         self.outlines = {name: read_outline(layout.FINDINGS.format(study=name)) for name in names}
+        self.said = {
+            name: set(sentences(" ".join([outline.answer, *outline.warnings])))
+            for name, outline in self.outlines.items()
+        }
+        self.anchors = {name: f"study-{place}" for place, name in enumerate(names, 1)}
         self.thesis = contents["thesis"] and Thesis(**contents["thesis"], published="")
         self.rule_edges: set[tuple[str, str]] = set()
         self.sources: set[str] = set()
-        self.items: list[Item] = self.thesis.items() if self.thesis else []
-        present = [item for item in self.items if item.study in names]
-        self.numbered = {item.number: self._numbered(item) for item in present}
-        self.studies = {name: self._study(name, place) for place, name in enumerate(names, 1)}
+        items: list[Item] = self.thesis.items() if self.thesis else []
+        self.items = [item for item in items if item.study in names]
+        self.tables: dict[tuple[str, str], parts.Exhibit] = {}
+        self.numbered = {
+            item.number: self._of_study(item.study, item.name, item.is_figure, item)
+            for item in self.items
+        }
+        self.grouped = self._grouped()
+        self.studies = {name: self._study(name) for name in names}
 
     def report(self) -> parts.Report:
-        reproduction = self._reproduction() if self.contents["reproduced"] else None
         chapters = [
-            parts.ThesisChapter(chapter.title, list(map(self._section, chapter.sections)))
-            for chapter in (self.thesis.chapters if self.thesis else [])
+            parts.ThesisChapter(
+                chapter.title,
+                [
+                    self._section(section, f"section-{number}-{place}")
+                    for place, section in enumerate(chapter.sections, 1)
+                ],
+            )
+            for number, chapter in enumerate(self.thesis.chapters if self.thesis else [], 1)
         ]
+        reproduction = self._reproduction() if self.contents["reproduced"] else None
         return parts.Report(
             title=self.contents["title"],
-            parts=self._parts(),
+            parts=[
+                parts.Part(title, [self.studies[name] for name in names])
+                for title, names in self.grouped.items()
+            ],
             unreachable=self.contents["unreachable"],
             failed=self.contents["failed"],
             sources={name: self.manifest.sources[name] for name in sorted(self.sources)},
@@ -61,72 +78,47 @@ class _Gatherer:
             reproduction=reproduction,
         )
 
-    def _parts(self) -> list[parts.Part]:
-        grouped: dict[str, list[parts.StudySection]] = {}
-        for name, study in self.studies.items():
-            default = (
-                _THESIS_PART if study.elsewhere or name in self.contents["checked"] else "Studies"
-            )
-            grouped.setdefault(self.contents["studies"][name]["part"] or default, []).append(study)
-        return [
-            parts.Part(title, studies, title == _THESIS_PART or len(studies) > _MOST_OPEN_STUDIES)
-            for title, studies in sorted(grouped.items(), key=lambda part: part[0] == _THESIS_PART)
-        ]
+    def _grouped(self) -> dict[str, list[str]]:
+        """The studies that stand in no section of the thesis, by the title of their part."""
+        grouped: dict[str, list[str]] = {_CHECKED_PART: []}
+        for name, heading in self.headings.items():
+            if all(item.study != name for item in self.items):
+                is_checked = self.contents["reproduced"] and name in self.contents["checked"]
+                title = heading["part"] or (_CHECKED_PART if is_checked else "Studies")
+                grouped.setdefault(title, []).append(name)
+        return {title: names for title, names in grouped.items() if names}
 
-    def _section(self, section: Section) -> parts.ThesisSection:
+    def _section(self, section: Section, anchor: str) -> parts.ThesisSection:
         present = [item for item in section.items if item.number in self.numbered]
-        # A study's answer stands once, in the section that has its last item.
         last = {item.study: item for item in self.items}
+        studies = [self.studies[item.study] for item in present if last[item.study] is item]
+        if len(studies) == 1:  # the section is that study, under one heading
+            studies, anchor = [replace(studies[0], title=section.title)], studies[0].anchor
         return parts.ThesisSection(
+            anchor,
             section.title,
             section.text,
-            [self.studies[item.study] for item in present if last[item.study] is item],
+            studies,
             [self.numbered[item.number] for item in present],
             [_label(item.number) for item in section.items if item not in present],
+            [self.studies[name] for name in section.see_also if name in self.studies],
         )
 
-    def _numbered(self, item: Item) -> parts.Exhibit:
-        outline = self.outlines[item.study]
-        entry = (outline.figures if item.is_figure else outline.tables)[item.name]
-        path = layout.THESIS_ITEM.format(
-            number=item.number, format="png" if item.is_figure else "csv"
-        )
-        entry = Entry(item.caption, entry.reading, entry.preview)
-        exhibit = self._exhibit(item.number, _label(item.number), entry, path)
-        return exhibit if item.is_figure else self._trimmed(exhibit, item.study, item.name)
-
-    def _study(self, name: str, place: int) -> parts.StudySection:
-        outline, heading = self.outlines[name], self.contents["studies"][name]
-        own = [item for item in self.items if item.study == name]
-        taken = {(item.is_figure, item.name) for item in own}
+    def _study(self, name: str) -> parts.StudySection:
+        outline, heading = self.outlines[name], self.headings[name]
+        taken = {(item.name, item.is_figure) for item in self.items if item.study == name}
         private = [
             key
             for key in heading["row_tables"]
-            if key not in heading["show_rows"] and (False, key) not in taken
+            if key not in heading["show_rows"] and (key, False) not in taken
         ]
-        tables = [
-            self._trimmed(
-                self._exhibit(
-                    f"study-{place}-table-{key}", _label(key), entry, layout.table(name, key)
-                ),
-                name,
-                key,
-            )
-            for key, entry in outline.tables.items()
-            if (False, key) not in taken and key not in private
-        ]
-        figures = [
-            self._exhibit(
-                f"study-{place}-figure-{key}", _label(key), entry, layout.figure(name, key)
-            )
-            for key, entry in outline.figures.items()
-            if (True, key) not in taken
-        ]
-        # The main table comes first, unless it would push the figures off the screen.
-        first = tables[0].preview if tables else None
-        leading = int(first is not None and len(first.rows) <= _MOST_LEADING_ROWS)
+        figures = [(key, True) for key in outline.figures if (key, True) not in taken]
+        tables = [(key, False) for key in outline.tables if key not in private]
+        tables = [table for table in tables if table not in taken]
+        leading = self._leading(name, figures, tables)
+        folded = [one for one in (*figures, *tables) if one not in leading]
         return parts.StudySection(
-            anchor=f"study-{place}",
+            anchor=self.anchors[name],
             name=name,
             title=heading["title"],
             outline=outline,
@@ -139,50 +131,82 @@ class _Gatherer:
                 allow_unicode=True,
                 default_flow_style=None,
             ),
-            exhibits=[*tables[:leading], *figures, *tables[leading:]],
-            elsewhere=[self.numbered[item.number] for item in own],
+            chain=list(chain(self.manifest, layout.FINDINGS.format(study=name)).lines()),
+            leading=[self._of_study(name, *one) for one in leading],
+            folded=[self._of_study(name, *one) for one in folded],
         )
+
+    def _leading(
+        self, name: str, figures: list[tuple[str, bool]], tables: list[tuple[str, bool]]
+    ) -> list[tuple[str, bool]]:
+        """Which of a study's figures and tables stand with its answer, unfolded."""
+        entries = self.outlines[name].tables
+        main = [table for table in tables if entries[table[0]].main]
+        part = next((title for title, names in self.grouped.items() if name in names), None)
+        if part is None:  # the thesis's items stand for its first table and its figures
+            return [table for table in main if table[0] != next(iter(entries))]
+        if part == _CHECKED_PART or len(self.grouped[part]) > _MANY_STUDIES:
+            return []
+        main = main or [table for table in tables[:1] if table[0] != layout.CLEANING]
+        asked = [table for table in tables if table[0] in self.headings[name]["show_rows"]]
+        if len(self.headings) <= _FEW_STUDIES:
+            return list(dict.fromkeys([*figures[:1], *main, *figures[1:], *asked]))
+        previews = {table: entries[table[0]].preview for table in main}
+        short = [t for t, one in previews.items() if one and len(one.rows) <= _MOST_LEADING_ROWS]
+        return list(dict.fromkeys([*figures[:1], *short, *asked]))
+
+    def _of_study(
+        self, study: str, name: str, is_figure: bool, item: Item | None = None
+    ) -> parts.Exhibit:
+        """One of a study's figures or tables, under its own name or as an item of the thesis."""
+        outline, form = self.outlines[study], "png" if is_figure else "csv"
+        entry = (outline.figures if is_figure else outline.tables)[name]
+        entry = replace(entry, reading=self._unsaid(study, entry.reading))
+        if item:
+            path = layout.THESIS_ITEM.format(number=item.number, format=form)
+            entry, anchor = replace(entry, caption=item.caption), item.number
+        else:
+            path = (layout.figure if is_figure else layout.table)(study, name)
+            anchor = f"{self.anchors[study]}-{'figure' if is_figure else 'table'}-{name}"
+        label = _label(item.number if item else name)
+        exhibit = self._exhibit("_".join(anchor.split()), label, entry, path, study)
+        if is_figure:
+            return exhibit
+        if name in self.headings[study]["row_tables"]:
+            # A table of rows goes into the page without the columns that its study does not use.
+            content = members(layout.FINDINGS.format(study=study), "shown").get(name)
+            fits = content is not None and len(content) <= _LARGEST_EMBEDDED_TABLE
+            exhibit = replace(exhibit, content=content if fits else None)
+        self.tables[study, name] = exhibit
+        return exhibit
+
+    def _unsaid(self, study: str, text: str) -> str:
+        """The sentences that the study's answer, warnings and earlier readings do not have."""
+        new = [sentence for sentence in sentences(text) if sentence not in self.said[study]]
+        self.said[study].update(new)
+        return " ".join(new)
 
     def _reproduction(self) -> parts.Reproduction:
-        rows = read_reproduction(layout.REPRODUCTION)
-        totals = Counter(row["source"] for row in rows)
-        agreeing = Counter(row["source"] for row in rows if row["agrees"] == "true")
-        header = ["quantity", "published", "recomputed", "tolerance", "agrees"]
-        cells = [
-            [
-                row["quantity"],
-                f"{float(row['published']):.15g}",  # as printed, with no added zeros
-                telling(float(row["recomputed"] or "nan"), float(row["tolerance"])),
-                number(float(row["tolerance"]), 2),
-                "yes" if row["agrees"] == "true" else "NO",
-            ]
-            for row in sorted(rows, key=lambda row: row["agrees"] == "true")
-        ]
-        entry = Entry(
-            "Each value seen in print beside the one computed here. The file also gives each "
-            "value's source, and the argument for its tolerance.",
-            f"{agreeing.total()} of {len(rows)} published values are reproduced within tolerance.",
-            Preview(header, cells, [False, True, True, True, False], len(cells), len(header)),
-        )
-        exhibit = self._exhibit("reproduction-table", "Reproduction", entry, layout.REPRODUCTION)
-        return parts.Reproduction(exhibit, {key: (agreeing[key], n) for key, n in totals.items()})
+        def ours(row: published.Row) -> list[published.Target]:
+            table = self.tables.get((row["study"], row["table"]))
+            figure = self.numbered.get(row["figure"])
+            return [(one.label, f"#{one.anchor}") if one else ("", "") for one in (table, figure)]
 
-    def _exhibit(self, anchor: str, label: str, entry: Entry, path: str) -> parts.Exhibit:
+        entry, path = Entry(published.CAPTION, ""), layout.REPRODUCTION
+        exhibit = self._exhibit("reproduction-table", "Reproduction", entry, path)
+        rows = read_reproduction(path)
+        return published.compared(exhibit, rows, self.thesis.published_note, ours)
+
+    def _exhibit(
+        self, anchor: str, label: str, entry: Entry, path: str, study: str | None = None
+    ) -> parts.Exhibit:
         link, file = chain(self.manifest, path), Path(path)
         self._note_rules(link, "report")
-        fits = entry.preview is None or file.stat().st_size <= _LARGEST_EMBEDDED_TABLE
-        content, lines = file.read_bytes() if fits else None, list(link.lines())
+        fits = file.suffix == ".png" or file.stat().st_size <= _LARGEST_EMBEDDED_TABLE
+        content, lines = file.read_bytes() if fits else None, list(_to_findings(link).lines())
         return parts.Exhibit(
-            anchor, label, entry.caption, entry.reading, path, content, lines, entry.preview
+            anchor, label, entry.caption, entry.reading, path, content, lines, entry.preview, study
         )
-
-    def _trimmed(self, exhibit: parts.Exhibit, study: str, table: str) -> parts.Exhibit:
-        """A table of rows goes into the page without the columns that its study does not use."""
-        if table not in self.contents["studies"][study]["row_tables"]:
-            return exhibit
-        content = members(layout.FINDINGS.format(study=study), "shown").get(table)
-        fits = content is not None and len(content) <= _LARGEST_EMBEDDED_TABLE
-        return replace(exhibit, content=content if fits else None)
 
     def _note_rules(self, link: Link, user: str) -> None:
         if rule := link.facts.get("rule"):
@@ -193,6 +217,12 @@ class _Gatherer:
             self.sources.add(link.path)
             if link.sha256 and link.facts["address"]:
                 self.rule_edges.add(("download", user))
+
+
+def _to_findings(link: Link) -> Link:
+    """The chain as far as a study's findings. The page gives the rest once, with the study."""
+    ends = link.facts.get("rule") == "describe"
+    return replace(link, inputs=[] if ends else list(map(_to_findings, link.inputs)))
 
 
 def _label(name: str) -> str:

@@ -19,6 +19,8 @@ _COLUMNS = [
     "source",
     "basis",
     "study",
+    "table",
+    "figure",
 ]
 
 
