@@ -6,6 +6,7 @@ from PIL import Image
 
 from conjura.display.chart import Band, Chart, Heatmap, Intervals, Line, Panel, Points, Rule
 from conjura.display.draw import draw, image
+from conjura.display.palette import compact
 from conjura.display.stored_chart import decode_chart, encode_chart
 
 X = np.linspace(0, 1, 20)
@@ -59,3 +60,19 @@ def test_one_outlier_in_a_million_is_drawn_on_white_paper(mark):
     top = pixels[: len(pixels) // 4]
     assert (top[..., 0] - top[..., 2] > 30).any()
     assert pixels[0, 0].tolist() == [255, 255, 255]
+
+
+def test_a_palette_keeps_every_area_and_moves_only_edges():
+    pixels = np.full((40, 400, 4), 255, np.uint8)
+    pixels[:8, :, :3] = np.repeat(np.arange(255, 205, -1), 8)[:, None]  # 50 shades, a step apart
+    pixels[20, :, 0] = np.arange(400) % 256
+    picture = compact(pixels)
+    moved = np.abs(np.asarray(picture.convert("RGB")).astype(int) - pixels[..., :3])
+    assert (picture.mode, moved[:20].max()) == ("P", 0)
+    assert 0 < moved.max() <= 12
+
+
+def test_more_areas_than_a_palette_holds_are_all_kept():
+    pixels = np.full((5, 1500, 4), 255, np.uint8)
+    pixels[..., 0], pixels[..., 1] = np.divmod(np.repeat(np.arange(300), 5), 200)
+    assert (np.asarray(compact(pixels).convert("RGB")) == pixels[..., :3]).all()

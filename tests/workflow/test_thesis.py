@@ -6,7 +6,9 @@ import shutil
 
 import pandas as pd
 import pytest
+import yaml
 
+from conjura.display.outline import sentences
 from tests.workflow.browser import opened
 from tests.workflow.folder import BIN, CHECKOUT, Folder
 
@@ -118,17 +120,15 @@ def test_the_report_reads_well_in_a_browser(whole, tmp_path, width):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert page.evaluate("[...document.images].every(i => i.alt.length > 15 && i.naturalWidth)")
         anchors = page.evaluate("[...document.querySelectorAll('[id]')].map(e => e.id)")
-        links = page.evaluate(
-            "[...document.querySelectorAll('a:not([download])')].map(a => a.hash)"
-        )
+        links = page.evaluate("[...document.querySelectorAll('a[href^=\"#\"]')].map(a => a.hash)")
         assert len(anchors) == len(set(anchors))
         assert {link[1:] for link in links} <= set(anchors)
         assert page.locator("figure").count() == page.locator("figure a[download]").count()
         text = page.inner_text("main")
         assert not re.search(r"\bnan\b|\bNone\b|\\[a-z]+\{", text)
-        for item in ("figure-3.4.png", "table-3.2.csv"):
+        for study, item in (("calories_500", "figure-3.4.png"), ("melbourne", "table-3.2.csv")):
             with page.expect_download() as download:
-                page.click(f"a[download='{item}']")
+                page.click(f"a[download='{study}-{item}']")
             assert (
                 download.value.path().read_bytes()
                 == (whole / f"results/thesis/{item}").read_bytes()
@@ -141,6 +141,34 @@ def test_the_report_prints_whole_and_within_the_page(whole):
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         assert page.evaluate("[...document.images].every(image => image.checkVisibility())")
         assert page.evaluate("document.documentElement.scrollWidth") <= 700
+
+
+def test_the_report_is_small_and_shows_each_study_once(whole):
+    assert (whole / "results/report.html").stat().st_size < 9_400_000 / 2
+    studies = yaml.safe_load((whole / "config/config.yaml").read_text())["studies"]
+    with opened(whole / "results/report.html") as page:
+        assert page.locator("main .answer").count() == len(studies)
+        assert page.locator("#overview tbody tr").count() == len(studies)
+        assert page.locator("[id='figure-3.3'] img").count() == 0
+        assert "Duration (min)" in page.inner_text("[id='figure-3.3'] table")
+        for study in page.locator(".study").all():
+            said = sentences(" ".join(study.locator(".answer, .reading").all_text_contents()))
+            assert len(said) == len(set(said))
+
+
+def test_each_published_value_leads_to_its_source_and_to_ours(whole):
+    with opened(whole / "results/report.html") as page:
+        assert "other rows than Figures 3.3 to 3.10" in page.inner_text("#reproduction")
+        rows = page.locator("#reproduction-table .scroll tbody tr")
+        links = rows.evaluate_all(
+            "rows => rows.map(r => [...r.querySelectorAll('a')].map(a => a.getAttribute('href')))"
+        )
+        assert all(row[0].startswith("https://") and row[1].startswith("#") for row in links)
+        row = rows.filter(has_text="first 500 below 300: slope sd")
+        assert row.get_by_role("link").all_inner_texts()[::2] == ["Will Koehrsen", "Figure 3.3"]
+        row.get_by_role("link", name="Posterior").click()
+        assert "7.35" in page.inner_text(":target")
+        assert page.locator(".sources a[href^='https://raw.githubusercontent.com/']").count() >= 4
 
 
 def test_snakemakes_own_report_works(whole, tmp_path):

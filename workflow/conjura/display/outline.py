@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from conjura.core.bundle import member
 
 OUTLINE = "outline.json"
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.?!])(?<!\b[A-Z]\.)(?<!\bvs\.)(?<!\.[eg]\.)\s+")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.?!])(?<!\s[A-Z]\.)(?<!\bvs\.)(?<!\.[eg]\.)\s+")
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def compact(pixels: NDArray[np.uint8]) -> Image.Image:
 def _cover(
     channels: NDArray[np.int16], exact: list[int], order: NDArray[np.intp]
 ) -> tuple[list[int], NDArray[np.intp]]:
-    """The `exact` colours and, in `order`, each that has none near it; and every colour's nearest."""
+    """Keep the `exact` colours and, in `order`, each with none near it. Give each its nearest."""
     kept: list[int] = []
     nearest, error = np.zeros(len(order), np.intp), np.full(len(order), 255, np.int16)
     while len(kept) <= _MOST_COLOURS and (len(kept) < len(exact) or error.max() > _TOLERANCE):

@@ -3,7 +3,8 @@ const [contents, enlarged, meaning] = ["contents", "enlarged", "meaning"].map(id
 const copies = (from, selector) => [...from.querySelectorAll(selector)].map(node => node.cloneNode(true));
 
 function enlarge(figure) {
-  enlarged.lastElementChild.replaceChildren(...copies(figure, "img, figcaption, .reading, .facts"));
+  enlarged.lastElementChild.replaceChildren(...copies(figure, ".picture, figcaption, .reading, .facts"));
+  enlarged.querySelector(".enlarge").replaceWith(enlarged.querySelector("img"));
   enlarged.showModal();
 }
 
@@ -28,7 +29,7 @@ addEventListener("click", event => {
     contents.hidePopover();
   } else if (target.closest(".enlarge")) {
     enlarge(target.closest("figure"));
-  } else if (target.matches("dialog, dialog img")) {
+  } else if (target.matches("dialog")) {
     enlarged.close();
   }
 });

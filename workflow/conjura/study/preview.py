@@ -42,7 +42,7 @@ def preview(
     level: float = 0.95,
     data_columns: Collection[str] = (),
 ) -> Preview:
-    """Columns of the data keep their names or take their labels; the study's own are put in words."""
+    """Columns of the data take their labels, and the study's own are put in words."""
     frame, labels = table.frame, labels or {}
     shown = (frame if table.excerpt is None else table.excerpt).iloc[:_MOST_ROWS]
     is_turned = len(frame) == 1 and _WIDEST_LONE_ROW < frame.shape[1] <= _MOST_ROWS
@@ -121,18 +121,21 @@ def _margins(columns: dict[str, list[float]]) -> dict[str, list[float]]:
         lower, upper = columns[f"{prefix}lower"], columns[f"{prefix}upper"]
         return list(map(margin_of, columns.get(centre or "", lower), lower, upper))
 
+    def of_error(name: str) -> list[float]:
+        return [2 * error for error in columns[name]]
+
     margins = {}
     for stem in (name.removesuffix("_lower") for name in columns if name.endswith("_lower")):
         if f"{stem}_upper" in columns:
             names = stem, f"{stem}_lower", f"{stem}_upper"
             margins |= dict.fromkeys(names, of_interval(stem, f"{stem}_"))
     if "diff_se" in columns:
-        margins |= dict.fromkeys(("elpd_diff", "diff_se"), [2 * se for se in columns["diff_se"]])
+        margins |= dict.fromkeys(("elpd_diff", "diff_se"), of_error("diff_se"))
     centre = next((name for name in _CENTRES if name in columns), None)
     error = next((name for name in _ERRORS if name in columns), None)
     alike = [name for name in columns if name in _LIKE_THE_CENTRE or _LIMITS.fullmatch(name)]
     if {"lower", "upper"} <= columns.keys():
         margins |= dict.fromkeys(alike, of_interval(centre, ""))
     elif centre and error:
-        margins |= dict.fromkeys(alike, [2 * se for se in columns[error]])
+        margins |= dict.fromkeys(alike, of_error(error))
     return {name: margins[name] for name in columns if name in margins}
