@@ -152,7 +152,9 @@ def test_the_report_shows_rows_only_where_asked(project):
     shown = set(re.findall(r"--force results/(?:studies/)?(\S+)\.csv", page))
     assert shown & {*ROWS, "thesis/table-1.1"} == {"asked/predictions", "thesis/table-1.1"}
     assert "show_rows: [predictions]" in page
-    (carried,) = re.findall(r'download="asked-predictions.csv" href="data:text/csv;base64,(.*?)"', page)
+    (carried,) = re.findall(
+        r'download="asked-predictions.csv" href="data:text/csv;base64,(.*?)"', page
+    )
     assert base64.b64decode(carried).startswith(b"age,y,mean")
 
 

@@ -111,7 +111,7 @@ def test_on_a_phone_all_text_is_legible_and_nothing_spills(report):
 def test_a_term_is_explained_where_it_first_stands_and_on_a_click(report):
     with opened(report) as page:
         first = page.locator(".term[href='#term-credible-interval']").first.bounding_box()
-        definition = page.locator(".terms div", has_text="credible interval")
+        definition = page.locator(".terms dt", has_text="credible interval")
         assert 0 < definition.bounding_box()["y"] - first["y"] < 500
         term = page.locator("#study-3 .term[href='#term-posterior']").first
         term.click()

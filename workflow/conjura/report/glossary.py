@@ -36,7 +36,7 @@ GLOSSARY = [
         "credible interval",
         "A range that holds the true value with the stated probability, given the data and the "
         "model. A 95% interval leaves a 1 in 40 chance on each side; the wider, the less is known.",
-        r"credible interval|[\d.]+% (?:equal-tail |credible )*interval|lower [\d.]+%",
+        r"credible interval|[\d.]+% (?:equal-tail |credible )*interval",
     ),
     _Entry(
         "predictive",

@@ -39,10 +39,10 @@ document.getElementById("unfold").addEventListener("change", ({target}) => {
   all(".more").forEach(details => details.open = target.checked);
 });
 
-// The contents mark the last heading that has passed the top third of the window.
+// The contents mark the last heading that has reached the top of the window.
 const places = all(".places a").map(link => [link, document.getElementById(link.hash.slice(1))]);
 addEventListener("scroll", () => {
-  const current = places.findLast(([, place]) => place.getBoundingClientRect().top < innerHeight / 3);
+  const current = places.findLast(([, place]) => place.getBoundingClientRect().top < 100);
   places.forEach(entry => entry[0].ariaCurrent = entry === current ? "location" : null);
 }, {passive: true});
 
