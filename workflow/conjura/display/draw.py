@@ -2,7 +2,6 @@
 
 import io
 import textwrap
-import warnings
 from typing import Any
 
 import matplotlib.style
@@ -16,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
+from conjura.core.errors import warn
 from conjura.display.chart import Bars, Chart, Heatmap, Intervals, Line, Panel, Stems, TextTable
 from conjura.display.fonts import fonts_for
 from conjura.display.marks import draw_mark, shorten
@@ -52,7 +52,7 @@ def image(chart: Chart, extension: str) -> bytes:
 def draw(chart: Chart) -> Figure:
     """The chart as a figure, with one legend below its panels."""
     if advice := fonts_for([chart]).advice:
-        warnings.warn(advice, stacklevel=3)
+        warn(advice)
     with matplotlib.style.context(_style(chart)):
         return _lay_out(chart)
 
