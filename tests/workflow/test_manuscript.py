@@ -49,7 +49,7 @@ def test_a_manuscript_follows_the_data_and_is_traced_and_verified(built):
     assert "results/numbers.typ" in built.call("verify", status=1).text
     built.run()
     assert compiled(built)[0].startswith("34.0 ")
-    built.call("pack", "--out", "deposit.zip")
+    built.call("pack", "deposit.zip")
     assert "results/numbers.tex" in zipfile.ZipFile(built / "deposit.zip").namelist()
 
     built.write("config/config.yaml", config)
