@@ -219,3 +219,25 @@ def test_chains_run_longer_until_they_settle(rng):
         assert cj.impute(table, iterations=10, method="normal").iterations == 10
     assert cj.impute(table, method="normal").iterations > 10
     assert cj.impute(table.iloc[:100], method="normal").iterations == 10
+
+
+def test_a_square_whose_extremes_are_missing_is_not_inflated(rng):
+    """Matching, which cannot pass the largest known x, gives about 1.2 here."""
+    x = rng.normal(size=1500)
+    y = x**2 + rng.normal(size=1500) / 2
+    table = pd.DataFrame({"x": pd.Series(x).mask(y > 4), "y": y})
+    imputation = cj.impute(table, 3, 10, formula="y ~ I(x**2)")
+    assert imputation.regress().summary()["mean"].iloc[1] == pytest.approx(1, abs=0.04)
+    assert imputation.summary().loc["x", "method"] == "copula"
+
+
+def test_fills_for_a_curve_stay_between_zero_and_a_ceiling(rng, tmp_path):
+    x = np.round(100 * rng.beta(0.8, 0.8, 400))
+    table = pd.DataFrame({"x": pd.array(x, "Int64"), "y": x**2 / 1000 + rng.normal(size=400)})
+    table.loc[:199, "x"] = None
+    imputation = cj.impute(table, 3, 3, formula="y ~ I(x**2)")
+    imputation.save(tmp_path / "imputer.json")
+    for filled in (imputation, cj.load(tmp_path / "imputer.json").apply(table)):
+        drawn = fills(filled, "x").astype(float)
+        assert 0 <= drawn.min() < 3
+        assert 97 < drawn.max() <= 100

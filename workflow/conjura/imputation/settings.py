@@ -12,7 +12,7 @@ from conjura.core.limits import IMPUTATIONS, SWEEPS
 from conjura.core.settings import StrictModel, as_invalid
 from conjura.design.syntax import check_formula, columns_of, formula_columns
 
-Method = Literal["pmm", "lrd", "normal", "logistic", "ordinal"]
+Method = Literal["pmm", "copula", "normal", "logistic", "ordinal"]
 Bound = Annotated[
     float | None, BeforeValidator(lambda v: None if v in (math.inf, -math.inf) else v)
 ]
@@ -32,7 +32,7 @@ class Imputing(StrictModel):
     """Sweeps per chain. By default 10, doubled up to 80 while the chains have not settled."""
     method: Literal["pmm", "normal"] | dict[str, Method] | None = None
     """`pmm` (the default) or `normal` for all numbers, or a method by column, which may also be
-    `lrd` for numbers, `logistic` for categories or `ordinal` for ordered ones."""
+    `copula` for numbers, `logistic` for categories or `ordinal` for ordered ones."""
     formula: str | None = None
     """The regression to be fitted, so that the imputations keep its interactions and curves."""
     predictors: dict[str, list[str]] = {}

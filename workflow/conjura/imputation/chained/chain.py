@@ -13,14 +13,14 @@ import numpy as np
 from conjura.core.arrays import Floats, Integers
 from conjura.core.seeds import stream
 from conjura.imputation.chained.constraints import draw_nonresponse, repair
-from conjura.imputation.chained.state import CompletedData, FullConditional, units_of
+from conjura.imputation.chained.state import ColumnModel, CompletedData, FullConditional, units_of
 from conjura.imputation.conditionals.categorical import (
     Softmax,
     draw_levels,
 )
 from conjura.imputation.conditionals.linear import LinearDraw, draw_linear, independent
 from conjura.imputation.conditionals.multilevel import MultilevelDraw, MultilevelSampler
-from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.layout import Values
 from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
 
@@ -94,7 +94,7 @@ class Chain(CompletedData):
             # Unweighed, a normal draw could fall where the formula is undefined.
             if name not in self.plan.compatible or self.layout.variables[name].method not in (
                 "normal",
-                "lrd",
+                "copula",
             ):
                 self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
 
@@ -149,7 +149,7 @@ class Chain(CompletedData):
     ) -> FullConditional:
         """Fit to `rows`, which are all but those of `block`, or to those where it applies."""
         layout, variable = self.layout, self.layout.variables[name]
-        model: NormalModel | Matching | ShiftedMatching | Softmax
+        model: ColumnModel
         if name in layout.rules:
             rows = rows[layout.applies(name, self.values)[rows]]
         sample = self._sample_of(name, rows, None if name in layout.rules else block)
@@ -176,7 +176,7 @@ class Chain(CompletedData):
         draw: LinearDraw,
         groups: MultilevelDraw | None,
         is_proposal: bool,
-    ) -> NormalModel | Matching | ShiftedMatching:
+    ) -> ColumnModel:
         variable, nearest = self.layout.variables[sample.name], self.plan.settings.donors
         if variable.method == "normal":
             coefficients = variable.scale * draw.drawn
@@ -198,7 +198,12 @@ class Chain(CompletedData):
         # Donors enough to stand for a whole conditional distribution, which may then be weighed.
         nearest = min(max(nearest, round(2 * math.sqrt(len(predicted)))), len(predicted))
         shifted = ShiftedMatching.of(matching, nearest, self.rng)
-        return replace(shifted, limits=variable.limits()) if variable.method == "lrd" else shifted
+        if variable.method == "pmm":
+            return shifted
+        errors = sample.z[sample.rows, self.layout.target(sample.name)] - predicted
+        return Copula.of(
+            shifted, draw.sigma / max(errors.std(), draw.sigma / 3), *variable.limits()
+        )
 
     def _outcome(self) -> tuple[NormalModel | Softmax, MultilevelDraw | None]:
         plan, response = self.plan, self.layout.response

@@ -20,7 +20,7 @@ from conjura.imputation.chained.state import CompletedData, FullConditional, uni
 from conjura.imputation.conditionals.categorical import Softmax
 from conjura.imputation.conditionals.linear import LinearDraw
 from conjura.imputation.conditionals.multilevel import GroupEffects, MultilevelDraw
-from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.deduction import deduce
 from conjura.imputation.planning.groups import Grouping
 from conjura.imputation.planning.layout import Layout, SkipRule, SubstantiveModel, Values
@@ -32,7 +32,7 @@ FORMAT = SavedFormat("imputer", 2)
 KEPT_DONORS = 300
 _MOST_SWEEPS = 200
 _MODELS: dict[str, Any] = {
-    one.kind: one for one in (NormalModel, Matching, ShiftedMatching, Softmax)
+    one.kind: one for one in (NormalModel, Matching, ShiftedMatching, Copula, Softmax)
 }
 
 
@@ -224,7 +224,7 @@ def _possible(variable: ModelVariable, step: FullConditional) -> Floats:
     """Values that a blank may start from."""
     if isinstance(step.model, Softmax):
         return np.flatnonzero(step.model.coefficients[:, 0] > NEVER).astype(float)
-    if isinstance(step.model, NormalModel):
+    if isinstance(step.model, NormalModel | Copula):
         return np.linspace(variable.least, variable.most, 101).round(0 if variable.whole else 9)
     return step.model.values
 
@@ -257,7 +257,7 @@ def _plain(value: Any) -> Any:
 def _with_arrays(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: np.array(each, dtype=float)
-        if isinstance(each, list) and key not in ("limits", "columns", "effects")
+        if isinstance(each, list) and key not in ("columns", "effects")
         else each
         for key, each in stored.items()
     }

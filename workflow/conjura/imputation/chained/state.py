@@ -9,12 +9,14 @@ from conjura.core.errors import ModelError
 from conjura.imputation.chained import constraints
 from conjura.imputation.conditionals.categorical import Softmax
 from conjura.imputation.conditionals.multilevel import MultilevelDraw
-from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.layout import Layout, Values
 from conjura.imputation.planning.structure import GroupStructure
 
 CANDIDATES = 16
 _CANDIDATE_CELLS = 1 << 20
+
+ColumnModel = NormalModel | Matching | ShiftedMatching | Copula | Softmax
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class FullConditional:
     model of y has the analysis's terms, so that fills agree with its interactions and curves.
     """
 
-    model: NormalModel | Matching | ShiftedMatching | Softmax
+    model: ColumnModel
     outcome: NormalModel | Softmax | None = None
     groups: MultilevelDraw | None = None
     """The group effects of `model`, which takes their sum as columns after those of Z."""
@@ -71,12 +73,12 @@ class CompletedData:
             )
             x = grouping.means(self.z)[groups]
         if step.outcome is None and not self.layout.is_constrained(name):
-            new = self._sample(name, step, x, rng, 1)[0]
+            new = step.model.sample(x, rng)[0]
+            new = np.rint(new) if self.layout.variables[name].whole else new
         else:
-            candidates = self._sample(name, step, x, rng, CANDIDATES)
-            # The current value is a candidate too, which makes this an exact Markov chain step.
-            candidates[0] = self.values[name][rows if unit is None else rows[first]]
-            weights = self._weigh(name, rows, unit, candidates, step)
+            current = self.values[name][rows if unit is None else rows[first]]
+            candidates, weights = self._candidates(name, step, x, current, rng)
+            weights = weights + self._weigh(name, rows, unit, candidates, step)
             chosen = (weights + rng.gumbel(size=candidates.shape)).argmax(axis=0)
             new = candidates[chosen, np.arange(len(x))]
         new = new if unit is None else new[unit]
@@ -92,11 +94,22 @@ class CompletedData:
             return z
         return np.hstack([z, groups.offsets(z, rows, self.structure.groupings).T])
 
-    def _sample(
-        self, name: str, step: FullConditional, x: Floats, rng: np.random.Generator, count: int
-    ) -> Floats:
-        drawn, variable = step.model.sample(x, rng, count), self.layout.variables[name]
-        return np.rint(drawn) if variable.whole and variable.method != "pmm" else drawn
+    def _candidates(
+        self, name: str, step: FullConditional, x: Floats, current: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Floats | float]:
+        """With their log weights under the column's own model."""
+        variable, weights = self.layout.variables[name], np.zeros(1)
+        if isinstance(step.model, NormalModel | Copula):
+            half = 0.499 if variable.whole else 1e-9 * variable.scale
+            candidates, weights = step.model.around(
+                x, (current - half, current + half), rng, CANDIDATES
+            )
+            candidates = np.rint(candidates) if variable.whole else candidates
+        else:
+            candidates = step.model.sample(x, rng, CANDIDATES)
+        # The current value is a candidate too, which makes this an exact Markov chain step.
+        candidates[0] = current
+        return candidates, weights
 
     def _inputs(self, name: str, rows: Integers, new: Floats) -> tuple[Values, dict[str, Mask]]:
         inputs = self.layout.inputs[name]

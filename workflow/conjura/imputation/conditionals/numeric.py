@@ -8,6 +8,7 @@ from scipy import special
 
 from conjura.core.arrays import Floats, Integers
 
+_SCORES = np.linspace(-10, 10, 101)
 _LAST_FEW = 3
 _TIE_BITS = 36  # predictions that agree to this many bits of their range differ only by rounding
 
@@ -37,6 +38,16 @@ class NormalModel:
         z = special.ndtri_exp(high + np.log(share + (1 - share) * np.exp(low - high)))
         within: Floats = np.clip(mean + self.sigma * side * z, lower, upper)  # against rounding
         return within
+
+    def around(
+        self, x: Floats, cell: tuple[Floats, Floats], rng: np.random.Generator, count: int
+    ) -> tuple[Floats, Floats]:
+        """Candidates and their log densities. The first is the current value, within `cell`."""
+        mean = x @ self.coefficients
+        z = _lattice((rng.uniform(*cell) - mean) / self.sigma, rng, count)
+        values = mean + self.sigma * z
+        within = np.clip(values, self.lower, self.upper)
+        return within, np.where(within == values, -0.5 * z**2, -np.inf)
 
     def log_density(self, x: Floats, values: Floats) -> Floats:
         """Up to a constant, and without the truncation."""
@@ -95,8 +106,6 @@ class ShiftedMatching:
     nearest: int
     values: Floats
     """In increasing order."""
-    limits: tuple[float | None, float | None] | None = None
-    """If given, the quantiles go on past the ends of `values`, to no further than these."""
     kind: Literal["shifted"] = "shifted"
 
     @classmethod
@@ -121,11 +130,6 @@ class ShiftedMatching:
         scores = x @ self.coefficients + self._donors.sample(x, rng, count)
         places = (special.ndtr(scores) * len(self.values)).astype(np.intp)
         drawn: Floats = self.values.take(places, mode="clip")
-        if self.limits is None or len(self.values) < 10:
-            return drawn
-        lower, upper = self.limits
-        _extend(drawn, scores, self.values, upper, 1)
-        _extend(drawn, -scores, self.values[::-1], lower, -1)
         return drawn
 
     def thinned(self, most: int) -> "ShiftedMatching":
@@ -135,21 +139,82 @@ class ShiftedMatching:
         )
 
 
-def _extend(drawn: Floats, scores: Floats, values: Floats, limit: float | None, side: int) -> None:
-    """Put the draws past the last few `values` on a line in their normal scores.
+@dataclass(frozen=True)
+class Copula:
+    """value = the column's quantile at a normal score u ~ Normal(x·coefficients, sigma).
+
+    The fills keep the column's skew, as matched ones do, but can pass its observed extremes.
+    """
+
+    coefficients: Floats
+    sigma: float
+    values: Floats
+    """The quantiles at `_SCORES`."""
+    kind: Literal["copula"] = "copula"
+
+    @classmethod
+    def of(
+        cls, shifted: ShiftedMatching, inflation: float, lower: float | None, upper: float | None
+    ) -> "Copula":
+        """`inflation` is the drawn σ over the fitted one, on the column's own scale."""
+        known = shifted.values
+        quantiles = np.interp(
+            special.ndtr(_SCORES) * len(known) - 0.5, np.arange(len(known)), known
+        )
+        _extend(quantiles, _SCORES, known, upper, 1)
+        _extend(quantiles, -_SCORES, known[::-1], lower, -1)
+        coefficients = shifted.coefficients.copy()
+        coefficients[0] += shifted.residuals.mean()
+        return cls(coefficients, max(inflation * float(shifted.residuals.std()), 1e-6), quantiles)
+
+    def sample(self, x: Floats, rng: np.random.Generator, count: int = 1) -> Floats:
+        """`count` × rows draws."""
+        scores = x @ self.coefficients + self.sigma * rng.standard_normal((count, len(x)))
+        return np.interp(scores, _SCORES, self.values)
+
+    def around(
+        self, x: Floats, cell: tuple[Floats, Floats], rng: np.random.Generator, count: int
+    ) -> tuple[Floats, Floats]:
+        """As `NormalModel.around`."""
+        mean, scores = (
+            x @ self.coefficients,
+            rng.uniform(*(np.interp(end, self.values, _SCORES) for end in cell)),
+        )
+        z = _lattice((scores - mean) / self.sigma, rng, count)
+        return np.interp(mean + self.sigma * z, _SCORES, self.values), -0.5 * z**2
+
+
+def _lattice(current: Floats, rng: np.random.Generator, count: int) -> Floats:
+    """`count` × rows evenly spaced points, with the current one first and at a random place.
+
+    Picking one by its density is an exact Gibbs step. Unlike draws from the model, wide lattices
+    reach the far tail that an extreme outcome calls for, and narrow ones then refine the value.
+    """
+    is_wide, share = rng.random(len(current)) < 0.7, rng.random(len(current))
+    spacing = np.where(is_wide, 0.4 + 0.5 * share, 0.05 + 0.15 * share)
+    place = rng.integers(count, size=len(current))
+    return current + spacing * ((np.arange(count)[:, None] + place) % count - place)
+
+
+def _extend(
+    quantiles: Floats, scores: Floats, known: Floats, limit: float | None, side: int
+) -> None:
+    """Put the quantiles past the last few `known` values on a line in their normal scores.
 
     Its slope is that of the outermost 2√n values. Towards a limit it bends so as never to pass it.
     """
-    size = len(values)
-    count = min(round(2 * size**0.5), size // 2)
+    size = len(known)
+    count = max(min(round(2 * size**0.5), size // 2), min(size, _LAST_FEW))
     outer = special.ndtri((np.arange(size - count, size) + 0.5) / size)
-    slope = side * np.polyfit(outer, values[-count:], 1)[0]
-    is_past = scores > outer[-_LAST_FEW]
-    start, excess = values[-_LAST_FEW], max(slope, 0) * (scores[is_past] - outer[-_LAST_FEW])
+    centred, last = outer - outer.mean(), -min(_LAST_FEW, count)
+    slope = side * (centred @ known[-count:]) / (centred @ centred + 1e-12)
+    is_past = scores > max(outer[last], 0)
+    excess = max(slope, 0) * (scores[is_past] - max(outer[last], 0))
+    start = side * max(side * known[last], side * np.median(known))
     if limit is not None:
         room = abs(limit - start)
         excess = -room * np.expm1(-excess / room) if room else 0 * excess
-    drawn[is_past] = start + side * excess
+    quantiles[is_past] = start + side * excess
 
 
 def _spread(values: Floats, most: int) -> Floats:

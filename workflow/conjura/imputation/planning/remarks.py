@@ -38,7 +38,7 @@ def notes(plan: ImputationPlan, is_public: bool = False) -> list[str]:
         )
     for name, variable in plan.layout.variables.items():
         asked = plan.settings.methods.get(name, plan.settings.method)
-        if name in plan.blanks and asked in ("normal", "lrd") and variable.method == "pmm":
+        if name in plan.blanks and asked in ("normal", "copula") and variable.method == "pmm":
             notes.append(
                 f"{name!r} was matched, not drawn by {asked}: it is constant, "
                 "or the formula takes it as categories or transforms it as the response."

@@ -94,7 +94,7 @@ def with_analysis(layout: Layout, formula: str, start: Values, given: pd.DataFra
     variables = dict(layout.variables)
     # Any other draw is none of the levels of C(x), and has no known way back through a transform.
     for name in must_match(design):
-        if variables[name].method in ("normal", "lrd"):
+        if variables[name].method in ("normal", "copula"):
             variables[name] = replace(variables[name], method="pmm")
     is_curved = np.repeat(
         _is_curved(design, variables), [len(term.names) for term in design.formula_terms]
@@ -117,7 +117,7 @@ def must_match(design: "Design") -> list[str]:
 
 
 def with_open_tails(variable: ModelVariable, values: Floats) -> ModelVariable:
-    """A matched number with the method `lrd`, if its known `values` are those of a continuum.
+    """A matched number with the method `copula`, if its known `values` are those of a continuum.
 
     Its fills then pass the observed ends, but not zero, a ceiling such as 1 or 100 that the values
     come near, or an end at which they are heaped.
@@ -131,4 +131,4 @@ def with_open_tails(variable: ModelVariable, values: Floats) -> ModelVariable:
     ceiling = next((top for top in (1.0, 100.0) if least >= 0 and 0.9 * top <= most <= top), None)
     lower = max((end for end in (lower, variable.lower) if end is not None), default=None)
     upper = min((end for end in (upper, ceiling, variable.upper) if end is not None), default=None)
-    return replace(variable, method="lrd", lower=lower, upper=upper)
+    return replace(variable, method="copula", lower=lower, upper=upper)

@@ -264,9 +264,9 @@ def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> ModelVa
     asked, kind = settings.methods.get(name), infer_dtype(column, skipna=True)
     if kind in _NUMBERS and asked not in ("logistic", "ordinal"):
         return _number(name, column, asked, settings)
-    if _holds_times(column) and (kind != "string" or asked in ("pmm", "lrd", "normal")):
+    if _holds_times(column) and (kind != "string" or asked in ("pmm", "copula", "normal")):
         return _time(name, column, asked, settings)
-    if asked in ("pmm", "lrd", "normal") or name in settings.bounds:
+    if asked in ("pmm", "copula", "normal") or name in settings.bounds:
         raise SettingsError(
             f"Column {name!r} does not hold numbers, so it can have no bounds and its method "
             "can only be 'logistic' or 'ordinal'."
