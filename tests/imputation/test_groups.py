@@ -9,7 +9,7 @@ from scipy.special import expit
 import conjura as cj
 from conjura.core.errors import ConjuraWarning
 from conjura.imputation.conditionals.multilevel import MultilevelSampler, polya_gamma
-from conjura.imputation.planning.groups import Grouping
+from conjura.imputation.planning.groups import RowGroups
 from tests.imputation.tools import fills
 
 pytestmark = pytest.mark.filterwarnings("ignore:After")
@@ -140,7 +140,7 @@ def test_sampler_follows_the_mixed_model_of_statsmodels(rng):
     table = schools(rng, 80, 6)
     fit = smf.mixedlm("y ~ x + w", table, groups=table["school"]).fit()
     z = np.column_stack([np.ones(480), table[["x", "w"]]])
-    sampler = MultilevelSampler([Grouping.of(table, ["school"])], {}, np.zeros((1, 3)))
+    sampler = MultilevelSampler([RowGroups.of(table, ["school"])], {}, np.zeros((1, 3)))
     columns = np.arange(3)
     draws = [
         sampler.draw(z, table["y"].to_numpy(), np.arange(480), columns, columns[:0], rng)

@@ -81,7 +81,7 @@ class Imputing(StrictModel):
 
     def modelled_columns(self) -> set[str]:
         """The named columns, but for those that only group the rows."""
-        named = self.named_columns() | {"cluster": [], "strata": []}
+        named: dict[str, list[str]] = self.named_columns() | {"cluster": [], "strata": []}
         if self.formula:
             syntax = check_formula(self.formula)
             keys = {id(factor) for group in syntax.groups for factor in group.grouping}

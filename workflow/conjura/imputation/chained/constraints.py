@@ -6,14 +6,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from conjura.core.arrays import Floats, Integers, Mask
-from conjura.imputation.planning.layout import Layout, Values
+from conjura.imputation.planning.layout import PredictorLayout, Values
 
 IMPOSSIBLE = -1e9  # finite, so that a row whose known cells break a rule can still be drawn
 _REPAIRS = 300
 
 
 def _answered(
-    layout: Layout, name: str, known: Values, rows: Integers
+    layout: PredictorLayout, name: str, known: Values, rows: Integers
 ) -> dict[str, tuple[str, Mask]]:
     """By condition that leaves blanks: one of its columns, and whether a row has any of them."""
     found: dict[str, tuple[str, Mask]] = {}
@@ -25,7 +25,7 @@ def _answered(
 
 
 def draw_nonresponse(
-    layout: Layout,
+    layout: PredictorLayout,
     name: str,
     values: Values,
     known: Values,
@@ -46,7 +46,7 @@ def draw_nonresponse(
 
 
 def log_likelihood(
-    layout: Layout,
+    layout: PredictorLayout,
     name: str,
     values: Values,
     known: Values,
@@ -65,7 +65,7 @@ def log_likelihood(
     return total
 
 
-def _of_answers(layout: Layout, name: str, applies: Mask, answers: Floats) -> Floats:
+def _of_answers(layout: PredictorLayout, name: str, applies: Mask, answers: Floats) -> Floats:
     rule = layout.rules[name]
     if_fixed = applies * (math.log(rule.share) if rule.share else IMPOSSIBLE)
     return np.where(
@@ -74,7 +74,7 @@ def _of_answers(layout: Layout, name: str, applies: Mask, answers: Floats) -> Fl
 
 
 def repair(
-    layout: Layout,
+    layout: PredictorLayout,
     known: Values,
     fills: Values,
     donors: Values,

@@ -11,7 +11,7 @@ from scipy import special
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import DataError
 from conjura.core.limits import require_level, require_memory
-from conjura.imputation.planning.layout import Layout, Values
+from conjura.imputation.planning.layout import PredictorLayout, Values
 from conjura.imputation.planning.variables import ModelVariable, filled, suit, with_text_names
 
 _CELL_COLUMNS: dict[str, Any] = {
@@ -37,7 +37,7 @@ class Fills:
     def gather(
         cls,
         table: pd.DataFrame,
-        layout: Layout,
+        layout: PredictorLayout,
         given: Values,
         m: int,
         tables: Iterable[Values],

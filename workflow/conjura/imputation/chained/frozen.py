@@ -19,13 +19,13 @@ from conjura.imputation.chained.run import ChainSet
 from conjura.imputation.chained.state import CompletedData, FullConditional, units_of
 from conjura.imputation.conditionals.categorical import Softmax
 from conjura.imputation.conditionals.linear import LinearDraw
-from conjura.imputation.conditionals.multilevel import GroupEffects, MultilevelDraw
+from conjura.imputation.conditionals.multilevel import MultilevelDraw, RandomEffects
 from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.deduction import deduce
-from conjura.imputation.planning.groups import Grouping
-from conjura.imputation.planning.layout import Layout, SkipRule, SubstantiveModel, Values
+from conjura.imputation.planning.groups import RowGroups
+from conjura.imputation.planning.layout import PredictorLayout, SkipRule, SubstantiveModel, Values
 from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
-from conjura.imputation.planning.structure import GroupStructure
+from conjura.imputation.planning.structure import GroupPlan
 from conjura.imputation.planning.variables import ModelVariable, suit, with_text_names
 
 FORMAT = SavedFormat("imputer", 2)
@@ -93,21 +93,21 @@ class KnownGroups:
             },
         )
 
-    def match(self, table: pd.DataFrame) -> tuple[GroupStructure, dict[str, Integers]]:
+    def match(self, table: pd.DataFrame) -> tuple[GroupPlan, dict[str, Integers]]:
         """The groups of new rows, and each one's place among these, or -1."""
-        groupings = {name: Grouping.of(table, columns) for name, columns in self.columns.items()}
+        groupings = {name: RowGroups.of(table, columns) for name, columns in self.columns.items()}
         places = {}
         for name, grouping in groupings.items():
             known = {label: at for at, label in enumerate(self.labels[name]) if label is not None}
             places[name] = np.array(
                 [known.get(str(label), -1) for label in grouping.labels()], np.intp
             )
-        return GroupStructure(groupings, constant_within=self.constant_within), places
+        return GroupPlan(groupings, constant_within=self.constant_within), places
 
 
 @dataclass(frozen=True)
 class FrozenChains:
-    layout: Layout
+    layout: PredictorLayout
     sweeps: int
     chains: list[dict[str, FullConditional]]
     """A step for every variable, since new rows may lack what the first ones had."""
@@ -140,7 +140,7 @@ class FrozenChains:
     def _complete(
         self,
         given: Values,
-        structure: GroupStructure,
+        structure: GroupPlan,
         places: dict[str, Integers],
         number: int,
         seed: int,
@@ -194,7 +194,7 @@ class FrozenChains:
             analysis = SubstantiveModel(**given | {"design": Design.from_stored(given["design"])})
         variables = {one["name"]: ModelVariable.from_stored(one) for one in stored["variables"]}
         rules = {name: SkipRule(**rule) for name, rule in stored.get("rules", {}).items()}
-        layout = Layout(variables, stored["derived"], analysis, rules)
+        layout = PredictorLayout(variables, stored["derived"], analysis, rules)
         drawn = [name for name in variables if name not in layout.derived]
         chains = [
             {n: _conditional(steps[n], layout.width) for n in drawn} for steps in stored["chains"]
@@ -256,9 +256,7 @@ def _plain(value: Any) -> Any:
 
 def _with_arrays(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: np.array(each, dtype=float)
-        if isinstance(each, list) and key not in ("columns", "effects")
-        else each
+        key: np.array(each, dtype=float) if isinstance(each, list) and key != "columns" else each
         for key, each in stored.items()
     }
 
@@ -268,8 +266,10 @@ def _conditional(stored: Any, width: int) -> FullConditional:
         stored = dict(zip(("model", "outcome"), stored, strict=False))
     parts = dict(stored)
     if groups := parts.get("groups"):
-        effects = [GroupEffects(**_with_arrays(one)) for one in groups["effects"]]
-        parts["groups"] = MultilevelDraw(**_with_arrays(groups) | {"effects": effects})
+        effects = [RandomEffects(**_with_arrays(one)) for one in groups["effects"]]
+        parts["groups"] = MultilevelDraw(
+            np.array(groups["coefficients"], float), groups["sigma"], effects
+        )
     for key, extra in {"model": len(groups["coefficients"]) if groups else 0, "outcome": 0}.items():
         if given := parts.get(key):
             parts[key] = _MODELS[given["kind"]](**_with_arrays(given))

@@ -10,8 +10,8 @@ from conjura.imputation.chained import constraints
 from conjura.imputation.conditionals.categorical import Softmax
 from conjura.imputation.conditionals.multilevel import MultilevelDraw
 from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
-from conjura.imputation.planning.layout import Layout, Values
-from conjura.imputation.planning.structure import GroupStructure
+from conjura.imputation.planning.layout import PredictorLayout, Values
+from conjura.imputation.planning.structure import GroupPlan
 
 CANDIDATES = 16
 _CANDIDATE_CELLS = 1 << 20
@@ -36,7 +36,7 @@ class FullConditional:
     """For a column on which follow-up questions depend: see `constraints.draw_nonresponse`."""
 
 
-def units_of(structure: GroupStructure, blanks: dict[str, Integers]) -> dict[str, Integers]:
+def units_of(structure: GroupPlan, blanks: dict[str, Integers]) -> dict[str, Integers]:
     """For each column that is constant within groups, its blanks' groups, numbered from 0."""
     return {
         name: np.unique(structure.groupings[grouping].codes[blanks[name]], return_inverse=True)[1]
@@ -49,7 +49,7 @@ class CompletedData:
     """`known` values, with `fills` in their blanks. Derived columns are computed, not filled."""
 
     def __init__(
-        self, layout: Layout, structure: GroupStructure, known: Values, rows: int, fills: Values
+        self, layout: PredictorLayout, structure: GroupPlan, known: Values, rows: int, fills: Values
     ) -> None:
         self.layout, self.structure, self.known = layout, structure, known
         self.values = layout.complete(known, fills)

@@ -6,7 +6,7 @@ import pandas as pd
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
 from conjura.imputation.chained.run import ChainSet
-from conjura.imputation.planning.groups import Grouping
+from conjura.imputation.planning.groups import RowGroups
 from conjura.imputation.planning.plan import ImputationPlan
 from conjura.imputation.planning.variables import ModelVariable
 from conjura.imputation.pooling.rubin import Rubin
@@ -61,7 +61,7 @@ def _method(plan: ImputationPlan, name: str) -> str:
     return ", ".join(words)
 
 
-def _mean(variable: ModelVariable, values: Floats, grouping: Grouping | None) -> Floats:
+def _mean(variable: ModelVariable, values: Floats, grouping: RowGroups | None) -> Floats:
     """The mean of the known values, or each level's share; its variance; and its df.
 
     With groups, the variance is the larger of the plain and the clustered one.

@@ -52,7 +52,9 @@ def distributions_chart(fills: Fills, labels: Labels) -> Chart:
         observed, imputed = fills.observed(name), drawn[~np.isnan(drawn)]
         if time := variable.time:
             label += " (days)" if time.is_duration else " (year)"
-            panels.append(numbers_panel(*map(time.for_display, (observed, imputed)), label))
+            panels.append(
+                numbers_panel(time.for_display(observed), time.for_display(imputed), label)
+            )
         elif variable.levels is None:
             panels.append(numbers_panel(observed, imputed, label))
             shifts[name] = (imputed.mean() - observed.mean()) / variable.scale

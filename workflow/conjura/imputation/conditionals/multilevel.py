@@ -15,7 +15,7 @@ import numpy as np
 
 from conjura.core.arrays import Floats, Integers, Mask
 from conjura.imputation.conditionals.linear import independent
-from conjura.imputation.planning.groups import Grouping
+from conjura.imputation.planning.groups import RowGroups
 from conjura.regression.batched import Regressions
 
 # Prior sds, per sd of the predictor. Those of group means are tighter, as groups may be few.
@@ -25,7 +25,7 @@ _SERIES = (np.arange(4)[:, None] + 0.5) ** 2
 
 
 @dataclass(frozen=True)
-class GroupEffects:
+class RandomEffects:
     """Those of one grouping. The first axis is a category's level, or has length 1."""
 
     grouping: str
@@ -49,18 +49,19 @@ class MultilevelDraw:
     coefficients: Floats
     """Levels × columns of Z."""
     sigma: float
-    effects: list[GroupEffects]
+    effects: list[RandomEffects]
 
-    def offsets(self, z: Floats, rows: Integers, groupings: Mapping[str, Grouping]) -> Floats:
+    def offsets(self, z: Floats, rows: Integers, groupings: Mapping[str, RowGroups]) -> Floats:
         """Levels × rows: what the groups of these rows add to x·β."""
-        return np.sum([one.at(z, groupings[one.grouping].codes[rows]) for one in self.effects], 0)
+        parts = [one.at(z, groupings[one.grouping].codes[rows]) for one in self.effects]
+        return np.asarray(np.sum(parts, axis=0))
 
     def with_intercepts_redrawn(
         self,
         z: Floats,
         y: Floats,
         rows: Integers,
-        groupings: Mapping[str, Grouping],
+        groupings: Mapping[str, RowGroups],
         is_new: Mapping[str, Mask],
         rng: np.random.Generator,
     ) -> "MultilevelDraw":
@@ -86,7 +87,7 @@ class MultilevelSampler:
     """One column's model in one chain. It keeps its state from sweep to sweep."""
 
     def __init__(
-        self, groupings: list[Grouping], slopes: Mapping[str, list[int]], start: Floats
+        self, groupings: list[RowGroups], slopes: Mapping[str, list[int]], start: Floats
     ) -> None:
         """`slopes` are the columns of Z that vary by group; `start` is levels × columns of Z."""
         self.groupings, self.sigma, self.iterations = groupings, 0.7, _WARM_UP
@@ -123,7 +124,7 @@ class MultilevelSampler:
         self._iterate(xy[:, [*kept, -1]], known, rows, np.concatenate(places)[kept], rng)
         fixed, *contextual = np.split(self.beta.copy(), len(means) + 1, axis=1)
         effects = [
-            GroupEffects(
+            RandomEffects(
                 one.name,
                 self.columns[g],
                 self.values[g].copy(),

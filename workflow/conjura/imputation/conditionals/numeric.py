@@ -176,10 +176,8 @@ class Copula:
         self, x: Floats, cell: tuple[Floats, Floats], rng: np.random.Generator, count: int
     ) -> tuple[Floats, Floats]:
         """As `NormalModel.around`."""
-        mean, scores = (
-            x @ self.coefficients,
-            rng.uniform(*(np.interp(end, self.values, _SCORES) for end in cell)),
-        )
+        low, high = (np.interp(end, self.values, _SCORES) for end in cell)
+        mean, scores = x @ self.coefficients, rng.uniform(low, high)
         z = _lattice((scores - mean) / self.sigma, rng, count)
         return np.interp(mean + self.sigma * z, _SCORES, self.values), -0.5 * z**2
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.core.settings import parse
 from conjura.display.chart import Chart
 from conjura.display.displayed import Charts
@@ -26,6 +27,7 @@ _MOST_RHAT = 1.05
 _LEAST_EFFECTIVE_SIZE = 400
 
 
+@accepts_arrow
 def regress_jointly(
     equations: Sequence[str | JointEquation | Mapping[str, Any]],
     table: pd.DataFrame,

@@ -57,7 +57,7 @@ def as_times(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if is_native(column):
         return column
     if kind == "period":
-        return column.dt.start_time
+        return pd.Series(column.dt.start_time)
     if kind in ("timedelta", "timedelta64"):
         return pd.to_timedelta(column.astype(object))
     if kind in ("integer", "floating"):
@@ -75,4 +75,4 @@ def like_observed(column: "pd.Series[Any]", times: Any) -> Any:
 
 def _microseconds(times: "pd.Series[Any]") -> Floats:
     naive = times.dt.tz_convert(None) if getattr(times.dtype, "tz", None) else times
-    return naive.dt.as_unit("us").to_numpy().view(np.int64).astype(float)
+    return np.asarray(naive.dt.as_unit("us").to_numpy().view(np.int64), float)

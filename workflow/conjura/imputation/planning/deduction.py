@@ -6,13 +6,13 @@ import numpy as np
 
 from conjura.core.arrays import Floats
 from conjura.core.expressions import check_expression
-from conjura.imputation.planning.groups import Grouping
-from conjura.imputation.planning.layout import Layout, Values
+from conjura.imputation.planning.groups import RowGroups
+from conjura.imputation.planning.layout import PredictorLayout, Values
 
 _SECANT_STEPS = 40
 
 
-def settle(layout: Layout, given: Values) -> Values:
+def settle(layout: PredictorLayout, given: Values) -> Values:
     """`given`, with derived columns computed, and a stand-in wherever a column does not apply."""
     known = dict(given)
     for name in layout.in_order:
@@ -27,7 +27,9 @@ def settle(layout: Layout, given: Values) -> Values:
     return known
 
 
-def deduce(layout: Layout, given: Values, constant_within: Mapping[str, Grouping]) -> Values:
+def deduce(
+    layout: PredictorLayout, given: Values, constant_within: Mapping[str, RowGroups]
+) -> Values:
     """`given`, settled, and with each blank that its group or a derived column's equation gives.
 
     If total = a + b, a known total and b give a.
@@ -54,7 +56,7 @@ def deduce(layout: Layout, given: Values, constant_within: Mapping[str, Grouping
     return known
 
 
-def _solve(layout: Layout, name: str, source: str, values: Values) -> Floats:
+def _solve(layout: PredictorLayout, name: str, source: str, values: Values) -> Floats:
     """The secant method from a typical value; NaN where it finds no possible one."""
     variable, wanted = layout.variables[source], values[name]
 
@@ -79,7 +81,7 @@ def _solve(layout: Layout, name: str, source: str, values: Values) -> Floats:
     return np.where(is_root & is_possible, guess, np.nan)
 
 
-def contradictable(layout: Layout, known: Values) -> dict[str, int]:
+def contradictable(layout: PredictorLayout, known: Values) -> dict[str, int]:
     """For each derived column, the rows where it is known while a column that it reads is not."""
     counts = {}
     for name, text in layout.derived.items():

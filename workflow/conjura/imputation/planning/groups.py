@@ -20,7 +20,7 @@ _CHANCE = 1e-4
 
 
 @dataclass(frozen=True)
-class Grouping:
+class RowGroups:
     """The cells of one or more columns. A row with a blank in them is a group of its own."""
 
     columns: tuple[str, ...]
@@ -29,13 +29,13 @@ class Grouping:
     cells: pd.DataFrame = field(repr=False)
 
     @classmethod
-    def of(cls, table: pd.DataFrame, columns: Sequence[str]) -> "Grouping":
+    def of(cls, table: pd.DataFrame, columns: Sequence[str]) -> "RowGroups":
         require_columns(table, columns)
         cells = table[list(columns)].reset_index(drop=True)
         numbers = cells.groupby(list(columns), observed=True).ngroup()
         codes, is_blank = numbers.fillna(-1).to_numpy(np.intp, copy=True), numbers.isna().to_numpy()
         codes[is_blank] = codes.max(initial=-1) + 1 + np.arange(is_blank.sum())
-        return cls(tuple(columns), codes, cells)
+        return cls(tuple(columns), np.asarray(codes, np.intp), cells)
 
     @property
     def name(self) -> str:
@@ -79,17 +79,17 @@ class Grouping:
         return each
 
 
-def candidates(table: pd.DataFrame, names: Sequence[str]) -> Iterator[Grouping]:
+def candidates(table: pd.DataFrame, names: Sequence[str]) -> Iterator[RowGroups]:
     """Each of those columns that has enough levels, and repeats some. Fractions are no codes."""
     for name in names:
         column = table[name]
         if holds_numbers(column.head(100)) and (column.head(100).dropna() % 1).any():
             continue
         if LEAST_GROUPS <= column.nunique() < column.count():
-            yield Grouping.of(table, [name])
+            yield RowGroups.of(table, [name])
 
 
-def is_constant_within(values: Floats, grouping: Grouping, chance: float) -> bool:
+def is_constant_within(values: Floats, grouping: RowGroups, chance: float) -> bool:
     """Whether no group has two values, although rows taken at random surely would.
 
     A group's later rows each repeat its first with a probability of at most the mode's share.
@@ -116,7 +116,7 @@ def likeness(residuals: Floats, codes: Integers, is_ordered: bool) -> float:
     df_between, df_within = len(counts) - 1, len(codes) - len(counts)
     if df_between < 2 or df_within < df_between / 2:
         return 0.0
-    within = max(residuals @ residuals - counts @ means**2, 1e-9) / df_within
+    within = max(float(residuals @ residuals - counts @ means**2), 1e-9) / df_within
     ratio = counts @ (means - residuals.mean()) ** 2 / df_between / within
     if ratio < _DESIGN_EFFECT or special.fdtrc(df_between, df_within, ratio) > _CHANCE:
         return 0.0

@@ -87,7 +87,7 @@ class SkipRule:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PredictorLayout:
     """A variable with a rule has a value in every row; `shown` hides it where it does not apply."""
 
     variables: dict[str, ModelVariable]
@@ -189,7 +189,7 @@ class Layout:
     def settled(self, name: str, known: Values) -> tuple[Mask, Mask]:
         """The rows in which no blank bears on a rule, and those of them in which it applies."""
         others = self.sources[name] - {name}
-        is_settled = ~np.isnan([known[other] for other in others]).any(axis=0)
+        is_settled = np.asarray(~np.isnan([known[other] for other in others]).any(axis=0))
         applies = is_settled.copy()
         applies[is_settled] = self.applies(name, {n: known[n][is_settled] for n in others})
         return is_settled, applies

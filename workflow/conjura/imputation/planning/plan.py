@@ -12,7 +12,7 @@ from conjura.core.errors import DataError, ModelError, SettingsError, listing
 from conjura.core.limits import require_memory
 from conjura.design.syntax import formula_columns
 from conjura.imputation.planning.deduction import deduce
-from conjura.imputation.planning.layout import Layout, Values
+from conjura.imputation.planning.layout import PredictorLayout, Values
 from conjura.imputation.planning.predictors import PredictorSelection
 from conjura.imputation.planning.skips import with_rules
 from conjura.imputation.planning.structure import MOST_INDICATORS, group_structure
@@ -58,7 +58,7 @@ class ImputationPlan:
             if is_wide and name not in settings.modelled_columns():
                 del variables[name], given[name]
         self.given, names = given, list(variables)
-        layout = Layout(variables, settings.derived_in_order())
+        layout = PredictorLayout(variables, settings.derived_in_order())
         self.layout, self.pattern_notes = with_rules(
             layout, given, settings, set(structure.groupings)
         )

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from conjura.core.arrays import Floats, Integers, Mask
-from conjura.imputation.planning.layout import Layout, Values
+from conjura.imputation.planning.layout import PredictorLayout, Values
 from conjura.imputation.settings import Imputing
 
 _MOST_CHOSEN = 100
@@ -16,7 +16,9 @@ _SCREENED_ROWS = 20_000
 class PredictorSelection:
     """All predictors that are allowed; or, if the rows are too few, the most correlated."""
 
-    def __init__(self, layout: Layout, settings: Imputing, known: Values, start: Values) -> None:
+    def __init__(
+        self, layout: PredictorLayout, settings: Imputing, known: Values, start: Values
+    ) -> None:
         self.layout, self.settings, self.known, self.start = layout, settings, known, start
         self.screened: set[str] = set()
         self.essential = np.zeros(layout.width, bool)

@@ -14,7 +14,7 @@ from conjura.core.errors import DataError, SettingsError, listing
 from conjura.core.expressions import quote_name
 from conjura.core.scalars import as_cell
 from conjura.imputation.planning.deduction import settle
-from conjura.imputation.planning.layout import Layout, SkipRule, Values
+from conjura.imputation.planning.layout import PredictorLayout, SkipRule, Values
 from conjura.imputation.planning.variables import ModelVariable
 from conjura.imputation.settings import Imputing
 
@@ -61,8 +61,8 @@ class _Pattern:
 
 
 def with_rules(
-    layout: Layout, given: Values, settings: Imputing, groupings: set[str]
-) -> tuple[Layout, list[str]]:
+    layout: PredictorLayout, given: Values, settings: Imputing, groupings: set[str]
+) -> tuple[PredictorLayout, list[str]]:
     """The layout with its rules, and notes on patterns that were not taken for rules."""
     rules = {name: SkipRule(text) for name, text in settings.conditions().items()}
     layout, notes = replace(layout, rules=rules), []
@@ -95,11 +95,13 @@ def with_rules(
     return layout, notes
 
 
-def _with_rule(layout: Layout, name: str, rule: SkipRule) -> Layout:
+def _with_rule(layout: PredictorLayout, name: str, rule: SkipRule) -> PredictorLayout:
     return replace(layout, rules=layout.rules | {name: rule})
 
 
-def _patterns(layout: Layout, given: Values, settings: Imputing) -> tuple[list[_Pattern], int]:
+def _patterns(
+    layout: PredictorLayout, given: Values, settings: Imputing
+) -> tuple[list[_Pattern], int]:
     """Each that holds at one level and at no other, and the number of pairs that were tried."""
     names = [name for name in layout.variables if name not in layout.derived]
     is_blank = {name: np.isnan(given[name]) for name in names}
@@ -124,7 +126,7 @@ def _patterns(layout: Layout, given: Values, settings: Imputing) -> tuple[list[_
 
 
 def _deciders(
-    layout: Layout, given: Values, names: list[str]
+    layout: PredictorLayout, given: Values, names: list[str]
 ) -> Iterator[tuple[str, list[Any], Integers]]:
     """Each column with few levels that a condition can name; its levels, and each row's."""
     for name in names:
@@ -172,7 +174,7 @@ def _imputed_regardless(pattern: _Pattern) -> str:
     )
 
 
-def _past_blanks(pattern: _Pattern, layout: Layout, given: Values) -> str:
+def _past_blanks(pattern: _Pattern, layout: PredictorLayout, given: Values) -> str:
     """The condition, widened if the column has values where the decider itself does not apply."""
     decider = pattern.decider
     if decider in layout.rules and layout.rules[decider].otherwise is None:
@@ -183,7 +185,7 @@ def _past_blanks(pattern: _Pattern, layout: Layout, given: Values) -> str:
     return pattern.condition
 
 
-def _completed(name: str, layout: Layout, given: Values, settings: Imputing) -> SkipRule:
+def _completed(name: str, layout: PredictorLayout, given: Values, settings: Imputing) -> SkipRule:
     """The rule with its fixed value, and how often that is seen where the column applies."""
     rule, values = layout.rules[name], given[name]
     is_settled, applies = layout.settled(name, settle(layout, given))

@@ -7,8 +7,8 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
-from conjura.imputation.planning.groups import Grouping, candidates, is_constant_within, likeness
-from conjura.imputation.planning.layout import Layout, Values
+from conjura.imputation.planning.groups import RowGroups, candidates, is_constant_within, likeness
+from conjura.imputation.planning.layout import PredictorLayout, Values
 from conjura.imputation.planning.predictors import PredictorSelection
 from conjura.imputation.planning.variables import ModelVariable
 from conjura.imputation.settings import Imputing
@@ -22,8 +22,8 @@ _TESTED_LEVELS = 3
 
 
 @dataclass
-class GroupStructure:
-    groupings: dict[str, Grouping] = field(default_factory=dict)
+class GroupPlan:
+    groupings: dict[str, RowGroups] = field(default_factory=dict)
     """By name, such as `school` or `stratum:unit`."""
     found: list[str] = field(default_factory=list)
     """Those that nobody declared."""
@@ -33,7 +33,7 @@ class GroupStructure:
     """By column, the groupings that have random effects in its model."""
 
     @property
-    def constants(self) -> dict[str, Grouping]:
+    def constants(self) -> dict[str, RowGroups]:
         return {name: self.groupings[one] for name, one in self.constant_within.items()}
 
     def of(self, name: str) -> list[str]:
@@ -51,9 +51,9 @@ def group_structure(
     given: Values,
     settings: Imputing,
     identifiers: list[str],
-) -> GroupStructure:
+) -> GroupPlan:
     """`identifiers` are the columns that are not variables, and yet may group the rows."""
-    declared = [Grouping.of(table, columns) for columns in settings.groupings()]
+    declared = [RowGroups.of(table, columns) for columns in settings.groupings()]
     for one in declared:
         if one.count == 1:
             raise DataError(f"{one.name!r} has one value, so it makes no groups. Leave it out.")
@@ -65,13 +65,13 @@ def group_structure(
     tried = [name for name in [*identifiers, *complete] if name not in is_declared and incomplete]
     others = list(candidates(table, tried))
 
-    def allowed(name: str) -> list[Grouping]:
+    def allowed(name: str) -> list[RowGroups]:
         listed = settings.predictors.get(name)
         return [
             one for one in others if name in incomplete and (listed is None or one.name in listed)
         ]
 
-    structure = GroupStructure()
+    structure = GroupPlan()
     for name in drawn:
         own = [one for one in declared if name not in one.columns]
         for one in sorted([*own, *allowed(name)], key=lambda one: one.count):
@@ -95,12 +95,12 @@ def _search(
     variables: dict[str, ModelVariable],
     given: Values,
     settings: Imputing,
-    tried: dict[str, list[Grouping]],
+    tried: dict[str, list[RowGroups]],
 ) -> dict[str, list[str]]:
     """For each column, the grouping within which its residuals are most alike, if there is one."""
     names = {one.name for each in tried.values() for one in each}
     kept = {n: one for n, one in variables.items() if not (n in names and one.levels)}
-    layout, size = Layout(kept, {}), len(next(iter(given.values())))
+    layout, size = PredictorLayout(kept, {}), len(next(iter(given.values())))
     start = {n: np.where(np.isnan(given[n]), one.centre, given[n]) for n, one in kept.items()}
     z = layout.matrix(start, size)
     selection = PredictorSelection(

@@ -12,7 +12,7 @@ from conjura.core.errors import DataError
 from conjura.core.expressions import quote_name
 from conjura.design.syntax import check_formula, columns_of, formula_columns, function_of
 from conjura.imputation.planning.deduction import settle
-from conjura.imputation.planning.layout import Layout, SubstantiveModel, Values
+from conjura.imputation.planning.layout import PredictorLayout, SubstantiveModel, Values
 from conjura.imputation.planning.variables import ModelVariable
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def random_slopes(design: "Design") -> dict[str, list[str]]:
     return slopes
 
 
-def require_applicable(layout: Layout, columns: Iterable[str], given: Values) -> None:
+def require_applicable(layout: PredictorLayout, columns: Iterable[str], given: Values) -> None:
     """Refuse an analysis of a column that is blank where it does not apply."""
     for column in (column for column in columns if column in layout.variables):
         for name in layout.leaving_blanks(column):
@@ -64,7 +64,7 @@ def require_applicable(layout: Layout, columns: Iterable[str], given: Values) ->
 
 
 def learn(
-    layout: Layout, formula: str, start: Values, given: pd.DataFrame
+    layout: PredictorLayout, formula: str, start: Values, given: pd.DataFrame
 ) -> tuple["Design", pd.DataFrame]:
     """The formula's design, and the table from which it was learned."""
     from conjura.design.design import Design  # formulaic is slow to load
@@ -86,7 +86,9 @@ def learn(
     return Design.learn(formula, table, extended=True), table
 
 
-def with_analysis(layout: Layout, formula: str, start: Values, given: pd.DataFrame) -> Layout:
+def with_analysis(
+    layout: PredictorLayout, formula: str, start: Values, given: pd.DataFrame
+) -> PredictorLayout:
     shown = {
         name: layout.shown(name, start) for name in formula_columns(formula, start) if name in start
     }

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from conjura.core.errors import ConjuraError, ConjuraWarning, SettingsError
+from conjura.core.arrow import accepts_arrow
+from conjura.core.errors import ConjuraError, SettingsError, warn
 from conjura.core.limits import require_level
 from conjura.core.settings import parse
 from conjura.design.syntax import formula_columns
@@ -31,6 +31,7 @@ from conjura.imputation.settings import Imputing
 from conjura.regression.priors import PriorLike, as_prior
 
 
+@accepts_arrow
 def impute(
     table: pd.DataFrame,
     m: int = 20,
@@ -109,7 +110,7 @@ def impute(
     plan = ImputationPlan(table, parse(Imputing, settings | {"donors": donors}))
     imputation = Imputation(run_chains(plan))
     for message in imputation.warnings:
-        warnings.warn(message, ConjuraWarning, stacklevel=2)
+        warn(message)
     return imputation
 
 
@@ -174,7 +175,7 @@ class Imputation(Completions):
         self._require_several()
         notes: list[str] = []
         source, first = self, analysis(self.complete(0))
-        model = getattr(first, "model", None)
+        model: Any = getattr(first, "model", None)
         if isinstance(formula := getattr(model, "formula", None), str):
             if len(getattr(model.data, "missing_row_idx", ())):  # statsmodels drops such rows
                 self._require_applicable(
@@ -186,7 +187,7 @@ class Imputation(Completions):
                 source, notes = self._suited_to(formula)
             except ConjuraError as error:
                 notes = [f"The imputations were not checked against {formula!r}. {error}"]
-                warnings.warn(notes[0], ConjuraWarning, stacklevel=2)
+                warn(notes[0])
         first = first if source is self else analysis(source.complete(0))
         fits = (analysis(source.complete(n)) if n else first for n in range(self.m))
         fit = pool_fits(fits, df_complete)
@@ -212,7 +213,7 @@ class Imputation(Completions):
             "and would bias them towards zero. Give impute this formula to do it once.",
             *self._again[formula].warnings,
         ]
-        warnings.warn(" ".join(notes), ConjuraWarning, stacklevel=3)
+        warn(" ".join(notes))
         return self._again[formula], notes
 
     def means(self, *, complete_cases: bool = False) -> Pooled:
@@ -281,6 +282,7 @@ class Imputation(Completions):
         """The fitted models, without the table."""
         return Imputer(FrozenChains.of(self._run))
 
+    @accepts_arrow
     def apply(self, new: pd.DataFrame, seed: int = 0) -> Completions:
         """Fill new rows m times. The models learn nothing from them.
 

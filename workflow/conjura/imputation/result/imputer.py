@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.core.limits import require_count, require_memory
 from conjura.display.displayed import Charts, Displayed
 from conjura.imputation.chained.fills import Fills
@@ -112,6 +113,7 @@ class Imputer:
     def __init__(self, chains: FrozenChains) -> None:
         self.chains = chains
 
+    @accepts_arrow
     def apply(self, new: pd.DataFrame, seed: int = 0) -> Completions:
         """Fill new rows m times. The models learn nothing from them.
 
