@@ -75,7 +75,7 @@ def test_a_file_and_counts_give_the_same_groups(success):
 
 def test_yes_stands_for_each_of_its_spellings():
     table = pd.DataFrame({"cured": ["Yes", "yes", "No"]})
-    assert "2 successes" in study(table, kind="proportion", value="cured", success="yes").answer
+    assert "2 successes" in study(table, kind="proportion", value="cured", success="yes").trust
 
 
 def test_every_interval_of_two_proportions_has_the_stated_level():
@@ -246,3 +246,18 @@ def test_the_answer_is_the_first_priors_and_not_the_most_striking():
     answer = study(kind="proportion", groups=groups, priors=priors).answer
     assert "Under the prior 'sceptic'" in answer
     assert "clearest" not in answer
+
+
+def test_the_answer_is_in_the_datas_own_words_and_units():
+    # 32 ± 1.96 × 2 / √12, and beta(2, 3), whose quantiles are 0.068 and 0.806.
+    found = study(kind="mean", n=12, mean=32, sd=2, labels={"mean": "Mean length (cm)"})
+    assert found.answer == "The mean length is about 32.0 cm (95% interval 30.9 to 33.1)."
+    found = study(kind="proportion", successes=1, trials=3)
+    assert found.answer == "The proportion is about 40% (95% interval 7 to 81)."
+
+
+@pytest.mark.parametrize(("trials", "verdict"), [(4, "do not settle"), (4000, "data decide")])
+def test_trust_says_whether_the_prior_matters(trials, verdict):
+    priors = {"low": {"alpha": 2, "beta": 8}, "high": {"alpha": 8, "beta": 2}}
+    found = study(kind="proportion", successes=trials // 2, trials=trials, priors=priors)
+    assert verdict in found.trust

@@ -3,6 +3,7 @@
 import math
 
 from conjura.display.digits import number, percent
+from conjura.display.labels import with_unit
 
 _MOST_DIGITS = 15
 
@@ -46,10 +47,9 @@ def rounded_interval(centre: float, lower: float, upper: float) -> tuple[str, st
 
 
 def with_interval(centre: float, lower: float, upper: float, level: float, unit: str = "") -> str:
-    """`10.6 °C (95% interval 5.6 to 15.5)`. A `unit` of `%` follows without a space."""
+    """`10.6 °C (95% interval 5.6 to 15.5)`."""
     middle, low, high = rounded_interval(centre, lower, upper)
-    unit = unit if unit in ("", "%") else f" {unit}"
-    return f"{middle}{unit} ({percent(level)} interval {low} to {high})"
+    return f"{with_unit(middle, unit)} ({percent(level)} interval {low} to {high})"
 
 
 def chance(probability: float) -> str:

@@ -22,3 +22,8 @@ def name_and_unit(column: str, labels: Mapping[str, str]) -> tuple[str, str]:
 def sentence(text: str) -> str:
     """With a capital first letter, and the rest as it is."""
     return text[:1].upper() + text[1:]
+
+
+def with_unit(digits: str, unit: str) -> str:
+    """`10.6 °C`, `8.5%`."""
+    return digits + unit if unit in ("", "%") else f"{digits} {unit}"

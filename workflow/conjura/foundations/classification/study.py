@@ -3,7 +3,8 @@
 import pandas as pd
 
 from conjura.core.errors import listing
-from conjura.display.digits import count, number, percent
+from conjura.display.digits import count, percent
+from conjura.display.labels import name_and_unit
 from conjura.foundations.classification.charts import (
     boundary_chart,
     calibration_chart,
@@ -11,6 +12,7 @@ from conjura.foundations.classification.charts import (
 )
 from conjura.foundations.classification.settings import ClassificationStudy
 from conjura.probability.classifiers.features import unseen_caveat
+from conjura.probability.conjugate.beta import Beta
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
 from conjura.study.numbers import Numbers
@@ -49,22 +51,38 @@ def describe(job: Job[ClassificationStudy]) -> Findings:
         "predictions": "Each new row's decision, and its probability of each class.",
     }
     return Findings(
-        answer=_answer(frames["scores"].iloc[0]),
+        answer=_answer(settings, numbers),
         tables={name: Table(frames[name], captions[name]) for name in settings.names("table")},
         charts=charts,
         warnings=_warnings(settings, numbers),
         notes=_notes(numbers),
         used=numbers["predictors"],
+        trust=_trust(settings, frames["scores"].iloc[0]),
+        facts={
+            "Model": "naive Bayes" if settings.model == "naive_bayes" else "Gaussian classes",
+            "Formula": f"{settings.value} from {listing(numbers['predictors'])}",
+            "Priors": "weak conjugate ones",
+        },
     )
 
 
-def _answer(overall: pd.Series) -> str:
-    losses = [number(overall[key], 3) for key in ("log_loss", "baseline_log_loss")]
+def _answer(settings: ClassificationStudy, numbers: Numbers) -> str:
+    overall, predictors = numbers["tables"]["scores"].iloc[0], numbers["predictors"]
+    names = [name_and_unit(column, settings.labels)[0] for column in predictors]
+    basis = " and ".join(names) if len(names) <= 2 else count(len(names), "column")
     return (
-        "On rows that it had not seen, the classifier's most probable class was right for "
-        f"{percent(overall['accuracy'])} of {count(overall['rows'], 'row')}, against "
-        f"{percent(overall['baseline_accuracy'])} for always naming the commonest. "
-        f"Its log loss is {losses[0]}, against {losses[1]}."
+        f"From {basis}, {name_and_unit(settings.value, settings.labels)[0]!r} is predicted rightly "
+        f"for {percent(overall['accuracy'])} of rows, against "
+        f"{percent(overall['baseline_accuracy'])} by always naming the commonest class."
+    )
+
+
+def _trust(settings: ClassificationStudy, overall: pd.Series) -> str:
+    right, rows = overall["accuracy"] * overall["rows"], overall["rows"]
+    low, high = Beta(right + 0.5, rows - right + 0.5).interval(settings.level)
+    return (
+        f"Each of the {count(rows, 'row')} was predicted by a model that had not seen it. With "
+        f"that many, the share on new rows may be from {percent(low, 0)} to {percent(high, 0)}."
     )
 
 

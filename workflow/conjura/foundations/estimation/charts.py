@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
-from conjura.display.certainty import telling
 from conjura.display.chart import (
     Chart,
     Intervals,
@@ -54,16 +53,14 @@ def prior_chart(drawn: Numbers, priors: pd.DataFrame, kind: str, quantity: str) 
 def posterior_chart(
     drawn: Numbers, estimates: pd.DataFrame, mle: float, quantity: str, reading: str
 ) -> Chart:
-    """One posterior gets a reading of its own."""
     is_alone, (low, high) = len(estimates) == 1, drawn["limits"]
     labels = {name: "Posterior" if is_alone else name for name in estimates["prior"]}
     panel = _densities(drawn, labels, quantity, "Posterior")
-    caption = "The posterior." if is_alone else "The posterior under each prior."
+    caption = "The posterior" if is_alone else "The posterior under each prior"
+    caption += ", which is highest at the most probable values."
     if is_alone:
-        mean, width = estimates["mean"].item(), (high - low) / 2
+        mean = estimates["mean"].item()
         panel.marks.append(Rule("x", mean, stroke="dotted", label="Posterior mean"))
-        beside = "" if np.isnan(mle) else f"; maximum likelihood gives {telling(mle, width)}"
-        reading = f"The posterior mean is {telling(mean, width)}{beside}."
     if low <= mle <= high:
         panel.marks.append(Rule("x", mle, label="Maximum likelihood", colour="grey"))
         caption += " The grey line is the maximum-likelihood estimate, which uses no prior."
@@ -76,7 +73,6 @@ def group_chart(
     level: float,
     quantity: str,
     by: str,
-    reading: str,
 ) -> Chart:
     """`estimates` has a row for each group and prior; `classical` has one for each group."""
     caption = (
@@ -100,7 +96,7 @@ def group_chart(
         for place, (name, rows) in enumerate(by_prior)
     ]
     marks.append(bars(classical.set_index("term"), "estimate", "Maximum likelihood", "grey"))
-    return Chart([Panel(marks, quantity, by)], caption, reading)
+    return Chart([Panel(marks, quantity, by)], caption)
 
 
 def error_chart(errors: pd.DataFrame, caption: str) -> Chart:
@@ -114,14 +110,14 @@ def error_chart(errors: pd.DataFrame, caption: str) -> Chart:
         absolute.append(Line(n, error, stroke=stroke, label=name, colour=place))
         relative.append(Line(n, error / plain, stroke=stroke, label=name, colour=place))
         few, many = np.interp([10, 1000], n, error / plain)
-        each.append(f"{name}, {few:.2f} and {many:.2f}")
+        each.append(f"{name}, {few:.0%} and {many:.0%}")
     return Chart(
         [
             Panel(absolute, "Trials", "Root mean squared error", x_log=True, y_log=True),
             Panel(relative, "Trials", "Error over maximum likelihood's", x_log=True),
         ],
         f"{caption} On the right, a prior helps where its curve is below 1.",
-        f"The error over maximum likelihood's, at 10 and at 1,000 trials: {'; '.join(each)}.",
+        f"As a share of the error with no prior, at 10 and 1,000 trials: {'; '.join(each)}.",
     )
 
 
@@ -141,8 +137,7 @@ def conditional_chart(
     return Chart(
         [Panel(scatter, labels[0], labels[1]), _densities(drawn, names, labels[1], "Fitted")],
         "Left: the data, and ellipses that hold the stated share of the fitted Gaussian. Right: "
-        "its slice along the dashed line, which is Gaussian again, beside the marginal.",
-        f"With a correlation of {drawn['correlation']:.2f}, knowing that {condition} moves "
-        f"the mean from {number(overall['mean'], 3)} to {number(given['mean'], 3)}, and the sd "
-        f"from {number(overall['sd'], 3)} to {number(given['sd'], 3)}.",
+        "its slice along the dashed line, which is Gaussian again, beside the overall curve.",
+        f"The two have a correlation of {drawn['correlation']:.2f}, so knowing one narrows the sd "
+        f"of the other from {number(overall['sd'], 2)} to {number(given['sd'], 2)}.",
     )

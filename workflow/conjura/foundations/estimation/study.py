@@ -9,20 +9,23 @@ from conjura.foundations.estimation.settings import Estimation, MeanStudy
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
 
+_MAIN = ("posterior", "comparisons", "conditional")
+
 
 def describe(job: Job[Estimation]) -> Findings:
     settings, numbers = job.settings, job.numbers
     tables = _tables(settings, numbers["tables"])
     figures = _charts(job, tables)
     answer = words.answer(settings, numbers)
-    if "conditional" in figures:
-        answer += f" {figures['conditional'].reading}"
+    if isinstance(settings, MeanStudy) and settings.given:
+        answer += f" {words.conditional(settings, tables['conditional'].frame)}"
     return Findings(
         answer=answer,
         tables=tables,
         charts=figures,
         warnings=words.warnings(settings, numbers),
-        notes=words.notes(settings),
+        trust=words.trust(settings, numbers),
+        facts=words.facts(settings, numbers),
     )
 
 
@@ -39,7 +42,7 @@ def _tables(settings: Estimation, frames: dict[str, pd.DataFrame]) -> dict[str, 
         readings["weights"] = words.greatest_weight(frames["weights"])
     captions = words.captions(settings, frames["frequentist"])
     return {
-        name: Table(frames[name], captions[name], readings.get(name, ""))
+        name: Table(frames[name], captions[name], readings.get(name, ""), main=name in _MAIN)
         for name in settings.names("table")
     }
 
@@ -51,13 +54,12 @@ def _charts(job: Job[Estimation], tables: dict[str, Table]) -> dict[str, Chart]:
     if "priors" in tables:
         priors = tables["priors"].frame
         made["priors"] = charts.prior_chart(numbers["priors"], priors, settings.kind, quantity)
-    reading = f"The posterior means run {words.span(estimates)}." if len(estimates) > 1 else ""
     if settings.is_grouped:
         by = labels.get(settings.by or "", settings.by or "")
-        made["groups"] = charts.group_chart(
-            estimates, classical, settings.level, quantity, by, reading
-        )
+        made["groups"] = charts.group_chart(estimates, classical, settings.level, quantity, by)
     else:
+        several = len(estimates) > 1
+        reading = f"The estimates run {words.span(settings, estimates)}." if several else ""
         made["posteriors"] = charts.posterior_chart(
             numbers["posteriors"], estimates, classical["estimate"].item(), quantity, reading
         )

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.errors import listing
-from conjura.display.certainty import chance, telling
+from conjura.display.certainty import chance, margin_of, to_margin, with_interval
 from conjura.display.digits import count, number, percent
+from conjura.display.labels import name_and_unit, with_unit
 from conjura.foundations.estimation.settings import (
     MOST_GROUPS_IN_PAIRS,
     Estimation,
@@ -15,6 +16,13 @@ from conjura.foundations.estimation.settings import (
     ProportionStudy,
 )
 from conjura.study.numbers import Numbers
+
+_SLIGHT = 0.25  # of an interval's width: a prior that moves the estimate less matters little
+_ASSUMED = {
+    "proportion": "independent",
+    "mean": "independent and roughly bell-shaped",
+    "rate": "independent and at a steady rate",
+}
 
 
 def quantity(settings: Estimation) -> str:
@@ -26,25 +34,108 @@ def quantity(settings: Estimation) -> str:
     return settings.labels.get(settings.kind, name.get(settings.kind, mean))
 
 
+def subject(settings: Estimation) -> tuple[str, str]:
+    """The unknown in a sentence, and its unit. A proportion is given as a percentage."""
+    kind, labels, given = settings.kind, settings.labels, dict(settings)
+    name, unit = name_and_unit(kind, labels)
+    key = next((key for key in settings.column_keys if isinstance(given[key], str)), None)
+    if key and kind not in labels:
+        of, unit = name_and_unit(given[key], labels)
+        name = f"mean {of}" if kind == "mean" and given[key] in labels else f"{kind} of {of}"
+        if key == "waits":
+            name, unit = "rate of events", f"per unit of {of}"
+        elif isinstance(exposure := given.get("exposure"), str):
+            unit = f"per unit of {name_and_unit(exposure, labels)[0]}"
+        elif given.get("success") is not None:
+            name = f"proportion of rows where {of} is {given['success']!r}"
+    return name, "%" if kind == "proportion" else unit
+
+
+def _scale(settings: Estimation) -> int:
+    return 100 if settings.kind == "proportion" else 1
+
+
+def _amount(settings: Estimation, value: float, margin: float) -> str:
+    scale, unit = _scale(settings), subject(settings)[1]
+    digits = to_margin(scale * value, scale * margin) if margin else f"{scale * value:g}"
+    return with_unit(digits, unit)
+
+
+def _margin(row: pd.Series) -> float:
+    return margin_of(row["mean"], row["lower"], row["upper"])
+
+
 def answer(settings: Estimation, numbers: Numbers) -> str:
-    frames, opening = numbers["tables"], f"From {_basis(settings, numbers['totals'])}, the"
+    frames, (name, unit) = numbers["tables"], subject(settings)
     if len(estimates := frames["estimates"]) > 1:
-        text = f"{opening} estimated {settings.kind} runs {span(estimates)}."
         if settings.is_grouped:
-            text += f" {clearest_comparison(settings, frames['comparisons'])}"
-        return text
-    row = estimates.iloc[0]
-    mean, lower, upper = (
-        telling(row[key], row["upper"] - row["lower"]) for key in ("mean", "lower", "upper")
-    )
-    text = (
-        f"{opening} {settings.kind} is estimated at {mean}, and lies between {lower} and {upper} "
-        f"with probability {percent(settings.level)}."
-    )
+            clearest = clearest_comparison(settings, frames["comparisons"])
+            return f"The {name} runs {span(settings, estimates)}. {clearest}"
+        (low, _), (high, _) = _extremes(settings, estimates)
+        least, most = (
+            estimates.loc[at] for at in (estimates["lower"].idxmin(), estimates["upper"].idxmax())
+        )
+        found = (
+            f"about {low} under each prior"
+            if low == high
+            else f"{low} to {high}, depending on the prior"
+        )
+        return (
+            f"The {name} is estimated at {found}. Together, the {percent(settings.level)} intervals "
+            f"reach from {_amount(settings, least['lower'], _margin(least))} "
+            f"to {_amount(settings, most['upper'], _margin(most))}."
+        )
+    centre, lower, upper = _scale(settings) * estimates.iloc[0][["mean", "lower", "upper"]]
+    text = f"The {name} is about {with_interval(centre, lower, upper, settings.level, unit)}."
     if settings.threshold is not None:
-        above = frames["hypothesis"]["chance_above"].iloc[0]
-        text += f" The chance that it is above {settings.threshold:g} is {chance(above)}."
+        above, threshold = frames["hypothesis"]["chance_above"].iloc[0], settings.threshold
+        text += (
+            f" The chance that it is above {_amount(settings, threshold, 0)} is {chance(above)}."
+        )
     return text
+
+
+def trust(settings: Estimation, numbers: Numbers) -> str:
+    """What the answer rests on, and how much of it is owed to the prior."""
+    estimates, plain = numbers["tables"]["estimates"], numbers["tables"]["frequentist"]
+    text = f"It rests on {_basis(settings, numbers['totals'])}, taken as {_ASSUMED[settings.kind]}."
+    if settings.is_grouped:
+        return text
+    if len(estimates) > 1:
+        width = (estimates["upper"] - estimates["lower"]).min()
+        if np.ptp(estimates["mean"]) <= _SLIGHT * width:
+            return f"{text} The priors lead to nearly the same answer, so the data decide it."
+        return f"{text} The priors lead to different answers: these data do not settle it."
+    row, alone = estimates.iloc[0], plain["estimate"].item()
+    if settings.proper_priors() and math.isfinite(alone):
+        return f"{text} Without the prior, it would be {_amount(settings, alone, _margin(row))}."
+    return text
+
+
+def facts(settings: Estimation, numbers: Numbers) -> dict[str, str]:
+    models = {"proportion": "binomial", "mean": "normal", "rate": "Poisson process"}
+    if "priors" in numbers["tables"]:
+        forms = numbers["tables"]["priors"][["prior", "form"]].itertuples(index=False)
+        priors = [f"{name}, {form}" if settings.priors else form for name, form in forms]
+    else:
+        names = {"flat": "flat", "jeffreys": "Jeffreys'"}
+        priors = [names[str(word)] for word in settings.named_priors().values()]
+    return {
+        "Model": models[settings.kind] + (", for each group apart" if settings.is_grouped else ""),
+        "Priors": "; ".join(priors),
+        "Data": _basis(settings, numbers["totals"]),
+    }
+
+
+def conditional(settings: MeanStudy, table: pd.DataFrame) -> str:
+    ((other, at),) = settings.given.items()
+    name, unit = name_and_unit(str(settings.value), settings.labels)
+    known, its_unit = name_and_unit(other, settings.labels)
+    centre, lower, upper = table.iloc[1][["mean", "lower", "upper"]]
+    return (
+        f"Where {known} is {with_unit(f'{at:g}', its_unit)}, one row's {name} is expected to be "
+        f"{with_interval(centre, lower, upper, settings.level, unit)}."
+    )
 
 
 def _basis(settings: Estimation, totals: dict[str, float]) -> str:
@@ -65,11 +156,11 @@ def captions(settings: Estimation, classical: pd.DataFrame) -> dict[str, str]:
         variances = " The variance has divisor n (biased) or n − 1, and a chi-squared interval."
     few = len(classical) <= MOST_GROUPS_IN_PAIRS
     made = {
-        "posterior": f"The estimated {kind}, with its sd and {level} equal-tail interval.",
+        "posterior": f"{quantity(settings)}: the estimate, its sd and its {level} interval.",
         "estimates": (
-            "The mean, median and mode are best under squared, absolute and all-or-nothing loss. "
-            f"The {level} credible interval has three forms: exact with equal tails, by the normal "
-            "approximation, and of highest density."
+            "Three estimates: the mean, the median and the mode, which are best under squared, "
+            f"absolute and all-or-nothing loss. Then the {level} credible interval in three forms: "
+            "exact, by the normal approximation, and of highest density."
         ),
         "frequentist": (
             f"The maximum-likelihood estimate, with its {level} confidence interval.{variances}"
@@ -80,8 +171,8 @@ def captions(settings: Estimation, classical: pd.DataFrame) -> dict[str, str]:
             f"its {level} credible interval, and the frequentist interval and p-value."
         ),
         "priors": (
-            "Each prior, its prior sample size (worth) if it is conjugate, and its evidence: the "
-            "probability that it gave to the data. Any Bayes factor is against the best of them."
+            "Each prior, its prior sample size if it is conjugate, and its log evidence. "
+            "Any Bayes factor is against the best of them."
         ),
         "weights": (
             "Prior weights as stated, and normalised to a density (or to probabilities, if only "
@@ -101,9 +192,9 @@ def captions(settings: Estimation, classical: pd.DataFrame) -> dict[str, str]:
         )
     if isinstance(settings, MeanStudy) and settings.given:
         made["conditional"] = (
-            f"One value of {settings.value} under the maximum-likelihood Gaussian of both columns, "
-            f"overall and given {min(settings.given)}, with {level} limits. "
-            "The fit is taken as known."
+            f"{settings.labels.get(str(settings.value), settings.value)} in one row, overall and "
+            f"given {min(settings.given)}, with {level} limits. The Gaussian that maximum "
+            "likelihood fits to both columns is taken as known."
         )
     return made
 
@@ -115,11 +206,11 @@ def clearest_comparison(settings: Estimation, frame: pd.DataFrame) -> str:
     high, low, sure = clearest["group"], clearest["other"], clearest["chance_greater"]
     if clearest["chance_less"] > sure:
         high, low, sure = low, high, clearest["chance_less"]
+    name = subject(settings)[0]
     under = f"Under the prior {clearest['prior']!r}, the" if settings.priors else "The"
     among = f", the clearest of {len(pairs):,} comparisons" if len(pairs) > 1 else ""
     return (
-        f"{under} chance that {high!r} has a higher {settings.kind} than {low!r} "
-        f"is {chance(sure)}{among}."
+        f"{under} chance that {high!r} has a higher {name} than {low!r} is {chance(sure)}{among}."
     )
 
 
@@ -128,14 +219,16 @@ def greatest_weight(weights: pd.DataFrame) -> str:
     return f"The greatest weight lies at {', '.join(f'{x:g}' for x in top['value'][:8])}."
 
 
-def span(estimates: pd.DataFrame) -> str:
+def _extremes(settings: Estimation, estimates: pd.DataFrame) -> list[tuple[str, str]]:
+    """The lowest and the highest estimate, each with its name."""
     ranked = estimates.sort_values("mean", kind="stable")
-    low, high = ranked.iloc[0], ranked.iloc[-1]
-    # Enough digits to show a small gap, but not one that is lost in the uncertainty.
-    width = low["upper"] - low["lower"]
-    width = min(width, max(10 * (high["mean"] - low["mean"]), width / 10))
-    ends = [f"{telling(row['mean'], width)} for {row['term']!r}" for row in (low, high)]
-    return f"from {ends[0]} to {ends[1]}"
+    ends = ranked.iloc[0], ranked.iloc[-1]
+    return [(_amount(settings, row["mean"], _margin(row)), row["term"]) for row in ends]
+
+
+def span(settings: Estimation, estimates: pd.DataFrame) -> str:
+    (low, lowest), (high, highest) = _extremes(settings, estimates)
+    return f"from {low} for {lowest!r} to {high} for {highest!r}"
 
 
 def approximation(estimates: pd.DataFrame) -> str:
@@ -168,11 +261,3 @@ def warnings(settings: Estimation, numbers: Numbers) -> list[str]:
             "Split the rows into groups that share a rate, or study their mean instead."
         )
     return found
-
-
-def notes(settings: Estimation) -> list[str]:
-    if settings.proper_priors():
-        return []
-    names = {"flat": "flat", "jeffreys": "Jeffreys'"}
-    priors = " or ".join(names[str(word)] for word in settings.named_priors().values())
-    return [f"The prior is {priors}."]

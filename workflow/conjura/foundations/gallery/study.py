@@ -111,8 +111,9 @@ def describe(job: Job[GalleryStudy]) -> Findings:
     columns = ["family", "parameters", "mean", "sd", "mode", "lower", "upper"]
     return Findings(
         answer=(
-            "Each kind of observation has a conjugate prior, whose posterior needs only sums of "
-            "the data, and a predictive distribution that carries what is still unknown."
+            "These are the common shapes of chance, for reference; no data are used. Each kind of "
+            "observation has a conjugate prior, whose posterior needs only sums of the data, and a "
+            "predictive distribution that carries what is still unknown."
         ),
         tables={
             "moments": Table(
