@@ -68,7 +68,7 @@ def test_every_figure_can_be_drawn(table):
 )
 def test_any_formula_gets_its_tables_and_figures(table, given):
     findings = run(table, **given)
-    assert "60 rows" in findings.answer
+    assert findings.facts["Rows"] == "60"
     loaded = Fit.from_stored(json.loads(findings.files["fit.json"]))
     np.testing.assert_allclose(loaded.summary()["mean"], findings.tables["posterior"].frame["mean"])
 

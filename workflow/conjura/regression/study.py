@@ -41,6 +41,8 @@ def describe(job: Job[RegressionStudy]) -> Findings:
         warnings=numbers["warnings"],
         notes=numbers["notes"],
         used=numbers["used"],
+        trust=wording.trust(tables),
+        facts=wording.facts(),
     )
 
 

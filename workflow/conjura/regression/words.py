@@ -1,5 +1,7 @@
 """A regression study's tables in plain words."""
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -7,14 +9,33 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.errors import DataError
+from conjura.core.scalars import number as as_number
+from conjura.design.syntax import check_formula
 from conjura.display.certainty import chance, with_interval
 from conjura.display.digits import count, number, percent
+from conjura.display.labels import name_and_unit
+from conjura.regression.answer import Headline
 from conjura.regression.charts.posterior import leading_term
 from conjura.regression.fitted import LinearFit
-from conjura.regression.settings import RegressionStudy
+from conjura.regression.priors import Prior
+from conjura.regression.settings import MAIN, RegressionStudy
 from conjura.study.findings import Table
 
 _CLEAR_LEAD = 2  # standard errors
+_ERRORS = {
+    "robust": "of unequal spread",
+    "cluster": "alike within groups of rows",
+    "serial": "alike from one time to the next",
+}
+
+
+def prior_text(prior: Prior) -> str:
+    """As a config would state it."""
+    stated = prior.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    if family := getattr(prior.coefficients, "family", None):
+        stated["coefficients"] = {"family": family} | stated.get("coefficients", {})
+    parts = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in stated.items())
+    return "; ".join(parts).replace('"', "") or "the defaults, which have no units"
 
 
 @dataclass(frozen=True)
@@ -26,9 +47,30 @@ class Wording:
     new: pd.DataFrame | None
 
     def answer(self, tables: Mapping[str, Table]) -> str:
-        opening = f"{self.settings.main_formula} was fitted to {count(self.fit.model.rows, 'row')}."
-        told = ("posterior", "contrasts", "predictions", "comparison")
-        return " ".join([opening, *(tables[name].reading for name in told if name in tables)])
+        settings = self.settings
+        asked = (*settings.effects, *settings.means, *settings.contrasts)
+        headline = Headline(self.fit.population(), settings.labels, settings.level, asked)
+        readings = [tables[name].reading for name in ("contrasts", "predictions") if name in tables]
+        return " ".join([headline.text(), *readings])
+
+    def trust(self, tables: Mapping[str, Table]) -> str:
+        """How the model did in its checks, on rows that it had not seen, and against its rivals."""
+        passed = tables["checks"].frame["passed"]
+        how_many = "all" if passed.all() else f"{passed.sum()} of"
+        told = [f"The model passed {how_many} its {count(len(passed), 'check')}."]
+        if self.fit.model.errors.sandwich:
+            told.append(
+                f"Its intervals allow for errors that are {_ERRORS[self.fit.model.errors.kind]}."
+            )
+        if "comparison" in tables:
+            told.append(tables["comparison"].reading)
+        return " ".join(told)
+
+    def facts(self) -> dict[str, str]:
+        model = self.fit.model
+        facts = {"Formula": self.settings.main_formula, "Priors": prior_text(model.options.prior)}
+        facts["Rows"] = f"{model.rows:,}"
+        return facts | ({"Errors": model.errors.name} if model.errors.sandwich else {})
 
     @property
     def _level(self) -> str:
@@ -51,7 +93,19 @@ class Wording:
         )
         statement, probability = frame.iloc[0][["contrast", "probability"]]
         statement += " > 0" * (not set(statement) & set("<>"))
-        return Table(frame, caption, f"The probability that {statement} is {chance(probability)}.")
+        reading = f"Among the coefficients, the chance that {statement} is {chance(probability)}."
+        term, *rest = re.split(r"\s*([<>])=?\s*", statement.strip())
+        if (
+            len(rest) == 2
+            and term in self.fit.model.posterior.terms
+            and as_number(rest[1]) is not None
+        ):
+            side = "below" if rest[0] == "<" else "above"
+            reading = (
+                f"The chance that the coefficient of {term} is {side} {rest[1]} is "
+                f"{chance(probability)}."
+            )
+        return Table(frame, caption, reading)
 
     def effects(self, frame: pd.DataFrame) -> Table:
         caption = (
@@ -96,11 +150,15 @@ class Wording:
 
     @property
     def where(self) -> str:
-        """Words for that row, such as "at x = 3". A row of a file is never quoted."""
+        """Words for that row, such as "where x is 3". A row of a file is never quoted."""
         names = self.fit.predictor.columns
         if not (0 < len(names) <= 3 and isinstance(self.settings.predict, list)):
             return "like the first row to predict"
-        return "at " + ", ".join(f"{name} = {self.first_row[name].iloc[0]}" for name in names)
+        labelled = {name: name_and_unit(name, self.settings.labels) for name in names}
+        return "where " + " and ".join(
+            f"{label} is {self.first_row[name].iloc[0]} {unit}".strip()
+            for name, (label, unit) in labelled.items()
+        )
 
     def predictions(self, frame: pd.DataFrame) -> Table:
         response = self.fit.model.design.response
@@ -110,8 +168,12 @@ class Wording:
             "(lower, upper) and for its mean (mean_lower, mean_upper)."
         )
         caption += " The column ols is the least-squares prediction." * ("ols" in frame)
-        estimate = self._estimate(frame.iloc[self.first_row.index[0] - 1])
-        return Table(frame, caption, f"A new {name} {self.where} is predicted as {estimate}.")
+        label, unit = name_and_unit(name, self.settings.labels)
+        mean, lower, upper = frame.iloc[self.first_row.index[0] - 1][["mean", "lower", "upper"]]
+        estimate = with_interval(mean, lower, upper, self.settings.level, unit)
+        return Table(
+            frame, caption, f"For a new case {self.where}, {label} is predicted as {estimate}."
+        )
 
     def ols(self, frame: pd.DataFrame) -> Table:
         caption = f"Least squares by statsmodels, with {self._level} confidence intervals"
@@ -136,19 +198,25 @@ class Wording:
             "The models ranked by leave-one-out log score (elpd; higher is better). Differences "
             "and Bayes factors are against the first. Evidence is blank under an improper prior."
         )
-        best, second = frame.iloc[0], frame.iloc[1]
-        lead = (
-            f"{number(abs(second['elpd_diff']), 3)} (standard error {number(second['diff_se'], 2)})"
-        )
-        one, other = best["model"], second["model"]
-        if -second["elpd_diff"] > max(_CLEAR_LEAD * second["diff_se"], 4):
-            reading = f"The model {one!r} clearly predicts best: it leads {other!r} by {lead}."
-        else:
-            reading = (
-                f"The models {one!r} and {other!r} predict about as well: the first leads by only "
-                f"{lead}."
+        responses = {
+            check_formula(one.formula).response.name for one in self.settings.models().values()
+        }
+        if len(responses) > 1:
+            caption += (
+                f" All are scored on the scale of {self.fit.model.design.response.columns[0]} "
+                "itself, so a model of its log has another elpd here than in the table of scores."
             )
+        second = frame.iloc[1]
+        one, other = (self._model_name(name) for name in frame["model"].iloc[:2])
+        if -second["elpd_diff"] > max(_CLEAR_LEAD * second["diff_se"], 4):
+            reading = f"On rows left out of the fit, {one} clearly predicts better than {other}."
+        else:
+            reading = f"On rows left out of the fit, {one} and {other} predict about as well."
         return Table(frame, caption, reading)
+
+    def _model_name(self, name: str) -> str:
+        is_own = name in (MAIN, self.settings.main_formula)
+        return "this model" if is_own else f"the model {name!r}"
 
     def models(self, frame: pd.DataFrame) -> Table:
         return Table(frame, "The posterior of each model, one beneath another.")
@@ -161,6 +229,9 @@ class Wording:
         return Table(frame, caption, reading)
 
     def scores(self, frame: pd.DataFrame) -> Table:
-        caption = "Bayesian R² with its sd, and how well rows are predicted from the others (loo)."
+        caption = (
+            "Bayesian R² with its sd, and how well each row is predicted from the others (loo), "
+            f"on the scale of {self.fit.model.design.response.name}."
+        )
         share = frame.set_index("score")["value"]["r_squared"]
         return Table(frame, caption, f"The model accounts for {percent(share)} of the variance.")
