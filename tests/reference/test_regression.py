@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import conjura as cj
 
@@ -80,3 +81,24 @@ def test_checks_fault_the_calorie_line_and_pass_the_better_model(calories):
     )
     assert better.checks()["passed"].all()
     assert cj.compare({"line": line, "better": better}).index[0] == "better"
+
+
+@pytest.mark.parametrize("name", ["petersen_firm", "petersen_year", "fatalities", "exam"])
+def test_clustered_errors_are_those_of_r(shared, name):
+    case = json.loads((shared / "cases/models/classical.json").read_text())[name]
+    table = pd.read_csv(shared / "cases/models" / case["data"])
+    row = cj.regress(case["formula"], table, cluster=case["cluster"])
+    row = row.summary().loc[case["term"]]
+    half = stats.t.ppf(0.975, case["satterthwaite_df"]) * case["cr2"]
+    assert [row["mean"], row["upper"] - row["mean"]] == pytest.approx(
+        [case["estimate"], half], 1e-6
+    )
+
+
+def test_the_default_finds_the_groups_of_the_textbook_tables_and_no_measure(shared):
+    models = json.loads((shared / "cases/textbook/models.json").read_text())
+    codes = {"CASchools": "county", "injury": "injdes"}  # groups too, though the cases name none
+    for name, model in models.items():
+        table = pd.read_csv(shared / f"cases/textbook/{name}.csv")
+        group = model["group"] or codes.get(name)
+        assert cj.regress(model["formula"], table, missing="drop").cluster == [group] * bool(group)

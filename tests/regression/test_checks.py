@@ -130,3 +130,33 @@ def test_a_ridge_says_when_the_rows_cannot_settle_sigma():
     table = pd.DataFrame(rng.normal(size=(25, 60))).add_prefix("x")
     fit = cj.regress("y ~ .", table.assign(y=table.sum(axis=1)), "ridge")
     assert "cannot tell noise from many small effects" in failures(fit)["prior_sensitivity"]
+
+
+@pytest.mark.parametrize(
+    "response", ["x + e * exp(z / 2)", "x + e * x**2 / 50 - 5", "x + t / 3 - 5"]
+)
+def test_a_fault_that_the_errors_allow_for_is_no_warning(table, response):
+    table["t"] = table["t"].clip(-6, 6)
+    table = table.assign(y=evaluate(response, table) - 5)
+    assert 'errors="robust"' in cj.regress("y ~ x + z", table, errors="iid").warnings[0]
+    assert not cj.regress("y ~ x + z", table, errors="robust").warnings
+
+
+def test_the_cure_for_a_curve_cures_it_and_symptoms_are_not_warned_of(table):
+    table["y"] = table["x"] ** 2 + table["e"] * table["x"] ** 2 / 4
+    fit = cj.regress("y ~ x", table, errors="iid")
+    first, second = fit.warnings
+    assert len(failures(fit)) > 2
+    assert "Add I(x**2) + I(x**3) to the formula" in first
+    assert second.startswith("The spread is unequal")
+    assert "curvature" not in failures(cj.regress("y ~ x + I(x**2) + I(x**3)", table))
+
+
+def test_a_row_is_influential_by_its_cooks_distance_however_unsurprising():
+    from statsmodels.formula.api import ols
+
+    table = pd.DataFrame({"x": np.append(np.linspace(0, 1, 19), 3), "y": np.resize([1.0, -1], 20)})
+    table.loc[19, "y"] = 5
+    distance = ols("y ~ x", table).fit().get_influence().cooks_distance[0].max()
+    assert distance > 1
+    assert f"Cook's distance {distance:.2g})" in failures(cj.regress("y ~ x", table))["influence"]

@@ -148,7 +148,8 @@ def influence(model: LinearModel, residuals: Residuals) -> Verdict:
         kept
     ]
     errors = residuals.weigh(residuals.rows.y - left_out.mean, slice(None))[kept]
-    moves = np.abs(errors) * np.sqrt(leverage) / model.iid.median_sigma()
+    given = model.iid.components
+    moves = np.abs(errors) * np.sqrt(leverage) / (given.weights @ given.noise)
     distances = moves**2 / max(leverage.sum(), 1)
     # The chance of a false alarm is shared out by leverage, where an outlier does most harm.
     shares = np.maximum(leverage, 1e-300) / max(leverage.sum(), 1e-300)

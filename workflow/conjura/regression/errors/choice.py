@@ -28,7 +28,7 @@ _WIDER = 1.2  # a 95% interval that should be this much wider holds 90%
 _SLIGHTLY_WIDER = 1.1
 _ALARM = 0.007
 _FEW_EFFECTIVE_ROWS, _SMALL_TABLE = 14, 100
-_MOST_TRIED = 20
+_MOST_TRIED, _MOST_RIVALS = 20, 4
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def by_row(fit: WorkingFit) -> ErrorChoice:
 
 
 def _by_group(fit: WorkingFit) -> Iterator[ErrorChoice]:
-    """The grouping that widens most, with a second if that widens another interval further."""
+    """The grouping that widens most, with a second if that widens an interval much further."""
     rows, design = fit.rows, fit.rows.design
     absorbed = rows.absorbed.columns if rows.absorbed else []
     found = find_groups(
@@ -176,11 +176,11 @@ def _by_group(fit: WorkingFit) -> Iterator[ErrorChoice]:
     if not (found and ratios.max() > _SLIGHTLY_WIDER):
         return
     first = int(ratios.max(axis=1).argmax())
-    beyond = (ratios / np.maximum(ratios[first], 1)).max(axis=1)
-    chosen, sandwich = [found[first]], each[first]
-    if beyond.max() > _WIDER:
-        chosen.append(found[int(beyond.argmax())])
-        sandwich = _clustered(fit, [one.codes for one in chosen])
+    chosen, sandwich, most = [found[first]], each[first], _WIDER
+    for other in np.argsort(-ratios.max(axis=1), kind="stable")[1:_MOST_RIVALS]:
+        both = sandwiches.two_way(fit, found[first].codes, found[other].codes)
+        if (gain := (both.widening(fit.basis) / np.maximum(ratios[first], 1)).max()) > most:
+            chosen, sandwich, most = [found[first], found[other]], both, gain
     counts = " and ".join(f"{one.count:,}" for one in chosen)
     reason = f"residuals are alike within {'its' if len(chosen) == 1 else 'their'} {counts} groups"
     names = [one.column for one in chosen]
