@@ -13,8 +13,8 @@ from scipy import sparse, special
 from conjura.core.arrays import Floats, Integers
 from conjura.core.columns import require_columns
 from conjura.imputation.planning.variables import holds_numbers
+from conjura.regression.errors.groups import FEWEST_GROUPS
 
-LEAST_GROUPS = 10
 _DESIGN_EFFECT = 1.2**2  # as in a regression: groups count once they widen an interval by a fifth
 _CHANCE = 1e-4
 
@@ -85,7 +85,7 @@ def candidates(table: pd.DataFrame, names: Sequence[str]) -> Iterator[RowGroups]
         column = table[name]
         if holds_numbers(column.head(100)) and (column.head(100).dropna() % 1).any():
             continue
-        if LEAST_GROUPS <= column.nunique() < column.count():
+        if FEWEST_GROUPS <= column.nunique() < column.count():
             yield RowGroups.of(table, [name])
 
 
@@ -101,12 +101,10 @@ def is_constant_within(values: Floats, grouping: RowGroups, chance: float) -> bo
     return bool((is_known.sum() - np.isfinite(each).sum()) * math.log(share) < math.log(chance))
 
 
-def likeness(residuals: Floats, codes: Integers, is_ordered: bool) -> float:
-    """The evidence that residuals are alike within groups, in sds; 0 if it is too little.
+def likeness(residuals: Floats, codes: Integers) -> float:
+    """The evidence that residuals are alike within groups; 0 if it is too little to matter.
 
-    It is the F ratio of a one-way analysis of variance, which also estimates the design effect.
-    Codes that `is_ordered` may be a measure such as age, whose effect is a smooth curve, so there
-    the means of neighbouring codes must differ too.
+    It rests on the F ratio of a one-way analysis of variance, which estimates the design effect.
     """
     counts = np.bincount(codes)
     means, counts = (
@@ -120,11 +118,4 @@ def likeness(residuals: Floats, codes: Integers, is_ordered: bool) -> float:
     ratio = counts @ (means - residuals.mean()) ** 2 / df_between / within
     if ratio < _DESIGN_EFFECT or special.fdtrc(df_between, df_within, ratio) > _CHANCE:
         return 0.0
-    steps = np.mean(np.diff(means) ** 2 / (1 / counts[1:] + 1 / counts[:-1])) / within
-    is_rough = (
-        steps - 1 > (ratio - 1) / 4 and special.fdtrc(df_between / 1.5, df_within, steps) < 0.01
-    )
-    if is_ordered and not is_rough:
-        return 0.0
-    explained = 1 + ratio * df_between / df_within
-    return math.sqrt(max(len(codes) * math.log(explained) - df_between, 1))
+    return len(codes) * math.log1p(ratio * df_between / df_within) / df_between**0.5

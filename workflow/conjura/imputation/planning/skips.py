@@ -65,7 +65,7 @@ def with_rules(
 ) -> tuple[PredictorLayout, list[str]]:
     """The layout with its rules, and notes on patterns that were not taken for rules."""
     rules = {name: SkipRule(text) for name, text in settings.conditions().items()}
-    layout, notes = replace(layout, rules=rules), []
+    layout, imputed = replace(layout, rules=rules), []
     patterns, tried = _patterns(layout, given, settings)
     chosen: dict[str, list[_Pattern]] = {}
     everywhere = np.ones(len(next(iter(given.values()))), bool)
@@ -78,7 +78,7 @@ def with_rules(
         if not (is_alike and is_plain) or name in layout.sources[pattern.decider]:
             continue
         if pattern.decider in groupings or _is_of_the_design(pattern.decider, pattern.levels):
-            notes += [_imputed_regardless(pattern)] * (pattern.otherwise is None)
+            imputed += [pattern] * (pattern.otherwise is None)
             continue
         chosen[name] = [*earlier, pattern]
         condition = " and ".join(one.condition for one in chosen[name])
@@ -92,7 +92,7 @@ def with_rules(
         raise SettingsError(
             f"otherwise: {listing(idle)} applies in every row. Give its `where` too."
         )
-    return layout, notes
+    return layout, [_imputed_regardless(one) for one in imputed if one.column not in layout.rules]
 
 
 def _with_rule(layout: PredictorLayout, name: str, rule: SkipRule) -> PredictorLayout:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from conjura.core.arrays import Floats
+from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import DataError
 from conjura.imputation.planning.groups import RowGroups, candidates, is_constant_within, likeness
 from conjura.imputation.planning.layout import PredictorLayout, Values
@@ -13,6 +13,7 @@ from conjura.imputation.planning.predictors import PredictorSelection
 from conjura.imputation.planning.variables import ModelVariable
 from conjura.imputation.settings import Imputing
 from conjura.regression.batched import Regressions
+from conjura.regression.errors.groups import find_groups
 
 MOST_INDICATORS = 30
 """A grouping with more levels is no longer a predictor as well."""
@@ -82,7 +83,9 @@ def group_structure(
             structure.varies_within |= {name: [one.name for one in own]} if own else {}
     unsettled = {name: allowed(name) for name in incomplete if not structure.of(name)}
     if any(unsettled.values()):
-        structure.varies_within |= _search(variables, given, settings, unsettled)
+        structure.varies_within |= _search(
+            table[[*variables, *identifiers]], variables, given, settings, unsettled
+        )
     chosen = {one for name in drawn for one in structure.of(name)}
     structure.found = [one.name for one in others if one.name in chosen]
     structure.groupings = {
@@ -92,6 +95,7 @@ def group_structure(
 
 
 def _search(
+    table: pd.DataFrame,
     variables: dict[str, ModelVariable],
     given: Values,
     settings: Imputing,
@@ -110,29 +114,52 @@ def _search(
     if any((start[name] % 1).any() for name in kept):
         # Rows that agree in every fraction are copies, and would pass for members of one group.
         is_first = ~pd.DataFrame(given).duplicated().to_numpy()
+    numbers = [n for n, one in kept.items() if not (one.levels or np.isnan(given[n]).any())]
     found = {}
     for name, groupings in tried.items():
         rows = np.flatnonzero(is_first & ~np.isnan(given[name]))
         x = z.take(rows, axis=0).take(selection.choose(name, len(rows), {name}), axis=1)
-        residuals, evidence = _residuals(x, variables[name], given[name][rows]), {}
-        for one in groupings:
-            codes, variable = one.codes[rows], variables.get(one.name)
-            least = np.bincount(codes, minlength=one.count).min()
-            has_indicators = variable and variable.levels and one.count <= MOST_INDICATORS
-            if not (has_indicators and least >= _ROWS_FOR_INDICATORS):
-                is_ordered = bool(variable and not variable.levels)
-                evidence[one.name] = max(likeness(each, codes, is_ordered) for each in residuals)
-        if any(evidence.values()):
+        evidence: dict[str, float] = {}
+        for target, residuals in _residuals(x, variables[name], given[name][rows]):
+            likely = {
+                one.name: likeness(residuals, one.codes[rows])
+                for one in groupings
+                if not _has_sound_indicators(variables.get(one.name), one, rows)
+            }
+            if any(likely.values()):
+                # A regression's own search tells a code from a measure, such as age.
+                others = [other for other in table.columns if not likely.get(other)]
+                codes = find_groups(
+                    table.iloc[rows],
+                    residuals,
+                    response=target,
+                    passed_over=others,
+                    predictors=numbers,
+                )
+                evidence |= {one.column: likely[one.column] for one in codes}
+        if evidence:
             found[name] = [max(evidence, key=evidence.__getitem__)]
     return found
 
 
-def _residuals(x: Floats, variable: ModelVariable, values: Floats) -> list[Floats]:
-    """Those of a number, or of the indicators of a category's commonest levels."""
+def _has_sound_indicators(
+    variable: ModelVariable | None, grouping: RowGroups, rows: Integers
+) -> bool:
+    least = np.bincount(grouping.codes[rows], minlength=grouping.count).min()
+    return bool(
+        variable
+        and 0 < variable.width < MOST_INDICATORS
+        and variable.levels
+        and least >= _ROWS_FOR_INDICATORS
+    )
+
+
+def _residuals(x: Floats, variable: ModelVariable, values: Floats) -> list[tuple[Floats, Floats]]:
+    """A number, or the indicators of a category's commonest levels, each with its residuals."""
     targets = [(values - variable.centre) / variable.scale]
     if variable.levels:
         commonest = np.argsort(-np.bincount(values.astype(np.intp)), kind="stable")
         count = min(max(variable.width, 1), _TESTED_LEVELS)
         targets = [(values == level).astype(float) for level in commonest[:count]]
     both = (np.column_stack([x, target]) for target in targets)
-    return [xy[:, -1] - x @ Regressions.of(xy.T @ xy, 1e-6).mean for xy in both]
+    return [(xy[:, -1], xy[:, -1] - x @ Regressions.of(xy.T @ xy, 1e-6).mean) for xy in both]
