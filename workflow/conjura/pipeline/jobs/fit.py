@@ -44,4 +44,4 @@ def read_job(
 
 
 def _fitting(settings: Study) -> ModuleType:
-    return import_module(settings.fitting_module() or settings.wording_module())
+    return import_module(str(settings.fitting_module()))
