@@ -13,10 +13,11 @@ from tests.workflow.folder import CHECKOUT
 
 PACKAGE = CHECKOUT / "workflow/conjura"
 WORDING = {"words", "charts", "result", "study", "report"}
+FIT_NOTHING = {"gallery", "description"}
 LINE = {"kind": "regression", "data": "d.csv", "formula": "y ~ x", "predict": "new.csv"}
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"gallery"}))
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - FIT_NOTHING))
 def test_editing_a_caption_refits_nothing(kind):
     """A fit is redone when a file that it reaches changes, so it must reach no wording."""
     settings = KINDS[kind]

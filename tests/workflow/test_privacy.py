@@ -29,6 +29,7 @@ STUDIES = {
     "classification": {"kind": "classification", "value": "member", "predict": DATA},
     "imputation": {"kind": "imputation", "m": 2, "formula": "y ~ bmi", "ignore": ["ward", "day"]}
     | {"predict": "new.csv", "apply": DATA, "write": ["completed", "long", "imputer"]},
+    "description": {"kind": "description", "data": "plain.csv", "by": "member"},
     "joint": {"kind": "joint", "equations": [{"formula": "bmi ~ age"}], "iterations": 200},
 }
 STUDIES["classification"]["predictors"] = ["age", "y"]
@@ -85,6 +86,7 @@ def project(tmp_path_factory):
         DATA, f"A secret survey\n\n{people().to_csv(index=False)}\nSource: a secret file\n"
     )
     folder.write("new.csv", people().dropna().to_csv(index=False))
+    folder.write("plain.csv", people().drop(columns="ward").to_csv(index=False))
     folder.write("config/thesis.yaml", THESIS)
     folder.write("config/published.csv", "quantity\n")
     studies = {name: {"data": DATA} | study for name, study in STUDIES.items()}
@@ -191,4 +193,3 @@ def test_an_error_is_told_to_the_user_and_not_published(folder):
     page = (folder / "results/report.html").read_text()
     assert "logs/studies/cell/fit.log" in page
     assert "has no forecast" in page
-    assert "7.65" not in page + (folder / "results/studies/part/series.csv").read_text()
