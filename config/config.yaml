@@ -110,6 +110,7 @@ studies:
       coefficients: {mean: 0, sd: 10}
       sigma: {family: half_normal, scale: 10}
     baseline: false
+    labels: *calorie_labels
     figures: []
 
   koehrsen_all:
@@ -121,6 +122,7 @@ studies:
       coefficients: {mean: 0, sd: 10}
       sigma: {family: half_normal, scale: 10}
     predict: [{Duration: 15.5}]
+    labels: *calorie_labels
     figures: []
 
   melbourne:
@@ -196,7 +198,7 @@ studies:
     contrasts: ["log(income) < 1"]  # Engel's law: food's share falls as income rises
     predict: [{income: 1000}]
     original_scale: true
-    labels: {income: Income (Belgian francs a year), log(foodexp): Log of food spending (francs)}
+    labels: {income: Income (Belgian francs a year), foodexp: Food spending (francs a year)}
     figures: [effects, residuals, calibration]
 
   co2:
@@ -262,7 +264,7 @@ studies:
     data: {example: statecrime}
     value: poverty
     given: {hs_grad: 91}
-    labels: {poverty: People in poverty (%), hs_grad: High-school graduates (%)}
+    labels: {poverty: Poverty rate (%), hs_grad: High-school graduation rate (%)}
 
   grades:
     kind: classification

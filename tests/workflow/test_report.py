@@ -32,7 +32,7 @@ def report(tmp_path_factory):
         }
     )
     run = folder.run()
-    assert "Glyph" not in run.text
+    assert (run.text.count("No font on this machine"), run.text.count("Glyph")) == (1, 0)
     return folder / "results/report.html"
 
 

@@ -23,7 +23,7 @@ _CENTRES = ("mean", "estimate", "difference", "median", "value", "elpd")
 _ERRORS = ("sd", "se", "standard_error")
 _LIKE_THE_CENTRE = (*_CENTRES, *_ERRORS, "mode", "ols")
 _LIMITS = re.compile(r"((hdi|normal|confidence)_)?(lower|upper)")
-_TERMS = ("term", "column", "predictor", "variable", "contrast", "effect")
+_TERMS = ("term", "column", "predictor", "variable", "contrast", "effect", "among")
 _FORMATS: dict[str, Callable[[float], str]] = {
     r"probability|(prior_)?chance(_\w+)?": chance,
     "coverage|level|share|fmi|(baseline_)?accuracy": percent,
@@ -83,7 +83,7 @@ def spread_over(frame: pd.DataFrame, column: str, most: int) -> pd.DataFrame:
 def _heading(name: str, level: float) -> str:
     if name in ("lower", "upper"):
         return f"{name} {percent(level)}"
-    words = _HEADINGS.get(name, name.replace("_", " "))
+    words = _HEADINGS.get(name, name.replace("_", " ").replace("bayes", "Bayes"))
     return _CAPITALS.sub(lambda initials: initials[0].upper(), words)
 
 

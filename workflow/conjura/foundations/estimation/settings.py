@@ -62,8 +62,8 @@ class Estimation(Study):
             *tables("frequentist", holds_rows=False),
             *tables("priors", holds_rows=False, when=proper_priors),
             *tables("weights", holds_rows=False, when=has_weights),
-            *figures("priors", when=proper_priors),
             *figures("groups" if self.is_grouped else "posteriors"),
+            *figures("priors", when=proper_priors),
         ]
 
     def require_one_form(self, *forms: str) -> None:
@@ -144,9 +144,9 @@ class ProportionStudy(Estimation):
 
     def outputs(self) -> list[Output]:
         return [
+            *figures("error", when=self.truth is not None),
             *super().outputs(),
             *tables("error", holds_rows=False, when=self.truth is not None),
-            *figures("error", when=self.truth is not None),
         ]
 
     @model_validator(mode="after")
@@ -197,9 +197,9 @@ class MeanStudy(Estimation):
 
     def outputs(self) -> list[Output]:
         return [
+            *figures("conditional", when=self.given),
             *super().outputs(),
             *tables("conditional", holds_rows=False, when=self.given),
-            *figures("conditional", when=self.given),
         ]
 
     @model_validator(mode="after")

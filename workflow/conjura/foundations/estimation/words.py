@@ -72,18 +72,14 @@ def answer(settings: Estimation, numbers: Numbers) -> str:
             clearest = clearest_comparison(settings, frames["comparisons"])
             return f"The {name} runs {span(settings, estimates)}. {clearest}"
         (low, _), (high, _) = _extremes(settings, estimates)
-        least, most = (
-            estimates.loc[at] for at in (estimates["lower"].idxmin(), estimates["upper"].idxmax())
-        )
-        found = (
-            f"about {low} under each prior"
-            if low == high
-            else f"{low} to {high}, depending on the prior"
-        )
+        found = f"{low} to {high}, depending on the prior"
+        found = f"{low} under each prior" if low == high else found
+        margin = _margin(estimates.loc[estimates["lower"].idxmin()])
+        least = _amount(settings, estimates["lower"].min(), margin)
+        most = _amount(settings, estimates["upper"].max(), margin)
         return (
-            f"The {name} is estimated at {found}. Together, the {percent(settings.level)} intervals "
-            f"reach from {_amount(settings, least['lower'], _margin(least))} "
-            f"to {_amount(settings, most['upper'], _margin(most))}."
+            f"The {name} is about {found}. "
+            f"Together, the {percent(settings.level)} intervals reach from {least} to {most}."
         )
     centre, lower, upper = _scale(settings) * estimates.iloc[0][["mean", "lower", "upper"]]
     text = f"The {name} is about {with_interval(centre, lower, upper, settings.level, unit)}."
@@ -133,7 +129,8 @@ def conditional(settings: MeanStudy, table: pd.DataFrame) -> str:
     known, its_unit = name_and_unit(other, settings.labels)
     centre, lower, upper = table.iloc[1][["mean", "lower", "upper"]]
     return (
-        f"Where {known} is {with_unit(f'{at:g}', its_unit)}, one row's {name} is expected to be "
+        f"Where the {known} is {with_unit(f'{at:g}', its_unit)}, "
+        f"the {name} of a single case is expected to be "
         f"{with_interval(centre, lower, upper, settings.level, unit)}."
     )
 
@@ -154,9 +151,11 @@ def captions(settings: Estimation, classical: pd.DataFrame) -> dict[str, str]:
     level, kind, variances = percent(settings.level), settings.kind, ""
     if "variance_biased" in classical:
         variances = " The variance has divisor n (biased) or n − 1, and a chi-squared interval."
+    name, unit = subject(settings)
+    name += f" ({unit})" if unit and kind != "proportion" else ""
     few = len(classical) <= MOST_GROUPS_IN_PAIRS
     made = {
-        "posterior": f"{quantity(settings)}: the estimate, its sd and its {level} interval.",
+        "posterior": f"The {name}, with its sd and {level} interval.",
         "estimates": (
             "Three estimates: the mean, the median and the mode, which are best under squared, "
             f"absolute and all-or-nothing loss. Then the {level} credible interval in three forms: "

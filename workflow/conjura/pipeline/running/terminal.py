@@ -62,10 +62,14 @@ class Terminal:
 
 def answers(studies: Iterable[str]) -> Iterator[str]:
     """A line for each study's answer, and one for each of its weightiest warnings."""
+    font_advice = ""
     for name in studies:
         outline = read_outline(layout.FINDINGS.format(study=name))
+        font_advice = font_advice or outline.font_advice
         lines = [f"Warning: {warning}" for warning in outline.warnings[:_MOST_WARNINGS]]
         if more := outline.warnings[_MOST_WARNINGS:]:
             lines.append(f"The report has {count(len(more), 'more warning')}.")
         yield f"{name}: {' '.join(outline.headline.split())}"
         yield from (f"    {' '.join(line.split())}" for line in lines)
+    if font_advice:
+        yield font_advice
