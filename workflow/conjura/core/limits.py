@@ -45,9 +45,9 @@ def require_memory(cells: int, what: str, remedy: str) -> None:
     """Refuse `cells` 8-byte numbers if they would not fit in the memory that is free."""
     if cells <= _ALWAYS_FITS:
         return
-    import psutil
+    from conjura.core.memory import free_bytes
 
-    available = psutil.virtual_memory().available
+    available = free_bytes()
     if 8 * cells > available:
         raise LimitError(
             f"{what} would take {8 * cells / 1e9:,.1f} GB of memory, "
