@@ -4,7 +4,8 @@ from snakemake.utils import min_version
 
 from conjura.pipeline import layout
 from conjura.pipeline.config.project import FIGURE_FORMATS, TABLE_FORMATS
-from conjura.pipeline.running.run import Run, memory
+from conjura.pipeline.running.resources import memory
+from conjura.pipeline.running.run import Run
 from conjura.provenance.manifest import MANIFEST
 
 min_version("9.27")

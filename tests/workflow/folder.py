@@ -14,6 +14,14 @@ import yaml
 CHECKOUT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
 LENGTHS = "length,site\n30,a\n31,b\n35,a\n33,b\n36,a\n"  # mean 33
+# Windows has no fork, no exec that waits, and symbolic links only for administrators.
+WITHOUT_POSIX = """\
+import sys
+def refuse(event, _):
+    if event in ("os.exec", "os.fork", "os.symlink"):
+        raise OSError(event)
+sys.addaudithook(refuse)
+"""
 
 
 @dataclass
@@ -104,6 +112,13 @@ class Folder:
     def _times(self):
         files = (path for path in (self / "results").rglob("*") if path.is_file())
         return {path.relative_to(self.path).as_posix(): path.stat().st_mtime_ns for path in files}
+
+
+def hooked(tmp_path, code):
+    """The environment in which every Python process first runs `code`."""
+    (tmp_path / "hook").mkdir()
+    (tmp_path / "hook/sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(tmp_path / "hook")}
 
 
 def two_studies(path):

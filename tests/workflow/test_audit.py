@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from rocrate.rocrate import ROCrate
 
-from tests.workflow.folder import LENGTHS, Folder
+from tests.workflow.folder import LENGTHS, WITHOUT_POSIX, Folder, hooked
 
 TABLE = "results/studies/fish/posterior.csv"
 
@@ -109,7 +109,7 @@ def test_a_copy_without_dates_or_snakemakes_records_verifies_and_rebuilds(
     shutil.copytree(
         reference_build.path, tmp_path / "copy", ignore=ignore, copy_function=shutil.copy
     )
-    run = Folder(tmp_path / "copy").call("verify", "--rebuild")
+    run = Folder(tmp_path / "copy").call("verify", "--rebuild", env=hooked(tmp_path, WITHOUT_POSIX))
     assert "byte for byte" in run.stdout
     assert ", 0 different" in run.stdout
     assert run.written == set()

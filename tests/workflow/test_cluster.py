@@ -58,4 +58,5 @@ def test_shards_on_slurm_give_the_same_bytes(unsplit, tmp_path):
         split.run(TABLE, *options, env=cluster)
     assert split.log().count("submitted with SLURM jobid") >= 4
     assert split.hashes()[TABLE] == unsplit.hashes()[TABLE]
+    assert "could not be estimated" not in split.log()
     split.call("verify")

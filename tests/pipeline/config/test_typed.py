@@ -6,7 +6,7 @@ import yaml
 from conjura.core.errors import SettingsError
 from conjura.pipeline.config.project import parse_project, read_config, read_overrides
 from conjura.pipeline.config.thesis import read_thesis
-from conjura.pipeline.launch import snakemake_command
+from conjura.pipeline.launch import snakemake_arguments
 from tests.workflow.folder import CHECKOUT
 
 
@@ -125,4 +125,4 @@ def test_snakemake_is_not_started_on_nested_aliases(tmp_path):
     (tmp_path / "other.yaml").write_text(f"studies: {nested}")
     for given in (["--configfile", f"{tmp_path}/other.yaml"], ["--config", f"studies={nested}"]):
         with pytest.raises(SettingsError, match="alias"):
-            snakemake_command(given)
+            snakemake_arguments(given)

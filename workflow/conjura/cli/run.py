@@ -1,11 +1,10 @@
 """`conjura run`."""
 
-import os
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from conjura.pipeline.launch import snakemake_command
+from conjura.pipeline.launch import launch
 
 
 def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
@@ -25,5 +24,4 @@ def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> Non
     arguments
         Targets and options, passed to Snakemake as they are.
     """
-    command, environment = snakemake_command(arguments)
-    os.execve(command[0], command, environment)
+    launch(arguments)

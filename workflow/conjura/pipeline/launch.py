@@ -1,31 +1,78 @@
-"""The command line that runs the packaged workflow on the project in the current folder."""
+"""Start the packaged workflow on the project in the current folder."""
 
 import os
+import runpy
 import sys
+import tempfile
 from collections.abc import Sequence
 from itertools import takewhile
+from pathlib import Path
 
-from conjura.core.errors import SettingsError
+from platformdirs import user_cache_path
+
+from conjura.core.errors import ConjuraError, SettingsError
+from conjura.pipeline import layout
 from conjura.pipeline.home import workflow_home
 
 # A project may be someone else's: neither its Python files nor its profiles, which Snakemake
 # would evaluate as templates, are ever picked up.
 _SAFE = {"PYTHONSAFEPATH": "1"}
+_NOT_HERE = {"-d", "--directory", "-h", "--help", "-v", "--version"}
 
 
-def snakemake_command(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    """The program with its arguments, and its environment."""
+def launch(arguments: Sequence[str]) -> None:
+    """Hand this process to Snakemake, which ends it. Any signal thus reaches the run itself."""
+    if _NOT_HERE.isdisjoint(argument.partition("=")[0] for argument in arguments):
+        _require_writable_project()
+    sys.argv[1:] = snakemake_arguments(arguments)
+    os.environ.update(snakemake_environment(Path.cwd()))
+    runpy.run_module("snakemake", run_name="__main__", alter_sys=True)
+
+
+def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
+    """Ours, and then the user's. A later profile overrides an earlier one, so ours goes first."""
     home = workflow_home()
-    given = list(arguments)
+    given, profiles = list(arguments), [str(home / "profiles" / "default")]
+    if not any(argument.startswith("--prof") for argument in given):
+        profiles += {os.environ.get("SNAKEMAKE_PROFILE", "")} - {"", "none"}
     for place, argument in enumerate(given):
         option, _, value = argument.partition("=")
         following = list(takewhile(lambda word: not word.startswith("-"), given[place + 1 :]))
         if option.startswith("--config") or option == "-C":
             _check_config(option, [value] if value else following)
-        if argument == "--profile" and following[:1] == ["slurm"]:
-            given[place + 1] = str(home / "profiles" / "slurm")
-    own = [f"--snakefile={home / 'Snakefile'}", f"--workflow-profile={home / 'profiles/default'}"]
-    return [sys.executable, "-m", "snakemake", *own, *given], os.environ | _SAFE
+        name = value or "".join(following[:1])
+        if option == "--profile" and name in ("slurm", "none"):
+            shipped = home / "profiles" / name.replace("none", "default")
+            given[place + (not value)] = f"--profile={shipped}" if value else str(shipped)
+    own = [f"--snakefile={home / 'Snakefile'}", "--workflow-profile=none"]
+    return [*own, *(f"--profile={profile}" for profile in profiles), *given]
+
+
+def snakemake_environment(project: Path) -> dict[str, str]:
+    """The variables to add. With no home to write to, caches are kept in the project."""
+    if _can_write(user_cache_path("snakemake")):
+        return _SAFE
+    cache = str(project / layout.CACHE)
+    return _SAFE | {"XDG_CACHE_HOME": cache, "MPLCONFIGDIR": os.getenv("MPLCONFIGDIR", cache)}
+
+
+def _require_writable_project() -> None:
+    for folder in (".snakemake", "logs", "results"):
+        if not _can_write(Path(folder).absolute()):
+            raise ConjuraError(
+                f"Cannot write to {folder}/ in this folder. Copy the project to a folder of your "
+                "own, and run it there. `conjura verify` and `conjura trace` work where it is."
+            )
+
+
+def _can_write(folder: Path) -> bool:
+    """Whether the folder takes a new file, or could be made. Only a trial can tell."""
+    try:
+        nearest = next(path for path in [folder, *folder.parents] if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError:
+        return False
+    return True
 
 
 def _check_config(option: str, values: list[str]) -> None:

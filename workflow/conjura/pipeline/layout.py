@@ -31,6 +31,8 @@ RUN_LOG = "logs/snakemake.log"
 SET_ASIDE = "logs/set-aside"
 GIVEN = ".snakemake/conjura-config.json"
 LOCK = ".snakemake/conjura.lock"
+MARKER = ".snakemake/conjura.running"
+CACHE = ".snakemake/cache"
 
 
 def table(study: str, name: str, extension: str = "csv") -> str:

@@ -1,7 +1,9 @@
 """Build a project again in a scratch folder, and compare the results."""
 
 import os
+import shutil
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,11 +12,11 @@ from typing import Any
 import yaml
 
 from conjura.core.errors import ConjuraError
-from conjura.core.files import write_file
+from conjura.core.files import as_write_error, write_file
 from conjura.core.hashes import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
-from conjura.pipeline.launch import snakemake_command
+from conjura.pipeline.launch import snakemake_arguments, snakemake_environment
 from conjura.provenance.compare import moved_cells
 from conjura.provenance.manifest import Manifest, read_manifest
 
@@ -43,7 +45,7 @@ def rebuild(audit: Audit, tolerance: float) -> Comparison:
 
 
 def _lay_out(scratch: Path, audit: Audit) -> Path:
-    """A project of links to this one's files, deep enough for paths that begin with `..`."""
+    """A project of copies of this one's files, deep enough for paths that begin with `..`."""
     files = [*audit.plan.own_files(), *audit.plan.data_files()]
     relative = {Path(os.path.normpath(file)) for file in files if not Path(file).is_absolute()}
     depth = max((path.parts.count("..") for path in relative), default=0)
@@ -51,13 +53,15 @@ def _lay_out(scratch: Path, audit: Audit) -> Path:
     folder.mkdir(parents=True)
     for path in filter(Path.is_file, relative):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).symlink_to(path.resolve())
+        with as_write_error(folder / path):
+            shutil.copyfile(path, folder / path)
     return folder
 
 
 def _run(folder: Path, targets: list[str], config: dict[str, Any]) -> None:
     write_file(folder / layout.CONFIG, yaml.safe_dump(config, sort_keys=False))
-    command, environment = snakemake_command(["--", *targets])
+    command = [sys.executable, "-m", "snakemake", *snakemake_arguments(["--", *targets])]
+    environment = os.environ | snakemake_environment(folder)
     if mirror := environment.get("CONJURA_MIRROR"):
         environment["CONJURA_MIRROR"] = str(Path(mirror).resolve())
     run = subprocess.run(command, cwd=folder, env=environment, capture_output=True)

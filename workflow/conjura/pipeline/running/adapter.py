@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from snakemake.dag import DAG
 from snakemake.logging import DefaultFormatter, logger
 from snakemake_interface_common.exceptions import WorkflowError
 from snakemake_interface_logger_plugins.common import LogEvent
@@ -21,6 +22,7 @@ from conjura.pipeline.running.terminal import Terminal
 
 _WRAPPED = re.compile(r'RuleException:\nWorkflowError in file .*?:\n(.*?)\n  File "', re.S)
 _NO_RULE = re.compile(r"MissingRuleException:\nNo rule to produce (.*?) \(if you use")
+_GONE = re.compile(r"--latency-wait:\s+(?!\s|results/)(.*?) \(missing locally")
 _INTERRUPTED = "Terminating processes on user request"
 _UP_TO_DATE = "Nothing to be done"
 # What Snakemake says of a failed job, beside the job's own message.
@@ -45,6 +47,14 @@ class Snakemake:
         self.is_deleting = any(word.startswith("--delete-a") for word in sys.argv)
         self.is_interrupted = False
         self._is_running = False
+        DAG.check_output_mtime = _accept_any_date
+
+    @property
+    def heeds_memory(self) -> bool:
+        """Whether what a job asks for is sent to a cluster, held to a budget, or shown."""
+        workflow = self._workflow
+        has_budget = any(name.startswith("mem") for name in workflow.resource_settings.resources)
+        return self.is_main and (self.is_dry_run or has_budget or not workflow.local_exec)
 
     def on_each_job(self, notice: Callable[[str], None]) -> None:
         """Call `notice` with each output that enters the graph, by way of an empty input."""
@@ -77,6 +87,8 @@ class Snakemake:
                 record.msg, record.is_of_job = f"Error: {wrapped[1]}", True
             elif unknown := _NO_RULE.match(str(record.msg)):
                 record.msg = f"Error: {no_target(unknown[1])}"
+            elif gone := _GONE.search(str(record.msg)):
+                record.msg = f"Error: {gone[1]} was removed during the run."
             self.is_interrupted |= str(record.msg).startswith(_INTERRUPTED)
             self._is_running |= getattr(record, "event", None) == LogEvent.WORKFLOW_STARTED
             return True
@@ -141,6 +153,10 @@ class Snakemake:
             for name, value in arguments.items()
             if value != []
         }
+
+
+async def _accept_any_date(*_: object) -> None:
+    """Snakemake would fail a job whose input is dated ahead. The audit goes by content."""
 
 
 def _is_trouble(record: logging.LogRecord) -> bool:

@@ -9,8 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from conjura.core.addresses import public_path
 from conjura.core.errors import ConjuraError, DataError, SettingsError
 from conjura.core.files import PARTIAL_SUFFIX, write_file
@@ -25,8 +23,10 @@ from conjura.pipeline.plan import Omissions
 from conjura.pipeline.running.adapter import Snakemake
 from conjura.pipeline.running.aside import set_aside, sweep
 from conjura.pipeline.running.builder import Builder
+from conjura.pipeline.running.lock import take_lock
 from conjura.pipeline.running.offline import unreachable_studies
 from conjura.pipeline.running.preflight import Preflight
+from conjura.pipeline.running.resources import model_memory
 from conjura.pipeline.running.terminal import Terminal, answers
 from conjura.pipeline.running.workers import Interruption, JobError, Workers
 from conjura.pipeline.step import Step
@@ -54,6 +54,7 @@ class Run:
         self._failures: dict[str, str] = {}
         self._logs: dict[str, str] = {}
         self._planned: set[str] = set()
+        self._data_at_start: dict[str, str | None] = {}
         self._workers, self._terminal = Workers(), Terminal()
         with _ending_on_error():
             self._given = snakemake.config_files, read_overrides(snakemake.config_entries)
@@ -61,11 +62,13 @@ class Run:
             snakemake.reword_log(self.plan.no_target)
             self._builder = Builder(self.plan, self._origin, self._workers)
             if snakemake.is_main and not snakemake.is_dry_run:
-                self._lock = _take_lock()
+                self._lock = take_lock()
                 snakemake.shorten_output(self._terminal, self._conclude)
                 if journal_entries():
                     self._builder.settle()
             self._audit = Audit(self.plan, read_manifest(), _NO_OMISSIONS)
+        self.model = model_memory(self.plan, self._workers, snakemake)
+        """The megabytes of a study's model."""
 
     def audit_jobs(self) -> None:
         """Have every rule so far redo an output with which the audit finds fault.
@@ -165,8 +168,16 @@ class Run:
             scratch.unlink()
         for path in sorted(self._planned):
             self._keep_edit(path)
+        self._data_at_start = {
+            path: self._audit.digest(path)
+            for name in self.plan.sources
+            if layout.CLEAN.format(study=name) in self._planned
+            for path in self.plan.data_files(name)
+        }
 
     def write_manifest(self, log: Any) -> None:
+        if self._overtaken():
+            raise self._snakemake.job_failure("Data changed during the run.")
         with self._logged(str(log), ["manifest"]):
             self._sweep()
             self._builder.settle(is_complete=True)
@@ -175,6 +186,9 @@ class Run:
         with _ending_on_error():
             if journal_entries():
                 self._builder.settle()
+        if self._overtaken():
+            self.fail()
+            sys.exit(1)
         self._terminal.end()
         self._conclude()
 
@@ -182,6 +196,7 @@ class Run:
         """Report on the studies that did finish, and end by naming those that did not."""
         self._terminal.end()
         with suppress(ConjuraError):  # a full disk must not hide the reasons below
+            self._failures |= self._overtaken()
             # An archive without its data could not make its results again, so they stay.
             may_tidy = not (self._snakemake.is_interrupted or self._audit.manifest.withheld)
             if layout.REPORT in self._planned and may_tidy:
@@ -192,6 +207,17 @@ class Run:
             self._snakemake.error(f"Failed: {name}: {message}")
         if self._snakemake.is_interrupted:
             self._snakemake.error(_INTERRUPTED)
+
+    def _overtaken(self) -> dict[str, str]:
+        """A message for each study whose data changed after this run had read them."""
+        edited = [p for p, sha in self._data_at_start.items() if self._audit.digest(p) != sha]
+        audit = Audit(self.plan, read_manifest()) if edited else self._audit
+        return {
+            name: f"{path} changed during the run. Run again."
+            for path in edited
+            for name in self.plan.sources
+            if path in self.plan.data_files(name) and audit.fault(layout.CLEAN.format(study=name))
+        }
 
     def _conclude(self, omissions: Omissions | None = None) -> None:
         """End a run that has a report with what the report says."""
@@ -324,26 +350,5 @@ class Run:
         write_file(log, "Done.\n")
 
 
-def memory(times_input: int) -> Callable[..., int]:
-    """A job's megabytes: the libraries, and a multiple of its inputs that doubles on each retry."""
-
-    def megabytes(_wildcards: object, input: Any, attempt: int) -> int:
-        return int((1000 + times_input * input.size_mb) * 2 ** (attempt - 1))
-
-    return megabytes
-
-
 def _any_name(paths: Iterable[str]) -> str:
     return "|".join(sorted({re.escape(Path(path).name) for path in paths})) or "(?!)"
-
-
-def _take_lock() -> FileLock:
-    """The system frees this lock when a run dies, which Snakemake's own lock would outlive."""
-    lock = FileLock(layout.LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise ConjuraError(
-            "Another run is at work in this folder. Run again when it ends."
-        ) from None
-    return lock

@@ -71,6 +71,9 @@ def attempt(function: str, arguments: dict[str, object]) -> Any:
         return resolve_name(function)(**arguments)
     except ConjuraError as error:
         raise JobError(str(error), traceback.format_exc()) from None
+    except MemoryError:
+        message = "Memory ran out. Give the job more, or use fewer rows, columns or levels."
+        raise JobError(message, traceback.format_exc()) from None
     except Exception as error:
         message = f"Conjura met a fault of its own ({error!r}). The job's log has the details."
         raise JobError(message, traceback.format_exc()) from None
