@@ -22,7 +22,7 @@ def describe(job: Job[Estimation]) -> Findings:
     return Findings(
         answer=answer,
         tables=tables,
-        charts=figures,
+        charts={name: figures[name] for name in settings.names("figure")},
         warnings=words.warnings(settings, numbers),
         trust=words.trust(settings, numbers),
         facts=words.facts(settings, numbers),
