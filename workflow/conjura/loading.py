@@ -10,7 +10,7 @@ from conjura.core.errors import DataError
 from conjura.core.stored import SavedFormat
 from conjura.imputation.chained import frozen
 from conjura.imputation.result.imputer import Imputer
-from conjura.regression.model import FORMAT as REGRESSION
+from conjura.regression.fitted import FORMAT as REGRESSION
 from conjura.regression.result.fit import Fit
 
 # A reader takes every version of its format up to this one, and finds which in `stored["version"]`.

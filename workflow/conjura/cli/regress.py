@@ -24,6 +24,7 @@ _NEEDS = {
     "tests": "--tests",
     "comparison": "--compare",
     "models": "--compare",
+    "groups": "a group term in the formula, such as (1 | school)",
 }
 
 
@@ -52,6 +53,7 @@ def regress(
 
     For example:
       conjura regress sales.csv "units ~ price + region"
+      conjura regress visits.csv "visits ~ age + (1 | clinic)" --family poisson
       conjura regress sales.csv "units ~ price" --predict plan.csv
       conjura regress sales.csv "units ~ price" --prior "coefficients: {sd: 10}"
       conjura regress sales.csv "units ~ price" --compare "units ~ bs(price, df=4)"
@@ -68,7 +70,7 @@ def regress(
         Add highest-density limits to the posterior.
     show
         The table to print, such as posterior, predictions, effects, differences, comparison,
-        checks or scores. By default the one that the other options ask for.
+        groups, checks or scores. By default the one that the other options ask for.
     save
         Also write the fit to this file, for conjura.load.
     """
@@ -76,12 +78,12 @@ def regress(
     settings = parse(RegressionStudy, given | own)
     refuse_overwriting(save, [*input_files(settings).values()])
     offered = settings.names("table")
-    asked = [name for name in _NEEDS if name in offered and name not in ("differences", "models")]
+    asked = [name for name in _NEEDS if name in offered and name not in ("differences", "models", "groups")]
     chosen = choose_table(show, asked or ["posterior"], offered, _NEEDS)
 
     from conjura.data.read import read_with_cells
+    from conjura.regression.fitted import FORMAT
     from conjura.regression.fitting import RegressionAnalysis, beside
-    from conjura.regression.model import FORMAT
 
     inputs = read_inputs(settings, reading)
     analysis = RegressionAnalysis(settings, inputs["data"], inputs.get("predict"))

@@ -1,7 +1,7 @@
-"""How well a model accounts for its rows, and which of several does so best."""
+"""Which of several models accounts best for the same rows."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,87 +9,44 @@ import pandas as pd
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.design.transforms import as_numbers
-from conjura.regression.gaussian.loo import LeftOut
-from conjura.regression.model import LinearModel
-from conjura.regression.priors import Ridge, Zellner
+from conjura.regression.fitted import FittedModel, total_and_error
 from conjura.regression.rows import Rows
 
 
-def r_squared(model: LinearModel, count: int, generator: np.random.Generator) -> Floats:
-    """Draws of var(Xβ) / (var(Xβ) + σ²), the Bayesian R² of Gelman and others (2019).
-
-    With weights, the variance is weighted, and σ² is that of a row of average weight.
-    """
-    statistics, (beta, sigma) = model.statistics, model.posterior.draw(count, generator)
-    if model.design.has_intercept:
-        squares = np.square(beta[:, 1:] @ statistics.r[1:-1, 1:-1].T).sum(axis=1)
-    else:
-        uncentred = np.square(beta @ statistics.r[:-1, :-1].T).sum(axis=1)
-        squares = np.maximum(
-            uncentred - (beta @ statistics.totals[:-1]) ** 2 / statistics.weight, 0
+def _require_one_measure(fits: Sequence[FittedModel]) -> None:
+    if len({fit.is_discrete for fit in fits}) > 1:
+        families = {fit.is_discrete: fit.family for fit in fits}
+        raise ModelError(
+            f"A {families[True]} model gives probabilities and a {families[False]} one gives "
+            "densities, which cannot be compared. Compare models of one kind, or their checks."
         )
-    if model.absorbed:
-        squares += (
-            model.absorbed.squares[-1]
-            - np.square(statistics.r[model.design.has_intercept :, -1]).sum()
-        )
-    explained = squares / max(model.rows - 1, 1)
-    total = explained + sigma**2
-    share: Floats = np.divide(explained, total, out=np.ones(count), where=total > 0)
-    return share
 
 
-def total_and_error(by_row: Floats) -> tuple[float, float]:
-    """A sum over rows, and its standard error."""
-    spread = float(by_row.std(ddof=1)) if len(by_row) > 1 else math.nan
-    return float(by_row.sum()), math.sqrt(len(by_row)) * spread
-
-
-def log_evidence(model: LinearModel) -> float:
-    _require_likelihood(model)
-    return model.iid.log_evidence()
-
-
-def _require_likelihood(model: LinearModel) -> None:
-    # Under an improper prior, that is the first thing to say.
-    if (model.errors.sandwich and not model.errors.reason) or model.absorbed:
-        cause = "absorbed effects have no prior"
-        if not model.absorbed:
-            cause = f"errors that are {model.errors.name} state no likelihood for the rows"
-        raise ModelError(f"There is no evidence here, as {cause}. Compare by leave-one-out.")
-
-
-def log_bayes_factor(first: LinearModel, second: LinearModel) -> float:
-    """log p(y | first) - log p(y | second)."""
+def log_bayes_factor(one: FittedModel, other: FittedModel) -> float:
+    """log p(y | one) - log p(y | other)."""
+    _require_one_measure([one, other])
+    first, second = one.model, other.model
     name = first.design.response.name
     is_same = (
         name == second.design.response.name
-        and first.statistics.rows == second.statistics.rows
+        and first.rows == second.rows
         and math.isclose(
             first.response_total,
             second.response_total,
-            abs_tol=1e-10 * first.statistics.rows * max(map(abs, first.extent[name])),
+            abs_tol=1e-10 * first.rows * max(map(abs, first.extent[name])),
         )
     )
     if not is_same:
         raise ModelError("A Bayes factor needs the same response, on one scale, in the same rows.")
-    _require_likelihood(first)
-    _require_likelihood(second)
-    # These priors are built for comparison: what they leave improper is shared, and cancels.
-    is_shared = (
-        all(isinstance(model.prior.coefficients, Zellner | Ridge) for model in (first, second))
-        and first.iid.improper_parts() == second.iid.improper_parts()
-        and first.prior.sigma == second.prior.sigma
-    )
-    if is_shared:
-        return first.iid.log_marginal - second.iid.log_marginal
-    return first.iid.log_evidence() - second.iid.log_evidence()
+    return one.log_bayes_factor(other)
 
 
-def rank(candidates: Mapping[str, tuple[LinearModel, Rows, LeftOut]]) -> pd.DataFrame:
+def rank(candidates: Mapping[str, FittedModel]) -> pd.DataFrame:
     """Models by their leave-one-out score, best first. What does not exist is NaN."""
-    all_rows = [rows for _, rows, _ in candidates.values()]
-    is_one_scale = len({rows.design.response.name for rows in all_rows}) == 1
+    fits = list(candidates.values())
+    _require_one_measure(fits)
+    all_rows = [fit.own_rows for fit in fits]
+    is_one_scale = fits[0].is_discrete or len({rows.design.response.name for rows in all_rows}) == 1
     observed = [rows.y if is_one_scale else _own_scale(rows) for rows in all_rows]
     if not all(
         len(y) == len(observed[0]) and np.allclose(y, observed[0], 1e-12, 0) for y in observed
@@ -100,25 +57,24 @@ def rank(candidates: Mapping[str, tuple[LinearModel, Rows, LeftOut]]) -> pd.Data
         )
     scores = np.array(
         [
-            left_out.log_density + (0 if is_one_scale else _log_jacobian(rows))
-            for _, rows, left_out in candidates.values()
+            fit.left_out.log_density + (0 if is_one_scale else _log_jacobian(fit.own_rows))
+            for fit in fits
         ]
     )
     scores = scores[:, ~np.isnan(scores).any(axis=0)]
     if not scores.size:
         raise ModelError("No row can be predicted from the others by every model.")
     best = int(scores.sum(axis=1).argmax())
-    models = [model for model, _, _ in candidates.values()]
     table = pd.DataFrame(
         [
             [
                 *total_and_error(score),
                 *total_and_error(score - scores[best]),
-                or_blank(log_evidence, model),
-                or_blank(log_bayes_factor, model, models[best]),
+                or_blank(fit.log_evidence),
+                or_blank(log_bayes_factor, fit, fits[best]),
                 len(score),
             ]
-            for model, score in zip(models, scores, strict=True)
+            for fit, score in zip(fits, scores, strict=True)
         ],
         pd.Index(list(candidates), name="model"),
         ["elpd", "se", "elpd_diff", "diff_se", "log_evidence", "log_bayes_factor", "rows"],
@@ -126,10 +82,10 @@ def rank(candidates: Mapping[str, tuple[LinearModel, Rows, LeftOut]]) -> pd.Data
     return table.sort_values("elpd", ascending=False, kind="stable")
 
 
-def or_blank(measure: Callable[..., float], *models: LinearModel) -> float:
+def or_blank(measure: Callable[..., float], *fits: FittedModel) -> float:
     """The evidence or Bayes factor, or NaN where there is none."""
     try:
-        return measure(*models)
+        return measure(*fits)
     except ModelError:
         return math.nan
 

@@ -14,10 +14,11 @@ from conjura.design.syntax import Logarithm, columns_of, spelling
 from conjura.regression import comparison, contrasts
 from conjura.regression.diagnostics.verdict import Verdict, faults, verdict_table
 from conjura.regression.effects import Averages
-from conjura.regression.fitted import LinearFit, fit_linear, rows_used
+from conjura.regression.engines import fit_model
+from conjura.regression.fitted import FORMAT, FittedModel, rows_used
 from conjura.regression.gaussian.prior import columns_by_name
-from conjura.regression.model import FORMAT
-from conjura.regression.ols import least_squares
+from conjura.regression.ols import least_squares, maximum_likelihood
+from conjura.regression.posterior import ratio_table
 from conjura.regression.priors import Prior
 from conjura.regression.rows import drop_blanks
 from conjura.regression.sample import option_columns, read_model_formula
@@ -32,10 +33,9 @@ def baseline(job: Job[RegressionStudy]) -> Numbers:
     formula, options, weights = next(iter(analysis.candidates.values()))
     # Only the rows are wanted, so no time goes on the errors.
     unclustered = {"errors": "iid"} if not options.is_survey else {}
-    rows = fit_linear(
-        formula, analysis.table, options.model_copy(update=unclustered), weights
-    ).own_rows
-    return {"ols": least_squares(rows, settings.level)}
+    fit = fit_model(formula, analysis.table, options.model_copy(update=unclustered), weights)
+    estimate = maximum_likelihood if fit.is_discrete else least_squares
+    return {"ols": estimate(fit.own_rows, settings.level)}
 
 
 def fit(job: Job[RegressionStudy]) -> Numbers:
@@ -93,12 +93,12 @@ class RegressionAnalysis:
         return {name: own(one) for name, one in self.settings.models().items()}
 
     @cached_property
-    def fit(self) -> LinearFit:
+    def fit(self) -> FittedModel:
         """The study's own model."""
         return self._fit(next(iter(self.candidates.values())))
 
     @cached_property
-    def fits(self) -> dict[str, LinearFit]:
+    def fits(self) -> dict[str, FittedModel]:
         (first, _), *others = self.candidates.items()
         fits = {first: self.fit}
         for name, candidate in others:
@@ -106,8 +106,9 @@ class RegressionAnalysis:
                 fits[name] = self._fit(candidate)
         return fits
 
-    def _fit(self, candidate: Candidate) -> LinearFit:
-        return fit_linear(candidate.formula, self.table, candidate.options, candidate.weights)
+    def _fit(self, candidate: Candidate) -> FittedModel:
+        formula, options, weights = candidate
+        return fit_model(formula, self.table, options, weights, seed=self.settings.seed)
 
     def _own_part(self, prior: Prior, formula: str) -> Prior:
         """A prior that several formulas share, without the terms that only the others have."""
@@ -124,7 +125,23 @@ class RegressionAnalysis:
         return prior.model_copy(update={"coefficients": kept})
 
     def posterior(self, *, hdi: bool = True) -> pd.DataFrame:
-        return self.fit.model.posterior.summary(self.settings.level, hdi=hdi).reset_index()
+        """With a log or logit link, each coefficient's ratio stands beside it."""
+        posterior, level = self.fit.model.posterior, self.settings.level
+        table = posterior.summary(level, hdi=hdi)
+        if self.fit.ratio and self.fit.family not in ("gaussian", "student_t"):
+            names = ["ratio", "ratio_lower", "ratio_upper"]
+            table = table.join(ratio_table(posterior, level).set_axis(names, axis=1))
+        return table.reset_index()
+
+    def groups(self) -> pd.DataFrame:
+        tables = {}
+        for term in self.fit.model.design.group_terms:
+            table = self.fit.groups(term.name, self.settings.level)
+            table = table.rename_axis(["level", "term"][: table.index.nlevels]).reset_index()
+            if "term" not in table:
+                table.insert(1, "term", term.effects.terms[0])
+            tables[term.name] = table.astype({"level": str})
+        return pd.concat(tables, names=["group", None]).reset_index("group").reset_index(drop=True)
 
     def contrasts(self) -> pd.DataFrame:
         model, level = self.fit.model, self.settings.level
@@ -155,7 +172,7 @@ class RegressionAnalysis:
     def tests(self) -> pd.DataFrame:
         model = self.fit.model
         sets = [[term] for term in self.settings.tests]
-        return contrasts.joint_tests(model.posterior, model.design.groups, sets).reset_index()
+        return contrasts.joint_tests(model.posterior, self.fit.term_columns, sets).reset_index()
 
     def predictions(self) -> pd.DataFrame:
         """A row for each row to predict, without its own columns."""
@@ -167,7 +184,7 @@ class RegressionAnalysis:
 
     def comparison(self) -> pd.DataFrame:
         """The models ranked, each with the checks that it fails."""
-        ranked = comparison.rank({name: fit.candidate for name, fit in self.fits.items()})
+        ranked = comparison.rank(self.fits)
         each = (self.fits[name].verdicts(self.settings.level) for name in ranked.index)
         failed = [", ".join(one.check for one in its if not one.passed) or "none" for its in each]
         return ranked.assign(failed_checks=failed).reset_index()
@@ -197,7 +214,7 @@ class RegressionAnalysis:
             loo = fit.loo_scores(level)
             rows += [("loo_elpd", loo["elpd"], loo["se"]), ("loo_rmse", loo["rmse"], math.nan)]
             rows += [("loo_coverage", loo["coverage"], math.nan)]
-        if not math.isnan(evidence := comparison.or_blank(comparison.log_evidence, fit.model)):
+        if not math.isnan(evidence := comparison.or_blank(fit.log_evidence)):
             rows += [("log_evidence", evidence, math.nan)]
         return pd.DataFrame(rows, columns=["score", "value", "se"])
 
@@ -217,12 +234,7 @@ class RegressionAnalysis:
                 f"Predictions are of {response.name}. For {response.columns[0]} itself, set "
                 "original_scale (on the command line, --original-scale)."
             )
-        if fit.has_left_out and (skipped := int((~fit.left_out.is_predicted).sum())):
-            notes.append(
-                f"Leave-one-out skips {skipped:,} {'row' if skipped == 1 else 'rows'} that the "
-                "others cannot predict, such as the only row of a level."
-            )
-        return notes
+        return notes + fit.loo_notes()
 
     def used(self) -> list[str]:
         """The columns that the data, and not the settings, brought into the models."""

@@ -9,8 +9,9 @@ from conjura.core.errors import ConjuraWarning, SettingsError
 from conjura.core.settings import parse
 from conjura.regression import comparison
 from conjura.regression.diagnostics.prior_checks import only_the_prior
-from conjura.regression.fitted import fit_linear
-from conjura.regression.options import Errors, Missing, RegressionOptions
+from conjura.regression.engines import fit_model
+from conjura.regression.linear.fit import LinearFit
+from conjura.regression.options import Errors, FamilyName, Missing, RegressionOptions
 from conjura.regression.priors import PriorLike, Ridge, as_prior
 from conjura.regression.result.fit import Fit, require_fit
 from conjura.regression.rows import Weights
@@ -22,6 +23,11 @@ def regress(
     prior: PriorLike = None,
     weights: Weights = None,
     *,
+    family: FamilyName | None = None,
+    trials: str | None = None,
+    exposure: str | None = None,
+    df: float | None = None,
+    spread: str | None = None,
     missing: Missing = "error",
     errors: Errors = "auto",
     time: str | None = None,
@@ -29,19 +35,35 @@ def regress(
     strata: str | None = None,
     sampling_weights: str | None = None,
     absorb: str | Sequence[str] | None = None,
+    seed: int = 0,
 ) -> Fit:
     """Fit a Bayesian regression.
 
     Parameters
     ----------
     formula : str
-        The model, such as `"log(units) ~ price + region"`.
+        The model, such as `"log(units) ~ price + region"`. It may hold `offset(z)`, and group
+        terms in lme4's notation: `(1 + x | g)`, `(x || g)` or `(1 | a/b)`.
     table : DataFrame
         The rows. Columns that the formula does not name are searched for groups and dates.
     prior : Prior, mapping or str, optional
-        By default the reference prior, p(β, σ) ∝ 1/σ.
+        By default p(β, σ) ∝ 1/σ for a Gaussian linear model, and otherwise a weak prior that
+        has no units.
     weights : str or array, optional
         A column, an expression or a number for each row, whose noise variance is σ² / weight.
+        In a discrete family, a row counts as that many rows.
+    family : str, optional
+        `gaussian`, `student_t`, `binomial`, `poisson`, `negative_binomial`, `gamma` or `ordinal`.
+        By default a response of two values is binomial, an ordered category is ordinal, and
+        any other numbers are Gaussian.
+    trials : str, optional
+        The column of how many trials each row's successes came from.
+    exposure : str, optional
+        The column of the time or the number at risk behind each count.
+    df : float, optional
+        The degrees of freedom of `student_t`; learned unless given.
+    spread : str, optional
+        The right side of a formula for log σ, such as `"x + g"`.
     missing : {"error", "drop"}
         What to do about rows with a blank in a column that is used.
     errors : {"auto", "iid", "robust", "serial"}
@@ -58,6 +80,9 @@ def regress(
         The column, or an expression, of how many people each row of a survey stands for.
     absorb : str or list of str, optional
         Categories whose effects are fitted and not shown, such as a panel's units and years.
+    seed : int
+        Of the draws, where the posterior has no closed form. Another seed changes the summary
+        only within the error that `Fit.method` states.
 
     Returns
     -------
@@ -74,6 +99,11 @@ def regress(
     """
     given = {
         "prior": as_prior(prior),
+        "family": family,
+        "trials": trials,
+        "exposure": exposure,
+        "df": df,
+        "spread": spread,
         "missing": missing,
         "errors": errors,
         "time": time,
@@ -82,17 +112,19 @@ def regress(
         "sampling_weights": sampling_weights,
         "absorb": absorb,
     }
-    fitted = fit_linear(formula, table, parse(RegressionOptions, given), weights)
-    iid = fitted.model.iid
-    if not isinstance(iid.prior.coefficients, Ridge) and iid.svd.unidentified.any():
-        warnings.warn(only_the_prior(iid), ConjuraWarning, stacklevel=2)
+    fitted = fit_model(formula, table, parse(RegressionOptions, given), weights, seed=seed)
+    if isinstance(fitted, LinearFit):
+        iid = fitted.model.iid
+        if not isinstance(iid.prior.coefficients, Ridge) and iid.svd.unidentified.any():
+            warnings.warn(only_the_prior(iid), ConjuraWarning, stacklevel=2)
     return Fit(fitted)
 
 
 def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> pd.DataFrame:
     """Rank fits to the same rows by leave-one-out, best first.
 
-    Responses on different scales, such as y and log(y), are all scored on the scale of y.
+    Responses on different scales, such as y and log(y), are all scored on the scale of y. A model
+    of probabilities, such as a Poisson, is never compared with one of densities.
 
     Parameters
     ----------
@@ -122,4 +154,4 @@ def compare(fits: Mapping[str, Fit] | Sequence[Fit]) -> pd.DataFrame:
         }
     if not fits:
         raise SettingsError("There are no fits to compare.")
-    return comparison.rank({name: require_fit(fit).fitted.candidate for name, fit in fits.items()})
+    return comparison.rank({name: require_fit(fit).fitted for name, fit in fits.items()})

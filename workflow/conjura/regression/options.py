@@ -4,11 +4,23 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from conjura.core.settings import StrictModel
+from conjura.core.errors import ConjuraError
+from conjura.core.settings import StrictModel, as_invalid
+from conjura.design.syntax import check_right_side
 from conjura.regression.priors import Prior
 
 Errors = Literal["auto", "iid", "robust", "serial"]
 Missing = Literal["error", "drop"]
+FamilyName = Literal[
+    "gaussian", "student_t", "binomial", "poisson", "negative_binomial", "gamma", "ordinal"
+]
+
+_FAMILIES_OF: dict[str, tuple[FamilyName | None, ...]] = {
+    "trials": ("binomial", None),
+    "exposure": ("poisson", "negative_binomial"),
+    "df": ("student_t",),
+    "spread": ("gaussian", "student_t", None),
+}
 
 
 def _listed(given: object) -> object:
@@ -22,7 +34,18 @@ class RegressionOptions(StrictModel):
     """All that a regression takes beside its formula, its table and its weights."""
 
     prior: Prior = Field(default_factory=Prior)
-    """By default the reference prior, which has no units."""
+    """By default one that has no units: for a Gaussian linear model, the reference prior."""
+    family: FamilyName | None = None
+    """The response's distribution. By default two values are `binomial`, ordered levels
+    `ordinal`, and any other numbers `gaussian`."""
+    trials: str | None = None
+    """The column of how many trials each row's successes came from."""
+    exposure: str | None = None
+    """The column of the time or the number at risk behind each count."""
+    df: Annotated[float, Field(gt=0)] | None = None
+    """The degrees of freedom of `student_t`; learned unless given."""
+    spread: str | None = None
+    """The right side of a formula for log sigma, such as `x + g`."""
     missing: Missing = "error"
     """What to do about rows with a blank in a column that is used."""
     errors: Errors = "auto"
@@ -38,6 +61,19 @@ class RegressionOptions(StrictModel):
     """The column, or an expression, of how many people each row of a survey stands for."""
     absorb: Columns = []
     """Categories whose effects are fitted and not shown, such as a panel's units and years."""
+
+    @model_validator(mode="after")
+    def _suit_the_family(self) -> Self:
+        for key, families in _FAMILIES_OF.items():
+            if getattr(self, key) is not None and self.family not in families:
+                named = " or ".join(filter(None, families))
+                raise ValueError(f"{key} needs the family {named}.")
+        if self.trials and self.spread:
+            raise ValueError("trials and spread belong to different families. Leave one out.")
+        if self.spread is not None:
+            with as_invalid(ConjuraError):
+                check_right_side(self.spread)
+        return self
 
     @model_validator(mode="after")
     def _errors_agree(self) -> Self:
@@ -78,7 +114,8 @@ class RegressionOptions(StrictModel):
         return self.errors == "iid" or not (is_stated or self.chooses_errors)
 
     def named_columns(self) -> dict[str, list[str]]:
-        """The columns that each option names, but for the weights, which may be expressions."""
+        """The columns that each option names, but for those that may be expressions."""
         single = {"time": self.time, "strata": self.strata}
         named = {key: [name] for key, name in single.items() if name}
+        named["spread"] = list(check_right_side(self.spread).columns) if self.spread else []
         return named | {"cluster": self.cluster, "absorb": self.absorb}

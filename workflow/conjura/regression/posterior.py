@@ -124,6 +124,16 @@ def summarise(marginals: Marginal, level: float, *, hdi: bool = False) -> Floats
     return np.column_stack(columns)
 
 
+def ratio_table(posterior: Posterior, level: float) -> pd.DataFrame:
+    """The median and limits of the exponential of each coefficient."""
+    tail = (1 - require_level(level)) / 2
+    with np.errstate(over="ignore"):
+        values = np.exp(posterior.coefficients().quantile([[0.5], [tail], [1 - tail]]))
+    return pd.DataFrame(
+        values.T, pd.Index(posterior.terms, name="term"), ["ratio", "lower", "upper"]
+    )
+
+
 @dataclass(frozen=True)
 class SampledPosterior(Posterior):
     """A posterior known by its draws, from a Markov chain or an importance sampler."""

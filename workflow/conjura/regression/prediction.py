@@ -62,6 +62,11 @@ class Predictor:
         """The columns that a row needs to be predicted, but for those of its weight."""
         return self.design.columns
 
+    @property
+    def outputs(self) -> list[str]:
+        """The columns of a prediction."""
+        return COLUMNS
+
     def weights_for(self, given: Weights) -> Weights:
         return weights_for(self.weights, given)
 
@@ -91,14 +96,20 @@ class Predictor:
             usable, weights = (
                 drop_blanks(new, needed, weights) if complete.any() else (new[:0], None)
             )
-        found = np.empty((len(usable), len(COLUMNS)))
         with threads_for(len(new), len(self.design.terms) + 1):
-            for part, block in self.blocks(usable, weights):
-                found[part] = self._predict(block, tail, logarithm).T
+            found = self._predict_rows(usable, weights, tail, logarithm)
         if not complete.all():
-            found, some = np.full((len(new), len(COLUMNS)), np.nan), found
+            found, some = np.full((len(new), found.shape[1]), np.nan), found
             found[complete] = some
-        return pd.DataFrame(found, new.index, COLUMNS, copy=False)
+        return pd.DataFrame(found, new.index, self.outputs, copy=False)
+
+    def _predict_rows(
+        self, new: pd.DataFrame, weights: Weights, tail: float, log: Logarithm | None
+    ) -> Floats:
+        found = np.empty((len(new), len(COLUMNS)))
+        for part, block in self.blocks(new, weights):
+            found[part] = self._predict(block, tail, log).T
+        return found
 
     def _logarithm(self) -> Logarithm:
         if logarithm := Logarithm.of(self.design.response):
@@ -116,7 +127,7 @@ class Predictor:
             return np.vstack([line.mean() + block.offset, quantiles, mean_limits])
         lift = self.smearing(block, log.rate)
         centre = self.posterior.exponential_mean(block.x, log.rate) + block.offset
-        return _undo(log, np.vstack([centre + lift, quantiles, mean_limits + lift]))
+        return undo(log, np.vstack([centre + lift, quantiles, mean_limits + lift]))
 
     def line(self, block: Block) -> Marginals:
         """The distribution of each row's mean, less its offset."""
@@ -152,7 +163,7 @@ class Predictor:
                 for part, block in self.blocks(table, named):
                     means, slopes = block.x @ beta + block.offset, np.ones(1)
                     if log:
-                        means = _undo(log, means + self.smearing(block, log.rate))
+                        means = undo(log, means + self.smearing(block, log.rate))
                         slopes = log.rate * (means + log.shift)
                     values[place] += multipliers[part] @ means
                     gradients[place] += (multipliers[part] * slopes) @ block.x
@@ -171,6 +182,6 @@ def weights_for(own: str | bool, given: Weights) -> Weights:
     return own if given is None and isinstance(own, str) else given
 
 
-def _undo(log: Logarithm, u: Floats) -> Floats:
+def undo(log: Logarithm, u: Floats) -> Floats:
     with np.errstate(over="ignore"):
         return np.exp(log.rate * u) - log.shift

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from conjura.core.errors import suggest
+from conjura.core.errors import SettingsError, suggest
 from conjura.core.settings import StrictModel, parse
 
 
@@ -47,9 +47,6 @@ class NormalPrior(StrictModel):
             return self.mean, self.sd or math.nan
         low, high = self.between
         return (low + high) / 2, (high - low) / 2 / NormalDist().inv_cdf((1 + self.level) / 2)
-
-
-Normal = NormalPrior
 
 
 class JointNormal(StrictModel):
@@ -256,6 +253,13 @@ class Prior(StrictModel, metaclass=_Explained):
         sigma = {"family": "inverse_gamma_variance", "shape": shape, "scale": scale}
         given = {"coefficients": {"mean": mean, "sd": sd}, "sigma": sigma, "scaled": True}
         return parse(cls, given, "prior")
+
+
+def refuse_idle_keys(given: Prior, **is_used: bool) -> None:
+    """A prior on a parameter that the model does not have would be ignored, so it is an error."""
+    for key in ("sigma", "shape", "cutpoints", "spread", "group_sd"):
+        if getattr(given, key) != Prior.model_fields[key].default and not is_used.get(key):
+            raise SettingsError(f"prior.{key}: this model has no such parameter. Leave it out.")
 
 
 PriorLike = Prior | Mapping[str, Any] | str | None

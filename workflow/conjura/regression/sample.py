@@ -1,6 +1,6 @@
 """From the table that was given to the rows that a model uses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -47,6 +47,8 @@ def option_columns(table: pd.DataFrame, options: RegressionOptions, weights: Wei
     named = options.named_columns() | {
         "weights": weight_columns(weights, table),
         "sampling_weights": weight_columns(options.sampling_weights, table),
+        "trials": weight_columns(options.trials, table),
+        "exposure": weight_columns(options.exposure, table),
     }
     for key, names in named.items():
         with about(key * (key != "weights")):
@@ -55,11 +57,18 @@ def option_columns(table: pd.DataFrame, options: RegressionOptions, weights: Wei
 
 
 def read_model_formula(
-    formula: str, table: pd.DataFrame, options: RegressionOptions, weights: Weights
+    formula: str,
+    table: pd.DataFrame,
+    options: RegressionOptions,
+    weights: Weights,
+    also_spare: Collection[str] = (),
 ) -> ParsedFormula:
-    """`.` stands for no column that an option names, but for the time."""
+    """`.` stands for no column that an option names, but for the time and the spread's."""
     require_columns(table, ())
-    spare = {*option_columns(table, options, weights)}
+    spare = {
+        *option_columns(table, options.model_copy(update={"spread": None}), weights),
+        *also_spare,
+    }
     if options.time and table[options.time].dtype.kind in "iuf":
         spare.discard(options.time)
     return read_formula(formula, table, spare, extended=True)

@@ -3,13 +3,20 @@
 from collections.abc import Callable, Collection
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from conjura.core.errors import ConjuraError, listing
 from conjura.core.settings import StrictModel, as_invalid, parse
 from conjura.data.settings import Source
-from conjura.design.syntax import Logarithm, check_formula, formula_columns, weight_factor
-from conjura.regression.options import Columns, Errors, RegressionOptions
+from conjura.design.syntax import (
+    Logarithm,
+    check_formula,
+    check_right_side,
+    columns_of,
+    formula_columns,
+    weight_factor,
+)
+from conjura.regression.options import Columns, Errors, FamilyName, RegressionOptions
 from conjura.regression.priors import NormalPrior, Prior, Ridge, Zellner
 from conjura.study.outputs import Output, figures, files, tables
 from conjura.study.settings import Study
@@ -30,6 +37,7 @@ Figure = Literal[
     "predictive",
     "residuals",
     "calibration",
+    "groups",
 ]
 
 
@@ -66,6 +74,12 @@ class Alternative(StrictModel):
     """Its prior."""
     weights: Weights | Literal[False] | None = None
     """Its weights; `false` for none."""
+    family: FamilyName | None = None
+    """Its family. The study's `df` and `spread` then do not carry over."""
+    df: PositiveFloat | None = None
+    """Its degrees of freedom, for `student_t`."""
+    spread: str | None = None
+    """Its formula for log sigma."""
     errors: Errors | None = None
     """Its errors. They replace the study's `cluster` too."""
     cluster: Columns | None = None
@@ -107,9 +121,9 @@ class RegressionStudy(RegressionOptions, Study):
     tests: Columns = []
     """Terms to test, each with all its levels together."""
     compare: dict[str, Alternative] = {}
-    """Other models by name, each with another formula, prior, weights or errors."""
+    """Other models by name, each with another formula, family, prior, weights or errors."""
     baseline: bool = True
-    """Show statsmodels' least squares beside the posterior."""
+    """Show statsmodels' estimates beside the posterior, unless a family or groups are stated."""
     drawn: list[Figure] | None = Field(default=None, alias="figures")
     """The figures to draw; by default those that suit the other settings."""
 
@@ -130,7 +144,8 @@ class RegressionStudy(RegressionOptions, Study):
                 raise ValueError(f"the figure {figure!r} needs {need}.")
         if isinstance(self.predict, list) and not syntax.has_dot:
             needed = [name for name in syntax.columns if name not in syntax.response.columns]
-            needed += self.absorb
+            grouping = columns_of(one for group in syntax.groups for one in group.grouping)
+            needed = [name for name in needed if name not in grouping] + self.absorb
             for place, row in enumerate(self.predict):
                 if absent := [name for name in needed if name not in row]:
                     raise ValueError(
@@ -143,6 +158,17 @@ class RegressionStudy(RegressionOptions, Study):
     def main_formula(self) -> str:
         return self.formula if isinstance(self.formula, str) else self.formula[0]
 
+    @property
+    def has_groups(self) -> bool:
+        return bool(check_formula(self.main_formula).groups)
+
+    @property
+    def may_be_linear(self) -> bool:
+        """Without a stated family, only the response can tell."""
+        return self.family in (None, "gaussian") and not (
+            self.trials or self.spread or self.has_groups
+        )
+
     def models(self) -> dict[str, Candidate]:
         """Every model in full, the study's own first."""
         own = Candidate(self.main_formula, self.regression_options(), self.weights)
@@ -154,6 +180,7 @@ class RegressionStudy(RegressionOptions, Study):
             weights = own.weights if other.weights is None else other.weights or None
             changes = {key: value for key, value in other if value is not None}
             changes = {key: changes[key] for key in changes.keys() & RegressionOptions.model_fields}
+            changes = {"df": None, "spread": None} | changes if other.family else changes
             if changes.keys() & {"errors", "cluster"}:
                 time = self.time if other.errors in ("auto", "serial") else None
                 changes = {"errors": "auto", "cluster": [], "time": time} | changes
@@ -187,12 +214,17 @@ class RegressionStudy(RegressionOptions, Study):
             ),
             "predictive": (self.predict is not None, "rows to predict"),
             **dict.fromkeys(along, (has_predictor, "a predictor")),
+            "groups": (self.has_groups, "a group term, such as (1 | school)"),
         }
+        if not self.may_be_linear:
+            linear: list[Figure] = ["assumption", "prior_predictive"]
+            needs |= dict.fromkeys(linear, (False, "a Gaussian linear model"))
         return {figure: need for figure, (is_met, need) in needs.items() if not is_met}
 
     def outputs(self) -> list[Output]:
         return [
             *tables("posterior", holds_rows=False),
+            *tables("groups", holds_rows=True, when=self.has_groups),
             *tables("contrasts", holds_rows=False, when=self.contrasts),
             *tables("effects", holds_rows=False, when=self.effects),
             *tables("means", "differences", holds_rows=False, when=self.means),
@@ -202,15 +234,15 @@ class RegressionStudy(RegressionOptions, Study):
                 holds_rows="predict" in self.sources(),
                 when=self.predict is not None,
             ),
-            *tables("ols", holds_rows=False, when=self.baseline),
+            *tables("ols", holds_rows=False, when=self.has_baseline()),
             *tables("comparison", "models", holds_rows=False, when=len(self.models()) > 1),
             *tables("checks", "scores", holds_rows=False),
             *figures(*self._figures()),
-            *files("fit.json", holds_rows=bool(self.absorb)),
+            *files("fit.json", holds_rows=bool(self.absorb) or self.has_groups),
         ]
 
     def _figures(self) -> list[str]:
-        usual: list[Figure] = ["coefficients", "effects", "predictive", "prior_posterior"]
+        usual: list[Figure] = ["coefficients", "effects", "groups", "predictive", "prior_posterior"]
         usual += ["prior_predictive", "residuals", "calibration"]
         chosen = usual if self.drawn is None else dict.fromkeys(self.drawn)
         unmet = self._unmet_needs()
@@ -226,10 +258,13 @@ class RegressionStudy(RegressionOptions, Study):
         own = (name for formula in formulas for name in formula_columns(formula))
         named = {"formula": list(dict.fromkeys(own)), "weights": weighed(self.weights, present)}
         named |= self.named_columns() | {"effects": self.effects, "means": self.means}
-        named["sampling_weights"] = weighed(self.sampling_weights, present)
+        for key in ("sampling_weights", "trials", "exposure"):
+            named[key] = weighed(getattr(self, key), present)
         for name, other in self.compare.items():
             named[f"compare.{name}.cluster"] = other.cluster or []
             named[f"compare.{name}.absorb"] = other.absorb or []
+            if other.spread:
+                named[f"compare.{name}.spread"] = list(check_right_side(other.spread).columns)
             if other.formula:
                 named[f"compare.{name}.formula"] = formula_columns(other.formula)
             named[f"compare.{name}.weights"] = weighed(other.weights or None, present)
@@ -244,4 +279,4 @@ class RegressionStudy(RegressionOptions, Study):
         return [key for key in self.sources() if key == "predict"]
 
     def has_baseline(self) -> bool:
-        return self.baseline
+        return self.baseline and self.may_be_linear

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
-from conjura.display.chart import Chart
+from conjura.core.errors import ModelError
 from conjura.regression import words
-from conjura.regression.charts.fit import FitCharts
-from conjura.regression.charts.posterior import predictive_chart
-from conjura.regression.fitted import LinearFit
+from conjura.regression.charts.engines import charts_of
+from conjura.regression.engines import restore
+from conjura.regression.fitted import FittedModel
 from conjura.regression.fitting import RegressionAnalysis, beside
 from conjura.regression.settings import RegressionStudy
 from conjura.study.findings import Findings
@@ -20,10 +20,10 @@ from conjura.study.job import Job
 def describe(job: Job[RegressionStudy]) -> Findings:
     settings, numbers = job.settings, job.numbers
     analysis = RegressionAnalysis(settings, job.data, job.inputs.get("predict"))
-    fit = LinearFit.from_stored(json.loads(numbers["fit"])).rejoined(analysis.table)
+    fit = restore(json.loads(numbers["fit"])).rejoined(analysis.table)
     frames, new = numbers["tables"] | job.baseline, analysis.new
     estimates = None
-    if "ols" in frames and frames["ols"]["estimate"].notna().all():
+    if "ols" in frames and not fit.is_discrete and frames["ols"]["estimate"].notna().all():
         estimates = frames["ols"]["estimate"].to_numpy()
     if new is not None:
         frames["predictions"] = beside(job.cells.get("predict", new), frames["predictions"])
@@ -31,8 +31,13 @@ def describe(job: Job[RegressionStudy]) -> Findings:
             frames["predictions"]["ols"] = _by_least_squares(fit, new, estimates)
     wording = words.Wording(settings, fit, new)
     tables = {name: getattr(wording, name)(frames[name]) for name in settings.names("table")}
-    charts = FitCharts(fit, settings.level, settings.seed, settings.labels, estimates)
-    builders = charts.builders() | {"predictive": lambda: _predictive(wording, charts)}
+    charts = charts_of(fit, settings.level, settings.seed, settings.labels, estimates)
+    builders = dict(charts.builders())
+    builders["predictive"] = lambda: charts.predictive(wording.first_row, wording.where)
+    if absent := [name for name in settings.names("figure") if name not in builders]:
+        raise ModelError(
+            f"The figure {absent[0]!r} is for the Gaussian linear model. Leave it out."
+        )
     return Findings(
         wording.answer(tables),
         tables,
@@ -46,16 +51,8 @@ def describe(job: Job[RegressionStudy]) -> Findings:
     )
 
 
-def _by_least_squares(fit: LinearFit, new: pd.DataFrame, estimates: Floats) -> Floats:
+def _by_least_squares(fit: FittedModel, new: pd.DataFrame, estimates: Floats) -> Floats:
     complete = new[fit.predictor.columns].notna().all(axis=1).to_numpy()
     values, blocks = np.full(len(new), np.nan), fit.predictor.blocks(new[complete], None)
     values[complete] = np.concatenate([[], *(one.x @ estimates + one.offset for _, one in blocks)])
     return values
-
-
-def _predictive(wording: words.Wording, charts: FitCharts) -> Chart:
-    predictor, first = wording.fit.predictor, wording.first_row
-    ((_, block),) = predictor.blocks(first, predictor.weights_for(None))
-    ols = None if charts.ols is None else float(block.x[0] @ charts.ols + block.offset[0])
-    distribution = predictor.distribution(block)
-    return predictive_chart(distribution, charts.level, charts.response, ols, where=wording.where)

@@ -16,7 +16,7 @@ from conjura.display.digits import count, number, percent
 from conjura.display.labels import name_and_unit
 from conjura.regression.answer import Headline
 from conjura.regression.charts.posterior import leading_term
-from conjura.regression.fitted import LinearFit
+from conjura.regression.fitted import FittedModel
 from conjura.regression.priors import Prior
 from conjura.regression.settings import MAIN, RegressionStudy
 from conjura.study.findings import Table
@@ -43,7 +43,7 @@ class Wording:
     """Each method named for a table gives that table its caption and its reading."""
 
     settings: RegressionStudy
-    fit: LinearFit
+    fit: FittedModel
     new: pd.DataFrame | None
 
     def answer(self, tables: Mapping[str, Table]) -> str:
@@ -69,6 +69,8 @@ class Wording:
     def facts(self) -> dict[str, str]:
         model = self.fit.model
         facts = {"Formula": self.settings.main_formula, "Priors": prior_text(model.options.prior)}
+        if self.fit.family != "gaussian":
+            facts["Family"] = self.fit.family.replace("_", " ")
         facts["Rows"] = f"{model.rows:,}"
         return facts | ({"Errors": model.errors.name} if model.errors.sandwich else {})
 
@@ -84,7 +86,11 @@ class Wording:
             f"Each term's mean and sd, with its {self._level} credible interval in two forms: "
             "equal tails (lower, upper) and highest density (hdi_lower, hdi_upper)."
         )
-        return Table(frame, caption, leading_term(frame.set_index("term"), self.settings.level))
+        if "ratio" in frame:
+            caption += f" The column ratio is the {self.fit.ratio}: the median of exp(coefficient)."
+        summary, terms = frame.set_index("term"), self.fit.model.posterior.terms
+        reading = leading_term(summary.loc[terms or summary.index], self.settings.level)
+        return Table(frame, caption, reading)
 
     def contrasts(self, frame: pd.DataFrame) -> Table:
         caption = (
@@ -175,15 +181,21 @@ class Wording:
             frame, caption, f"For a new case {self.where}, {label} is predicted as {estimate}."
         )
 
+    def groups(self, frame: pd.DataFrame) -> Table:
+        caption = f"How far each group departs from the coefficient, with {self._level} intervals."
+        clear = int(((frame["lower"] > 0) | (frame["upper"] < 0)).sum())
+        return Table(frame, caption, f"Intervals that exclude zero: {clear:,} of {len(frame):,}.")
+
     def ols(self, frame: pd.DataFrame) -> Table:
-        caption = f"Least squares by statsmodels, with {self._level} confidence intervals"
+        method = "Maximum likelihood" if self.fit.is_discrete else "Least squares"
+        caption = f"{method} by statsmodels, with {self._level} confidence intervals"
         caption += (
             " that take the errors to be independent and equal."
             if self.fit.model.errors.sandwich
             else "."
         )
         if frame["estimate"].isna().any():
-            return Table(frame, caption, "These rows do not determine a least-squares fit.")
+            return Table(frame, caption, f"{method} gives no estimates for these rows.")
         gaps = np.abs(frame["estimate"] - self.fit.model.posterior.mean())
         furthest = (gaps / frame["se"].where(frame["se"] > 0, np.inf)).max()
         if furthest < 0.005:

@@ -17,11 +17,12 @@ from conjura.imputation.pooling.posterior import PooledPosterior
 from conjura.imputation.pooling.rubin import Rubin
 from conjura.regression.diagnostics.verdict import verdict_table
 from conjura.regression.effects import Averages, Population
-from conjura.regression.fitted import LinearFit, fit_linear
+from conjura.regression.linear.fit import LinearFit, fit_linear
 from conjura.regression.options import RegressionOptions
 from conjura.regression.prediction import Predictor
 from conjura.regression.priors import Prior
 from conjura.regression.rows import Weights, weight_columns
+from conjura.regression.sample import read_model_formula
 
 
 class PooledModel:
@@ -32,8 +33,10 @@ class PooledModel:
         self.columns = formula_columns(formula, fills.variables)
         self.columns += weight_columns(weights, fills.table)
         with one_thread():
-            options = RegressionOptions(prior=prior, errors="iid")
-            self.first = fit_linear(formula, self.table(0), options, weights)
+            options = RegressionOptions(prior=prior, errors="iid", family="gaussian")
+            table = self.table(0)
+            parsed = read_model_formula(formula, table, options, weights)
+            self.first = fit_linear(parsed, table, options, weights, "")
             first = self.first.model
             others = [first.read(self.table(number), weights)[1] for number in range(1, fills.m)]
         self.models = [first, *(replace(first, statistics=one) for one in others)]

@@ -1,5 +1,6 @@
 """Charts of how well a regression predicts each of its rows from the others."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,13 @@ from scipy import special
 from conjura.core.arrays import Floats
 from conjura.display.chart import Chart, Line, Mark, Panel, Points, Rule
 from conjura.display.digits import percent
-from conjura.regression.diagnostics.residuals import Residuals
+from conjura.regression.diagnostics.residuals import THIRDS, thirds
 
 _BINS = 20
 _QUANTILES = 400
 
 
-def residual_chart(residuals: Residuals, response: str, level: float) -> Chart:
-    scores, fitted = residuals.scores, residuals.left_out.fitted[residuals.left_out.is_predicted]
+def residual_chart(scores: Floats, fitted: Floats, response: str, level: float) -> Chart:
     limit = float(special.ndtri((1 + level) / 2))
     marks: list[Mark] = [
         Points(fitted, scores, colour="grey"),
@@ -47,10 +47,17 @@ def residual_chart(residuals: Residuals, response: str, level: float) -> Chart:
     )
 
 
-def calibration_chart(residuals: Residuals, _response: str, level: float) -> Chart:
+def by_third(scores: Floats, fitted: Floats) -> dict[str, Floats]:
+    """The scores of all rows, and of each third of the fitted values that has any."""
+    masks = zip(THIRDS, thirds(fitted), strict=True)
+    return {"all": scores} | {name: scores[mask] for name, mask in masks if mask.any()}
+
+
+def calibration_chart(groups: Mapping[str, Floats], level: float) -> Chart:
+    """`groups` holds the scores as `by_third` gives them."""
     levels = np.linspace(0.01, 0.99, 50)
     limits, marks = special.ndtri((1 + levels) / 2), []
-    for colour, (name, scores) in enumerate(residuals.by_third.items()):
+    for colour, (name, scores) in enumerate(groups.items()):
         covered = np.searchsorted(np.sort(np.abs(scores)), limits) / len(scores)
         label = "All rows" if name == "all" else f"Fitted value {name}"
         line = Line(100 * levels, 100 * covered, label=label, colour=colour)
@@ -61,11 +68,9 @@ def calibration_chart(residuals: Residuals, _response: str, level: float) -> Cha
         "How often a row lies in its leave-one-out interval, for all rows and by "
         "thirds of the fitted value. Honest intervals follow the dotted line."
     )
-    shares = residuals.coverage_by_third(level)["coverage"]
-    by_third = ", ".join(percent(share) for share in shares.iloc[1:])
-    reading = (
-        f"{percent(level)} intervals hold {percent(shares.iloc[0])} of rows: {by_third} by third."
-    )
+    limit = special.ndtri((1 + level) / 2)
+    whole, *parts = (percent(float(np.mean(np.abs(one) <= limit))) for one in groups.values())
+    reading = f"{percent(level)} intervals hold {whole} of rows: {', '.join(parts)} by third."
     return Chart([panel], caption, reading)
 
 

@@ -1,7 +1,7 @@
-"""Charts of a linear model's prior: alone, against the posterior, and against the data."""
+"""Charts of a regression's prior: alone, against the posterior, and against the data."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,29 +9,37 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.display.chart import Chart, Line, Mark, Panel
 from conjura.display.digits import number, percent
-from conjura.probability.numerics.mixture import Mixture
 from conjura.regression.charts.posterior import MOST_PANELS, density, first_of, span
 from conjura.regression.gaussian.posterior import GaussianPosterior
-from conjura.regression.marginals import Marginals
+from conjura.regression.marginals import Marginal, Marginals
 
 _CURVES = 30
 _GIVEN_SIGMA = " A prior that scales with σ is drawn with σ at its posterior median."
 
 
-def _proper(posterior: GaussianPosterior) -> dict[int, Mixture]:
+@dataclass(frozen=True)
+class Priors:
+    coefficients: Mapping[int, Marginal]
     """The prior of each coefficient that has one, by its place."""
-    priors, places = posterior.prior_marginals(), np.flatnonzero(~posterior.coefficient_prior.flat)
-    return {int(place): priors[at] for at, place in enumerate(places)}
+    linear: GaussianPosterior | None = None
+    """A linear model's posterior, whose σ is drawn too."""
+
+    @classmethod
+    def of(cls, posterior: GaussianPosterior) -> "Priors":
+        each, places = (
+            posterior.prior_marginals(),
+            np.flatnonzero(~posterior.coefficient_prior.flat),
+        )
+        return cls({int(place): each[at] for at, place in enumerate(places)}, posterior)
+
+    def remarks(self, shown: int) -> str:
+        total = len(self.coefficients)
+        is_scaled = self.linear is not None and self.linear.coefficient_prior.scaled
+        return _GIVEN_SIGMA * (is_scaled and total > 0) + first_of(shown, total)
 
 
-def _remarks(posterior: GaussianPosterior, shown: int, total: int) -> str:
-    return _GIVEN_SIGMA * (posterior.coefficient_prior.scaled and total > 0) + first_of(
-        shown, total
-    )
-
-
-def priors_chart(posterior: GaussianPosterior, titles: Sequence[str]) -> Chart:
-    priors = _proper(posterior)
+def priors_chart(given: Priors, titles: Sequence[str]) -> Chart:
+    priors = given.coefficients
     if not priors:
         raise ModelError("Every coefficient's prior is flat, so there is none to draw.")
     shown = list(priors.items())[:MOST_PANELS]
@@ -42,25 +50,23 @@ def priors_chart(posterior: GaussianPosterior, titles: Sequence[str]) -> Chart:
         f"{titles[at]} has mean {number(float(one.mean()))} and sd {number(float(one.sd()))}"
         for at, one in shown[:3]
     )
-    caption = f"Prior density of each coefficient.{_remarks(posterior, len(shown), len(priors))}"
+    caption = f"Prior density of each coefficient.{given.remarks(len(shown))}"
     return Chart(panels, caption, f"Before the data, {reading}.")
 
 
-def prior_posterior_chart(
-    posterior: GaussianPosterior, marginals: Marginals, titles: Sequence[str]
-) -> Chart:
+def prior_posterior_chart(given: Priors, marginals: Marginals, titles: Sequence[str]) -> Chart:
     """Each proper prior with its posterior, both scaled to a peak of 1 so that both show."""
-    priors, panels, ratios = _proper(posterior), [], []
+    priors, panels, ratios = given.coefficients, [], []
     for at, prior in list(priors.items())[: MOST_PANELS - 1]:
         after = marginals[at]
         x = np.union1d(span(prior), span(after))
         marks = [_to_peak(density(prior, x, "Prior", 1)), _to_peak(density(after, x, "Posterior"))]
         panels.append(Panel(marks, titles[at], "Relative density"))
-        (low, high), (new_low, new_high) = prior.interval(), after.quantile([0.025, 0.975])
+        (low, high), (new_low, new_high) = (one.quantile([0.025, 0.975]) for one in (prior, after))
         ratios.append(float((new_high - new_low) / (high - low)) if high > low else 0.0)
-    remarks = _remarks(posterior, len(panels), len(priors))
-    noise_prior, sigma = posterior.conditional.noise_prior, posterior.sigma
-    if noise_prior.is_proper and not sigma.is_fixed:
+    remarks, linear = given.remarks(len(panels)), given.linear
+    if linear and linear.conditional.noise_prior.is_proper and not linear.sigma.is_fixed:
+        noise_prior, sigma = linear.conditional.noise_prior, linear.sigma
         ends = noise_prior.quantile([0.002, 0.95]), sigma.quantile([5e-4, 0.9995])
         x = np.union1d(*(np.linspace(low, high, 161) for low, high in ends))
         before = np.exp(noise_prior.log_density(np.log(x))) / x

@@ -27,6 +27,7 @@ class Along:
     is_numeric: bool
     observed: "pd.Series[float]"
     predictions: pd.DataFrame
+    points_label: str = "Rows"
 
     @property
     def x(self) -> Floats:
@@ -38,19 +39,19 @@ class Along:
 
     def points(self) -> Points:
         x = self.observed.index.to_numpy(dtype=float)
-        return Points(x, self.observed.to_numpy(), label="Rows", colour="grey")
+        return Points(x, self.observed.to_numpy(), label=self.points_label, colour="grey")
 
     def column(self, name: str) -> Floats:
         return self.predictions[name].to_numpy()
 
 
-def _require_predictors(each: list[Along]) -> None:
+def require_predictors(each: list[Along]) -> None:
     if not each:
         raise ModelError("This figure needs a predictor, and the formula has none.")
 
 
 def data_chart(each: list[Along], response: str) -> Chart:
-    _require_predictors(each)
+    require_predictors(each)
     panels = []
     for along in each:
         if along.is_numeric:
@@ -71,8 +72,11 @@ def data_chart(each: list[Along], response: str) -> Chart:
     return Chart(panels, caption, reading)
 
 
-def effects_chart(each: list[Along], response: str, level: float, predictors: int) -> Chart:
-    _require_predictors(each)
+def effects_chart(
+    each: list[Along], response: str, level: float, predictors: int, *, rows: bool = True
+) -> Chart:
+    """Without `rows`, the interval of a new row is left out."""
+    require_predictors(each)
     new, mean = (f"{percent(level)} interval of {what}" for what in ("a new row", "the mean"))
     panels = []
     for along in each:
@@ -83,20 +87,20 @@ def effects_chart(each: list[Along], response: str, level: float, predictors: in
         if along.is_numeric:
             marks = [
                 along.points(),
-                Band(along.x, *outer, label=new, colour=1),
+                *[Band(along.x, *outer, label=new, colour=1)] * rows,
                 Band(along.x, *inner, label=mean),
                 Line(along.x, centre, label="Posterior mean"),
             ]
             panels.append(Panel(marks, along.label, response))
         else:
             marks = [
-                Intervals(along.names, centre, *outer, label=new, colour=1),
+                *[Intervals(along.names, centre, *outer, label=new, colour=1)] * rows,
                 Intervals(along.names, centre, *inner, label=mean),
             ]
             panels.append(Panel(marks, response, along.label))
     caption = (
-        f"The effect of each predictor. The narrow interval holds the mean response with "
-        f"probability {percent(level)}, and the wide one a new observation."
+        f"The effect of each predictor. The {'narrow ' * rows}interval holds the mean response "
+        f"with probability {percent(level)}{', and the wide one a new observation' * rows}."
         f"{_HELD * (predictors > 1)}{first_of(len(each), predictors, 'predictors')}"
     )
     widest = max(each, key=lambda along: np.ptp(along.column("mean")))

@@ -7,21 +7,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from conjura.core.errors import listing
-from conjura.design.transforms import as_numbers
 from conjura.regression.diagnostics import residual_checks
 from conjura.regression.diagnostics.curvature import curvature
 from conjura.regression.diagnostics.dependence import dependence
+from conjura.regression.diagnostics.extrapolation import extrapolation
 from conjura.regression.diagnostics.prior_checks import check_prior
 from conjura.regression.diagnostics.residuals import Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, weightiest_first
 from conjura.regression.gaussian.loo import LeftOut
-from conjura.regression.model import LinearModel
-from conjura.regression.new_rows import LinearPredictor
+from conjura.regression.linear.model import LinearModel
+from conjura.regression.linear.prediction import LinearPredictor
 from conjura.regression.rows import Rows
 
 _LEAST_DF = 5
-_MARGIN = 0.1  # of a predictor's range; new rows from the same source stray a little past it
 _LEVERAGE_FACTOR = 3
 _NOTABLE_SHARE = 0.01
 
@@ -42,7 +40,9 @@ def check(
         new = new.dropna(subset=[name for name in predictor.columns if name in new])
     if new is not None and len(new):
         means, variances = _moments(model, predictor, new)
-        verdicts.append(_extrapolation(model, rows, left_out, new, variances))
+        most = (left_out.leverage / rows.precisions).max() if left_out else math.inf
+        is_remote = variances > _LEVERAGE_FACTOR * most
+        verdicts.append(extrapolation(model.design, model.extent, new, is_remote))
     if residuals and model.design.response.is_plain:
         verdicts += _sign(model, residuals, means)
     return weightiest_first(verdicts)
@@ -74,33 +74,6 @@ def _moments(model: LinearModel, predictor: LinearPredictor, new: pd.DataFrame) 
         line = posterior.linear(block.x)
         result[:, part] = line.mean() + block.offset, (line.scales / noise) ** 2 @ line.weights
     return result
-
-
-def _extrapolation(
-    model: LinearModel,
-    rows: Rows,
-    left_out: LeftOut | None,
-    new: pd.DataFrame,
-    variances: np.ndarray,
-) -> Verdict:
-    outside, reasons = np.zeros(len(new), dtype=bool), []
-    for name, (low, high) in model.extent.items():
-        if name in model.design.predictors:
-            values, margin = as_numbers(new[name], name), _MARGIN * (high - low)
-            if (beyond := (values < low - margin) | (values > high + margin)).any():
-                outside |= beyond
-                reasons.append(f"{name} is {values[beyond][0]:g}, and was {low:g} to {high:g}")
-    if left_out and not reasons:
-        outside = variances > _LEVERAGE_FACTOR * (left_out.leverage / rows.precisions).max()
-        reasons = ["each predictor is within its range, but not in this combination"]
-    if not outside.any():
-        return Verdict("extrapolation", True, "The new rows are like those that were fitted.")
-    finding = (
-        f"The model extrapolates for {outside.sum():,} of {len(new):,} new rows (labelled "
-        f"{listing(new.index[outside], 3)}): {'; '.join(reasons[:3])}. Their intervals assume "
-        "that the model's form still holds there. Fit rows like them, or leave them out."
-    )
-    return Verdict("extrapolation", False, finding)
 
 
 def _sign(model: LinearModel, residuals: Residuals, new_means: np.ndarray) -> Iterator[Verdict]:

@@ -10,7 +10,7 @@ from conjura.core.errors import ModelError
 from conjura.regression.diagnostics.residuals import Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict
 from conjura.regression.errors.choice import ErrorChoice, dependent_errors
-from conjura.regression.model import LinearModel
+from conjura.regression.linear.model import LinearModel
 
 _SERIAL_CORRELATION = 0.1
 

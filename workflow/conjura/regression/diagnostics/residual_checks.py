@@ -15,7 +15,7 @@ from conjura.core.errors import listing
 from conjura.core.expressions import quote_name
 from conjura.regression.diagnostics.residuals import FITTED, THIRDS, Residuals, thirds
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
-from conjura.regression.model import LinearModel
+from conjura.regression.linear.model import LinearModel
 
 _SMALLEST_GROUP = 5
 _COVERAGE_FACTOR = 1.3  # how far the share of misses must be from its promise

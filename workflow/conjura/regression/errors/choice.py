@@ -63,6 +63,15 @@ class ErrorChoice:
             return f"cluster={names}" if len(self.cluster) == 1 else f"cluster=[{names}]"
         return f'errors="{self.kind}"' + f', time="{self.time}"' * bool(self.time)
 
+    def stated(self, options: RegressionOptions) -> RegressionOptions:
+        """The options with this choice stated, if they left it to the data."""
+        if options.cluster or options.is_survey:
+            return options
+        errors = "auto" if self.cluster else self.kind
+        return options.model_copy(
+            update={"errors": errors, "cluster": self.cluster, "time": self.time}
+        )
+
     def notes(self, options: RegressionOptions) -> list[str]:
         """One line on what was chosen and why, unless the errors are the model's own."""
         if self.sandwich is None:

@@ -135,7 +135,7 @@ class SandwichPosterior(Posterior):
         return root
 
     @cached_property
-    def _matched_root(self) -> Floats:
+    def matched_root(self) -> Floats:
         """That of the one Student t which has each coefficient's 95% limits."""
         limits = special.stdtrit(self.sandwich.df, 0.975) / special.stdtrit(self.df, 0.975)
         return self._matching(np.sqrt(self._own_variances) * limits)
@@ -146,7 +146,7 @@ class SandwichPosterior(Posterior):
 
     def covariance(self) -> Floats:
         inflation = 1 / (1 - 2 / self.df) if self.df > 2 else np.inf
-        return self._matched_root @ self._matched_root.T * inflation
+        return self.matched_root @ self.matched_root.T * inflation
 
     def test(self, columns: Sequence[int]) -> WaldTest:
         """With few degrees of freedom η, it is referred to Hotelling's F(k, η - k + 1)."""
@@ -159,7 +159,7 @@ class SandwichPosterior(Posterior):
         return WaldTest.of(names, self.centre[chosen], scale, df)
 
     def draw(self, count: int, generator: np.random.Generator) -> tuple[Floats, Floats]:
-        normal = generator.standard_normal((count, len(self.terms))) @ self._matched_root.T
+        normal = generator.standard_normal((count, len(self.terms))) @ self.matched_root.T
         stretch = np.sqrt(self.df / generator.chisquare(self.df, (count, 1)))
         return self.centre + stretch * normal, self.model.draw(count, generator)[1]
 

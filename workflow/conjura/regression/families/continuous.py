@@ -51,8 +51,8 @@ class GaussianFamily(Family):
     def cdf(self, y: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
         return special.ndtr(_standardised(y, size, eta, extra[0])[0])
 
-    def sample(self, rng: np.random.Generator, size: Size, eta: Floats, *extra: Floats) -> Floats:
-        return np.asarray(eta + rng.standard_normal(eta.shape) * np.exp(extra[0]) / size**0.5)
+    def quantile(self, probability: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
+        return np.asarray(eta + special.ndtri(probability) * np.exp(extra[0]) / size**0.5)
 
 
 @dataclass(frozen=True)
@@ -123,9 +123,13 @@ class StudentFamily(Family):
     def cdf(self, y: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
         return special.stdtr(self._df(extra), _standardised(y, size, eta, extra[0])[0])
 
-    def sample(self, rng: np.random.Generator, size: Size, eta: Floats, *extra: Floats) -> Floats:
-        noise = rng.standard_t(self._df(extra), eta.shape)
+    def quantile(self, probability: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
+        noise = special.stdtrit(self._df(extra), probability)
         return np.asarray(eta + noise * np.exp(extra[0]) / size**0.5)
+
+    def weight(self, size: Size, eta: Floats, *extra: Floats) -> Floats:
+        df = self._df(extra)
+        return np.broadcast_to((df + 1) / (df + 3) * size * np.exp(-2 * extra[0]), eta.shape)
 
 
 @dataclass(frozen=True)
@@ -171,6 +175,6 @@ class GammaFamily(Family):
         shape = size * np.exp(extra[0])
         return special.gammainc(shape, shape * np.maximum(y, 0) * np.exp(-eta))
 
-    def sample(self, rng: np.random.Generator, size: Size, eta: Floats, *extra: Floats) -> Floats:
+    def quantile(self, probability: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
         shape = size * np.exp(extra[0])
-        return rng.gamma(shape, np.exp(eta) / shape)
+        return np.asarray(special.gammaincinv(shape, probability) * np.exp(eta) / shape)

@@ -138,6 +138,9 @@ class NegativeBinomialFamily(Family):
             (1, 1): weight - 2 * shape * chance - bend - by_eta - by_shape,
         }
 
+    def weight(self, _size: Size, eta: Floats, *extra: Floats) -> Floats:
+        return np.exp(extra[0]) * logistic(eta - extra[0])
+
     def variance(self, _size: Size, eta: Floats, *extra: Floats) -> Floats:
         return np.asarray(np.exp(eta) + np.exp(2 * eta - extra[0]))
 

@@ -57,9 +57,9 @@ class Family(ABC):
     def cdf(self, y: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
         """The probability of y or less."""
 
-    @abstractmethod
     def sample(self, rng: np.random.Generator, size: Size, eta: Floats, *extra: Floats) -> Floats:
-        """One draw of y for each η."""
+        """One draw of y for each η. A discrete family overrides this, and has no `quantile`."""
+        return self.quantile(rng.random(eta.shape), size, eta, *extra)
 
     def log_likelihood(self, y: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
         total = self.kernel(y, size, eta, *extra)
@@ -74,6 +74,14 @@ class Family(ABC):
 
     def mean(self, _size: Size, eta: Floats, *extra: Floats) -> Floats:
         return self.inverse_link(eta, *extra)
+
+    def weight(self, size: Size, eta: Floats, *extra: Floats) -> Floats:
+        """The expected information of η. This form holds where the observed one is linear in y."""
+        return self.information(self.mean(size, eta, *extra), size, eta, *extra)[0, 0]
+
+    def quantile(self, probability: Floats, size: Size, eta: Floats, *extra: Floats) -> Floats:
+        """Of a continuous family."""
+        raise NotImplementedError
 
     def is_outside(self, y: Floats, _size: Size) -> Mask:
         return ~np.isfinite(y)

@@ -58,7 +58,17 @@ class OrdinalFamily(Family):
 
     def inverse_link(self, eta: Floats, *extra: Floats) -> Floats:
         """The mean of the level's number."""
-        return sum((logistic(eta - cut) for cut in extra), np.ones(1))
+        return self.mean_of(np.arange(1.0, self.levels + 1), eta, *extra)
+
+    def mean_of(self, values: Floats, eta: Floats, *extra: Floats) -> Floats:
+        """The mean, if the levels count as these values."""
+        steps = zip(np.diff(values).tolist(), extra, strict=True)
+        return np.asarray(values[0] + sum(step * logistic(eta - cut) for step, cut in steps))
+
+    def weight(self, _size: Size, eta: Floats, *extra: Floats) -> Floats:
+        """(1 − Σ p³) / 3, over the levels' probabilities."""
+        below = [0 * eta, *(logistic(cut - eta) for cut in extra), 1 + 0 * eta]
+        return np.asarray((1 - (np.diff(below, axis=0) ** 3).sum(axis=0)) / 3)
 
     def variance(self, _size: Size, eta: Floats, *extra: Floats) -> Floats:
         squares = sum((2 * k + 1) * logistic(eta - cut) for k, cut in enumerate(extra, 1))

@@ -11,44 +11,33 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import LimitError
 from conjura.core.seeds import stream
 from conjura.core.threads import one_thread
-from conjura.regression.gaussian.prior import Groups
-from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.gaussian.triangular import triangle
-from conjura.regression.generalised.posterior import FamilyPosterior, JointDraws
+from conjura.regression.generalised.posterior import Draws, FamilyPosterior
+from conjura.regression.generalised.progress import progress_bar
 from conjura.regression.laplace import fit as ungrouped
-from conjura.regression.laplace.accuracy import ReportProgress, WeightedDraws, quietly
+from conjura.regression.laplace.accuracy import WeightedDraws
 from conjura.regression.laplace.defaults import ModelPrior
 from conjura.regression.laplace.density import Density
-from conjura.regression.laplace.layout import Layout
+from conjura.regression.laplace.layout import ParameterLayout
 from conjura.regression.laplace.observations import Observations
 from conjura.regression.multilevel import fit as grouped
-from conjura.regression.multilevel.groups import Grouping, GroupStructure, spans
-from conjura.regression.priors import Prior
+from conjura.regression.multilevel.groups import GroupDesign, GroupStructure
 
 _HELD_CELLS = 1 << 25  # X is kept between passes up to this size, and always with groups
 _WORST_CONDITION = 1e3
-_JOINT_DRAWS = 4096
+_CHOSEN_DRAWS = 4096
 
 
 def solve(
-    layout: Layout,
-    observations: Observations,
-    statistics: SufficientStatistics,
-    prior: Prior,
-    groupings: Sequence[Grouping] = (),
-    *,
-    term_columns: Groups | None = None,
-    seed: int = 0,
-    progress: ReportProgress = quietly,
+    priors: ModelPrior, observations: Observations, groupings: Sequence[GroupDesign], seed: int
 ) -> FamilyPosterior:
-    """`statistics` are those of [X, y − offset], with an intercept in an ordinal model too."""
+    layout, rng = priors.layout, stream(seed, "regress")
+    width = layout.width
     _require_room(layout, groupings, len(observations))
-    priors = ModelPrior(prior, layout, observations.rest, statistics)
     priors.refuse_idle_keys(has_groups=bool(groupings))
-    rng, width = stream(seed, "regress"), layout.width
     # Far draws overflow and get no weight, and a product's last bits depend on the threads.
-    with np.errstate(all="ignore"), one_thread():
-        parameter_prior, start = priors.parameters(term_columns or {})
+    with np.errstate(all="ignore"), one_thread(), progress_bar() as progress:
+        parameter_prior, start = priors.parameters()
         density, basis = _conditioned(Density(layout, parameter_prior, observations), priors)
         start[:width] = linalg.solve_triangular(basis, start[:width])
         if groupings or len(observations) * width <= _HELD_CELLS:
@@ -61,11 +50,19 @@ def solve(
         else:
             found = ungrouped.fit(density, start, rng, progress)
         found.values[:width] = basis @ found.values[:width]
-    is_stated = priors.is_stated(term_columns or {}, has_groups=bool(groupings))
-    return _posterior(layout, groupings, found, rng, has_evidence=is_stated)
+        natural, free = np.vsplit(found.values, [len(layout.names)])
+        chosen = _chosen(found.weights[: found.effects.shape[1]], rng)
+        effects = found.effects[:, chosen].astype(np.float32, copy=False)
+        return FamilyPosterior.of(
+            layout,
+            [grouping.varying for grouping in groupings],
+            Draws(natural, free, found.weights, chosen, effects),
+            found.computation,
+            found.log_evidence if priors.is_stated(has_groups=bool(groupings)) else None,
+        )
 
 
-def _require_room(layout: Layout, groupings: Sequence[Grouping], rows: int) -> None:
+def _require_room(layout: ParameterLayout, groupings: Sequence[GroupDesign], rows: int) -> None:
     sizes = sorted(grouping.varying.size for grouping in groupings)
     terms = max((len(grouping.varying.terms) for grouping in groupings), default=0)
     for count, most, what, remedy in [
@@ -106,41 +103,8 @@ def _in_order(found: WeightedDraws, groups: GroupStructure, order: list[int]) ->
     return replace(found, values=values, effects=np.vstack(effects, dtype=np.float32))
 
 
-def _posterior(
-    layout: Layout,
-    groupings: Sequence[Grouping],
-    found: WeightedDraws,
-    rng: np.random.Generator,
-    *,
-    has_evidence: bool,
-) -> FamilyPosterior:
-    natural, free = np.vsplit(found.values, [len(layout.names)])
-    others = dict(zip(layout.names, layout.reported(natural), strict=True))
-    others = {name: others[name] for name in layout.names[layout.width :]}
-    varying = [grouping.varying for grouping in groupings]
-    of_groups: dict[str, Floats] = {}
-    for one, span in zip(varying, spans([len(one.names) for one in varying]), strict=True):
-        of_groups |= dict(zip(one.names, one.reported(free[span]), strict=True))
-    chosen, weights = _joint(found.weights[: found.effects.shape[1]], rng)
-    return FamilyPosterior(
-        layout.terms,
-        natural[: layout.width].T,
-        of_groups | others,
-        found.weights,
-        layout=layout,
-        varying=varying,
-        joint=JointDraws(natural[:, chosen], free[:, chosen], found.effects[:, chosen], weights),
-        computation=found.computation,
-        log_evidence=found.log_evidence if has_evidence else None,
-    )
-
-
-def _joint(weights: Floats, rng: np.random.Generator) -> tuple[Integers, Floats]:
-    """The draws to keep with their effects, and their weights; many are thinned by resampling."""
-    weights = weights / weights.sum()
-    if len(weights) <= _JOINT_DRAWS:
-        return np.arange(len(weights)), weights
-    spots = (np.arange(_JOINT_DRAWS) + rng.random(_JOINT_DRAWS)) / _JOINT_DRAWS
-    chosen, counts = np.unique(weights.cumsum()[:-1].searchsorted(spots), return_counts=True)
-    order = rng.permutation(len(chosen))  # so that the first few are a fair sample too
-    return chosen[order], counts[order] / _JOINT_DRAWS
+def _chosen(weights: Floats, rng: np.random.Generator) -> Integers:
+    """Draws that count equally, by stratified resampling, in random order."""
+    count = min(len(weights), _CHOSEN_DRAWS)
+    spots = (np.arange(count) + rng.random(count)) / count * weights.sum()
+    return rng.permutation(weights.cumsum()[:-1].searchsorted(spots))

@@ -19,9 +19,9 @@ from conjura.regression.gaussian.rank import independent_inverse
 from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.laplace.density import LogDensity, ParameterPrior
-from conjura.regression.laplace.layout import Layout
-from conjura.regression.laplace.observations import Block
-from conjura.regression.priors import NormalPrior, Prior, Ridge, Sigma, Zellner
+from conjura.regression.laplace.layout import ParameterLayout
+from conjura.regression.laplace.observations import RowBlock
+from conjura.regression.priors import NormalPrior, Prior, Ridge, Sigma, Zellner, refuse_idle_keys
 
 _SLOPE_SD = {"logit": 2.5, "log": 2.5, "identity": 10.0}  # the last in sds of the response
 _GROUP_SCALE = {"logit": 2.5, "log": 1.5, "identity": 1.5}
@@ -55,10 +55,16 @@ class ModelPrior:
     """`statistics` are those of [X, y − offset]; an ordinal model's X has its intercept there."""
 
     def __init__(
-        self, given: Prior, layout: Layout, rows: Block, statistics: SufficientStatistics
+        self,
+        given: Prior,
+        layout: ParameterLayout,
+        rows: RowBlock,
+        statistics: SufficientStatistics,
+        term_columns: Groups,
     ) -> None:
         self.given, self.layout, self.rows, self.statistics = given, layout, rows, statistics
         family = layout.family
+        self.stated = resolve(given, statistics, layout.terms, term_columns)
         self.is_ordinal = isinstance(family, OrdinalFamily)
         self.offset = 0.0 if rows.offset is None else rows.offset
         self.unit = 1.0
@@ -84,27 +90,28 @@ class ModelPrior:
             group_sd=has_groups,
         )
 
-    def is_stated(self, groups: Groups, *, has_groups: bool) -> bool:
+    def is_stated(self, *, has_groups: bool) -> bool:
         """Whether every parameter has a proper prior that owes nothing to the rows."""
         given, constants = self.given, self.layout.constants
         scales = [getattr(given, name) for name in ("sigma", "shape") if name in constants]
         return (
-            not resolve(given, self.statistics, self.layout.terms, groups).flat.any()
+            not self.stated.flat.any()
             and all(isinstance(one, Sigma) for one in scales + [given.group_sd] * has_groups)
             and (given.cutpoints is not None or not self.is_ordinal)
             and (given.spread is not None or self.layout.spread_terms is None)
         )
 
-    def parameters(self, groups: Groups) -> tuple[ParameterPrior, Floats]:
+    def parameters(self) -> tuple[ParameterPrior, Floats]:
         """The prior of the layout's parameters, and their free values from which to start."""
         layout = self.layout
-        root, centre = self._coefficients(groups)
+        root, centre = self.coefficients()
         beta, log_sigma = self._start(root, centre)
         scales: dict[int, LogDensity] = {}
         own_root, own_centre, start = np.empty((0, 0)), np.empty(0), [beta]
         if self.is_ordinal:
             own_root, own_centre = self._cutpoints()
-            shares = np.bincount(self.rows.y[:, 0].astype(np.intp))[1:].cumsum() / len(self.rows)
+            counts = np.bincount(self.rows.y[:, 0].astype(np.intp), minlength=len(own_root) + 2)
+            shares = (counts[1:] + 0.5).cumsum() / (counts[1:] + 0.5).sum()
             cuts = special.logit(shares[:-1]) + np.mean(self.offset) + self.means[1:] @ beta
             start.append(layout.family.unconstrain(cuts))
         else:
@@ -153,18 +160,19 @@ class ModelPrior:
         link, y = self.layout.family.link, self.rows.y
         if link == "identity":
             return float(np.mean(y - self.offset))
+        counts = self.rows.weighted(np.ones_like(y))
+        mean = float(np.average(y, weights=counts))
         if link == "log":
-            mean = y.mean() or 0.5 / len(y)
+            mean = mean or 0.5 / len(y)
             return float(
                 np.log(mean) - special.logsumexp(self.offset) + np.log(np.size(self.offset))
             )
-        trials = np.mean(self.rows.size) * len(y)
-        return float(special.logit((y.sum() + 0.5) / (trials + 1)) - np.mean(self.offset))
+        successes, trials = mean * counts.sum(), (counts * self.rows.size).sum()
+        return float(special.logit((successes + 0.5) / (trials + 1)) - np.mean(self.offset))
 
-    def _coefficients(self, groups: Groups) -> tuple[Floats, Floats]:
+    def coefficients(self) -> tuple[Floats, Floats]:
         """Those with no stated prior get the default one, conditional on the others."""
-        terms = self.layout.terms
-        stated = resolve(self.given, self.statistics, terms, groups)
+        terms, stated = self.layout.terms, self.stated
         if self.is_ordinal:
             default, centre = self.r[1:, 1:] / self.slope_sd, np.zeros(len(terms))
         else:
@@ -208,13 +216,6 @@ class ModelPrior:
         if self.layout.family.is_discrete and not isinstance(self.given.shape, Sigma):
             return ScalePrior.gamma(*_COUNT_SHAPE, 0.0)
         return ScalePrior.of(self.given.shape or "reference", 0.0)
-
-
-def refuse_idle_keys(given: Prior, **is_used: bool) -> None:
-    """A prior on a parameter that the model does not have would be ignored, so it is an error."""
-    for key in ("sigma", "shape", "cutpoints", "spread", "group_sd"):
-        if getattr(given, key) != Prior.model_fields[key].default and not is_used.get(key):
-            raise SettingsError(f"prior.{key}: this model has no such parameter. Leave it out.")
 
 
 def _constant(r: Floats, means: Floats) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 
 from conjura.core.arrays import Floats
 from conjura.regression.families.family import Information
-from conjura.regression.laplace.layout import Layout
+from conjura.regression.laplace.layout import ParameterLayout
 from conjura.regression.laplace.newton import Expansion
-from conjura.regression.laplace.observations import Block, Observations
+from conjura.regression.laplace.observations import Observations, RowBlock
 
 LogDensity = Callable[[Floats], Floats]
 
@@ -51,7 +51,7 @@ class ParameterPrior:
 class Density:
     """Functions of free parameters × draws. A `shift`, rows × draws, is added to η."""
 
-    layout: Layout
+    layout: ParameterLayout
     prior: ParameterPrior
     observations: Observations
 
@@ -107,17 +107,17 @@ class Density:
         gradient = layout.free_gradient(free, gradient).mean(axis=1)
         return float(value.mean()), gradient, layout.free_curvature(free, curvature)
 
-    def scores(self, block: Block, predictors: list[Floats]) -> list[Floats]:
+    def scores(self, block: RowBlock, predictors: list[Floats]) -> list[Floats]:
         scores = self.layout.family.score(block.y, block.size, *predictors)
         return [block.weighted(score) for score in scores]
 
-    def information(self, block: Block, predictors: list[Floats]) -> Information:
+    def information(self, block: RowBlock, predictors: list[Floats]) -> Information:
         """Each row's mean over the draws."""
         pairs = self.layout.family.information(block.y, block.size, *predictors)
         return {
             pair: block.weighted(one.mean(axis=1, keepdims=True)) for pair, one in pairs.items()
         }
 
-    def _log_likelihood(self, block: Block, predictors: list[Floats]) -> Floats:
+    def _log_likelihood(self, block: RowBlock, predictors: list[Floats]) -> Floats:
         by_row = self.layout.family.log_likelihood(block.y, block.size, *predictors)
         return np.asarray(block.weighted(by_row).sum(axis=0))

@@ -11,11 +11,11 @@ import numpy as np
 
 from conjura.core.arrays import Floats
 from conjura.regression.families.family import Family, Information
-from conjura.regression.laplace.observations import Block
+from conjura.regression.laplace.observations import RowBlock
 
 
 @dataclass(frozen=True)
-class Layout:
+class ParameterLayout:
     family: Family
     terms: list[str]
     spread_terms: list[str] | None = None
@@ -46,7 +46,7 @@ class Layout:
         shown = [self.family.reported(name, values) for name, values in pairs]
         return np.vstack([natural[: self.first_constant], *shown])
 
-    def predictors(self, block: Block, natural: Floats) -> list[Floats]:
+    def predictors(self, block: RowBlock, natural: Floats) -> list[Floats]:
         """η without any group effects, then the extra predictors, for parameters × draws."""
         eta = block.x @ natural[: self.width]
         if block.offset is not None:
@@ -56,7 +56,7 @@ class Layout:
             return [eta, block.spread @ natural[self.width : self.first_constant], *constants]
         return [eta, *constants]
 
-    def designs(self, block: Block) -> list[tuple[slice, Floats]]:
+    def designs(self, block: RowBlock) -> list[tuple[slice, Floats]]:
         """For each predictor, its parameters and the columns that they multiply."""
         designs = [(slice(0, self.width), block.x)]
         if block.spread is not None:
@@ -65,12 +65,12 @@ class Layout:
         places = range(self.first_constant, len(self.names))
         return designs + [(slice(place, place + 1), ones) for place in places]
 
-    def gradient(self, block: Block, scores: list[Floats]) -> Floats:
+    def gradient(self, block: RowBlock, scores: list[Floats]) -> Floats:
         """By the natural parameters, summed over the rows."""
         pairs = zip(self.designs(block), scores, strict=True)
         return np.vstack([columns.T @ score for (_, columns), score in pairs])
 
-    def gram(self, block: Block, information: Information) -> Floats:
+    def gram(self, block: RowBlock, information: Information) -> Floats:
         """The information of the natural parameters, from one column of it for each pair."""
         designs, gram = self.designs(block), np.zeros((len(self.names), len(self.names)))
         for (a, b), weights in information.items():

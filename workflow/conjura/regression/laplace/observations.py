@@ -14,7 +14,7 @@ CACHED_CELLS = 1 << 15
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """Some rows. Each array has two axes, so that it broadcasts against rows × draws."""
 
     x: Floats
@@ -29,7 +29,7 @@ class Block:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: slice | Integers) -> "Block":
+    def __getitem__(self, rows: slice | Integers) -> "RowBlock":
         arrays = {name: one for name, one in vars(self).items() if isinstance(one, np.ndarray)}
         return replace(self, **{name: one[rows] for name, one in arrays.items()})
 
@@ -39,26 +39,26 @@ class Block:
 
 @dataclass(frozen=True)
 class Observations:
-    rest: Block
+    rest: RowBlock
     """All the rows, with no columns in X."""
     width: int
     columns: Callable[[slice], Floats]
     """Gives those rows of X."""
 
     @classmethod
-    def of(cls, block: Block) -> "Observations":
+    def of(cls, block: RowBlock) -> "Observations":
         return cls(replace(block, x=block.x[:, :0]), block.x.shape[1], block.x.__getitem__)
 
     def __len__(self) -> int:
         return len(self.rest)
 
-    def take(self, rows: slice) -> Block:
+    def take(self, rows: slice) -> RowBlock:
         return replace(self.rest[rows], x=self.columns(rows))
 
-    def whole(self) -> Block:
+    def whole(self) -> RowBlock:
         return self.take(slice(0, len(self)))
 
-    def blocks(self, draws: int = 1) -> Iterator[tuple[slice, Block]]:
+    def blocks(self, draws: int = 1) -> Iterator[tuple[slice, RowBlock]]:
         length = max(CACHED_CELLS // draws, 16)
         for rows in row_blocks(len(self), self.width):
             block = self.take(rows)

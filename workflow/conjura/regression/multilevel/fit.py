@@ -14,7 +14,7 @@ from conjura.regression.multilevel.gaussian import GaussianMarginal
 from conjura.regression.multilevel.groups import GroupStructure
 from conjura.regression.multilevel.quadrature import Integrated
 from conjura.regression.multilevel.walker import GroupedWalker
-from conjura.regression.multilevel.working import Joint, WorkingModel, settle
+from conjura.regression.multilevel.working import JointDensity, WorkingModel, settle
 
 _COSTLY = 5e4
 _MOST_INTERPOLATED = 7
@@ -34,7 +34,7 @@ def fit(
     is_normal = isinstance(layout.family, GaussianFamily) and layout.spread_terms is None
     if is_normal and (found := _normal_errors(density, groups, start, rng, progress)):
         return found
-    working, mode = settle(Joint(density, groups), start, rng)
+    working, mode = settle(JointDensity(density, groups), start, rng)
     proposal = _proposal(mode, groups)
     axes = len(mode.point) + working.equations.side
     can_integrate = len(groups.varying[-1].terms) == 1 and axes <= importance.MOST_AXES

@@ -13,7 +13,7 @@ from conjura.core.errors import about
 from conjura.regression.gaussian.rank import independent_inverse
 from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.laplace.defaults import ScalePrior
-from conjura.regression.laplace.layout import Layout
+from conjura.regression.laplace.layout import ParameterLayout
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Varying:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class GroupDesign:
     varying: Varying
     codes: Integers
     z: Floats
@@ -87,8 +87,15 @@ class Grouping:
 
     @classmethod
     def of(
-        cls, name: str, blocks: list[list[str]], codes: Integers, z: Floats, *, centred: bool
-    ) -> "Grouping":
+        cls,
+        name: str,
+        levels: int,
+        blocks: list[list[str]],
+        codes: Integers,
+        z: Floats,
+        *,
+        centred: bool,
+    ) -> "GroupDesign":
         """If `centred`, each column is freed of the earlier ones that it is correlated with.
 
         The prior then owes nothing to a column's origin. With a slope on the year, a uniform
@@ -101,7 +108,7 @@ class Grouping:
                 inverse = independent_inverse(r, list(itertools.chain(*blocks))[span], len(z))
             if centred:
                 basis[span, span] = inverse * r.diagonal()
-        return cls(Varying(name, int(codes.max()) + 1, blocks, basis), codes, z @ basis)
+        return cls(Varying(name, levels, blocks, basis), codes, z @ basis)
 
     def matrix(self) -> sparse.csr_array:
         rows, count = self.z.shape
@@ -129,7 +136,7 @@ class Covariances:
 class GroupStructure:
     """All the groupings. The last is the largest, whose levels are eliminated one by one."""
 
-    def __init__(self, groupings: list[Grouping], priors: list[list[ScalePrior]]) -> None:
+    def __init__(self, groupings: list[GroupDesign], priors: list[list[ScalePrior]]) -> None:
         self.groupings, self.priors = groupings, priors
         self.varying = [grouping.varying for grouping in groupings]
         self.z = sparse.csr_array(sparse.hstack([grouping.matrix() for grouping in groupings]))
@@ -170,7 +177,7 @@ class GroupStructure:
                 pulls.append(times(precision[:, :, None], own).reshape(-1, draws))
         return np.vstack(pulls)
 
-    def reported(self, layout: Layout, values: Floats) -> Floats:
+    def reported(self, layout: ParameterLayout, values: Floats) -> Floats:
         """The layout's natural parameters and then the covariances', as a summary shows them."""
         natural, free = np.vsplit(values, [len(layout.names)])
         pairs = zip(self.varying, self.parameters, strict=True)

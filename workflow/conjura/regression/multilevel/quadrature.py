@@ -14,11 +14,11 @@ from scipy import sparse
 
 from conjura.core.arrays import Floats, Integers
 from conjura.regression.laplace.accuracy import Evaluated
-from conjura.regression.laplace.observations import CACHED_CELLS, Block
+from conjura.regression.laplace.observations import CACHED_CELLS, RowBlock
 from conjura.regression.multilevel.working import WorkingModel
 
 
-class Rule(NamedTuple):
+class NodeRule(NamedTuple):
     """Nodes at sinh(stretch × t) / stretch sds from the centre, for t a `spacing` apart."""
 
     nodes: int
@@ -28,21 +28,21 @@ class Rule(NamedTuple):
 
 
 RULES = (
-    Rule(7, 1.2, 0.22, np.float32),
-    Rule(11, 0.85, 0.3, np.float32),
-    Rule(17, 0.62, 0.38, np.float32),
-    Rule(19, 0.58, 0.4, np.float64),
+    NodeRule(7, 1.2, 0.22, np.float32),
+    NodeRule(11, 0.85, 0.3, np.float32),
+    NodeRule(17, 0.62, 0.38, np.float32),
+    NodeRule(19, 0.58, 0.4, np.float64),
 )
-_FINEST = Rule(29, 0.42, 0.45, np.float64)
+_FINEST = NodeRule(29, 0.42, 0.45, np.float64)
 _LARGEST_MISFIT = 0.05  # the sd of the log density's error between draws
 _NODE_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Stretch:
     """Neighbouring rows, which belong to a few neighbouring levels."""
 
-    block: Block
+    block: RowBlock
     others: sparse.csr_array
     codes: Integers
     z: Floats | None
@@ -69,10 +69,10 @@ class Integrated:
             totals = sparse.csr_array((weights, (codes - codes[0], np.arange(len(rows)))))
             levels, others = slice(codes[0], codes[-1] + 1), self.groups.others[rows]
             self.parts.append(
-                _Part(block, others, codes, None if (z == 1).all() else z, levels, totals)
+                _Stretch(block, others, codes, None if (z == 1).all() else z, levels, totals)
             )
 
-    def choose_rule(self, points: Floats, rng: np.random.Generator) -> Rule | None:
+    def choose_rule(self, points: Floats, rng: np.random.Generator) -> NodeRule | None:
         """The cheapest that agrees with a much finer one at these points."""
         finest = self._evaluate(points, rng, _FINEST).log_density
         for rule in RULES:
@@ -86,7 +86,7 @@ class Integrated:
     def reported(self, values: Floats) -> Floats:
         return self.groups.reported(self.density.layout, values)
 
-    def _evaluate(self, points: Floats, rng: np.random.Generator, rule: Rule) -> Evaluated:
+    def _evaluate(self, points: Floats, rng: np.random.Generator, rule: NodeRule) -> Evaluated:
         working, layout, joint = self.working, self.density.layout, self.working.joint
         own, whitened = np.vsplit(points, [len(self.groups.names)])
         covariances, factor, mean = working.conditional(own)

@@ -20,7 +20,7 @@ _FARTHEST = 4.0  # from η's mean, in logs or log odds; past it one draw would r
 
 
 @dataclass(frozen=True)
-class Joint:
+class JointDensity:
     """The posterior of the unknowns: the free parameters, then all the effects."""
 
     density: Density
@@ -62,7 +62,7 @@ class Joint:
 class WorkingModel:
     """The quadratic whose gradient and curvature are the means of the true ones over some draws."""
 
-    def __init__(self, joint: Joint, unknowns: Floats) -> None:
+    def __init__(self, joint: JointDensity, unknowns: Floats) -> None:
         self.joint, density, groups = joint, joint.density, joint.groups
         layout, (free, shift) = density.layout, joint.about_mean(unknowns)
         natural, count = layout.natural(free), len(density.observations)
@@ -117,7 +117,9 @@ class WorkingModel:
         return np.concatenate(found)
 
 
-def settle(joint: Joint, start: Floats, rng: np.random.Generator) -> tuple[WorkingModel, Mode]:
+def settle(
+    joint: JointDensity, start: Floats, rng: np.random.Generator
+) -> tuple[WorkingModel, Mode]:
     """Improve the working model and the mode of its covariances in turn, until both rest."""
     groups, point = joint.groups, joint.groups.start()
     mean = np.append(start, np.zeros(groups.z.shape[1]))[:, None]
@@ -145,7 +147,7 @@ def settle(joint: Joint, start: Floats, rng: np.random.Generator) -> tuple[Worki
 
 
 def _climb(
-    joint: Joint, covariances: Covariances, draws: Floats, step: Floats
+    joint: JointDensity, covariances: Covariances, draws: Floats, step: Floats
 ) -> tuple[float, float]:
     """The share of the step that raises the draws' mean log density, and the gain."""
 

@@ -1,7 +1,7 @@
 """The one result: what can be asked of any posterior, and of one that has a formula."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from conjura.display.displayed import Charts, Displayed
 from conjura.regression import contrasts
 from conjura.regression.charts import posterior as posterior_charts
 from conjura.regression.effects import Averages, Population
-from conjura.regression.posterior import Posterior, WaldTest
+from conjura.regression.posterior import Posterior, WaldTest, ratio_table
 from conjura.regression.prediction import Predictor
 from conjura.regression.rows import Weights
 
@@ -46,6 +46,41 @@ class Result(Displayed):
     def warnings(self) -> list[str]:
         """Reasons to doubt the result, the weightiest first."""
         return []
+
+    @property
+    def ratio(self) -> str | None:
+        """What the exponential of a coefficient is, such as "odds ratio", if it is anything."""
+        return None
+
+    def facts(self) -> dict[str, int | float | str]:
+        """Give what the foot of a table of models says of this one.
+
+        Returns
+        -------
+        dict
+            Such as its rows, its family and its errors, by their headings.
+        """
+        return {}
+
+    def ratios(self, level: float = 0.95) -> pd.DataFrame:
+        """Give the exponential of each coefficient: odds ratios, rate ratios or ratios of means.
+
+        Parameters
+        ----------
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        DataFrame
+            The posterior median as `ratio`, with `lower` and `upper`. The intercept's row is the
+            odds, rate or mean where every other term is zero.
+        """
+        if self.ratio is None:
+            raise SettingsError(
+                "This model's coefficients are differences, not logs of ratios. See its summary."
+            )
+        return ratio_table(self.posterior, level)
 
     def summary(self, level: float = 0.95, *, hdi: bool = False) -> pd.DataFrame:
         """Summarise each parameter's posterior.
@@ -174,7 +209,7 @@ class Result(Displayed):
         draws = draws.rename(columns={"chain": "`chain`", "draw": "`draw`"})
         return arviz.from_dict({term: draws[term].to_numpy().reshape(_CHAINS, n) for term in draws})
 
-    def _term_columns(self) -> dict[str, list[int]]:
+    def _term_columns(self) -> Mapping[str, list[int]]:
         """The coefficients of each term: `g[T.b]` and `g[T.c]` are those of `g`."""
         found: dict[str, list[int]] = {}
         for place, name in enumerate(self.posterior.terms):
@@ -328,7 +363,7 @@ class FormulaResult(Result):
     def _table(self, averages: Averages, level: float, original_scale: bool) -> pd.DataFrame:
         return self._population().table_of(averages, level, original_scale=original_scale)
 
-    def _term_columns(self) -> dict[str, list[int]]:
+    def _term_columns(self) -> Mapping[str, list[int]]:
         return self.design.groups
 
     def _baseline_terms(self) -> list[str]:

@@ -14,11 +14,11 @@ from conjura.design.design import Design
 from conjura.display.digits import count
 from conjura.display.displayed import Charts
 from conjura.regression import comparison
-from conjura.regression.charts.fit import FitCharts
+from conjura.regression.charts.engines import charts_of
 from conjura.regression.diagnostics.verdict import faults, verdict_table
 from conjura.regression.effects import Population
-from conjura.regression.fitted import LinearFit
-from conjura.regression.model import FORMAT
+from conjura.regression.engines import restore
+from conjura.regression.fitted import FORMAT, FittedModel
 from conjura.regression.posterior import Posterior
 from conjura.regression.prediction import Predictor
 from conjura.regression.result.base import FormulaResult
@@ -29,7 +29,7 @@ from conjura.regression.rows import Weights
 class Fit(FormulaResult):
     """A fitted regression, which `conjura.regress` makes. No method changes it."""
 
-    def __init__(self, fitted: LinearFit) -> None:
+    def __init__(self, fitted: FittedModel) -> None:
         self.fitted = fitted
 
     @property
@@ -48,6 +48,23 @@ class Fit(FormulaResult):
     def rows(self) -> int:
         """The number of rows used."""
         return self.fitted.model.rows
+
+    @property
+    def family(self) -> str:
+        """The one that was used, such as "gaussian" or "binomial"."""
+        return self.fitted.family
+
+    @property
+    def method(self) -> str:
+        """How the posterior was computed, and how large its error may be."""
+        return self.fitted.method
+
+    @property
+    def ratio(self) -> str | None:
+        return self.fitted.ratio
+
+    def facts(self) -> dict[str, int | float | str]:
+        return self.fitted.facts()
 
     @property
     def errors(self) -> str:
@@ -71,8 +88,25 @@ class Fit(FormulaResult):
             return []
         return [verdict.finding for verdict in faults(self.fitted.verdicts(0.95))]
 
+    def groups(self, name: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Give each group's effects: how far it departs from the coefficients.
+
+        Parameters
+        ----------
+        name : str, optional
+            The grouping, such as `"school"` or `"school:class"`; needed if there are several.
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        DataFrame
+            `mean`, `sd`, `lower` and `upper` by level, and also by term if several vary.
+        """
+        return self.fitted.groups(name, require_level(level))
+
     def r_squared(self, level: float = 0.95, *, seed: int = 0) -> "pd.Series[float]":
-        """Summarise the Bayesian R², var(Xβ) / (var(Xβ) + σ²), from 4,000 draws.
+        """Summarise the Bayesian R²: var(mean) / (var(mean) + the variance about the mean).
 
         Parameters
         ----------
@@ -115,7 +149,7 @@ class Fit(FormulaResult):
         float
             The log of the density that the prior gave to the observed response.
         """
-        return comparison.log_evidence(self.fitted.model)
+        return self.fitted.log_evidence()
 
     def log_bayes_factor(self, other: "Fit") -> float:
         """Give the log of the Bayes factor against another model of the same rows.
@@ -130,7 +164,7 @@ class Fit(FormulaResult):
         float
             log p(y | this) - log p(y | other).
         """
-        return comparison.log_bayes_factor(self.fitted.model, require_fit(other).fitted.model)
+        return comparison.log_bayes_factor(self.fitted, require_fit(other).fitted)
 
     def bayes_factor(self, other: "Fit") -> float:
         """Say how much likelier the response is under this model than under another.
@@ -169,9 +203,13 @@ class Fit(FormulaResult):
         """
         fitted = self.with_rows(table, weights).fitted
         rows, left_out = fitted.own_rows, fitted.left_out
-        names = ("mean", "log_density", "score", "leverage")
-        by_row = {"observed": rows.y} | {name: getattr(left_out, name) for name in names}
-        return Loo(**fitted.loo_scores(level), pointwise=pd.DataFrame(by_row, rows.table.index))
+        names, found = ("mean", "log_density", "score", "leverage", "pareto_k"), vars(left_out)
+        by_row = {"observed": rows.y} | {name: found[name] for name in names if name in found}
+        return Loo(
+            **fitted.loo_scores(level),
+            pointwise=pd.DataFrame(by_row, rows.table.index),
+            notes=fitted.loo_notes(),
+        )
 
     def checks(
         self,
@@ -221,7 +259,7 @@ class Fit(FormulaResult):
         return self if table is None else Fit(self.fitted.with_rows(table, weights))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write JSON that `conjura.load` reads. It holds sums over the rows, not the rows.
+        """Write JSON that `conjura.load` reads. It holds sums or draws, and no row.
 
         Parameters
         ----------
@@ -232,19 +270,23 @@ class Fit(FormulaResult):
 
     @classmethod
     def from_stored(cls, content: Mapping[str, Any]) -> Self:
-        return cls(LinearFit.from_stored(content))
+        return cls(restore(content))
 
     def _population(self) -> Population:
         return self.fitted.population()
 
+    def _term_columns(self) -> Mapping[str, list[int]]:
+        return self.fitted.term_columns
+
     def _heading(self) -> str:
-        return f"{self.formula}, on {count(self.rows, 'row')}, with 95% credible intervals"
+        family = f" ({self.family.replace('_', ' ')})" * (self.family != "gaussian")
+        return f"{self.formula}{family}, on {count(self.rows, 'row')}, with 95% credible intervals"
 
     def _remarks(self) -> list[str]:
         return self.notes  # the checks take several passes over the rows, so they wait to be asked
 
     def _charts(self) -> Charts:
-        return FitCharts(self.fitted).builders()
+        return charts_of(self.fitted).builders()
 
 
 def require_fit(given: object) -> Fit:

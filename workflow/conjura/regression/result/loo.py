@@ -21,12 +21,14 @@ class Loo(Displayed):
     coverage: float
     """The share of rows within their predictive interval."""
     pointwise: pd.DataFrame
-    """observed, mean, log_density, score (a normal deviate) and leverage, by row."""
+    """observed, mean, log_density, score (a normal deviate) and leverage, by row; and pareto_k,
+    where importance sampling was needed."""
+    notes: list[str]
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         scores = {name: getattr(self, name) for name in ("elpd", "se", "rmse", "coverage")}
         heading = f"Leave-one-out on {count(self.pointwise['mean'].count(), 'row')}"
-        return heading, pd.DataFrame([scores], ["all"])
+        return "\n".join([heading, *self.notes]), pd.DataFrame([scores], ["all"])
 
     def _charts(self) -> Charts:
         return {

@@ -13,7 +13,6 @@ from conjura.core.arrays import Floats
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, ModelError, SettingsError
 from conjura.core.settings import parse
-from conjura.core.stored import SavedFormat
 from conjura.core.threads import threads_for
 from conjura.design.design import Design
 from conjura.regression.absorb import Absorbed
@@ -28,8 +27,6 @@ from conjura.regression.prediction import weights_for
 from conjura.regression.priors import Prior
 from conjura.regression.rows import Extent, Rows, Weights
 from conjura.regression.sample import Sample, on_usable_rows
-
-FORMAT = SavedFormat("regression", 2)
 
 
 @dataclass(frozen=True)
@@ -48,6 +45,8 @@ class LinearModel:
     errors: ErrorChoice = field(default_factory=ErrorChoice)
     judged_on: int | None = None
     """After an update, the number of rows from which the errors were found."""
+    note: str = ""
+    """What there is to say of the family."""
 
     @property
     def prior(self) -> Prior:
@@ -170,6 +169,7 @@ class LinearModel:
             "absorbed": self.absorbed and self.absorbed.to_stored(),
             "errors": self.errors.to_stored(),
             "judged_on": self.judged_on,
+            "note": self.note,
         }
 
     @classmethod
@@ -195,6 +195,7 @@ class LinearModel:
             stored["absorbed"] and Absorbed.from_stored(stored["absorbed"]),
             ErrorChoice.from_stored(stored["errors"], side - 1),
             stored["judged_on"],
+            stored.get("note", ""),
         )
 
 

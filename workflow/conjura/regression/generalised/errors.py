@@ -1,0 +1,237 @@
+"""Errors that allow for what the family does not: overdispersion, clusters, time and surveys.
+
+At its posterior mean the model is a weighted least-squares fit to working residuals, and so has
+the same sandwiches as a linear model. The coefficients' draws are stretched to match.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, special
+
+from conjura.core.arrays import Floats
+from conjura.regression.errors import choice, sandwich
+from conjura.regression.errors.choice import ErrorChoice
+from conjura.regression.errors.posterior import SandwichPosterior
+from conjura.regression.errors.working import WorkingFit
+from conjura.regression.gaussian.statistics import reduce
+from conjura.regression.gaussian.triangular import triangle
+from conjura.regression.generalised.posterior import FamilyPosterior, strata
+from conjura.regression.generalised.specification import Specification
+from conjura.regression.laplace.defaults import ModelPrior
+from conjura.regression.laplace.observations import Observations
+from conjura.regression.options import RegressionOptions
+from conjura.regression.posterior import SampledPosterior
+from conjura.regression.rows import Rows
+
+_ALARM, _NOTABLE = 0.02, 1.1
+_LEVERAGE_ROWS = 5000
+_TAILS = [[0.025], [0.975]]
+
+
+class Widened(NamedTuple):
+    errors: ErrorChoice
+    posterior: FamilyPosterior
+    dispersion: float = 1.0
+    """Of new counts."""
+
+
+class Dispersion(NamedTuple):
+    """The rows' variance over the family's, and the chance of one as large."""
+
+    ratio: float
+    p_value: float
+
+    @property
+    def is_excessive(self) -> bool:
+        return self.ratio > _NOTABLE and self.p_value < _ALARM
+
+    @property
+    def reason(self) -> str:
+        return f"the counts' variance is {self.ratio:.2f} times what the family allows"
+
+
+@dataclass(frozen=True)
+class AtMean:
+    """Each row under the posterior mean of every parameter and effect."""
+
+    specification: Specification
+    rows: Rows
+    posterior: FamilyPosterior
+    predictors: list[Floats]
+
+    @classmethod
+    def of(cls, specification: Specification, posterior: FamilyPosterior, rows: Rows) -> "AtMean":
+        mean, parts = posterior.natural_mean[:, None], []
+        for _, block in specification.observations(rows).blocks():
+            parts.append(posterior.layout.predictors(block, mean))
+        eta, extra = np.vstack([part[0] for part in parts]), parts[0][1:]
+        if specification.spread:
+            extra[0] = np.vstack([part[1] for part in parts])
+        columns = specification.group_columns(rows.table)
+        for one, effects, (codes, z) in zip(
+            posterior.varying, posterior.effects, columns, strict=True
+        ):
+            eta[:, 0] += np.vecdot(z @ one.basis, effects.mean(axis=2).T[codes])
+        return cls(specification, rows, posterior, [eta, *extra])
+
+    def dispersion(self) -> Dispersion:
+        """Of a Poisson or a binomial, by Fletcher's (2012) estimator, which sparse counts suit."""
+        rest, family = self.specification.observations(self.rows).rest, self.specification.family
+        mean, counts = family.mean(rest.size, *self.predictors), self.rows.precisions[:, None]
+        variance = np.maximum(family.variance(rest.size, *self.predictors), 1e-12)
+        slope = 1 - 2 * mean / rest.size if family.link == "logit" else 1.0
+        lean = np.average(slope * (rest.y - mean) / variance, weights=counts)
+        df = max(counts.sum() - self._effective_parameters(variance[:, 0]), 1)
+        ratio = float((counts * (rest.y - mean) ** 2 / variance).sum() / df / max(1 + lean, 0.1))
+        return Dispersion(ratio, float(special.chdtrc(df, df * ratio)))
+
+    def _effective_parameters(self, weights: Floats) -> float:
+        """The sum of the rows' leverages, which with groups is estimated on some of them."""
+        rows, posterior = self.rows, self.posterior
+        if not posterior.varying:
+            return len(posterior.terms)
+        chosen = np.arange(0, len(rows), len(rows) // _LEVERAGE_ROWS + 1)
+        groups = self.specification.group_columns(rows.table.iloc[chosen])
+        eta = posterior.at(self.specification.block(rows, chosen), groups, 256).eta
+        leverages = eta.var(axis=1) * (weights * rows.precisions)[chosen]
+        return float(np.minimum(leverages, 1).mean() * len(rows))
+
+    def working_fit(self, prior_root: Floats) -> WorkingFit:
+        """The prior's precision is part of the bread, so a separated coefficient has one too."""
+        rest, family = self.specification.observations(self.rows).rest, self.specification.family
+        weights = np.broadcast_to(family.weight(rest.size, *self.predictors), rest.y.shape)
+        weights = np.maximum(rest.weighted(weights), 1e-200)[:, 0]
+        scores = rest.weighted(family.score(rest.y, rest.size, *self.predictors)[0])[:, 0]
+        rows, design = replace(self.rows, weights=weights, sampling_weights=None), self.rows.design
+
+        def fill(part: slice, block: Floats) -> None:
+            design.fill(rows.values, part, block)
+            block[:, -1] = rows.y[part]
+
+        width = len(design.terms)
+        found = reduce(fill, len(rows), width + 1, weights, intercept=design.has_intercept)
+        r = triangle(np.vstack([found.r[:-1, :-1], prior_root]))
+        basis = linalg.solve_triangular(r * np.sign(r.diagonal())[:, None], np.eye(width))
+        return WorkingFit(rows, basis, scores / np.sqrt(weights), max(len(rows) - width, 1))
+
+
+def can_overdisperse(specification: Specification) -> bool:
+    options = specification.options
+    return options.family == "poisson" or options.trials is not None
+
+
+def may_widen(specification: Specification, rows: Rows, options: RegressionOptions) -> bool:
+    """Whether errors were stated, or the data could call for them. Looking takes two passes."""
+    if not options.chooses_errors or can_overdisperse(specification):
+        return True
+    design = specification.design
+    numbers = {*design.response.columns, *design.numeric_predictors(rows.table)}
+    return bool(options.time) or not numbers >= set(rows.table)
+
+
+def by_quasi_likelihood(
+    at_mean: AtMean, solve: Callable[[Observations], FamilyPosterior], options: RegressionOptions
+) -> Widened:
+    """With groups, overdispersed counts have their log likelihood divided by the dispersion."""
+    specification, rows, own = at_mean.specification, at_mean.rows, at_mean.posterior
+    if not can_overdisperse(specification):
+        return Widened(ErrorChoice(), own)
+    dispersion = at_mean.dispersion()
+    if options.chooses_errors and not dispersion.is_excessive:
+        return Widened(ErrorChoice(), own)
+    observations, ratio = specification.observations(rows), max(dispersion.ratio, 1.0)
+    weights = observations.rest.weighted(np.full((len(rows), 1), 1 / ratio))
+    widened = solve(replace(observations, rest=replace(observations.rest, weights=weights)))
+    reason = dispersion.reason if options.chooses_errors else ""
+    size = len(specification.design.terms)
+    scaled = sandwich.Sandwich(ratio * np.eye(size), np.full(size, len(rows)), np.zeros(size, bool))
+    errors = ErrorChoice("robust", scaled, reason=reason, widening=_widening(own, widened))
+    return Widened(errors, replace(widened, log_evidence=None), ratio)
+
+
+def by_sandwich(
+    at_mean: AtMean,
+    prior: ModelPrior,
+    options: RegressionOptions,
+    table: pd.DataFrame,
+    like: ErrorChoice | None,
+) -> Widened:
+    """`like` is an earlier choice that the options restate; its reason and floor carry over."""
+    posterior, dispersion = at_mean.posterior, Dispersion(1.0, 1.0)
+    if can_overdisperse(at_mean.specification):
+        dispersion = at_mean.dispersion()
+    prior_root = np.pad(prior.coefficients()[0], ((0, 0), (int(prior.is_ordinal), 0)))
+    fit, errors = at_mean.working_fit(prior_root), ErrorChoice()
+    is_tally = at_mean.specification.family.is_discrete and at_mean.rows.weights is not None
+    if not options.chooses_errors:
+        errors = replace(choice.errors_of(fit, options, table), reason=like.reason if like else "")
+    elif fit.df >= choice.LEAST_DF:
+        errors = (not is_tally and choice.dependent_errors(fit, options.time)) or errors
+        if dispersion.is_excessive and not errors.sandwich:
+            robust = sandwich.robust(fit)[0]
+            robust = replace(robust, meat=0 * robust.meat) if is_tally else robust
+            errors = ErrorChoice("robust", robust, reason=dispersion.reason)
+    if errors.sandwich is None:
+        return Widened(errors, posterior)
+    of_prior = prior_root @ fit.basis
+    whole = replace(errors.sandwich, meat=errors.sandwich.meat + of_prior.T @ of_prior)
+    if errors.reason and dispersion.is_excessive:
+        whole = _at_least(whole, dispersion.ratio, of_prior)
+    widened = _stretched(posterior, fit.basis, whole, is_floored=bool(errors.reason))
+    errors = replace(errors, sandwich=whole, widening=_widening(posterior, widened))
+    return Widened(errors, widened, dispersion.ratio if dispersion.is_excessive else 1.0)
+
+
+def _widening(before: FamilyPosterior, after: FamilyPosterior) -> float:
+    """The most that any coefficient's 95% interval grew."""
+    old, new = (np.ptp(one.coefficients().quantile(_TAILS), axis=0) for one in (before, after))
+    return float((new / old).max()) if len(old) else 1.0
+
+
+def _at_least(own: sandwich.Sandwich, ratio: float, of_prior: Floats) -> sandwich.Sandwich:
+    """In no direction under the quasi-likelihood's variance; few rows can give too little."""
+    prior_part = of_prior.T @ of_prior
+    root = np.linalg.cholesky(ratio * np.eye(len(prior_part)) - (ratio - 1) * prior_part)
+    whitened = np.linalg.solve(root, np.linalg.solve(root, own.meat).T)
+    values, vectors = np.linalg.eigh(whitened)
+    half = root @ vectors * np.sqrt(np.maximum(values, 1))
+    return replace(own, meat=half @ half.T)
+
+
+def _stretched(
+    posterior: FamilyPosterior, basis: Floats, errors: sandwich.Sandwich, *, is_floored: bool
+) -> FamilyPosterior:
+    """The draws keep their shape, and get the sandwich's scale and Student tails."""
+    draws, width = posterior.draws, posterior.layout.width
+    is_ordinal, beta = len(basis) > width, draws.natural[:width]
+    if is_ordinal:  # the cutpoints move together, as an intercept would
+        beta = np.vstack([-draws.natural[width:].mean(axis=0), beta])
+    centre = beta @ draws.weights
+    whitened = linalg.solve_triangular(basis, beta - centre[:, None])
+    own = _power((whitened * draws.weights) @ whitened.T, 0.5)
+    names = [str(place) for place in range(len(basis))]
+    model = SampledPosterior(names, beta.T, {}, draws.weights)
+    student = SandwichPosterior.of(model, centre, basis @ own, errors, is_floored=is_floored)
+    relative = np.linalg.solve(own, linalg.solve_triangular(basis, student.matched_root))
+    stretch = np.sqrt(student.df / special.chdtri(student.df, strata(beta.shape[1])))
+    moves = (
+        basis @ own @ _power(relative @ relative.T, 0.5) @ np.linalg.solve(own, whitened) * stretch
+    )
+    moved = centre[:, None] + moves - (moves @ draws.weights * (student.df > 2))[:, None]
+    natural = draws.natural.copy()
+    natural[:width] = moved[int(is_ordinal) :]
+    if is_ordinal:
+        natural[width:] -= moved[0] - beta[0]
+    changed = draws._replace(natural=natural)
+    return FamilyPosterior.of(
+        posterior.layout, [], changed, posterior.computation, None, student.df
+    )
+
+
+def _power(symmetric: Floats, exponent: float) -> Floats:
+    values, vectors = np.linalg.eigh(symmetric)
+    return np.asarray((vectors * np.maximum(values, 0) ** exponent) @ vectors.T)

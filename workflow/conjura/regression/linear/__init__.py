@@ -1,0 +1,1 @@
+"""The Gaussian linear model, from a table to predictions and saved fits."""
