@@ -280,7 +280,7 @@ def test_a_bad_prior_is_explained(table, prior, words):
 @pytest.mark.parametrize(
     ("formula", "words"),
     [
-        ("g ~ x", "must hold numbers"),
+        ("g ~ x", "text with no order"),
         ("y ~ log(x - 5)", "is nan in row"),
         ("y ~ scale(x * 0)", "constant"),
     ],

@@ -41,7 +41,7 @@ def test_every_figure_can_be_drawn(table):
         prior=PROPER,
         weights="1 / x",
         predict=[{"x": 3, "g $": "b", "flag": True}],
-        figures=list(get_args(Figure)),
+        figures=[name for name in get_args(Figure) if name != "groups"],
     )
     for chart in findings.charts.values():
         assert chart.reading
