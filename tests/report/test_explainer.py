@@ -45,3 +45,11 @@ def test_parts_of_other_words_are_left_alone():
 def test_sentences_end_at_no_decimal_point_initial_or_bracket():
     first = "Dr J. Roe's dose (approx. 2 mg) adds 0.5 at 20 °C."
     assert sentences(f"{first} It holds.") == [first, "It holds."]
+
+
+def test_the_datas_own_words_are_not_terms():
+    terms = Explainer()
+    terms.begin(["prior convictions", "mode"])
+    marked = terms.mark("Prior convictions vary by mode in SD, under this prior.")
+    assert re.findall("<a .*?>(.*?)</a>.", marked) == ["prior"]
+    assert marked.startswith("Prior convictions vary by mode in SD")

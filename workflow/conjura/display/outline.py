@@ -45,6 +45,8 @@ class Outline:
     figures: dict[str, Entry]
     trust: str = ""
     facts: dict[str, str] = field(default_factory=dict)
+    own_words: list[str] = field(default_factory=list)
+    """The names and labels of the columns that the study uses."""
     font_advice: str = ""
     """What to do, if the figures have letters that no font could draw."""
 

@@ -1,6 +1,7 @@
 """Mark the glossary's terms in the page's text, in the order in which the page is written."""
 
 import re
+from collections.abc import Sequence
 
 from markupsafe import Markup, escape
 
@@ -16,18 +17,26 @@ class Explainer:
 
     def __init__(self) -> None:
         self._linked: set[GlossaryEntry] = set()
+        self._own: list[str] = []
         self._waiting: list[GlossaryEntry] = []
         self._defined: dict[GlossaryEntry, bool] = {}  # whether a reader sees it without a click
 
-    def begin(self) -> str:
-        """Start a study, or a fold: a reader may have come straight to it."""
-        self._linked.clear()
+    def begin(self, own_words: Sequence[str] = (), *, afresh: bool = True) -> str:
+        """Start a study, or a fold: a reader may have come straight to it.
+
+        The data's `own_words`, such as a column "Prior convictions", are never taken for terms.
+        """
+        self._own = [rf"(?<!\w){re.escape(word)}(?!\w)" for word in own_words if _TERM.search(word)]
+        if afresh:
+            self._linked.clear()
         return ""
 
     def mark(self, text: str) -> Markup:
         """The text, escaped, with a link at each term that has none yet in this study."""
-        pieces, done = [], 0
-        for match in _TERM.finditer(text):
+        searched, pieces, done = text, [], 0
+        for word in self._own:
+            searched = re.sub(word, lambda found: "_" * len(found[0]), searched, flags=re.I)
+        for match in _TERM.finditer(searched):
             if (entry := GLOSSARY[(match.lastindex or 1) - 1]) not in self._linked:
                 self._linked.add(entry)
                 self._waiting.append(entry)

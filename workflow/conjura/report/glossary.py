@@ -62,12 +62,12 @@ GLOSSARY = [
         "sd",
         "Standard deviation: the typical distance from the mean. For an estimate, about how far "
         "off it may be. Also written sigma or σ, for the scatter of the data around a model.",
-        r"sd|sigma",
+        r"(?-i:sd)|sigma",
     ),
     _Entry(
         "standard error",
         "About how far an estimate would move from one sample to the next.",
-        r"standard error|se",
+        r"standard error|(?-i:se)",
     ),
     _Entry("median", "The middle value: half lies below it, and half above."),
     _Entry("mode", "The single most probable value."),
@@ -120,12 +120,13 @@ GLOSSARY = [
     _Entry(
         "R²",
         "The share of the variation in the data that the model accounts for, from 0 to 1.",
-        r"R²|r2",
+        r"R²|r_squared",
     ),
     _Entry(
         "elpd",
         "A score of how well a model predicts rows that it was not fitted to. Higher is better. "
         "It depends on the data's units, so only differences between models have meaning.",
+        r"elpd(?:_loo)?",
     ),
     _Entry(
         "cross-validation",
@@ -237,7 +238,11 @@ GLOSSARY = [
         "How the answers from several filled-in tables are pooled into one, with a wider interval "
         "where they differ.",
     ),
-    _Entry("EM", "A classical method that finds the best-fitting values for data with blanks."),
+    _Entry(
+        "EM",
+        "A classical method that finds the best-fitting values for data with blanks.",
+        "(?-i:EM)",
+    ),
     _Entry(
         "R-hat",
         "Whether separate runs of a simulation agree. 1.00 is agreement; above 1.01 they should "

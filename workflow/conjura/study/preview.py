@@ -134,6 +134,8 @@ def _margins(columns: dict[str, list[float]]) -> dict[str, list[float]]:
     centre = next((name for name in _CENTRES if name in columns), None)
     error = next((name for name in _ERRORS if name in columns), None)
     alike = [name for name in columns if name in _LIKE_THE_CENTRE or _LIMITS.fullmatch(name)]
+    if centre in margins:  # a prediction's mean has a narrower interval of its own
+        alike.remove(centre)
     if {"lower", "upper"} <= columns.keys():
         margins |= dict.fromkeys(alike, of_interval(centre, ""))
     elif centre and error:

@@ -13,6 +13,7 @@ from conjura.core.stored_frames import encode_frames, read_frame, read_frames
 from conjura.display.chart import Chart, Panel, TextTable
 from conjura.display.digits import count
 from conjura.display.fonts import fonts_for
+from conjura.display.labels import name_and_unit
 from conjura.display.outline import OUTLINE, Entry, Outline, Preview
 from conjura.display.stored_chart import encode_chart
 from conjura.display.tables import csv_text, parquet_bytes
@@ -60,6 +61,7 @@ def describe(
         {key: _figure_entry(chart, settings) for key, chart in charts.items()},
         findings.trust,
         facts | {"Seed": str(settings.seed)},
+        sorted({*used, *(name_and_unit(name, settings.labels)[0] for name in settings.labels)}),
         fonts_for(charts.values()).advice,
     )
     members = {OUTLINE: outline.to_json()}
