@@ -29,7 +29,8 @@ def compared(
     """Fill in the exhibit, with any disagreement first. `ours` gives a row's table and figure."""
     totals = Counter(row["source"] for row in rows)
     agreeing = Counter(row["source"] for row in rows if row["agrees"] == "true")
-    cells, links = [], {}
+    cells: list[list[str]] = []
+    links: dict[tuple[int, int], str] = {}
     for place, row in enumerate(sorted(rows, key=lambda row: row["agrees"] == "true")):
         targets = [_source(row["source"]), *ours(row)]
         cells.append([*_values(row), *(text for text, _ in targets)])

@@ -124,7 +124,7 @@ def _margins(columns: dict[str, list[float]]) -> dict[str, list[float]]:
     def of_error(name: str) -> list[float]:
         return [2 * error for error in columns[name]]
 
-    margins = {}
+    margins: dict[str, list[float]] = {}
     for stem in (name.removesuffix("_lower") for name in columns if name.endswith("_lower")):
         if f"{stem}_upper" in columns:
             names = stem, f"{stem}_lower", f"{stem}_upper"
@@ -134,7 +134,7 @@ def _margins(columns: dict[str, list[float]]) -> dict[str, list[float]]:
     centre = next((name for name in _CENTRES if name in columns), None)
     error = next((name for name in _ERRORS if name in columns), None)
     alike = [name for name in columns if name in _LIKE_THE_CENTRE or _LIMITS.fullmatch(name)]
-    if centre in margins:  # a prediction's mean has a narrower interval of its own
+    if centre and centre in margins:  # a prediction's mean has a narrower interval of its own
         alike.remove(centre)
     if {"lower", "upper"} <= columns.keys():
         margins |= dict.fromkeys(alike, of_interval(centre, ""))
