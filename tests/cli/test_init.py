@@ -71,7 +71,8 @@ def test_a_draft_leaves_out_identifiers_and_dependent_columns(table, tmp_path):
 
 
 def test_a_draft_imputes_what_a_code_leaves_blank(table, tmp_path):
-    table.loc[:3, "y"] = -999
+    table.loc[:3, "owner's: #price"] = -999
+    del table["twice"]
     config = drafted(table, tmp_path, "--na", "-999")
     assert (list(config["studies"]), config["datasets"]["table"]["na"]) == (
         ["imputation"],

@@ -16,6 +16,10 @@ from conjura.pipeline.layout import CONFIG
 _STARTER = Path(__file__).with_name("starter")
 _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
 _IGNORED = ".snakemake/\ndata/raw/\nlogs/\nresults/\n"
+_GOING_ON = (
+    "To go on, complete the study at the end of the config, or have one drafted in a new folder "
+    "with --response COLUMN."
+)
 
 _Files = dict[str, str | Path]
 """By path within the project: its text, or a file to copy."""
@@ -27,6 +31,7 @@ def init(
     /,
     *,
     data: Path | None = None,
+    response: str | None = None,
     thesis: bool = False,
     reading: Given,
 ) -> None:
@@ -34,7 +39,7 @@ def init(
 
     For example:
       conjura init my-study
-      conjura init my-study --data sales.xlsx --na -999
+      conjura init my-study --data sales.xlsx --response units --na -999
       conjura init thesis --thesis
 
     Parameters
@@ -43,14 +48,17 @@ def init(
         The project's folder, which is made if need be.
     data
         Copy this file in and draft studies that fit its columns, in place of the sample.
+    response
+        The column to explain or forecast. Without it, the draft is a description unless the
+        response is clear.
     thesis
         Write the project that rebuilds the thesis.
     """
     if data and thesis:
         raise SettingsError("Give --data or --thesis, not both.")
-    if reading and not data:
-        raise SettingsError("The options for reading a file need --data FILE.")
-    files = _own_data(data, reading) if data else _thesis() if thesis else _sample()
+    if (reading or response is not None) and not data:
+        raise SettingsError("--response and the options for reading a file need --data FILE.")
+    files = _own_data(data, response, reading) if data else _thesis() if thesis else _sample()
     files[CONFIG] = _SCHEMA_LINE + str(files[CONFIG]).removeprefix(_SCHEMA_LINE)
     files["config/schema.json"] = workflow_home() / "config/schema.json"
     if not (folder / ".gitignore").exists():
@@ -106,16 +114,19 @@ def _sample() -> _Files:
     }
 
 
-def _own_data(file: Path, reading: Given) -> _Files:
-    from conjura.data.draft import draft
+def _own_data(file: Path, response: str | None, reading: Given) -> _Files:
+    from conjura.cli.drafting.draft import draft
 
-    found = draft(source(file, reading))
+    found = draft(source(file, reading), response)
     for caution in found.cautions:
         warn(caution)
-    note(f"Drafted {listing(found.studies)} from the columns. Change them to ask your question.")
+    note(found.account)
+    if found.next_study:
+        note(_GOING_ON)
     path = f"data/{file.name}"
     lines = [
         "# A draft from the file's columns: change it to ask your own question.",
+        f"# {found.account}",
         "# Run `conjura run` in this project's folder, then open results/report.html.",
         *("#", "# The columns:", *(f"#   {line}" for line in found.columns)),
         *(f"#\n# {caution}" for caution in found.cautions),
@@ -129,6 +140,13 @@ def _own_data(file: Path, reading: Given) -> _Files:
     ]
     for name, settings in found.studies.items():
         lines += [f"  {name}:", *_entries(settings), ""]
+    if found.next_study:
+        lines += [
+            "  # To go on, put your columns in place of the capitals below, and uncomment the lines.",
+            "  # model:",
+            *(f"  # {line[2:]}" for line in _entries(found.next_study)),
+            "",
+        ]
     return {CONFIG: "\n".join(lines), path: file}
 
 

@@ -31,13 +31,20 @@ _UNITS |= {"family", "firm", "company", "school", "class", "clinic", "hospital",
 _UNITS |= {"site", "state", "county", "country", "district", "village", "city", "cluster", "psu"}
 _UNITS |= {"herd", "litter", "animal", "rat", "chick", "plant", "tree", "plot", "block", "batch"}
 _UNITS |= {"plate", "item", "store", "unit", "case", "obs", "row", "sample", "study", "pair"}
-_JOINED_ID = re.compile(rf"({'|'.join(_UNITS)}|user|pat|hh|fam|sch|dist|cust|p|s)(id|code)")
+_UNITS |= {"brood", "nest", "location", "mother", "team"}
+_JOINED_ID = re.compile(rf"({'|'.join(_UNITS)}|user|pat|hh|fam|sch|dist|cust|p|s)id|\w*code")
 
 
 def words(name: object) -> list[str]:
     """The words of a column's name, in lower case: `userID_2` has `user`, `id` and `2`."""
     parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
     return re.findall(r"[^\W_]+", parted.casefold())
+
+
+def names_a_unit(column: object) -> bool:
+    """Whether a name is such as `school` or `patient_no`."""
+    name = words(column)
+    return bool(name) and name[0] in _UNITS and set(name[1:]) <= {"no", "num", "number"}
 
 
 def role(column: "pd.Series[Any]") -> Role:
@@ -75,8 +82,11 @@ def is_label(known: "pd.Series[Any]") -> bool:
         or _JOINED_ID.fullmatch(name[-1])
     ):
         return True
-    if name[0] in _UNITS and set(name[1:]) <= {"no", "num", "number"}:
-        return known.nunique() >= 5 if is_number else known.nunique() > MOST_LEVELS
+    if names_a_unit(known.name):
+        sizes = known.value_counts()
+        # Years of `school` and stays in `hospital` begin at zero, and some are far commoner.
+        is_amount = is_number and known.min() == 0 and sizes.max() > 20 * sizes.min()
+        return not is_amount and len(sizes) >= (5 if is_number else MOST_LEVELS + 1)
     if not is_number or known.min() < 1e8 or not known.is_unique:
         return False
     return len(str(int(known.min()))) == len(str(int(known.max()))) and bool((known % 10).any())

@@ -1,0 +1,1 @@
+"""Studies proposed from the names and values of a file's columns."""
