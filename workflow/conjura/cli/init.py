@@ -142,7 +142,7 @@ def _own_data(file: Path, response: str | None, reading: Given) -> _Files:
         lines += [f"  {name}:", *_entries(settings), ""]
     if found.next_study:
         lines += [
-            "  # To go on, put your columns in place of the capitals below, and uncomment the lines.",
+            "  # To go on, put your columns in place of the capitals, and uncomment the lines.",
             "  # model:",
             *(f"  # {line[2:]}" for line in _entries(found.next_study)),
             "",

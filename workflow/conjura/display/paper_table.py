@@ -29,7 +29,9 @@ class PaperTable(pd.DataFrame):
     numbers: pd.DataFrame
 
     @classmethod
-    def of(cls, cells: pd.DataFrame, numbers: pd.DataFrame, layout: tables.Layout) -> "PaperTable":
+    def of(
+        cls, cells: pd.DataFrame, numbers: pd.DataFrame, layout: tables.Arrangement
+    ) -> "PaperTable":
         table = cls(cells)
         table.numbers, table.attrs[tables.LAYOUT] = numbers, layout
         return table

@@ -44,10 +44,10 @@ _MINUS = re.compile(r"(?<![^ (])-(?=[\d∞])")
 _RULE = "1px solid"
 
 LAYOUT = "conjura.layout"
-"""Key in `DataFrame.attrs`: the `Layout` of a table whose cells are already worded."""
+"""Key in `DataFrame.attrs`: the `Arrangement` of a table whose cells are already worded."""
 
 
-class Layout(TypedDict):
+class Arrangement(TypedDict):
     stub: int
     """How many leading columns label the rows. Of two, the first is not repeated."""
     foot: list[str]
@@ -215,7 +215,7 @@ def with_minus(text: str) -> str:
 
 def _sheet(frame: pd.DataFrame, minus: str = "-") -> _Sheet:
     header, rows, right = cells(frame)
-    layout: Layout | None = frame.attrs.get(LAYOUT)
+    layout: Arrangement | None = frame.attrs.get(LAYOUT)
     if layout is None:
         return _Sheet(header, rows, [], right, "")
     stub = layout["stub"]

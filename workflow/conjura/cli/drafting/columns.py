@@ -75,7 +75,9 @@ class Inventory:
             earlier = (other for other in numbers[:place] if other not in made)
             for other in (one for one in earlier if _is_transform(values[one], values[name])):
                 is_longer = other.casefold() in name.casefold()
-                pair = (other, name) if is_longer else sorted((other, name), key=[*self.roles].index)
+                pair = (
+                    (other, name) if is_longer else sorted((other, name), key=[*self.roles].index)
+                )
                 made[pair[1]] = pair[0]
                 break
         return made
@@ -104,7 +106,9 @@ class Inventory:
 
     def survey_design(self) -> dict[str, str]:
         """The settings of a survey, if the table has its weights."""
-        found = {str(_survey_key(name)): name for name in reversed(self.having("a survey's design"))}
+        found = {
+            str(_survey_key(name)): name for name in reversed(self.having("a survey's design"))
+        }
         return found if "sampling_weights" in found else {}
 
     def _role(self, name: str) -> str:
@@ -148,4 +152,6 @@ def _is_banded(numbers: "pd.Series[Any]", bands: "pd.Series[Any]") -> bool:
     ranges = numbers.groupby(pd.factorize(bands)[0]).agg(["min", "max"]).sort_values("min")
     gaps = ranges["min"].to_numpy(float)[1:] - ranges["max"].to_numpy(float)[:-1]
     is_small = gaps <= max(numbers.std() / 3, 1 if (numbers % 1 == 0).all() else 0)
-    return len(numbers) >= 2 * bands.nunique() + _FEWEST_ROWS and bool((is_small & (gaps > 0)).all())
+    return len(numbers) >= 2 * bands.nunique() + _FEWEST_ROWS and bool(
+        (is_small & (gaps > 0)).all()
+    )

@@ -86,7 +86,7 @@ def _description(inventory: Inventory, path: str) -> Settings:
         if inventory.is_named(name, TREATMENTS) and inventory.table[name].nunique() <= 6
     ]
     by = arms[:1] if len(usable) > 1 else []
-    study: Settings = {"kind": "description", "data": "table", **{"by": name for name in by}}
+    study: Settings = {"kind": "description", "data": "table"} | ({"by": by[0]} if by else {})
     return study | {"variables": [name for name in usable if name not in by]}
 
 

@@ -135,7 +135,10 @@ def _differs_by(table: pd.DataFrame, response: str, group: str) -> bool:
     """Whether the F statistic of the response's ranks is over two."""
     rows = table[[response, group]].dropna()
     ranks = pd.Series(pd.factorize(rows[response], sort=True)[0], rows.index).rank()
-    fitted, levels = ranks.groupby(rows[group], observed=True).transform("mean"), rows[group].nunique()
+    fitted, levels = (
+        ranks.groupby(rows[group], observed=True).transform("mean"),
+        rows[group].nunique(),
+    )
     between, within = fitted.var(), (ranks - fitted).var()
     return bool(between * (len(rows) - levels) > 2 * within * (levels - 1))  # type: ignore[operator]
 

@@ -85,9 +85,9 @@ def response_of(inventory: Inventory, name: str) -> Response:
         return Response(name, written, "binomial", reason="it has two values")
     if column.dtype.kind not in "iuf":
         return _of_categories(column, name)
-    if (column % 1 == 0).all() and column.min() >= 0:
-        if found := _of_whole_numbers(inventory, name):
-            return found
+    is_whole = (column % 1 == 0).all() and column.min() >= 0
+    if is_whole and (found := _of_whole_numbers(inventory, name)):
+        return found
     if is_better_logged(column):
         return Response(name, f"log({written})", reason="it is positive and skewed")
     return Response(name, written)
