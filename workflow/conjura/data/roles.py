@@ -31,8 +31,9 @@ _UNITS |= {"family", "firm", "company", "school", "class", "clinic", "hospital",
 _UNITS |= {"site", "state", "county", "country", "district", "village", "city", "cluster", "psu"}
 _UNITS |= {"herd", "litter", "animal", "rat", "chick", "plant", "tree", "plot", "block", "batch"}
 _UNITS |= {"plate", "item", "store", "unit", "case", "obs", "row", "sample", "study", "pair"}
-_UNITS |= {"brood", "nest", "location", "mother", "team"}
-_JOINED_ID = re.compile(rf"({'|'.join(_UNITS)}|user|pat|hh|fam|sch|dist|cust|p|s)id|\w*code")
+_UNITS |= {"brood", "nest", "location", "mother", "team", "lot", "wafer"}
+# Such as `schid` and `zipcode`, but not `paid`, `acid` or `opioid`.
+_JOINED_ID = re.compile(r"\w*code|(?!\w*(a|o|u|ac|lip|rap|br|gr|k|um|ol|val|cov|rb)id$)\w+id")
 
 
 def words(name: object) -> list[str]:

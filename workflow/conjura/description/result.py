@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import DataError
 from conjura.description.statistics import describable, groups_of, statistics
 from conjura.display.certainty import to_margin
@@ -12,6 +13,7 @@ from conjura.display.digits import number
 from conjura.display.paper_table import PaperTable
 
 
+@accepts_arrow
 def describe(
     table: pd.DataFrame,
     by: str | None = None,

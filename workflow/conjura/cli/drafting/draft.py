@@ -63,6 +63,9 @@ def _models(
     # A series' only predictor may be its own time, which the forecast makes better use of.
     is_alone = all(map(inventory.is_time, set(inventory.having("numbers")) - {column}))
     if not (studies and is_alone) and (study := model_study(inventory, response)):
+        is_plain = study["kind"] == "regression" and len(study) == 3
+        if is_plain and series and "by" not in series and isinstance(series["time"], str):
+            study["time"] = series["time"]  # so that errors may be found to follow it
         studies[str(study["kind"])] = study
     kinds = " and ".join(f"{'an' if kind == 'imputation' else 'a'} {kind}" for kind in studies)
     account = f"Drafted {kinds} of {column!r}."

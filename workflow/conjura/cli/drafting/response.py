@@ -11,7 +11,7 @@ from conjura.core.errors import DataError, no_column
 from conjura.core.expressions import quote_name
 from conjura.data.roles import words
 
-_RESPONSES = {"y", "response", "resp", "outcome", "target", "label"}
+_RESPONSES = {"y", "response", "outcome", "target", "label"}
 _USUAL_RESPONSES = {"yield", "survived", "churn", "default", "freq", "wage", "salary"}
 _AT_TIMES_RESPONSES = {"count", "claim", "case", "incidence", "death", "died", "sale", "demand"}
 _FEW_COLUMNS = 6

@@ -21,6 +21,7 @@ def find_series(inventory: Inventory) -> dict[str, object] | None:
         return [calendar[word] for word in words if word in calendar]
 
     dates, years = having("dates")[:1], named("year")
+    years = years or [name for name in named("time") if table[name].isin(range(1500, 2100)).all()]
     clocks = [*having("times of day"), *named("hour", "hr")]
     times = [dates, *product(dates, clocks), years, *product(years, named("month", "quarter"))]
     labels = having("groups", "categories", "identifiers")

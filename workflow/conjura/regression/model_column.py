@@ -1,0 +1,29 @@
+"""What a table of models shows of one of them, in a form that a study can store."""
+
+from typing import TypedDict
+
+import numpy as np
+import pandas as pd
+
+from conjura.regression.posterior import Posterior
+
+
+class ModelColumn(TypedDict):
+    summary: pd.DataFrame
+    """`estimate`, `lower` and `upper` of each parameter, the coefficients first."""
+    ratios: pd.DataFrame
+    """The same of exp(coefficient), whose estimate is the posterior median."""
+    ratio: str | None
+    """What such a ratio is, if it is anything."""
+    facts: dict[str, int | float | str]
+
+
+def model_column(
+    posterior: Posterior, level: float, ratio: str | None, facts: dict[str, int | float | str]
+) -> ModelColumn:
+    summary = posterior.summary(level)[["mean", "lower", "upper"]].rename_axis("term")
+    summary = summary.rename(columns={"mean": "estimate"})
+    medians = np.ravel(posterior.coefficients().quantile(0.5))
+    with np.errstate(over="ignore"):
+        ratios = summary.iloc[: len(medians)].assign(estimate=medians).apply(np.exp)
+    return ModelColumn(summary=summary, ratios=ratios, ratio=ratio, facts=facts)
