@@ -15,6 +15,7 @@ from .imputation.result.pooling import pool as pool
 from .loading import load as load
 from .regression.functions import compare as compare
 from .regression.functions import regress as regress
+from .regression.result.model_table import model_table as model_table
 from .regression.priors import Prior as Prior
 from .regression.result.fit import Fit as Fit
 

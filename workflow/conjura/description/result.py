@@ -54,14 +54,13 @@ def describe(
     ['40.0 (10.0)', '40.0 (35.0 to 45.0)', '0']
     """
     groups = groups_of(table, by)
-    variables, categorical = (
-        [names] if isinstance(names, str) else names for names in (variables, categorical)
-    )
-    usual = describable(table, by, categorical or ()) if variables is None else variables
+    variables = [variables] if isinstance(variables, str) else variables
+    categorical = [categorical] if isinstance(categorical, str) else categorical
+    usual = describable(table, by, categorical) if variables is None else variables
     chosen = [name for name in dict.fromkeys(usual) if name != by]
     if not chosen and by is None:
         raise DataError("No column holds numbers or categories. Name some with `variables`.")
-    numbers = statistics(table, groups, chosen, categorical or ())
+    numbers = statistics(table, groups, chosen, categorical)
     rows = {("Rows", ""): [f"{len(places):,}" for places in groups.values()]}
     for name, own in numbers.iloc[len(groups) :].groupby("variable", sort=False):
         label = (labels or {}).get(str(name), str(name))
@@ -86,7 +85,7 @@ def _rows(own: pd.DataFrame, groups: int) -> Iterator[tuple[str, list[str]]]:
     elif pd.notna(overall["distinct"]):
         yield "distinct values", [f"{n:,}" for n in heads["distinct"]]
     for level, each in levels.groupby("level", sort=False):
-        label = f"{level}*" if level == "blank" else str(level)
+        label = "blank*" if level == "blank" else str(level)
         yield label, list(map(_count, each["count"], each["percent"]))
     if overall["blank"]:
         yield "blank", [f"{n:,}" for n in heads["blank"]]

@@ -72,7 +72,7 @@ class PaperTable(pd.DataFrame):
             raise SettingsError(f"Cannot tell the format of {path}. The endings are {endings}.")
         self._write(form, path)
 
-    def to_csv(self, path_or_buf: Any = None, **options: Any) -> Any:  # type: ignore[override]
+    def to_csv(self, path_or_buf: Any = None, **options: Any) -> Any:
         """As `save` writes CSV, with text guarded against spreadsheets; or by pandas' options."""
         if options or hasattr(path_or_buf, "write"):
             return super().to_csv(path_or_buf, **options)
@@ -90,9 +90,12 @@ class PaperTable(pd.DataFrame):
         """HTML that pastes into a word processor, as text or into the file `buf`."""
         return self._write("html", buf)
 
-    def _write(self, form: str, path: FilePath | None) -> Any:
+    def _write(self, form: str, path: FilePath | None) -> str | None:
         text = tables.WRITERS[form](self.flat())
-        return text if path is None else write_file(path, text)
+        if path is None:
+            return text
+        write_file(path, text)
+        return None
 
     def __repr__(self) -> str:
         return tables.aligned_text(self.flat()).rstrip("\n")

@@ -2,10 +2,9 @@
 
 from typing import TypedDict
 
-import numpy as np
 import pandas as pd
 
-from conjura.regression.posterior import Posterior
+from conjura.regression.posterior import Posterior, ratio_table
 
 
 class ModelColumn(TypedDict):
@@ -23,7 +22,5 @@ def model_column(
 ) -> ModelColumn:
     summary = posterior.summary(level)[["mean", "lower", "upper"]].rename_axis("term")
     summary = summary.rename(columns={"mean": "estimate"})
-    medians = np.ravel(posterior.coefficients().quantile(0.5))
-    with np.errstate(over="ignore"):
-        ratios = summary.iloc[: len(medians)].assign(estimate=medians).apply(np.exp)
+    ratios = ratio_table(posterior, level).rename(columns={"ratio": "estimate"})
     return ModelColumn(summary=summary, ratios=ratios, ratio=ratio, facts=facts)

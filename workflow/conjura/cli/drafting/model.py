@@ -46,7 +46,11 @@ def model_study(inventory: Inventory, response: Response) -> Settings | None:
     if not table[used].isna().any(axis=None):
         return {"kind": "regression", "data": "table", **model}
     # Groups cannot be imputed, and predictors that are whole say all there is of a blank response.
-    if not table[predictors].isna().any(axis=None) or table[groups].isna().any(axis=None):
+    if (
+        len(model) > 1
+        or not table[predictors].isna().any(axis=None)
+        or table[groups].isna().any(axis=None)
+    ):
         return {"kind": "regression", "data": "table", **model, "missing": "drop"}
     # Columns outside the formula improve the fills.
     helpers = [other for other in others if table[other].count() > len(table) / 2]
@@ -63,7 +67,9 @@ def _is_coded(inventory: Inventory, name: str) -> bool:
     """Whether its numbers stand for categories."""
     column = inventory.table[name].dropna()
     is_whole = column.dtype.kind in "iuf" and (column % 1 == 0).all()
-    return is_whole and inventory.is_named(name, _CODED) and 2 < column.nunique() <= MOST_LEVELS
+    return bool(
+        is_whole and inventory.is_named(name, _CODED) and 2 < column.nunique() <= MOST_LEVELS
+    )
 
 
 def _term(inventory: Inventory, response: Response, name: str) -> str:
@@ -140,7 +146,7 @@ def _differs_by(table: pd.DataFrame, response: str, group: str) -> bool:
         rows[group].nunique(),
     )
     between, within = fitted.var(), (ranks - fitted).var()
-    return bool(between * (len(rows) - levels) > 2 * within * (levels - 1))  # type: ignore[operator]
+    return bool(between * (len(rows) - levels) > 2 * within * (levels - 1))
 
 
 def _group_term(inventory: Inventory, group: str, times: list[str]) -> str:

@@ -24,7 +24,7 @@ class NamedNumber(StrictModel):
     column: str | None = None
     """By default the first of `mean`, `estimate`, `value` and `median` that the table has."""
     interval: tuple[str, str] | bool = True
-    """The columns of its limits; by default `lower` and `upper` for an estimate. `false`: none."""
+    """The columns of its limits; by default those that the table has for it. `false`: none."""
     times: float = Field(default=1, gt=0)
     """A factor to multiply by, such as 100 for a percentage."""
     unit: str = ""

@@ -47,7 +47,7 @@ def numbers(named: dict[str, dict[str, Any]], levels: dict[str, float], form: st
 def _read(path: str) -> pd.DataFrame:
     cells = pd.read_csv(path, header=None, dtype="str", keep_default_na=False)
     cells = cells.apply(lambda column: unguard(pa.array(column.tolist(), pa.string())).to_pylist())
-    table = cells.iloc[1:].set_axis(cells.iloc[0], axis="columns")
+    table: pd.DataFrame = cells.iloc[1:].set_axis(cells.iloc[0], axis="columns")
     return table.loc[:, ~table.columns.duplicated()]
 
 
@@ -79,8 +79,9 @@ def _columns(present: list[str], wanted: NamedNumber) -> list[str]:
     if isinstance(wanted.interval, tuple):
         limits = list(wanted.interval)
     else:
-        has_limits = column in _ESTIMATES and {"lower", "upper"} <= set(present)
-        limits = ["lower", "upper"] if wanted.interval and has_limits else []
+        prefix = "" if column in _ESTIMATES else f"{column}_"
+        limits = [f"{prefix}lower", f"{prefix}upper"]
+        limits = limits if wanted.interval and set(limits) <= set(present) else []
     for name in (column, *limits):
         if name not in present:
             raise SettingsError(no_column(name, present))
