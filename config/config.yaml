@@ -155,7 +155,7 @@ studies:
         sigma: {family: half_t, scale: 28.2, df: 3}
     em: true
     labels:
-      age: Age band (1 to 3)
+      age: Age band
       bmi: Body mass index (kg/m²)
       chl: Total cholesterol (mg/dL)
 

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from conjura.display.certainty import rounded_interval
 from conjura.display.chart import Band, Chart, Histogram, Intervals, Line, Mark, Panel
-from conjura.display.digits import number, percent
+from conjura.display.digits import percent
+from conjura.display.labels import name_and_unit, with_unit
 from conjura.imputation.charts.missing import Labels
 from conjura.imputation.joint.summary import Curves
 from conjura.regression.charts.posterior import MOST_PANELS, first_of, limit_rules
@@ -26,11 +28,7 @@ def parameters_chart(draws: pd.DataFrame, summary: pd.DataFrame, level: float) -
         f"Dashed lines bound its {percent(level)} equal-tail credible interval."
         f"{first_of(len(panels), draws.shape[1], 'parameters')}"
     )
-    reading = (
-        f"The largest R-hat is {summary['rhat'].max():.3f} and the smallest effective sample "
-        f"size {summary['ess'].min():,.0f}."
-    )
-    return Chart(panels, caption, reading)
+    return Chart(panels, caption)
 
 
 def _shown(value: object) -> str:
@@ -39,11 +37,13 @@ def _shown(value: object) -> str:
 
 def curves_chart(curves: Curves, response: str, level: float, labels: Labels) -> Chart:
     along, outcome = (labels.get(name, name) for name in (curves.along, response))
+    (cause, its_unit), (effect, unit) = (name_and_unit(n, labels) for n in (curves.along, response))
+    by = name_and_unit(curves.by, labels)[0] if curves.by else ""
     is_numeric, x = pd.api.types.is_any_real_numeric_dtype(curves.x), curves.x.to_numpy()
     marks: list[Mark] = []
     changes, shading = [], f"{percent(level)} interval of {'each' if curves.by else 'the'} mean"
     for colour, (value, band) in enumerate(curves.bands.items()):
-        label = f"{curves.by} = {_shown(value)}" if curves.by else "Posterior mean"
+        label = f"{by} = {_shown(value)}" if curves.by else "Posterior mean"
         mean, lower, upper = band["mean"], band["lower"], band["upper"]
         if is_numeric:
             marks.append(Band(x.astype(float), lower, upper, label=shading, colour=colour))
@@ -52,16 +52,17 @@ def curves_chart(curves: Curves, response: str, level: float, labels: Labels) ->
             names = [str(name) for name in x]
             marks.append(Intervals(names, mean, lower, upper, label=label, colour=colour))
         where = f" at {label}" if curves.by else ""
-        changes.append(f"from {number(mean[0])} to {number(mean[-1])}{where}")
+        first, last = (rounded_interval(mean[at], lower[at], upper[at])[0] for at in (0, -1))
+        changes.append(f"from {first} to {with_unit(last, unit)}{where}")
     held = ", ".join(f"{name} = {_shown(value)}" for name, value in curves.held.items())
     caption = (
-        f"Predicted mean of {response} against {curves.along}"
-        f"{f', by {curves.by}' if curves.by else ''}{f', at {held}' if held else ''}, with the "
+        f"Predicted mean of {effect} against {cause}"
+        f"{f', by {by}' if curves.by else ''}{f', at {held}' if held else ''}, with the "
         f"{percent(level)} credible interval of that mean (not of a new observation)."
     )
     reading = (
-        f"As {curves.along} goes from {_shown(x[0])} to {_shown(x[-1])}, the mean of {response} "
-        f"goes {'; '.join(changes)}."
+        f"As {cause} goes from {_shown(x[0])} to {with_unit(_shown(x[-1]), its_unit)}, the mean of "
+        f"{effect} goes {'; '.join(changes)}."
     )
     panel = Panel(marks, along, outcome) if is_numeric else Panel(marks, outcome, along)
     return Chart([panel], caption, reading)

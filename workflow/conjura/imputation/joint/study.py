@@ -1,16 +1,19 @@
 """A joint study: regressions and their missing values, sampled together."""
 
+import json
+
 import pandas as pd
 
 from conjura.design.design import Design
 from conjura.display.certainty import with_interval
 from conjura.display.digits import count, number, percent
+from conjura.display.labels import name_and_unit, with_unit
 from conjura.imputation.chained.fills import as_typed
 from conjura.imputation.charts.missing import counts_chart
 from conjura.imputation.joint.charts import parameters_chart
 from conjura.imputation.joint.gibbs import JointDraws
 from conjura.imputation.joint.result import JointFit
-from conjura.imputation.joint.settings import JointStudy
+from conjura.imputation.joint.settings import JointEquation, JointStudy
 from conjura.imputation.patterns import missing_counts
 from conjura.imputation.words.missing import missing_tables
 from conjura.study.findings import Findings, Table
@@ -33,7 +36,6 @@ def describe(job: Job[JointStudy]) -> Findings:
     summary, first = joint.summary(level), table[used].head(_FIRST_ROWS)
     responses = [equation.response for equation in settings.equations]
     blanks = count(int(table[responses].isna().to_numpy().sum()), "blank")
-    leading = _leading_slope(summary, level)
     tables = {
         "first_rows": Table(
             first,
@@ -43,16 +45,15 @@ def describe(job: Job[JointStudy]) -> Findings:
         **missing_tables(table[used]),
         "posterior": Table(
             summary.reset_index(),
-            f"Posterior mean, sd and {percent(level)} equal-tail interval of each parameter, named "
-            "as response ~ term, with R-hat, the effective sample size and the mean's Monte Carlo "
-            "error.",
-            leading,
+            f"Each parameter, named as response ~ term, with its sd and {percent(level)} credible "
+            "interval, and checks of the simulation.",
+            main=True,
         ),
         "completed": Table(
             joint.records(level),
             f"The records, with the posterior mean of each modelled blank and its {percent(level)} "
             "interval. Observed values have no interval.",
-            f"The model fills {blanks}.",
+            f"The model fills the {blanks} of its responses, and leaves any in other columns.",
         ),
     }
     if settings.em:
@@ -66,14 +67,17 @@ def describe(job: Job[JointStudy]) -> Findings:
         charts[name] = joint.distribution_chart(response, settings.labels)
     for response, name in predictions.items():
         charts[name] = joint.predicted_chart(response, level, settings.labels)
-    formulas = " and ".join(equation.formula for equation in settings.equations)
     return Findings(
-        f"The model {formulas} was fitted to all {count(len(table), 'row')}, with {blanks} as "
-        f"unknowns. {leading}",
+        _answer(summary, designs, settings),
         tables,
         charts,
         warnings=joint.warnings,
         used=used,
+        trust=_trust(joint, table[responses], settings),
+        facts={
+            "Formula": "; ".join(equation.formula for equation in settings.equations),
+            "Priors": "; ".join(map(_priors, settings.equations)),
+        },
         notes=[
             f"{joint.chains} Gibbs chains each kept {settings.iterations:,} draws, after "
             f"discarding {settings.iterations // 2:,}."
@@ -81,13 +85,50 @@ def describe(job: Job[JointStudy]) -> Findings:
     )
 
 
-def _leading_slope(summary: pd.DataFrame, level: float) -> str:
-    """A sentence on the slope that is furthest from zero, in sds."""
+def _answer(summary: pd.DataFrame, designs: dict[str, Design], settings: JointStudy) -> str:
+    """The slope that is furthest from zero, among those that can be read by themselves."""
+    labels, level = settings.labels, settings.level
+    plain = {
+        f"{response} ~ {column}": (response, column)
+        for response, design in designs.items()
+        for column in design.predictors
+        if column in design.terms
+        and sum(column in term.columns for term in design.formula_terms) == 1
+    }
     slopes = summary[~summary.index.str.endswith((" ~ Intercept", " ~ sigma"))]
-    slopes = slopes if len(slopes) else summary.head(1)
+    slopes = summary.loc[list(plain)] if plain else slopes if len(slopes) else summary.head(1)
     row = slopes.iloc[int((slopes["mean"].abs() / slopes["sd"]).argmax())]
-    estimate = with_interval(row["mean"], row["lower"], row["upper"], level)
-    return f"The clearest coefficient is that of {row.name}: {estimate}."
+    centre, lower, upper = row[["mean", "lower", "upper"]]
+    if not plain:
+        estimate = with_interval(centre, lower, upper, level)
+        return f"The clearest coefficient is that of {row.name}: {estimate}."
+    response, column = plain[str(row.name)]
+    (outcome, unit), (cause, its_unit) = (name_and_unit(n, labels) for n in (response, column))
+    if lower < 0 < upper:
+        change = f"no clear change in {outcome}: {with_interval(centre, lower, upper, level, unit)}"
+    elif centre > 0:
+        change = f"{with_interval(centre, lower, upper, level, unit)} more {outcome}"
+    else:
+        change = f"{with_interval(-centre, -upper, -lower, level, unit)} less {outcome}"
+    others = ", other things in the model being equal" * (len(designs[response].predictors) > 1)
+    return f"A rise of {with_unit('1', its_unit)} in {cause} goes with {change}{others}."
+
+
+def _trust(joint: JointFit, responses: pd.DataFrame, settings: JointStudy) -> str:
+    blanks = count(int(responses.isna().to_numpy().sum()), "blank")
+    names = " and ".join(name_and_unit(name, settings.labels)[0] for name in responses)
+    worst = joint.summary(settings.level)["rhat"].max()
+    return (
+        f"It rests on {count(len(responses), 'row')}, and its intervals allow for the {blanks} in "
+        f"{names}, assuming that the known values explain why they are blank. The simulation has "
+        f"{'not ' * bool(joint.warnings)}settled: its largest R-hat is {worst:.3f}."
+    )
+
+
+def _priors(equation: JointEquation) -> str:
+    stated = equation.model_dump(mode="json", include={"intercept", "sigma"}, exclude_none=True)
+    parts = ", ".join(f"{key} {json.dumps(value)}" for key, value in stated.items())
+    return f"{equation.response}: flat slopes, {parts}".replace('"', "")
 
 
 def _em_table(em: Numbers, table: pd.DataFrame, example: str) -> Table:
