@@ -3,7 +3,7 @@
 from tests.regression import simulate
 
 RUNS = 2000
-CHECKED_RUNS = 500
+CHECKED_RUNS = 200
 
 
 def main():
@@ -13,6 +13,9 @@ def main():
     print(f"Coverage of 95% intervals under the reference prior, {2 * RUNS} runs of 6 rows")
     for name, share in simulate.reference_coverage(2 * RUNS).items():
         print(f"  {name:24}{share:.3f}")
+    print(f"Default errors, {RUNS} runs")
+    for name, share in simulate.default_errors(RUNS).items():
+        print(f"  {name:48}{share:.3f}", flush=True)
     print(f"Share of {CHECKED_RUNS} right models that fail any check, and the commonest")
     for design in simulate.DESIGNS:
         for rows in (25, 100, 1000):

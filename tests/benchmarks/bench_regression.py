@@ -48,11 +48,38 @@ def calories():
     return exercise.merge(burned), "Calories ~ Duration"
 
 
-def summary(make, prior=None, weights=None):
+def panel(rows, predictors, units, periods):
+    import numpy as np
+
+    (table, formula), rng = table_of(rows, predictors), np.random.default_rng(1)
+    unit, period = rng.integers(units, size=rows), rng.integers(periods, size=rows)
+    table["y"] += rng.normal(size=units)[unit] + rng.normal(size=periods)[period]
+    return table.assign(unit=unit, period=period), formula
+
+
+def clustered_ols(make):
+    import statsmodels.api as sm
+
+    table, _ = make()
+    x, errors = (
+        table.filter(like="x"),
+        {"cov_type": "cluster", "cov_kwds": {"groups": table["unit"]}},
+    )
+    return lambda: sm.OLS(table["y"], sm.add_constant(x)).fit(**errors).conf_int()
+
+
+def pyfixest(make):
+    from pyfixest import feols
+
+    table, formula = make()
+    return lambda: feols(f"{formula} | unit + period", table, vcov={"CRV1": "unit"}).confint()
+
+
+def summary(make, prior=None, weights=None, **options):
     from conjura import regress
 
     table, formula = make()
-    return lambda: regress(formula, table, prior, weights).summary()
+    return lambda: regress(formula, table, prior, weights, **options).summary()
 
 
 def formula_ols(make):
@@ -216,6 +243,20 @@ def _cases():
             "BayesianRidge": Peer(partial(weighted_ridge, make)),
         }
         yield Case("weighted", f"{rows:,} × 10", partial(summary, make, weights="w"), peers)
+    for rows in ROWS[1:]:
+        make = partial(panel, rows, 10, 1_000, 20)
+        peers = {"statsmodels OLS": Peer(partial(clustered_ols, make), 5)}
+        yield Case(
+            "clustered errors", f"{rows:,} × 10", partial(summary, make, cluster="unit"), peers
+        )
+        make = partial(panel, rows, 5, rows // 10, 100)
+        ours = partial(summary, make, absorb=["unit", "period"], cluster="unit")
+        yield Case(
+            "two absorbed categories",
+            f"{rows:,} × 5",
+            ours,
+            {"pyfixest": Peer(partial(pyfixest, make))},
+        )
     for rows, predictors in ((50, 200), (200, 1_000), (500, 4_000)):
         make = partial(table_of, rows, predictors)
         peers = {"BayesianRidge": Peer(partial(bayesian_ridge, make))}

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import signal, stats
 
 import conjura as cj
 from conjura.regression.gaussian.posterior import solve
@@ -97,7 +97,7 @@ def reference_coverage(runs, rows=6):
     for _ in range(runs):
         x = rng.normal(size=rows + 1)
         table = pd.DataFrame({"x": x, "y": 1 + 2 * x + 3 * rng.normal(size=rows + 1)})
-        fit = cj.regress("y ~ x", table[1:])
+        fit = cj.regress("y ~ x", table[1:], errors="iid")
         limits = fit.summary().to_numpy()[1:, 2:]
         new = fit.predict(table[:1]).to_numpy()[0]
         lower, upper = np.vstack([limits, new[4:], new[2:4]]).T
@@ -139,3 +139,23 @@ def false_alarms(design, rows, runs):
     verdicts = [well_specified(design, rows, rng).checks()["passed"] for _ in range(runs)]
     # With more predictors than rows, that only the prior separates them is no false alarm.
     return pd.DataFrame(verdicts).drop(columns="identification", errors="ignore").eq(False)
+
+
+def dated(rng, rows=200, rho=0.7):
+    """A slope of 1, where the predictor and the errors both have autocorrelation rho."""
+    x, e = signal.lfilter([1], [1, -rho], rng.normal(size=(2, rows + 30)))[:, 30:]
+    return pd.DataFrame({"day": pd.date_range("2020", periods=rows), "x": x, "y": x + e})
+
+
+def with_idle_category(rng):
+    table = pd.DataFrame(rng.normal(size=(300, 4)), columns=["x", "z", "v", "y"])
+    return table.assign(idle=rng.choice(list("abcdefghijklmno"), 300))
+
+
+def default_errors(runs):
+    rng, shares = np.random.default_rng(0), {}
+    for formula in ("y ~ x + z + v", "y ~ x + z + v + idle"):
+        fits = (cj.regress(formula, with_idle_category(rng)) for _ in range(runs))
+        shares[f"{formula}: kept iid"] = np.mean([fit.errors == "iid" for fit in fits])
+    slopes = (cj.regress("y ~ x", dated(rng)).summary().loc["x"] for _ in range(runs))
+    return shares | {"dated rows: covered": np.mean([one.lower < 1 < one.upper for one in slopes])}

@@ -5,10 +5,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import linalg, signal, stats
+from scipy import linalg, stats
 
 import conjura as cj
 from conjura.core.errors import DataError, ModelError, SettingsError
+from tests.regression.simulate import dated, with_idle_category
 
 
 def grouped(rng, groups=20, size=12, tau=1.0):
@@ -18,11 +19,6 @@ def grouped(rng, groups=20, size=12, tau=1.0):
     table["treated"] = 1.0 * (g % 2)
     noise = tau * rng.normal(size=groups)[g] + rng.normal(size=len(g))
     return table.assign(y=table["x"] + noise)
-
-
-def dated(rng, rows=200, rho=0.7):
-    x, e = signal.lfilter([1], [1, -rho], rng.normal(size=(2, rows + 30)))[:, 30:]
-    return pd.DataFrame({"day": pd.date_range("2020", periods=rows), "x": x, "y": x + e})
 
 
 @pytest.fixture
@@ -173,12 +169,8 @@ def test_default_intervals_hold_under_unequal_spread():
 
 @pytest.mark.parametrize("formula", ["y ~ x + z", "y ~ x + z + idle"])
 def test_a_right_model_keeps_its_exact_posterior(formula):
-    rng, kinds = np.random.default_rng(0), []
-    for _ in range(120):
-        table = pd.DataFrame(rng.normal(size=(300, 3)), columns=["x", "z", "y"])
-        kinds.append(
-            cj.regress(formula, table.assign(idle=rng.choice(list("abcdefghijklmno"), 300))).errors
-        )
+    rng = np.random.default_rng(0)
+    kinds = [cj.regress(formula, with_idle_category(rng)).errors for _ in range(120)]
     assert kinds.count("iid") >= 114
 
 
