@@ -5,7 +5,7 @@ from scipy import linalg
 
 import conjura as cj
 from conjura.core.errors import ConjuraWarning, DataError, LimitError, SettingsError
-from conjura.forecasting.automatic.filters import Filters
+from conjura.forecasting.filters import Filters
 
 NUMBERS = ["mean", "median", "lower", "upper"]
 

@@ -77,7 +77,7 @@ def test_scores_match_their_definitions():
 def test_each_season_that_has_come_round_is_a_baseline():
     y = ar2(100)
     made = cj.backtest(y, horizon=1, origins=30, lags=1, period=[4, 20, 80])
-    assert list(made.index)[2:-1] == ["seasonal naive", "seasonal naive (20)"]
+    assert list(made.index)[2:4] == ["seasonal naive", "seasonal naive (20)"]
     assert list(made.forecasts("seasonal naive")["mean"]) == list(y[66:96])
     assert list(made.forecasts("seasonal naive (20)")["mean"]) == list(y[50:80])
 

@@ -24,7 +24,7 @@ TIMES = [
 @pytest.mark.parametrize("function", [cj.forecast, cj.outlook, cj.backtest, cj.autoregress])
 def test_a_signature_has_every_setting_with_its_default_and_its_help(function):
     parameters = inspect.signature(function).parameters
-    of_panels = {"by", "hierarchy"} if function is cj.autoregress else set()
+    of_panels = {"by", "hierarchy", "holidays"} if function is cj.autoregress else set()
     assert set(Forecasting.model_fields) - set(parameters) == of_panels & {
         *Forecasting.model_fields
     }

@@ -2,7 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from conjura.cli.options import REPORT_KEYS, Format, choose_table, read_inputs, reading_options
+from conjura.cli.options import (
+    REPORT_KEYS,
+    Format,
+    choose_table,
+    input_files,
+    read_inputs,
+    reading_options,
+    refuse_overwriting,
+)
 from conjura.cli.output import note, print_table, progress, warn
 from conjura.cli.settings_options import Given, Option, options_from
 from conjura.core.settings import parse
@@ -15,6 +23,8 @@ if TYPE_CHECKING:
 _NEEDS = {
     "chance": "--above or --below",
     "paths": "--paths",
+    "aggregates": "--hierarchy",
+    "outliers": "the automatic model, so no --lags",
     "posterior": "--lags, or one series",
     "lag_order": "--lags and one series",
 }
@@ -36,6 +46,7 @@ def forecast(
     origins: int | None = None,
     stride: int | None = None,
     show: str | None = None,
+    save: str | None = None,
     format: Format = None,
     given: Given,
     reading: Given,
@@ -60,15 +71,17 @@ def forecast(
     window
         Take totals over each run of so many steps, or over steps FIRST,LAST.
     backtest
-        Also say how past forecasts did beside naive, seasonal naive and AutoReg.
+        Also say how past forecasts did beside simple baselines and AutoReg.
     origins
         The number of the backtest's starts; by default up to 20.
     stride
         The steps between those starts.
     show
-        The table to print, such as forecast, total, chance, paths, posterior, lag_order, series,
-        backtest, backtest_by_horizon or calibration. By default the one that the other options
-        ask for.
+        The table to print, such as forecast, total, chance, paths, aggregates, outliers, posterior,
+        lag_order, series, backtest, backtest_by_horizon, backtest_totals or calibration. By
+        default the one that the other options ask for.
+    save
+        Write the outlook, with the rows of its series, to this file, for `conjura.load`.
     """
     spans = window and Option(ForecastStudy, "total", []).read(window)
     own = {
@@ -81,6 +94,8 @@ def forecast(
     asked = [name for name, wish in wishes.items() if wish]
     shown = choose_table(show, asked or ["forecast"], settings.names("table"), _NEEDS)
 
+    refuse_overwriting(save, [*input_files(settings).values()])
+
     from conjura.forecasting import fitting
     from conjura.study.job import Job
 
@@ -89,22 +104,27 @@ def forecast(
         frames, status = _test(collection, settings)
         print_table(frames[shown], format)
         return status
-    status = _forecast(collection, settings, shown, format)
+    status = _forecast(collection, settings, shown, format, save)
     if backtest or origins or stride:
         status |= _test(collection, settings)[1]
     return status
 
 
-def _forecast(collection: "Collection", settings: ForecastStudy, shown: str, form: Format) -> int:
-    from conjura.forecasting import fitting, words
+def _forecast(
+    collection: "Collection", settings: ForecastStudy, shown: str, form: Format, save: str | None
+) -> int:
+    from conjura.forecasting import fitting, stored, words
 
     with progress("Forecasting") as report:
         outlook = fitting.look_ahead(collection, settings, report).checked()
     print_table(fitting.per_series(outlook, settings, shown), form)
+    if save:
+        stored.FORMAT.save(save, stored.to_stored(outlook))
     for line in words.notes(outlook.facts, settings):
         note(line)
     if settings.total is not False and shown != "total":
-        first = fitting.look_ahead(collection.subset(outlook.delivered[:1]), settings)
+        alone = collection.subset(outlook.delivered[:1])
+        first = outlook if settings.hierarchy else fitting.look_ahead(alone, settings)
         note(words.total(first.total(settings.window()), settings, settings.level))
     for line in words.warnings(outlook.facts, settings):
         warn(line)

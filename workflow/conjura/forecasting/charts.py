@@ -12,9 +12,11 @@ from conjura.core.arrays import Integers
 from conjura.display.chart import (
     Band,
     Chart,
+    Colour,
     Line,
     Mark,
     Panel,
+    Points,
     Rule,
     Stems,
     TextTable,
@@ -30,6 +32,9 @@ from conjura.forecasting.series.times import on_the_wall
 from conjura.forecasting.settings import Forecasting
 from conjura.forecasting.tables import INNER
 
+_FURTHER = 10  # times the usual stretch of the past, a fan chart reaches back to show an outlier
+_APART = 0.06  # of the outer band's width: where the mean is drawn beside the median
+_MARKED: list[tuple[str, Colour, bool]] = [("Discounted", "red", False), ("Break", "yellow", True)]
 _FEW = 24  # points, up to which a line shows each one
 
 
@@ -73,12 +78,37 @@ def fan_chart(
         # The fan opens from the last value, so that a single step has a shape too.
         joined = np.column_stack([np.full(len(quantiles), series.values[-1]), quantiles])
         x = axes.x(series, np.arange(end - 1, end + horizon))
+        shown = int(max(4 * horizon, 2 * season, 40))
+        odd = [step for step, _ in fan["outliers"] if step >= end - _FURTHER * shown]
+        start = min(end - shown, min(odd, default=end) - 3)
         marks: list[Mark] = [
             Band(x, joined[0], joined[1], label=f"{percent(INNER)} and {percent(level)} intervals"),
             Band(x, joined[2], joined[3]),
-            axes.history(series, end - int(max(4 * horizon, 2 * season, 40)), end),
+            axes.history(series, start, end),
             Line(x, joined[4], label="Median forecast"),
         ]
+        if (np.abs(fan["mean"] - quantiles[4]) > _APART * (quantiles[1] - quantiles[0])).any():
+            marks.append(
+                Line(
+                    x[1:],
+                    fan["mean"],
+                    "dashed",
+                    markers=horizon == 1,
+                    label="Mean forecast",
+                    colour="purple",
+                )
+            )
+        for label, colour, is_break in _MARKED:
+            steps = [
+                step
+                for step, kind in fan["outliers"]
+                if step >= start and (kind == "break") == is_break
+            ]
+            if steps:
+                at = np.array(steps)
+                marks.append(
+                    Points(axes.x(series, at), series.values[at], label=label, colour=colour)
+                )
         panels.append(axes.panel(marks, series.name))
     caption = (
         f"The latest values and the forecast. The next values fall in the dark band with "

@@ -22,6 +22,7 @@ _COLUMNS = {
     "n_blanks": "Int64",
     "n_uneven": "Int64",
     "ends_in_jump": "boolean",
+    "ends_in_outlier": "boolean",
     "ends_in_zeros": "boolean",
     "time_step": "str",
     "periods_offered": "str",
@@ -35,7 +36,7 @@ def facts(
     """The keys, the state of the data, what the model found, and any reason for failure."""
     rows = [
         {
-            **_of_data(series),
+            **_of_data(series, one),
             **({"failure": str(one)} if isinstance(one, ConjuraError) else one.facts()),
         }
         for series, one in zip(collection.members, results, strict=True)
@@ -47,18 +48,23 @@ def facts(
     return collection.frame(np.arange(len(rows)), columns)
 
 
-def _of_data(series: Series | ConjuraError) -> dict[str, Any]:
+def _of_data(series: Series | ConjuraError, made: Predictive | ConjuraError) -> dict[str, Any]:
     if not isinstance(series, Series):
         return {}
     rows = series.values[series.frequency.places[series.frequency.places < len(series.values)]]
-    floor = series.bounds[0]
+    floor = (series if isinstance(made, ConjuraError) else made).bounds[0]
+    is_discounted = not isinstance(made, ConjuraError) and any(
+        one.kind != "break" and one.step == len(series.trimmed().values) - 1
+        for one in made.outliers
+    )
     blanks = int(np.isnan(rows).sum())
     return {
         "n_values": len(rows) - blanks,
         "n_holes": len(series.values) - len(rows),
         "n_blanks": blanks,
         "n_uneven": series.frequency.moved,
-        "ends_in_jump": _ends_in_jump(series),
+        "ends_in_jump": not is_discounted and _ends_in_jump(series),
+        "ends_in_outlier": is_discounted,
         "ends_in_zeros": _ends_in_zeros(series),
         "time_step": series.frequency.step,
         "periods_offered": ", ".join(f"{round(period, 2):g}" for period in series.periods) or None,

@@ -11,6 +11,7 @@ from conjura.forecasting.autoregression.fit import Simulation
 from conjura.forecasting.backtesting.tables import PastForecasts
 from conjura.forecasting.panel import Progress, quietly
 from conjura.forecasting.series.autocorrelation import autocorrelations
+from conjura.forecasting.series.calendar import listed
 from conjura.forecasting.series.collection import Collection, split
 from conjura.forecasting.series.rows import extended
 from conjura.forecasting.study_settings import ForecastStudy
@@ -18,8 +19,17 @@ from conjura.forecasting.tables import MOST_FANS, Forecasts
 from conjura.study.job import Frames, Job
 from conjura.study.numbers import Numbers
 
-PER_SERIES = ("forecast", "total", "chance", "paths", "posterior", "series")
-BACKTEST = ("backtest", "backtest_by_horizon", "calibration")
+PER_SERIES = (
+    "forecast",
+    "total",
+    "chance",
+    "paths",
+    "aggregates",
+    "outliers",
+    "posterior",
+    "series",
+)
+BACKTEST = ("backtest", "backtest_by_horizon", "backtest_totals", "calibration")
 
 _TESTED_SERIES = 20
 
@@ -66,6 +76,9 @@ def collect(job: Job[ForecastStudy]) -> Collection:
     table = job.data
     if "future" in job.inputs:
         table = extended(table, job.inputs["future"], job.settings, has_values=False)
+    if "holidays" in job.inputs:
+        days = listed(job.inputs["holidays"])
+        return split(table, job.settings.model_copy(update={"holidays": days}))
     return split(table, job.settings)
 
 
@@ -103,6 +116,10 @@ def per_series(ahead: Forecasts, settings: ForecastStudy, name: str) -> pd.DataF
             return ahead.chance(above=settings.above, below=settings.below)
         case "paths":
             return ahead.paths(settings.paths)
+        case "outliers":
+            return ahead.outliers
+        case "aggregates":
+            return _aggregates(ahead, settings.by)
         case "posterior":
             return ahead.posterior()
         case "lag_order":
@@ -110,8 +127,22 @@ def per_series(ahead: Forecasts, settings: ForecastStudy, name: str) -> pd.DataF
     return ahead.facts
 
 
+def _aggregates(ahead: Forecasts, by: list[str]) -> pd.DataFrame:
+    """The sums under each first few keys. A key is blank where it is summed over."""
+    levels = [
+        ahead.aggregate(by[:depth]).astype(dict.fromkeys(by[:depth], "str"))
+        for depth in range(len(by))
+    ]
+    return pd.concat(levels, ignore_index=True)[levels[-1].columns]
+
+
 def backtest_frames(past: PastForecasts) -> Frames:
-    frames = past.summary().reset_index(), past.by_horizon(), past.calibration()
+    frames = (
+        past.summary().reset_index(),
+        past.by_horizon(),
+        past.totals().reset_index(),
+        past.calibration(),
+    )
     return dict(zip(BACKTEST, frames, strict=True))
 
 

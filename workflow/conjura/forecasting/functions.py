@@ -1,23 +1,27 @@
 """The public functions of forecasting. Each hands its settings on by name, with `locals()`."""
 
 import inspect
+import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
 
 from conjura.core.errors import ConjuraWarning, SettingsError, listing, suggest
 from conjura.core.settings import parse
+from conjura.data.reading import read_table
 from conjura.forecasting.backtesting.tables import PastForecasts
 from conjura.forecasting.panel import Progress, quietly
 from conjura.forecasting.result.autoregression import Autoregression
 from conjura.forecasting.result.backtest import Backtest
 from conjura.forecasting.result.outlook import Outlook
+from conjura.forecasting.series.calendar import listed
 from conjura.forecasting.series.collection import split
 from conjura.forecasting.series.rows import as_table, extended
-from conjura.forecasting.settings import Backtesting, Forecasting, Gaps
+from conjura.forecasting.settings import Backtesting, Forecasting, Gaps, Holiday
 
 Columns = str | Sequence[str] | None
 Periods = float | Sequence[float] | None
@@ -64,6 +68,8 @@ def forecast(
     gaps: Gaps = "missing",
     bounds: Bounds = None,
     regressors: Columns = None,
+    holidays: Any = None,
+    hierarchy: bool = False,
     future: pd.DataFrame | None = None,
     lags: Lags = None,
     difference: int | Sequence[int] = 0,
@@ -99,7 +105,11 @@ def forecast(
     bounds
         The least and greatest possible values. Either may be None.
     regressors
-        Columns that explain the value, and are known ahead.
+        Columns that explain the value and are known ahead, or formula terms such as "log(price)".
+    holidays
+        A country such as "US" or "US-CA"; or a table of dates and names, or the path of one.
+    hierarchy
+        Make the series add up at every level of `by`, and let them move together.
     future
         The regressors' coming values, unless `table` ends in rows that give them.
     lags, difference, trend, seasonal, fourier, prior
@@ -141,6 +151,8 @@ def outlook(
     gaps: Gaps = "missing",
     bounds: Bounds = None,
     regressors: Columns = None,
+    holidays: Any = None,
+    hierarchy: bool = False,
     future: pd.DataFrame | None = None,
     lags: Lags = None,
     difference: int | Sequence[int] = 0,
@@ -156,7 +168,7 @@ def outlook(
     ----------
     table, value, horizon, time, by, period, seed, level
         The series and how far to look, as in `forecast`.
-    gaps, bounds, regressors, future, progress
+    gaps, bounds, regressors, holidays, hierarchy, future, progress
         As in `forecast`.
     lags, difference, trend, seasonal, fourier, prior
         An explicit model, as in `autoregress`.
@@ -164,7 +176,8 @@ def outlook(
     Returns
     -------
     Outlook
-        With `table`, `quantiles`, `paths`, `total`, `chance`, `update` and `plot`.
+        With `table`, `quantiles`, `paths`, `total`, `chance`, `aggregate`, `outliers`,
+        `update`, `save` and `plot`.
 
     Examples
     --------
@@ -253,6 +266,8 @@ def backtest(
     gaps: Gaps = "missing",
     bounds: Bounds = None,
     regressors: Columns = None,
+    holidays: Any = None,
+    hierarchy: bool = False,
     difference: int | Sequence[int] = 0,
     trend: bool = False,
     seasonal: bool = False,
@@ -270,8 +285,8 @@ def backtest(
     origins
         How many starts, the last one a horizon before the end. By default up to 20.
     stride
-        The steps between starts: 1 if `origins` is given.
-    gaps, bounds, regressors, progress
+        The steps between starts: 1 if `origins` is given, and else enough to span the last third.
+    gaps, bounds, regressors, holidays, hierarchy, progress
         As in `forecast`.
     lags, difference, trend, seasonal, fourier, prior
         An explicit model, as in `autoregress`.
@@ -279,8 +294,8 @@ def backtest(
     Returns
     -------
     Backtest
-        A DataFrame of each method's scores, with `verdict`, `by_horizon`, `calibration`,
-        `forecasts` and `plot`.
+        A DataFrame of each method's scores, with `verdict`, `by_horizon`, `totals`,
+        `calibration`, `forecasts` and `plot`.
 
     Examples
     --------
@@ -316,8 +331,25 @@ def _given(given: Any, arguments: Mapping[str, Any]) -> tuple[pd.DataFrame, Fore
         else:
             names = listing(given.columns)
             raise SettingsError(f"Name the column to forecast in `value`: {names}.")
+    if not isinstance(days := options.get("holidays"), str | None):
+        options["holidays"] = os.fspath(days) if isinstance(days, os.PathLike) else _listed(days)
     settings = parse(Forecasting, options)
+    if isinstance(file := settings.holiday_file(), str):
+        if not Path(file).suffix:
+            raise SettingsError(f"holidays: {file!r} is no file, and no code such as US or US-CA.")
+        settings = settings.model_copy(update={"holidays": listed(read_table(file))})
     return as_table(given, settings), settings
+
+
+def _listed(days: Any) -> list[Holiday]:
+    """From a table, a mapping of dates to names, or anything else that pandas makes a table of."""
+    is_named = isinstance(days, Mapping) and all(isinstance(one, str) for one in days.values())
+    try:
+        return listed(pd.DataFrame(list(days.items()) if is_named else days))
+    except ValueError as error:
+        raise SettingsError(
+            f"holidays takes a country's code or a table of dates. {error}"
+        ) from None
 
 
 def _required(horizon: int | None) -> int:

@@ -8,7 +8,10 @@ import numpy as np
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import ConjuraError
+from conjura.core.seeds import stream
 from conjura.forecasting.series.series import Series
+
+_TOTAL_PATHS = 500
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,23 @@ class Marginals:
     """(probabilities, ..., steps)."""
 
 
+class Outlier(NamedTuple):
+    """A step of the past that was discounted, or at which the level broke."""
+
+    step: int
+    kind: str
+
+
 class Predictive(Protocol):
     """The joint distribution of the next steps of one series."""
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and greatest value that it allows, as declared or guessed."""
+        ...
+
+    @property
+    def outliers(self) -> Sequence[Outlier]: ...
 
     def marginals(self, probabilities: Floats) -> Marginals: ...
 
@@ -61,7 +79,7 @@ class Forecaster(Protocol):
         ...
 
     def rolling(self, panel: Sequence[Origins], horizon: int, probabilities: Floats) -> Rolled:
-        """For each series in turn, the forecasts (origins, horizon) from its origins."""
+        """For each series in turn, forecasts (origins, horizon + 1): each step, then their sum."""
         ...
 
 
@@ -76,3 +94,44 @@ def one_by_one(method: Callable[[Series, Integers, int, Floats], Marginals]) -> 
                 yield error
 
     return rolling
+
+
+def from_predictives(
+    origins: Origins, made: Sequence[Predictive | ConjuraError], probabilities: Floats
+) -> Marginals | ConjuraError:
+    """One series' rolling forecasts, from a whole forecast at each origin."""
+    parts: list[Marginals | ConjuraError] = []
+    for step, one in zip(origins.steps, made, strict=True):
+        if isinstance(one, ConjuraError):
+            return one
+        each = one.marginals(probabilities)
+        totals = one.paths(_TOTAL_PATHS, stream(0, origins.series.name, step)).sum(axis=1)
+        quantiles = np.column_stack([each.quantiles, drawn_quantiles(totals, probabilities)])
+        parts.append(Marginals(with_total(each.mean)[None], quantiles[:, None]))
+    return stacked(parts)
+
+
+def stacked(parts: Sequence[Marginals | ConjuraError]) -> Marginals | ConjuraError:
+    """The rolling forecasts from several runs of origins, or the first error."""
+    made = [one for one in parts if isinstance(one, Marginals)]
+    if len(made) < len(parts):
+        return next(one for one in parts if isinstance(one, ConjuraError))
+    return Marginals(
+        np.vstack([one.mean for one in made]), np.hstack([one.quantiles for one in made])
+    )
+
+
+def with_total(steps: Floats) -> Floats:
+    """With their sum as one more step."""
+    return np.concatenate([steps, steps.sum(axis=-1, keepdims=True)], axis=-1)
+
+
+def variances(response: Floats) -> Floats:
+    """Of each step and of their sum, from the response (..., steps) to one shock."""
+    total = np.square(response.cumsum(axis=-1)).sum(axis=-1, keepdims=True)
+    return np.concatenate([np.square(response).cumsum(axis=-1), total], axis=-1)
+
+
+def drawn_quantiles(draws: Floats, probabilities: Floats) -> Floats:
+    """Along the first axis. Each is one of the draws, so those of counts are whole."""
+    return np.quantile(draws, probabilities, axis=0, method="inverted_cdf")

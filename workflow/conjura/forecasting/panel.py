@@ -5,6 +5,7 @@ from collections.abc import Callable
 from conjura.core.errors import ConjuraError
 from conjura.forecasting.automatic.forecaster import AutomaticForecaster
 from conjura.forecasting.autoregression.forecaster import ExplicitForecaster
+from conjura.forecasting.hierarchy import HierarchicalForecaster
 from conjura.forecasting.interface import Forecaster, Predictive
 from conjura.forecasting.series.collection import Collection
 from conjura.forecasting.series.series import Series
@@ -19,7 +20,10 @@ def quietly(_done: int, _total: int) -> None:
 
 
 def forecaster_for(settings: Forecasting, seed: int = 0) -> Forecaster:
-    return ExplicitForecaster(settings, seed) if settings.is_explicit() else AutomaticForecaster()
+    if settings.is_explicit():
+        return ExplicitForecaster(settings, seed)
+    automatic = AutomaticForecaster()
+    return HierarchicalForecaster(automatic, seed) if settings.hierarchy else automatic
 
 
 def predict(

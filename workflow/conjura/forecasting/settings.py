@@ -1,8 +1,10 @@
 """Which columns hold the series, and which model forecasts them."""
 
+import datetime
 import math
+import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -18,7 +20,11 @@ from pydantic import (
 from conjura.core import limits
 from conjura.core.errors import SettingsError
 from conjura.core.settings import StrictModel
+from conjura.data.settings import Source
+from conjura.design.syntax import check_right_side
 from conjura.regression.priors import Prior
+
+_COUNTRY = r"[A-Z]{2,3}(-[\w ]+)?"
 
 
 def _as_list(given: Any) -> Any:
@@ -56,6 +62,15 @@ class LagDecay(StrictModel):
     """The prior mean of the first lag's coefficient; 1 centres the prior on a random walk."""
 
 
+class Holiday(StrictModel):
+    """One date of a named day."""
+
+    date: datetime.date
+    """The day, as in 2024-12-25."""
+    name: Name = "holiday"
+    """Dates of one name share an effect."""
+
+
 class Forecasting(StrictModel):
     """The series in a table, and their model: automatic, unless `lags` is given."""
 
@@ -70,9 +85,13 @@ class Forecasting(StrictModel):
     period: list[Period] | None = None
     """The seasons on offer, in steps; 1 for none. By default inferred from the dates."""
     bounds: tuple[float | None, float | None] = (None, None)
-    """The least and greatest possible values. Counts have the lower bound 0 by default."""
+    """The least and greatest possible values. Counts and amounts stay at or above 0 by default."""
     regressors: Names = []
-    """Columns that explain the value, and whose future values are given."""
+    """Columns known ahead that explain the value, or terms in them such as `log(price)`."""
+    holidays: str | Source | list[Holiday] | None = None
+    """A country such as US or US-CA, or a table of dates and names. Each gets its own effect."""
+    hierarchy: bool = False
+    """Make the series add up at every level of `by`, and let them move together."""
     lags: list[Lag] | None = None
     """An explicit autoregression: 3 means lags 1, 2 and 3, and a list names each lag."""
     difference: list[Lag] = []
@@ -132,6 +151,11 @@ class Forecasting(StrictModel):
                 f"{twice[0]!r} is named twice among value, time, by and regressors. "
                 "A column can play one part."
             )
+        if self.hierarchy and not self.by:
+            raise ValueError("hierarchy needs several series, so name their columns in by.")
+        automatic = [key for key in ("holidays", "hierarchy") if getattr(self, key)]
+        if automatic and self.is_explicit():
+            raise ValueError(f"{automatic[0]} belongs to the automatic model, so leave out lags.")
         if self.lags and len(set(self.lags)) < len(self.lags):
             raise ValueError("lags lists a lag twice.")
         if min(_as_list(self.fourier), default=0) < 0:
@@ -149,13 +173,34 @@ class Forecasting(StrictModel):
         """Whether the model is a stated autoregression, and not the automatic one."""
         return self.lags is not None
 
-    def used(self) -> dict[str, list[str]]:
-        """The columns in use, by the key that names them."""
-        named = {"time": self.time, "by": self.by, "regressors": self.regressors}
+    def holiday_file(self) -> str | Source | None:
+        """The table of holidays, if one is named."""
+        is_code = isinstance(self.holidays, str) and re.fullmatch(_COUNTRY, self.holidays)
+        return None if is_code or isinstance(self.holidays, list) else self.holidays
+
+    def used(self, present: Collection[str]) -> dict[str, list[str]]:
+        """The columns in use, by the key that names them. A regressor not `present` is a term."""
+        read = [[name] if name in present else term_columns(name) for name in self.regressors]
+        regressors = list(dict.fromkeys(name for names in read for name in names))
+        if self.value in regressors:
+            raise SettingsError(
+                f"regressors: no term can use {self.value!r}, as it is not known ahead."
+            )
+        named = {"time": self.time, "by": self.by, "regressors": regressors}
         return {"value": [self.value], **{key: names for key, names in named.items() if names}}
 
-    def used_columns(self) -> list[str]:
-        return [name for names in self.used().values() for name in names]
+    def used_columns(self, present: Collection[str]) -> list[str]:
+        return list(dict.fromkeys(name for names in self.used(present).values() for name in names))
+
+
+def term_columns(term: str) -> list[str]:
+    """The columns that a regressor reads, if it is no column itself."""
+    if not re.search(r"[(:*+`]", term):
+        return [term]
+    try:
+        return check_right_side(term).columns
+    except SettingsError as error:
+        raise SettingsError(f"regressors: {term!r} is no column, and no term. {error}") from None
 
 
 def spans(window: Window, horizon: int) -> list[tuple[int, int]]:
@@ -188,6 +233,6 @@ class Backtesting(StrictModel):
     origins: int | None = Field(default=None, ge=1)
     """How many starts, the last one a horizon before the end. By default up to 20."""
     stride: int | None = Field(default=None, ge=1)
-    """Steps between starts: 1 if `origins` is given, and else up to a horizon."""
+    """Steps between starts: 1 if `origins` is given, and else enough to span the last third."""
     series: int | None = Field(default=None, ge=1)
     """Test at most this many series, evenly spread through the table."""

@@ -1,5 +1,6 @@
 """The settings of a forecast study."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -79,7 +80,7 @@ class ForecastStudy(Forecasting, Study):
 
     def is_one_fit(self) -> bool:
         """Whether the model is one explicit autoregression."""
-        return self.lags is not None and not self.by
+        return self.is_explicit() and not self.by
 
     def outputs(self) -> list[Output]:
         return [
@@ -87,13 +88,16 @@ class ForecastStudy(Forecasting, Study):
             *tables("total", holds_rows=False, when=self.total is not False),
             *tables("chance", holds_rows=False, when=self.has_threshold()),
             *tables("paths", holds_rows=False, when=self.paths),
-            *tables("posterior", holds_rows=False, when=self.lags is not None or not self.by),
+            *tables("aggregates", holds_rows=False, when=self.hierarchy),
+            *tables("outliers", holds_rows=True, when=not self.is_explicit()),
+            *tables("posterior", holds_rows=False, when=self.is_explicit() or not self.by),
             *tables("lag_order", holds_rows=False, when=self.is_one_fit()),
             *tables("autocorrelation", holds_rows=False, when=self.autocorrelation),
             *tables("baseline", holds_rows=False, when=self.holdout),
             *tables("baseline_holdout", "holdout", holds_rows=True, when=self.holdout),
             *tables("holdout_scores", holds_rows=False, when=self.holdout),
-            *tables("backtest", "backtest_by_horizon", "calibration", "series", holds_rows=False),
+            *tables("backtest", "backtest_by_horizon", "backtest_totals", holds_rows=False),
+            *tables("calibration", "series", holds_rows=False),
             *figures("forecast"),
             *figures("series", "autocorrelation", "first_lags", when=self.autocorrelation),
             *figures("posterior", when=self.is_one_fit()),
@@ -102,13 +106,20 @@ class ForecastStudy(Forecasting, Study):
         ]
 
     def columns(self) -> dict[str, list[str]]:
-        return self.used()
+        """Only the table can tell whether a regressor such as `a:b` is a column or a term."""
+        plain = [name for name in self.regressors if name.isidentifier()]
+        return self.used(self.regressors) | ({"regressors": plain} if self.regressors else {})
+
+    def mentioned(self, present: Collection[str]) -> dict[str, list[str]]:
+        return self.used(present)
 
     def sources(self) -> dict[str, str | Source]:
-        return {"data": self.data} | ({"future": self.future} if self.future else {})
+        named = {"data": self.data, "future": self.future, "holidays": self.holiday_file()}
+        return {key: source for key, source in named.items() if source}
 
     def shard_count(self) -> int:
-        return self.shards if self.shards > 1 else 0
+        """A hierarchy is one job, as its series depend on one another."""
+        return self.shards if self.shards > 1 and not self.hierarchy else 0
 
     def has_baseline(self) -> bool:
         return self.holdout > 0

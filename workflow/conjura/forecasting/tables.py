@@ -1,6 +1,8 @@
 """The forecasts of a table's series, and every table of numbers that follows from them."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Self
@@ -10,19 +12,20 @@ import pandas as pd
 
 from conjura.core import limits
 from conjura.core.arrays import Floats, Integers, Mask
-from conjura.core.errors import ConjuraError, SettingsError
+from conjura.core.errors import ConjuraError, ConjuraWarning, SettingsError, suggest
 from conjura.core.seeds import stream
 from conjura.forecasting.autoregression.fit import FittedLags, Simulation
 from conjura.forecasting.facts import facts
-from conjura.forecasting.interface import Predictive
+from conjura.forecasting.interface import Predictive, drawn_quantiles
 from conjura.forecasting.panel import Progress, forecaster_for, predict, quietly
-from conjura.forecasting.series.collection import Collection
-from conjura.forecasting.series.series import Series
+from conjura.forecasting.series.collection import Collection, owners_of
+from conjura.forecasting.series.series import MANY_ZEROS, Series
 from conjura.forecasting.series.times import Stamps, prepositional
 from conjura.forecasting.settings import Forecasting, Window, spans
 
 DRAWS = 4_000
 """The number of paths behind a total or a chance."""
+_ESTIMATES = ["mean", "median", "lower", "upper"]
 MOST_FANS = 6
 INNER = 0.5
 """The probability of a fan's darker band."""
@@ -63,7 +66,7 @@ class Forecasts:
         """The `by` and time columns, then mean, median, lower and upper."""
         each = [one.marginals(self._probabilities) for _, one in self._made.values()]
         columns = [np.vstack([one.mean, one.quantiles]) for one in each]
-        return self._by_step(["mean", "median", "lower", "upper"], columns)
+        return self._by_step(_ESTIMATES, columns)
 
     @cached_property
     def facts(self) -> pd.DataFrame:
@@ -80,6 +83,64 @@ class Forecasts:
         """Why each series that has no forecast has none."""
         named = zip(self.collection.names, self.results, strict=True)
         return {name: str(result) for name, result in named if isinstance(result, ConjuraError)}
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        """The past values that were discounted, or at which the level broke, and `treated_as`."""
+        owners, stamps, values, kinds = [], [self.collection.times.stamps[:0]], [], []
+        for place, (series, one) in self._made.items():
+            if steps := [outlier.step for outlier in one.outliers]:
+                owners += [place] * len(steps)
+                stamps.append(series.frequency.at(np.array(steps)))
+                values += series.values[steps].tolist()
+                kinds += [outlier.kind for outlier in one.outliers]
+        columns = {
+            self.settings.value: np.array(values, float),
+            "treated_as": pd.array(kinds, "str"),
+        }
+        return self.collection.frame(np.array(owners, np.intp), columns, np.concatenate(stamps))
+
+    def aggregate(self, by: str | Sequence[str] = ()) -> pd.DataFrame:
+        """The forecasts of sums of series. It needs `hierarchy`.
+
+        Parameters
+        ----------
+        by
+            Some of the `by` columns. Series that agree in them are summed; with none, all are.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Those columns and the time, then mean, median, lower and upper.
+        """
+        names = [by] if isinstance(by, str) else list(by)
+        if not self.settings.hierarchy:
+            raise SettingsError(
+                "Sums of series need to know how they move together. Set hierarchy."
+            )
+        for name in set(names) - set(self.settings.by):
+            raise SettingsError(f"{name!r} is not among `by`. {suggest(name, self.settings.by)}")
+        keys = self.collection.keys.iloc[self.delivered]
+        owners = owners_of(keys, names)
+        sums: dict[int, Floats] = {}
+        for owner, paths in zip(owners.tolist(), self._paths(DRAWS), strict=True):
+            sums[owner] = sums.get(owner, 0) + paths
+        means = self.table["mean"].to_numpy().reshape(-1, self.horizon)
+        blocks = [
+            np.vstack(
+                [
+                    means[owners == owner].sum(axis=0),
+                    drawn_quantiles(sums[owner], self._probabilities),
+                ]
+            )
+            for owner in sorted(sums)
+        ]
+        firsts = np.unique(owners, return_index=True)[1]
+        stamps = self._stamps(np.arange(self.horizon)).reshape(-1, self.horizon)[firsts].ravel()
+        columns = dict(zip(_ESTIMATES, np.hstack(blocks), strict=True))
+        return replace(self.collection, keys=keys[names]).frame(
+            firsts.repeat(self.horizon), columns, stamps
+        )
 
     def quantiles(self, probabilities: float | Sequence[float]) -> pd.DataFrame:
         """Each step's quantiles.
@@ -139,15 +200,15 @@ class Forecasts:
         firsts, lasts = np.array(spans(window, self.horizon)).T - 1
         means = self.table["mean"].to_numpy().reshape(-1, self.horizon)
         has_threshold = above is not None or below is not None
-        names = ["mean", "median", "lower", "upper", *["chance"] * has_threshold]
+        names = [*_ESTIMATES, *["chance"] * has_threshold]
         blocks = [np.empty((len(names), 0))]
-        for mean, paths in zip(means, self._paths(DRAWS), strict=True):
+        for mean, paths in zip(means, self._paths_past(above, below), strict=True):
             steps = np.vstack([mean, paths])[:, : lasts[-1] + 1]
             sums = np.add.reduceat(steps, firsts, axis=1)
             chance = [_passes(sums[1:], above, below).mean(axis=0)] if has_threshold else []
-            blocks.append(
-                np.vstack([sums[0], np.quantile(sums[1:], self._probabilities, 0), *chance])
-            )
+            method: Any = "inverted_cdf" if (paths % 1 == 0).all() else "linear"
+            quantiles = np.quantile(sums[1:], self._probabilities, 0, method=method)
+            blocks.append(np.vstack([sums[0], quantiles, *chance]))
         restore = self.collection.times.restore
         columns = {"first": restore(self._stamps(firsts)), "last": restore(self._stamps(lasts))}
         columns |= zip(names, np.hstack(blocks), strict=True)
@@ -168,7 +229,7 @@ class Forecasts:
         """
         if above is None and below is None:
             raise SettingsError("Give a threshold: above, below, or both.")
-        passed = (_passes(paths, above, below) for paths in self._paths(DRAWS))
+        passed = (_passes(paths, above, below) for paths in self._paths_past(above, below))
         columns = [np.mean([one, np.logical_or.accumulate(one, 1)], axis=1) for one in passed]
         return self._by_step(["chance", "chance_by_then"], columns)
 
@@ -205,10 +266,10 @@ class Forecasts:
         return self
 
     def fans(self) -> list[dict[str, Any]]:
-        """For the first few series: the place, and the limits of each band and the median."""
+        """For the first few series: what a fan chart draws. The quantiles end with the median."""
         probabilities = np.divide([1 - self.level, 1 + self.level, 1 - INNER, 1 + INNER, 1], 2)
         return [
-            {"place": place, "quantiles": one.marginals(probabilities).quantiles}
+            {"place": place, "outliers": list(one.outliers), **asdict(one.marginals(probabilities))}
             for place, (_, one) in list(self._made.items())[:MOST_FANS]
         ]
 
@@ -219,6 +280,39 @@ class Forecasts:
     def _paths(self, n: int) -> Iterator[Floats]:
         for series, one in self._made.values():
             yield one.paths(n, stream(self.seed, series.name, "paths"))
+
+    def _paths_past(self, above: float | None, below: float | None) -> Iterator[Floats]:
+        """Paths that no guessed bound keeps from a threshold."""
+        _passes(np.zeros(0), above, below)
+        is_asked = (below is not None and below <= 0) or (above is not None and above < 0)
+        if not is_asked or self.settings.bounds[0] is not None:
+            return self._paths(DRAWS)
+        floored = {
+            place: series for place, (series, one) in self._made.items() if one.bounds[0] == 0
+        }
+        if not floored:
+            return self._paths(DRAWS)
+        if self.settings.hierarchy or any(
+            (one.observed() == 0).mean() >= MANY_ZEROS for one in floored.values()
+        ):
+            raise SettingsError(
+                "The values look like counts or amounts, so the forecast was kept from going below "
+                "zero, and cannot give that chance. Set bounds: [0, null] if they never can, or a "
+                "lower bound under zero if they can. For exactly zero, ask for below 0.5."
+            )
+        warnings.warn(
+            "The forecast is kept at or above zero, which is a guess. This chance is from one that "
+            "is not. Set bounds to say which holds.",
+            ConjuraWarning,
+            stacklevel=3,
+        )
+        members = list(self.collection.members)
+        for place, series in floored.items():
+            members[place] = replace(series, declared=(-np.finfo(float).max, series.declared[1]))
+        collection = replace(self.collection, members=members)
+        return Forecasts(collection, self.settings, self.horizon, self.level, self.seed)._paths(
+            DRAWS
+        )
 
     def _stamps(self, steps: Integers) -> Stamps:
         found: dict[tuple[int, int], Stamps] = {}  # series often share their clock

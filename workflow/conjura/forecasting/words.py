@@ -1,6 +1,6 @@
 """Forecasts and backtests in plain words, from their tables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import pandas as pd
 
@@ -13,6 +13,11 @@ from conjura.forecasting.settings import Forecasting
 
 _WORRYING_CHANCE = 0.2
 _MOST_NAMED = 5
+_MODELS = {
+    "counts": "A negative binomial model of counts was used",
+    "intermittent": "A model of intermittent amounts was used",
+    "share": "A share of older siblings was forecast",
+}
 
 
 def estimate(row: "pd.Series[float]", level: float) -> str:
@@ -67,6 +72,12 @@ def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
             f"In {among}, the last value jumps far more than any before it, and the forecast "
             "leans on it. If it is a mistake, or its period is not yet complete, blank it."
         )
+    if among := having("ends_in_outlier"):
+        doubts.append(
+            f"In {among}, the last value jumps so far that it was taken for a mistake or an "
+            "incomplete period, and discounted. If it is a new level, the forecast will follow "
+            "once more values show it."
+        )
     if among := having("ends_in_zeros"):
         doubts.append(
             f"In {among}, the last values are all zero, which is rare before them, and the "
@@ -119,14 +130,37 @@ def notes(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
             f"The autoregression was fitted to {count(int(facts['n_rows'].sum()), 'row')}. Its "
             f"posterior probability of stationarity is {chance}{' on average' * bool(settings.by)}."
         )
-    elif not facts["is_constant"].all():
-        found.append(carriers(facts))
+    else:
+        found += _of_automatic(facts, settings)
     return found
+
+
+def _of_automatic(facts: pd.DataFrame, settings: Forecasting) -> Iterator[str]:
+    for kind, model in _MODELS.items():
+        if len(chosen := facts[facts["model_kind"] == kind]):
+            yield f"{model} for {_among(names_of(chosen, settings), settings)}."
+    if len(continuous := facts[facts["model_kind"] == "continuous"]):
+        yield carriers(continuous)
+    if effects := sorted(
+        {name for names in facts["effects_found"].dropna() for name in names.split(", ")}
+    ):
+        yield f"Effects were found for: {', '.join(effects)}."
+    if len(odd := facts[facts["n_outliers"] > 0]):
+        values = count(int(odd["n_outliers"].sum()), "value")
+        yield (
+            f"Treated as an outlier, a closure or a break: {values} in "
+            f"{_among(names_of(odd, settings), settings)}. The table `outliers` lists them."
+        )
+    if settings.hierarchy:
+        yield "The series were reconciled with their sums, so means and paths add up."
 
 
 def carriers(facts: pd.DataFrame) -> str:
     """Which kinds of model carry the weight of the automatic forecast."""
     shares = facts[list(TRAITS)].mean()
+
+    power = facts["box_cox_power"].mean()
+    scale = "the values as they are" if power == 1 else f"a Box-Cox scale of power {power:.2g}"
 
     def leading(part: slice) -> str:
         ranked = shares.iloc[part].sort_values(ascending=False, kind="stable")
@@ -135,7 +169,7 @@ def carriers(facts: pd.DataFrame) -> str:
 
     return (
         f"{'On average the' if len(facts) > 1 else 'The'} weight is on models with "
-        f"{leading(slice(4, 7))}, and {leading(slice(7, None))}, fitted to {leading(slice(4))}."
+        f"{leading(slice(3))}, and {leading(slice(3, None))}, fitted to {scale}."
     )
 
 

@@ -1,25 +1,20 @@
 """The small models that the automatic forecaster averages, and their priors.
 
-A candidate is a scale, a filter, and a conjugate regression of the filtered series on its own
-lags, a constant, a filtered straight line, any filtered regressors and perhaps Fourier terms.
+A candidate is a filter, and a conjugate regression of the filtered series on its own lags, a
+constant, a filtered straight line and perhaps Fourier terms.
 The constants were chosen on the training parts of competition data (see docs/forecasting.md).
 """
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from conjura.core.arrays import Floats, Integers
-from conjura.forecasting.automatic.filters import Filters
-
-Stage = tuple[float, float]
-"""(a, b) of (1 - a Bᵐ) / (1 - b Bᵐ)."""
-
-POWERS = (1.0, 0.5, 0.25, 0.0)
-"""The scales. Zero is the logarithm, whose forecasts run away most easily, so it must earn more."""
-SCALE_LOG_PRIORS = (0.0, 0.0, 0.0, -2.0)
+from conjura.core.arrays import Floats, Integers, Mask
+from conjura.forecasting.filters import Filters, Stage, filterable
 
 _NOTHING: Stage = (0, 0)
 _RETURNING = (_NOTHING, (0.8, 0), (0.9, 0.5), (0.95, 0.3), (0.97, 0.7))
@@ -27,7 +22,14 @@ _WANDERING = ((1, 0), (1, 0.4), (1, 0.7), (1, 0.9))
 _TRENDS = ((0.9, 0.7), (1, 0.9))
 _SEASONS = ((1, 0.3), (1, 0.6), (1, 0.85), (1, 1))
 _SECOND_SEASONS = ((1, 0.6), (1, 1))
-_LOG_PRIORS = (0.7, 0.0, -1.0)  # of a level that returns, one that wanders, and a changing trend
+
+# Log priors, which add up.
+_LEVEL_LOG_PRIORS = (0.7, 0.0, 0.0)  # of a level that returns, one that wanders, and a trend
+_SEASON_LOG_PRIORS = (0.0, 0.7, -0.7, -0.7)  # of none, and a smooth, fixed and changing one
+_SMOOTHING_LOG_PRIOR = -1.0  # times the level's b
+_STEEP_LOG_PRIOR = 1.0
+_PLAIN_LOG_PRIOR = 1.0
+
 _LEAST_FOR_TREND = 6
 _LEAST_FOR_FLAT = 100  # in fewer steps, a series that shows no drift may well have one
 
@@ -39,20 +41,14 @@ _LONG_SEASONAL_LAG_SD = 0.25
 _DRIFT_SD = 0.1
 _STEEP_DRIFT_SD = 1.0
 _FOURIER_SDS = (0.3, 2.0)
+_CYCLE_SD = 3.0
 _ABSENT = 1e-8
 
 _LONG = 12  # a longer season has more phases than its filter can learn quickly, so lags help it
 _LONG_SEASON_LAGS = 3
 _HARMONICS = 8
-_MOST_ROUNDED = (
-    60  # 52.18 weeks are near enough 52 for a filter; 365.25 days are left to Fourier terms
-)
 
 TRAITS = {
-    "on_raw_scale": "the values as they are",
-    "on_root_scale": "their square roots",
-    "on_fourth_root_scale": "their fourth roots",
-    "on_log_scale": "their logarithms",
     "returning_level": "a level that returns to a line",
     "wandering_level": "a level that wanders",
     "changing_trend": "a trend that changes",
@@ -61,7 +57,7 @@ TRAITS = {
     "fixed_season": "a fixed season",
     "changing_season": "a season that changes",
 }
-"""Four scales, three kinds of level and four of season. Each candidate has one of each."""
+"""Three kinds of level and four of season. Each candidate has one of each."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +75,9 @@ class Catalogue:
     log_prior: Floats
     traits: Floats
     """(candidates, kinds of level and of season), as in `TRAITS`."""
+    is_plain: Mask
+    """Noise or a cycle about a fixed mean: models that may well be true as they stand."""
+    is_cycle: Mask
 
     def shortest_season(self) -> int:
         """Of those that can be filtered out; 1 if there is none."""
@@ -91,26 +90,10 @@ class Catalogue:
         return np.asarray(np.cos(2 * np.pi * (turns + is_sine[:, None] / 4)))
 
 
-def usable_periods(periods: tuple[float, ...], steps: int) -> tuple[float, ...]:
-    """The seasons that have been seen more than once."""
-    return tuple(period for period in periods if steps >= 1.2 * period)
-
-
-def is_whole(period: float) -> bool:
-    """Whether a season is near enough a whole number of steps to be filtered out."""
-    return period == round(period) or (
-        period <= _MOST_ROUNDED and abs(round(period) / period - 1) < 0.005
-    )
-
-
 def catalogue_for(periods: tuple[float, ...], steps: int) -> Catalogue:
     """The candidates for a series of this length. Up to two seasons can be filtered out."""
-    filtered: list[int] = []
-    for period in periods:
-        lag = round(period)
-        if is_whole(period) and len(filtered) < 2 and steps >= 1.5 * (sum(filtered) + lag) + 2:
-            filtered.append(lag)
-    return _catalogue(periods, tuple(filtered), steps >= _LEAST_FOR_TREND, steps >= _LEAST_FOR_FLAT)
+    filtered = filterable(periods, steps)
+    return _catalogue(periods, filtered, steps >= _LEAST_FOR_TREND, steps >= _LEAST_FOR_FLAT)
 
 
 @lru_cache(maxsize=32)
@@ -127,37 +110,56 @@ def _catalogue(
     lags = np.array(sorted(lag_sds))
     frequencies, harmonics = _fourier_terms(periods)
     fourier_sds = filters.gain(np.abs(frequencies)) / harmonics
-    is_left_to_fourier = any(round(period) not in filtered for period in periods)
-
-    rows = []
-    for fourier_sd in (0, *_FOURIER_SDS) if periods else (0,):
-        for number, (level, trend, *seasons) in enumerate(stages.tolist()):
-            has_season, has_trend = any(a for a, _ in seasons), trend[0] > 0
-            if fourier_sd and has_season and not is_left_to_fourier:
-                continue
-            unit_roots = int((filters.a[number] == 1).sum())
-            own_lags = [lag_sds[lag] for lag in lags]
-            own_lags[0] = own_lags[0] if level[0] else _FIRST_LAG_SD
-            is_changing = any(a and b < 1 for a, b in seasons)
-            kinds = [2 if has_trend else int(level[0] == 1), 3 + bool(fourier_sd)]
-            kinds[1] = 5 + is_changing if has_season else kinds[1]
-            others = [_STEEP_DRIFT_SD] if level[0] == 1 else [0.0] * flat
-            for drift_sd in [_DRIFT_SD, *others * (not has_season and not has_trend)]:
-                line = drift_sd * (1 - level[1]) * (unit_roots < 2)
-                sds = [*fourier_sd * fourier_sds[number], unit_roots == 0, line, *own_lags]
-                traits = np.isin(np.arange(7), kinds)
-                rows.append((number, fourier_sd, sds, _LOG_PRIORS[kinds[0]], traits))
-    filter_of, smooth, all_sds, log_prior, all_traits = map(np.array, zip(*rows, strict=True))
-    return Catalogue(
-        filters,
-        lags,
-        frequencies,
-        filter_of,
-        int((smooth == 0).sum()),
-        np.maximum(all_sds, _ABSENT),
-        log_prior,
-        all_traits.astype(float),
+    usual = np.array([lag_sds[lag] for lag in lags])
+    rows = [
+        (number, smooth, [*smooth * fourier_sds[number], *one.sds], *one[1:])
+        for smooth in ((0, *_FOURIER_SDS) if periods else (0,))
+        for number, own in enumerate(stages.tolist())
+        for one in _candidates(own, usual, is_smooth=smooth > 0, is_long=flat)
+    ]
+    filter_of, smooth, sds, log_prior, traits, is_plain, is_cycle = map(
+        np.array, zip(*rows, strict=True)
     )
+    return Catalogue(
+        filters, lags, frequencies, filter_of, int((smooth == 0).sum()),
+        np.maximum(sds, _ABSENT), log_prior, traits.astype(float), is_plain, is_cycle,
+    )  # fmt: skip
+
+
+class _Candidate(NamedTuple):
+    sds: list[float]
+    """Of the constant, the line and the lags."""
+    log_prior: float
+    traits: Mask
+    is_plain: bool = False
+    is_cycle: bool = False
+
+
+def _candidates(
+    stages: list[Stage], lag_sds: Floats, *, is_smooth: bool, is_long: bool
+) -> Iterator[_Candidate]:
+    """Those that share one filter. A season is followed by the filter or by Fourier terms."""
+    (a, b), (trend, _), *seasons = stages
+    has_season, is_changing = any(a for a, _ in seasons), any(a and b < 1 for a, b in seasons)
+    if is_smooth and has_season:
+        return
+    level = 2 if trend else int(a == 1)
+    season = 2 + is_changing if has_season else int(is_smooth)
+    traits = np.isin(np.arange(len(TRAITS)), [level, 3 + season])
+    log_prior = _LEVEL_LOG_PRIORS[level] + _SEASON_LOG_PRIORS[season] + _SMOOTHING_LOG_PRIOR * b
+    unit_roots = sum(stage[0] == 1 for stage in stages)
+    constant, lags = float(unit_roots == 0), [lag_sds[0] if a else _FIRST_LAG_SD, *lag_sds[1:]]
+    yield _Candidate([constant, _DRIFT_SD * (1 - b) * (unit_roots < 2), *lags], log_prior, traits)
+    if a == 1 and not (has_season or trend):
+        steep = [constant, _STEEP_DRIFT_SD * (1 - b), *lags]
+        yield _Candidate(steep, log_prior + _STEEP_LOG_PRIOR, traits)
+    elif is_long and not (has_season or trend):
+        yield _Candidate([constant, 0, *lags], log_prior, traits)
+    if not (a or is_changing):
+        yield _Candidate([constant, 0, *0 * lag_sds], _PLAIN_LOG_PRIOR, traits, is_plain=True)
+        if not (has_season or is_smooth):
+            cycle = [constant, 0, _CYCLE_SD, _CYCLE_SD, *0 * lag_sds[2:]]
+            yield _Candidate(cycle, _PLAIN_LOG_PRIOR, traits, is_plain=True, is_cycle=True)
 
 
 def _stages(seasons: int, trends: bool) -> list[tuple[Stage, ...]]:

@@ -1,210 +1,169 @@
-"""The automatic forecaster: prepare each series, batch those of one shape, blend the result."""
+"""The automatic forecaster: batch the series of one shape, and give each its kind of model."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from conjura.core import limits
 from conjura.core.arrays import Floats
 from conjura.core.errors import ConjuraError
-from conjura.forecasting.automatic import spread
-from conjura.forecasting.automatic.averaging import Averaging, Batch, Kept
-from conjura.forecasting.automatic.blend import Blend, censored_to_match, from_scale, to_scale
-from conjura.forecasting.automatic.candidates import (
-    POWERS,
-    SCALE_LOG_PRIORS,
-    TRAITS,
-    Catalogue,
-    catalogue_for,
-    is_whole,
-    usable_periods,
+from conjura.core.threads import one_thread
+from conjura.forecasting.adjustment.history import History, adjust
+from conjura.forecasting.adjustment.outliers import Event
+from conjura.forecasting.automatic.candidates import TRAITS
+from conjura.forecasting.automatic.continuous import forecast_continuous
+from conjura.forecasting.automatic.counts import forecast_counts, kind_of
+from conjura.forecasting.automatic.distributions import (
+    Hurdle,
+    NegativeBinomialCounts,
+    ScaledStudent,
 )
-from conjura.forecasting.interface import Marginals, Origins, Rolled
-from conjura.forecasting.series.blanks import fill_blanks
+from conjura.forecasting.interface import Marginals, Origins, Outlier, Rolled, from_predictives
 from conjura.forecasting.series.series import Series
 
-_HALF_LIFE = 30  # steps, and so many of the longest season:
-_HALF_LIFE_SEASONS = 2
-_HALF_LIFE_FOURIER = (
-    6  # a season that only Fourier terms can follow is fixed, and needs more cycles
-)
-_HALF_LIVES_KEPT = 10
-_MOST_STEPS = 4_000  # or three of the longest season
-_ZERO_SHIFT = 0.1  # of the mean: a root is infinitely steep at zero
-_SPARSE = 0.2  # the share of zeros from which a series is intermittent
 _BATCH_CELLS = 1 << 20
+_ROLLED_STEPS = 1 << 18  # of all the pasts that are forecast together
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
-class Prepared:
-    """The stretch of a series that is fitted: from a known value to the last."""
+class AutomaticForecast:
+    distribution: ScaledStudent | NegativeBinomialCounts | Hurdle
+    found: Mapping[str, Any]
+    outliers: Sequence[Outlier] = ()
 
-    values: Floats
-    periods: tuple[float, ...]
-    regressors: Floats
-    steps_ahead: int
-    lead: int
-    bounds: tuple[float, float]
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.distribution.bounds
 
+    def marginals(self, probabilities: Floats) -> Marginals:
+        return self.distribution.marginals(probabilities)
 
-def prepare(series: Series, horizon: int) -> Prepared:
-    known = np.flatnonzero(~np.isnan(series.values))
-    end = known[-1] + 1
-    periods = usable_periods(series.periods, end - known[0])
-    longest = max(periods, default=1)
-    reach = min(_HALF_LIVES_KEPT * _half_life(periods), max(_MOST_STEPS, 3 * longest))
-    start = known[min(np.searchsorted(known, end - reach), len(known) - 2)]
-    lead = len(series.values) - end
-    limits.require_count(
-        "The horizon, with the blanks before it,", lead + horizon, most=limits.HORIZON
-    )
-    return Prepared(
-        series.values[start:end],
-        usable_periods(periods, end - start),
-        series.regressors_until(len(series.values) + horizon)[start:].T,
-        lead + horizon,
-        lead,
-        series.bounds,
-    )
+    def paths(self, count: int, generator: np.random.Generator) -> Floats:
+        return self.distribution.paths(count, generator)
+
+    def facts(self) -> Mapping[str, Any]:
+        return self.found
 
 
 class AutomaticForecaster:
     fact_types: ClassVar[Mapping[str, str]] = {
+        "model_kind": "str",
         "is_constant": "boolean",
-        **dict.fromkeys(TRAITS, "float64"),
+        "n_outliers": "Int64",
+        "effects_found": "str",
+        "box_cox_power": "float64",
+        **dict.fromkeys([*TRAITS, "direct_weight"], "float64"),
     }
 
     def forecast(
         self, panel: Sequence[Series], horizon: int
-    ) -> Iterator[tuple[int, Blend | ConjuraError]]:
-        prepared = {}
+    ) -> Iterator[tuple[int, AutomaticForecast | ConjuraError]]:
+        histories = {}
         for place, series in enumerate(panel):
             try:
-                prepared[place] = prepare(series, horizon)
+                history = History.of(series, horizon)
             except ConjuraError as error:
                 yield place, error
-        yield from _forecast_all(prepared)
+                continue
+            if np.nanmin(history.values) < np.nanmax(history.values):
+                histories[place] = history
+            else:
+                constant = ScaledStudent.constant(history.values[-1], horizon, series.bounds)
+                yield place, _described(constant, history, [], model_kind="constant")
+        batches = list(_batches(histories))
+
+        def run(batch: tuple[str, list[int]]) -> Sequence[AutomaticForecast | ConjuraError]:
+            try:
+                return _forecast(batch[0], [histories[place] for place in batch[1]], horizon)
+            except ConjuraError as error:
+                return [error] * len(batch[1])
+
+        # Arrow's count of cores heeds OMP_NUM_THREADS, which the workflow sets to 1.
+        with one_thread(), ThreadPoolExecutor(pa.cpu_count()) as pool:
+            for (_, places), made in zip(batches, pool.map(run, batches), strict=True):
+                yield from zip(places, made, strict=True)
 
     def rolling(self, panel: Sequence[Origins], horizon: int, probabilities: Floats) -> Rolled:
         """A whole new forecast from each origin."""
-        for series, steps in panel:
-            made = dict(self.forecast([series.before(step) for step in steps], horizon))
-            yield _stacked([made[place] for place in range(len(steps))], probabilities)
+        sizes = np.cumsum([steps.sum() for _, steps in panel]) // _ROLLED_STEPS
+        for some in _grouped(range(len(panel)), sizes.item).values():
+            pasts = [panel[i].series.before(step) for i in some for step in panel[i].steps]
+            made = dict(self.forecast(pasts, horizon))
+            results = (made[place] for place in range(len(pasts)))
+            for i in some:
+                yield from_predictives(
+                    panel[i], [next(results) for _ in panel[i].steps], probabilities
+                )
 
 
-def _stacked(made: list[Blend | ConjuraError], probabilities: Floats) -> Marginals | ConjuraError:
-    each = []
-    for one in made:
-        if isinstance(one, ConjuraError):
-            return one
-        each.append(one.marginals(probabilities))
-    quantiles = np.stack([one.quantiles for one in each], axis=1)
-    return Marginals(np.array([one.mean for one in each]), quantiles)
+def _grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> dict[Any, list[_Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
-def _forecast_all(prepared: Mapping[int, Prepared]) -> Iterator[tuple[int, Blend]]:
-    """Each series' place and its forecast, a batch at a time."""
-    alike = defaultdict(list)
-    for place, one in prepared.items():
-        if np.nanmin(one.values) == np.nanmax(one.values):
-            yield place, Blend.constant(one.values[-1], one.steps_ahead - one.lead)
-        else:
-            alike[len(one.values), one.periods, one.steps_ahead, len(one.regressors)].append(place)
-    for (steps, periods, horizon, regressors), places in alike.items():
-        catalogue = catalogue_for(periods, steps)
-        side = catalogue.sds.shape[1] + regressors
-        cells = len(catalogue.filters.a) * (4 + regressors) * (steps + horizon)
-        cells += 3 * len(catalogue.filter_of) * side**2 + 100 * side * horizon
-        limits.require_memory(3 * cells, "The automatic forecast", "Offer a shorter period.")
-        size = max(_BATCH_CELLS // cells, 1)
+def _batches(histories: Mapping[int, History]) -> Iterator[tuple[str, list[int]]]:
+    """The kind of model and the places of series that share a shape, as many as stay in cache."""
+
+    def shape(place: int) -> Hashable:
+        one = histories[place]
+        return kind_of(one), len(one.values), one.periods, one.ahead
+
+    for (kind, steps, _, ahead), places in _grouped(histories, shape).items():
+        size = max(_BATCH_CELLS // (300 * (steps + ahead)), 1)
         for first in range(0, len(places), size):
-            some = places[first : first + size]
-            yield from zip(some, _forecast([prepared[i] for i in some], catalogue), strict=True)
+            yield kind, places[first : first + size]
 
 
-def _half_life(periods: tuple[float, ...]) -> float:
-    longest = max(periods, default=1)
-    return _HALF_LIFE + longest * (_HALF_LIFE_SEASONS if is_whole(longest) else _HALF_LIFE_FOURIER)
-
-
-def _forecast(group: list[Prepared], catalogue: Catalogue) -> Iterator[Blend]:
-    values = np.array(
-        [fill_blanks(one.values, one.periods).clip(np.nanmin(one.values)) for one in group]
+def _forecast(kind: str, batch: list[History], horizon: int) -> list[AutomaticForecast]:
+    first = batch[0]
+    limits.require_memory(
+        600 * min(len(first.values), first.reach) + 4_000 * first.ahead,
+        "The automatic forecast",
+        "Offer a shorter period.",
     )
-    weights = np.array([_row_weights(one, catalogue) for one in group])
-    unit = np.abs(values).mean(axis=1)
-    least, floors = values.min(axis=1), np.array([one.bounds[0] for one in group])
-    zeros = np.array([(one.values == 0).sum() / np.isfinite(one.values).sum() for one in group])
-    is_sparse = (zeros >= _SPARSE) & (floors == 0)
-    # A root scale never goes below zero, so it is not for a series that is said to be able to.
-    takes_roots = (least >= 0) & ~is_sparse & ~(np.isfinite(floors) & (floors < 0))
-    shift = np.where(takes_roots & (least < 1e-6 * unit), _ZERO_SHIFT, 0)
-    relative = values / unit[:, None] + shift[:, None]
-    positive = np.where(takes_roots[:, None], relative, 1)
-    scaled = np.stack([relative, *(to_scale(positive, power) for power in POWERS[1:])], axis=1)
-    middle = scaled.mean(axis=-1, keepdims=True)
-    batch = Batch(
-        scaled - middle,
-        (np.array(POWERS)[:, None] - 1) * np.log(positive)[:, None],
-        np.where((np.array(POWERS) == 1) | takes_roots[:, None], SCALE_LOG_PRIORS, -np.inf),
-        weights,
-        np.array([_standardised(one.regressors, values.shape[1]) for one in group]),
+    if kind != "continuous":
+        return [
+            _described(
+                distribution, one, events, model_kind=kind, effects_found=", ".join(effects) or None
+            )
+            for one, (distribution, events, effects) in zip(
+                batch, forecast_counts(batch, kind, horizon), strict=True
+            )
+        ]
+    adjusted, made = adjust(batch), {}
+    for places in _grouped(range(len(batch)), lambda place: adjusted[place].ahead).values():
+        forecasts = forecast_continuous([adjusted[place] for place in places], horizon)
+        for place, (distribution, weights) in zip(places, forecasts, strict=True):
+            one = adjusted[place]
+            effects = ", ".join(one.effects.found) if one.effects else ""
+            found = {"effects_found": effects or None, "box_cox_power": one.scale.power, **weights}
+            made[place] = _described(
+                distribution, one.history, one.events, model_kind=kind, **found
+            )
+    return [made[place] for place in range(len(batch))]
+
+
+def _described(
+    distribution: ScaledStudent | NegativeBinomialCounts | Hurdle,
+    history: History,
+    events: list[Event],
+    **found: Any,
+) -> AutomaticForecast:
+    kinds = {
+        step: event.kind
+        for event in [*events, *history.closures]
+        for step in range(history.start + event.first, history.start + event.end)
+        if not np.isnan(history.series.values[step])
+    }
+    found |= {"is_constant": found["model_kind"] == "constant", "n_outliers": len(kinds)}
+    return AutomaticForecast(
+        distribution, found, [Outlier(*pair) for pair in sorted(kinds.items())]
     )
-    kept = Averaging(batch, catalogue, group[0].steps_ahead).forecast()
-    correction = spread.correction(kept, catalogue.shortest_season(), is_sparse)
-    by_scale, centres, spreads, lasting = _pooled(kept, middle[..., 0], correction)
-    dfs = np.where(is_sparse, np.inf, spread.degrees_of_freedom(kept))
-    response = (kept.weight[..., None] * kept.response).sum(axis=1)
-    kinds = (kept.weight[..., None] * catalogue.traits[kept.candidate]).sum(axis=1)
-    for i, one in enumerate(group):
-        if is_sparse[i]:
-            centres[i, 0], spreads[i, 0] = censored_to_match(centres[i, 0], spreads[i, 0])
-        traits = np.append(by_scale[i], kinds[i])
-        yield Blend(
-            by_scale[i], centres[i], spreads[i], dfs[i], unit[i], shift[i], one.bounds,
-            response[i], lasting[i], traits, one.lead,
-        )  # fmt: skip
-
-
-def _row_weights(one: Prepared, catalogue: Catalogue) -> Floats:
-    """Older rows count for less. One that follows a stand-in looks too easy, so is left out."""
-    is_known = ~np.isnan(one.values)
-    is_scored = is_known & np.append(False, is_known[:-1])
-    start = catalogue.filters.first_steps().max()
-    if is_scored[start:].sum() < min(max(is_known[start:].sum() / 4, 4), 30):
-        is_scored = is_known
-    age = np.cumsum(is_known[::-1])[::-1] - 1
-    return np.asarray(is_scored * 0.5 ** (age / _half_life(one.periods)))
-
-
-def _standardised(regressors: Floats, steps: int) -> Floats:
-    """Centred and scaled by their past. One that never varied can tell nothing, so is zero."""
-    past = regressors[:, :steps]
-    reach = np.ptp(past, axis=1, keepdims=True)
-    return np.asarray(
-        (regressors - past.mean(axis=1, keepdims=True)) / np.where(reach, reach, np.inf)
-    )
-
-
-def _pooled(
-    kept: Kept, middle: Floats, correction: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each scale's weight, centre and spread; and the share of variance that lasts."""
-    shares = (kept.scale[:, None] == np.arange(len(POWERS))[:, None]) * kept.weight[:, None]
-    weights = shares.sum(axis=-1)
-    shares /= np.where(weights, weights, 1)[..., None]
-    centre = kept.centre + np.take_along_axis(middle, kept.scale, 1)[..., None]
-    centres = shares @ centre
-    median = np.zeros_like(centres[:, 0])
-    for scale, power in enumerate(POWERS):
-        median += weights[:, scale, None] * from_scale(centres[:, scale], power)
-    agreed = np.stack([to_scale(median, power) for power in POWERS], axis=1)
-    apart = centre - np.take_along_axis(agreed, kept.scale[..., None], 1)
-    lasting = kept.from_fit + apart**2
-    shocks = kept.noise[..., None] * np.cumsum(kept.response**2, axis=-1)
-    variance = correction[:, None] * shocks + lasting
-    share = (kept.weight[..., None] * lasting / variance).sum(axis=1).clip(max=1)
-    return weights, centres, shares @ np.sqrt(spread.squared_scale(variance)), share

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conjura.core.arrays import Floats, Mask
+from conjura.core.arrays import Floats
 from conjura.forecasting.automatic.averaging import Kept
 
 _RECENT = ((7, 0.6), (30, 0.3))  # half-life in rows, and the power of that average
@@ -11,67 +11,77 @@ _FITTED_AWAY = 2  # in-sample errors over h of n rows are too small by about thi
 _PHASE_PRIOR = 10  # cycles that an equal variance at every phase is worth
 _ROWS_A_DF = 1.5
 _MOST_DF = 30  # shocks have heavier tails than a normal, however long the series
+_LEAST_DF = 2.5
 _TINY = 1e-28
 
 
 def degrees_of_freedom(kept: Kept) -> Floats:
     rows = kept.row_weights.sum(axis=-1)
-    return np.asarray(np.maximum(1 / (_ROWS_A_DF / rows + 1 / _MOST_DF), 1))
+    return np.asarray(np.maximum(1 / (_ROWS_A_DF / rows + 1 / _MOST_DF), _LEAST_DF))
 
 
-def squared_scale(variance: Floats) -> Floats:
+def scale_of(variance: Floats) -> Floats:
     """Of the Student t that has this variance in a long series."""
-    return variance * (1 - 2 / _MOST_DF)
+    return np.asarray(np.sqrt(variance * (1 - 2 / _MOST_DF)))
 
 
-def correction(kept: Kept, period: int, is_steady: Mask) -> Floats:
-    """(series, horizon): the factor on the variance of the shocks to come.
-
-    A steady series is one whose calm spells and outliers say nothing of its next steps.
-    """
-    weights = kept.row_weights
-    usual = _average(kept.residuals**2, weights[:, None]) + _TINY
-    residuals = kept.residuals / np.sqrt(usual)[..., None]
-    squares = (kept.weight[..., None] * residuals**2).sum(axis=1) + _TINY
+def correction(kept: Kept, errors: Floats) -> Floats:
+    """(series, horizon): the factor on the variance of the shocks to come."""
+    weights, squares = kept.row_weights, _squares(kept)
     # A few outliers swell a mean square more than they should swell an interval.
     factor = _average(np.sqrt(squares), weights) * np.sqrt(np.pi / 2)
     age = np.cumsum(weights[:, ::-1] > 0, axis=-1)[:, ::-1]
     for half_life, power in _RECENT:
         factor *= _average(squares, (weights > 0) * 0.5 ** (age / half_life)) ** power
-    factor = np.where(is_steady, 1, factor)[:, None]
-    return np.asarray(factor * _by_horizon(kept, residuals) * _by_phase(kept, squares, period))
+    return np.asarray(factor[:, None] * _by_horizon(kept, errors))
+
+
+def _squares(kept: Kept) -> Floats:
+    """The average over the candidates of each squared residual, relative to the usual one."""
+    squares = kept.residuals**2
+    usual = _average(squares, kept.row_weights[:, None]) + _TINY
+    return np.asarray(((kept.weight / usual)[:, None] @ squares)[:, 0] + _TINY)
 
 
 def _average(values: Floats, weights: Floats) -> Floats:
     return np.asarray((values * weights).sum(axis=-1) / weights.sum(axis=-1))
 
 
-def _by_horizon(kept: Kept, residuals: Floats) -> Floats:
-    """The mean square of the average's own h-step errors in the past, over what the models expect.
+def past_errors(kept: Kept) -> Floats:
+    """(series, steps ahead, rows): the average's own error at each row, from so far before it.
 
     A candidate's h-step error is Σ ψ[j] residual[t - j] over j < h, so nothing is refitted.
     """
+    rows = kept.residuals.shape[-1]
+    errors = (kept.weight[..., None] * kept.response[..., :rows]).mT @ kept.residuals
+    for j in range(1, errors.shape[1]):
+        errors[:, j, j:] = errors[:, j - 1, j:] + errors[:, j, : rows - j]
+        errors[:, j, :j] = np.nan
+    return np.asarray(errors)
+
+
+def _by_horizon(kept: Kept, errors: Floats) -> Floats:
+    """The mean square of the past h-step errors, over what the models expect."""
     weights, horizon = kept.row_weights, kept.response.shape[-1]
-    rows = weights.shape[-1]
-    parts = (kept.weight[..., None] * kept.response[..., :rows]).swapaxes(1, 2) @ residuals
-    errors = np.zeros_like(weights)
     sums, counts = np.zeros((2, len(weights), horizon))
-    for j in range(min(horizon, rows)):
-        errors[:, j:] += parts[:, j, : rows - j]
-        counts[:, j] = weights[:, j:].sum(axis=-1)
-        sums[:, j] = (errors[:, j:] ** 2 * weights[:, j:]).sum(axis=-1)
-    expected = (kept.weight[..., None] * np.sqrt(np.cumsum(kept.response**2, axis=-1))).sum(axis=1)
+    sums[:, : errors.shape[1]] = (np.nan_to_num(errors) ** 2 @ weights[..., None])[..., 0]
+    counts[:, : errors.shape[1]] = np.cumsum(weights[:, ::-1], axis=1)[:, ::-1][:, :horizon]
+    usual = np.sqrt(_average(kept.residuals**2, weights[:, None]) + _TINY)
+    expected = (
+        (kept.weight * usual)[..., None] * np.sqrt(np.cumsum(kept.response**2, axis=-1))
+    ).sum(axis=1)
     ratio, ahead = sums / (counts + _TINY) / expected**2, np.arange(1, horizon + 1)
     ratio *= 1 + _FITTED_AWAY * ahead / np.maximum(counts, 1)
     trust = counts / (counts + _HORIZON_PRIOR * ahead)
     return np.asarray(trust * ratio + (1 - trust) * np.maximum(ratio[:, :1], 0.5))
 
 
-def _by_phase(kept: Kept, squares: Floats, period: int) -> Floats | float:
+def by_phase(kept: Kept, period: int) -> Floats:
     """For shocks that are larger at some phases of the season than at others."""
+    squares = _squares(kept)
     (count, rows), horizon = squares.shape, kept.response.shape[-1]
     if period == 1 or rows < period:
-        return 1
+        return np.ones((count, horizon))
     cycles = (count, rows // period, period)
     weights, squares = (x[:, rows % period :].reshape(cycles) for x in (kept.row_weights, squares))
     relative = ((weights * squares).sum(axis=1) + _PHASE_PRIOR) / (

@@ -12,7 +12,7 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.core.seeds import stream
 from conjura.forecasting.autoregression.equation import LagEquation
-from conjura.forecasting.interface import Marginals
+from conjura.forecasting.interface import Marginals, Outlier
 from conjura.forecasting.recursion import is_stationary, unroll
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Forecasting, LagDecay
@@ -129,6 +129,11 @@ class Simulation:
     outside: Floats
     """The predictors other than lags, from `end` on."""
     horizon: int
+    outliers: tuple[Outlier, ...] = ()
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.fitted.equation.series.bounds
 
     def facts(self) -> dict[str, float]:
         return self.fitted.facts()

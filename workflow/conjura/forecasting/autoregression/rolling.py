@@ -10,7 +10,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import ModelError
 from conjura.forecasting.autoregression.equation import LagEquation
 from conjura.forecasting.autoregression.fit import FittedLags, fit, posterior_at
-from conjura.forecasting.interface import Marginals
+from conjura.forecasting.interface import Marginals, variances, with_total
 from conjura.forecasting.recursion import impulse_response, unroll
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Forecasting
@@ -60,7 +60,9 @@ def rolling_explicit(
         np.minimum(probabilities, 1 - probabilities).round(12), return_inverse=True
     )
     scores = special.stdtrit(df, tails[:, None])[place] * np.sign(0.5 - probabilities)[:, None]
-    lower, upper = series.bounds_before(origins)
+    sizes = with_total(np.ones(horizon))
+    with np.errstate(over="ignore"):
+        lower, upper = (bound * sizes for bound in series.bounds_before(origins))
     quantiles = mean + scores[..., None] * scale
     return Marginals(np.clip(mean, lower, upper), np.clip(quantiles, lower, upper))
 
@@ -109,7 +111,7 @@ def _by_engine(
 def _ahead(
     equation: LagEquation, outside: Floats, origins: Integers, fits: _Estimates, horizon: int
 ) -> tuple[Floats, Floats, Floats]:
-    """The centre and scale (origins, horizon), and the degrees of freedom (origins,)."""
+    """The centre and scale (origins, horizon + 1), and the degrees of freedom (origins,)."""
     coefficients, steps = fits.mean, np.arange(horizon)
     lags, slopes = equation.on_levels(coefficients)
     past = equation.series.windows(origins, equation.depth)
@@ -120,6 +122,7 @@ def _ahead(
     lagged = changes[equation.depth + steps[:, None] - equation.lags]
     rows[..., equation.lag_columns] = lagged.swapaxes(1, 2)
     gradient = unroll(lags, slopes[..., None], rows).swapaxes(0, 1)
+    gradient = np.concatenate([gradient, gradient.sum(axis=1, keepdims=True)], axis=1)
     from_fit = (gradient @ fits.scale_matrix * gradient).sum(-1)
-    from_shocks = np.cumsum((fits.noise * impulse_response(lags, slopes, horizon)) ** 2, axis=0).T
-    return mean.T, np.sqrt(from_shocks + from_fit.clip(0)), fits.df
+    from_shocks = variances((fits.noise * impulse_response(lags, slopes, horizon)).T)
+    return with_total(mean.T), np.sqrt(from_shocks + from_fit.clip(0)), fits.df

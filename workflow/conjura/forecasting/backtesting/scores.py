@@ -9,30 +9,32 @@ import numpy as np
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import ConjuraError, DataError
-from conjura.forecasting.interface import Marginals, Origins, Rolling
+from conjura.forecasting.interface import Marginals, Origins, Rolling, with_total
 from conjura.forecasting.recursion import changes_over
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Backtesting
 
+SCORES = ["mase", "rmse", "crps", "coverage", "quantile_loss"]
 GRID = (np.arange(50) + 0.5) / 50
 """The quantiles over which the CRPS is summed."""
 LEVELS = 1 - 2 * GRID[24::-1]
 """The probabilities of the central intervals that those quantiles bound."""
 
-_USUAL_ORIGINS = 20
+_DECILES = np.arange(1, 10) / 10
 _LEAST_HISTORY = 3
 _BLOCK_CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One method on one series. Arrays are (origins, horizon), and NaN where the value is blank."""
+    """One method on one series. Arrays are (origins, horizon + 1): each step, then their sum."""
 
     mean: Floats
     median: Floats
     lower: Floats
     upper: Floats
     crps: Floats
+    pinball: Floats
     inside: Floats
     """(blocks of origins, levels): how many values fell within the interval of each of `LEVELS`."""
 
@@ -46,19 +48,20 @@ class Tested:
     """Per origin, the mean absolute change over the shortest season until then; NaN if zero."""
     trials: dict[str, Trial]
 
-    def losses(self, method: str) -> dict[str, Floats]:
-        """Each forecast's part in each score."""
+    def losses(self, method: str) -> Floats:
+        """(2, scores, horizon + 1): each of `SCORES` as a sum over the origins, and its divisor."""
         trial, actual = self.trials[method], self.actual
         is_inside = (trial.lower <= actual) & (actual <= trial.upper)
-        return {
-            "mase": np.abs(actual - trial.median) / self.scale[:, None],
-            "rmse": (actual - trial.mean) ** 2,
-            "crps": trial.crps,
-            "coverage": np.where(np.isnan(actual), np.nan, is_inside),
-        }
+        steps = with_total(np.ones(actual.shape[1] - 1))
+        absolute = np.abs(actual - trial.median) / self.scale[:, None] / steps
+        squared, inside = (actual - trial.mean) ** 2, np.where(np.isnan(actual), np.nan, is_inside)
+        losses = np.array([absolute, squared, trial.crps, inside, trial.pinball])
+        divisors = (~np.isnan(losses)).astype(float)
+        divisors[-1] = np.abs(actual)
+        return np.asarray(np.nansum([losses, divisors], axis=2))
 
 
-def choose_origins(series: Series, horizon: int, settings: Backtesting) -> Integers:
+def choose_origins(series: Series, horizon: int, settings: Backtesting, usual: int) -> Integers:
     """The last starts that follow a known value and leave a whole horizon, not all blank."""
     known = np.flatnonzero(~np.isnan(series.values))
     possible = known[_LEAST_HISTORY - 1 :] + 1
@@ -68,8 +71,11 @@ def choose_origins(series: Series, horizon: int, settings: Backtesting) -> Integ
     if count is None:
         # Early forecasts, from little history, would say little of today's.
         room = int((possible >= 2 * known[-1] // 3).sum()) or 1
-        stride = settings.stride or int(np.clip(room // _USUAL_ORIGINS, 1, horizon))
-        count = min(_USUAL_ORIGINS, -(-room // stride))
+        stride = settings.stride or -(-room // usual)
+        # So that the origins do not all fall on one hour, weekday or month.
+        while not settings.stride and np.gcd(stride, round(min(series.periods, default=1))) > 1:
+            stride -= 1
+        count = min(usual, -(-room // stride))
     origins = possible[::-stride][:count][::-1]
     if len(origins) < count:
         raise DataError(
@@ -83,7 +89,7 @@ def run(
     panel: Sequence[Origins], horizon: int, level: float, methods: Mapping[str, Rolling]
 ) -> Iterator[Tested | ConjuraError]:
     """Each series' forecasts by every method, or the first error. Origins go in blocks."""
-    probabilities = np.append(GRID, [0.5, (1 - level) / 2, (1 + level) / 2])
+    probabilities = np.array([*GRID, *_DECILES, 0.5, (1 - level) / 2, (1 + level) / 2])
     size = max(_BLOCK_CELLS // (horizon * len(probabilities)), 1)
     blocks = [np.split(steps, range(size, len(steps), size)) for _, steps in panel]
     asked = [
@@ -106,17 +112,21 @@ def run(
 
 
 def _actual(series: Series, origins: Integers, horizon: int) -> Floats:
-    return np.asarray(series.values[origins[:, None] + np.arange(horizon)])
+    return with_total(series.values[origins[:, None] + np.arange(horizon)])
 
 
 def _scored(predictions: Marginals, actual: Floats) -> tuple[Floats, ...]:
     """CRPS = 2 ∫ pinball loss of the quantile at p, over p."""
-    misses = actual - predictions.quantiles[: len(GRID)]
-    pinball = np.tensordot(GRID, misses, 1) - np.minimum(misses, 0).sum(axis=0)
+    misses = actual - predictions.quantiles[:-3]
+    fine, coarse = np.split(misses, [len(GRID)])
+    crps, pinball = (
+        2 * (np.tensordot(at, some, 1) - np.minimum(some, 0).sum(axis=0)) / len(at)
+        for at, some in ((GRID, fine), (_DECILES, coarse))
+    )
     half = len(LEVELS)
-    inside = ((misses[half - 1 :: -1] >= 0) & (misses[half:] <= 0)).sum(axis=(1, 2))
-    median, lower, upper = predictions.quantiles[len(GRID) :].copy()
-    return predictions.mean, median, lower, upper, 2 * pinball / len(GRID), inside[None]
+    inside = ((fine[half - 1 :: -1] >= 0) & (fine[half:] <= 0))[..., :-1].sum(axis=(1, 2))
+    median, lower, upper = predictions.quantiles[-3:].copy()
+    return predictions.mean, median, lower, upper, crps, pinball, inside[None]
 
 
 def mean_before(losses: Floats, origins: Integers) -> Floats:

@@ -10,7 +10,7 @@ from conjura.core import limits
 from conjura.core.arrays import Floats
 from conjura.core.errors import ConjuraError, SettingsError, suggest
 from conjura.forecasting.backtesting.baselines import baselines_for
-from conjura.forecasting.backtesting.scores import LEVELS, Tested, choose_origins, run
+from conjura.forecasting.backtesting.scores import LEVELS, SCORES, Tested, choose_origins, run
 from conjura.forecasting.interface import Origins
 from conjura.forecasting.panel import Progress, forecaster_for, quietly
 from conjura.forecasting.series.collection import Collection
@@ -19,7 +19,9 @@ from conjura.forecasting.settings import Backtesting, Forecasting
 
 MODEL = "conjura"
 """The name of our method in a backtest's tables."""
-SCORES = ["mase", "rmse", "crps", "coverage"]
+
+_USUAL_ORIGINS = 20
+_HIERARCHY_ORIGINS = 4  # each forecasts every series and sum again
 
 
 class PastForecasts:
@@ -37,8 +39,10 @@ class PastForecasts:
         self.horizon = limits.require_count("horizon", horizon, most=limits.HORIZON)
         self.level, self.settings = limits.require_level(level), settings
         self._series_count = total = len(collection.members)
+        most = None if settings.hierarchy else starts.series
+        usual = _HIERARCHY_ORIGINS if settings.hierarchy else _USUAL_ORIGINS
         self._chosen = chosen = (
-            np.linspace(0, total - 1, min(starts.series or total, total)).round().astype(int)
+            np.linspace(0, total - 1, min(most or total, total)).round().astype(int)
         )
         self.collection = collection = collection.subset(chosen)
         trials, errors = {}, {}
@@ -46,7 +50,7 @@ class PastForecasts:
             try:
                 if not isinstance(series, Series):
                     raise series
-                trials[place] = Origins(series, choose_origins(series, self.horizon, starts))
+                trials[place] = Origins(series, choose_origins(series, self.horizon, starts, usual))
             except ConjuraError as error:
                 errors[place] = error
         methods = {MODEL: forecaster_for(settings).rolling, **baselines_for(list(trials.values()))}
@@ -66,20 +70,25 @@ class PastForecasts:
 
     def summary(self) -> pd.DataFrame:
         """By method: mase, rmse, crps, the coverage of its intervals, and how many forecasts."""
-        sums, counts = self._sums.sum(axis=-1)
+        sums, counts = self._sums[..., :-1].sum(axis=-1)
         return _scores(sums, counts, pd.Index(self._methods, name="method"))
 
     def by_horizon(self) -> pd.DataFrame:
         """The same, with a row for each method and number of steps ahead."""
-        sums, counts = self._sums.swapaxes(-1, -2).reshape(2, -1, len(SCORES))
+        sums, counts = self._sums[..., :-1].swapaxes(-1, -2).reshape(2, -1, len(SCORES))
         levels = [self._methods, range(1, self.horizon + 1)]
         index = pd.MultiIndex.from_product(levels, names=["method", "horizon"])
         return _scores(sums, counts, index).reset_index()
 
+    def totals(self) -> pd.DataFrame:
+        """The same as the summary, for the sum over each forecast's steps."""
+        sums, counts = self._sums[..., -1]
+        return _scores(sums, counts, pd.Index(self._methods, name="method"))
+
     def calibration(self) -> pd.DataFrame:
         """By method, the share of values that fell in central intervals of each probability."""
         tested = self._tested.values()
-        known = sum(int(np.isfinite(one.actual).sum()) for one in tested)
+        known = sum(int(np.isfinite(one.actual[:, :-1]).sum()) for one in tested)
         inside = [
             np.vstack([one.trials[name].inside for one in tested]).sum(0) for name in self._methods
         ]
@@ -92,11 +101,20 @@ class PastForecasts:
             raise SettingsError(f"There is no method {method!r}. {suggest(method, self._methods)}")
         tested, steps = list(self._tested.values()), np.arange(self.horizon)
         stamps = [one.series.frequency.at((one.origins[:, None] + steps).ravel()) for one in tested]
-        actual = np.vstack([one.actual for one in tested])
-        columns = {"horizon": np.tile(steps + 1, len(actual)), "actual": actual.ravel()}
+        starts = [one.series.frequency.at(one.origins.repeat(self.horizon) - 1) for one in tested]
+        actual = np.vstack([one.actual for one in tested])[:, :-1]
+        is_taken = "origin" in [*self.settings.by, self.collection.time_name]
+        columns = {
+            "forecast_origin" if is_taken else "origin": self.collection.times.restore(
+                np.concatenate(starts)
+            ),
+            "horizon": np.tile(steps + 1, len(actual)),
+            "actual": actual.ravel(),
+        }
         for name in ("mean", "median", "lower", "upper"):
-            columns[name] = np.vstack([getattr(one.trials[method], name) for one in tested]).ravel()
-        owners = np.repeat(list(self._tested), [one.actual.size for one in tested])
+            made = np.vstack([getattr(one.trials[method], name) for one in tested])
+            columns[name] = made[:, :-1].ravel()
+        owners = np.repeat(list(self._tested), [one.actual[:, :-1].size for one in tested])
         return self.collection.frame(owners, columns, np.concatenate(stamps))
 
     def extent(self) -> dict[str, int]:
@@ -116,20 +134,21 @@ class PastForecasts:
             if tested.origins[row] + self.horizon <= tested.origins[rows[0]]:
                 rows.insert(0, row)
         rows, trial = rows[-max(5, 100 // self.horizon) :], tested.trials[MODEL]
-        limits = np.array([trial.lower[rows], trial.median[rows], trial.upper[rows]])
+        limits = np.array([trial.lower[rows], trial.median[rows], trial.upper[rows]])[..., :-1]
         return {"place": self._chosen[place], "origins": tested.origins[rows], "limits": limits}
 
     @cached_property
     def _sums(self) -> Floats:
-        """(2, methods, scores, horizon): the sums of the losses, and how many there are."""
-        sums = np.zeros((2, len(self._methods), len(SCORES), self.horizon))
+        """(2, methods, scores, horizon + 1): the sums of the losses, and their divisors."""
+        sums = np.zeros((2, len(self._methods), len(SCORES), self.horizon + 1))
         for tested in self._tested.values():
             for place, method in enumerate(self._methods):
-                losses = np.array([*map(tested.losses(method).get, SCORES)])
-                sums[:, place] += np.nansum(losses, axis=1), (~np.isnan(losses)).sum(axis=1)
+                sums[:, place] += tested.losses(method)
         return sums
 
 
 def _scores(sums: Floats, counts: Floats, index: pd.Index) -> pd.DataFrame:
     scores = pd.DataFrame(sums / np.where(counts, counts, np.nan), index, SCORES)
-    return scores.assign(rmse=np.sqrt(scores["rmse"]), forecasts=counts[:, -1].astype(int))
+    return scores.assign(
+        rmse=np.sqrt(scores["rmse"]), forecasts=counts[:, SCORES.index("coverage")].astype(int)
+    )

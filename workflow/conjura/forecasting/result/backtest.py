@@ -50,6 +50,10 @@ class Backtest(Displayed, pd.DataFrame):
         """The same, with a row for each method and number of steps ahead."""
         return self._past.by_horizon()
 
+    def totals(self) -> pd.DataFrame:
+        """The same scores for the sum over each forecast's steps."""
+        return self._past.totals()
+
     def calibration(self) -> pd.DataFrame:
         """By method, the share of values that fell in central intervals of each probability."""
         return self._past.calibration()
@@ -65,7 +69,8 @@ class Backtest(Displayed, pd.DataFrame):
         Returns
         -------
         pandas.DataFrame
-            The `by` and time columns, horizon, actual, mean, median, lower and upper.
+            The `by` and time columns; origin, the last time that was known; and horizon, actual,
+            mean, median, lower and upper.
         """
         return self._past.forecasts(method)
 

@@ -1,5 +1,7 @@
 """A forecast with all that can be asked of it."""
 
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,6 +11,7 @@ from conjura.display.displayed import Charts, Displayed
 from conjura.forecasting import charts, words
 from conjura.forecasting.series.collection import split
 from conjura.forecasting.series.rows import extended
+from conjura.forecasting.stored import FORMAT, restored, to_stored
 from conjura.forecasting.tables import Forecasts
 
 
@@ -45,6 +48,20 @@ class Outlook(Forecasts, Displayed):
             table = extended(table, future, self.settings, has_values=False)
         collection = split(table, self.settings)
         return Outlook(collection, self.settings, self.horizon, self.level, self.seed).checked()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings and the columns in use, for `conjura.load` to make it again.
+
+        Parameters
+        ----------
+        path
+            A new file, or one that Conjura saved. It holds the rows of the series.
+        """
+        FORMAT.save(path, to_stored(self))
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Outlook":
+        return cls(*restored(stored)).checked()
 
     def _overview(self) -> tuple[str, pd.DataFrame]:
         heading = (

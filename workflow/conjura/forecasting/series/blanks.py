@@ -24,6 +24,16 @@ def fill_blanks(values: Floats, periods: Iterable[float] = ()) -> Floats:
     return best
 
 
+def quantile_past_blanks(x: Floats, probability: float) -> Floats:
+    """Along the last axis; NaN if all are. numpy's own loops over the rows, and warns."""
+    ordered = np.sort(x, axis=-1)
+    place = probability * np.maximum((~np.isnan(x)).sum(axis=-1, keepdims=True) - 1, 0)
+    # Only a median is interpolated: a high quantile must not lean on the outlier above it.
+    ends = np.floor(place), np.ceil(place) if probability == 0.5 else np.floor(place)
+    low, high = (np.take_along_axis(ordered, end.astype(np.intp), -1)[..., 0] for end in ends)
+    return np.asarray((low + high) / 2)
+
+
 def _interpolated(values: Floats) -> Floats:
     known = np.flatnonzero(~np.isnan(values))
     if len(known) in (0, len(values)):

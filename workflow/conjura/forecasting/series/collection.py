@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from conjura.core.arrays import Floats, Integers, Mask
-from conjura.core.columns import refuse_numbers_as_text, require_columns
+from conjura.core.arrays import Floats, Integers
+from conjura.core.columns import require_columns
 from conjura.core.errors import ConjuraError, DataError, listing
-from conjura.design.levels import factorize, known_codes
+from conjura.forecasting.series.calendar import Holidays
 from conjura.forecasting.series.frequency import Frequency, infer_frequency, refuse_repeats
+from conjura.forecasting.series.regressors import Regressors
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.series.times import Stamps, Times, holds_dates, read_times
 from conjura.forecasting.settings import Forecasting
@@ -33,6 +34,8 @@ class Collection:
     time_name: str
     table: pd.DataFrame
     """The rows that they came from."""
+    settings: Forecasting
+    """Those by which they were split."""
 
     def series_at(self, place: int) -> Series:
         """A series, or its error raised."""
@@ -74,7 +77,7 @@ class Collection:
 
 def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
     """Sort each series by time and lay it on its grid. One that is faulty spoils no other."""
-    require_columns(table, settings.used_columns())
+    require_columns(table, settings.used_columns(table.columns))
     if table.empty:
         raise DataError("The table has no rows.")
     table = table.copy(deep=False)  # later edits by the caller must not reach an update
@@ -83,7 +86,8 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
     firsts = np.unique(owners, return_index=True)[1]
     by = {name: table[name].array.take(firsts) for name in settings.by}
     keys = pd.DataFrame(by, index=range(len(firsts)))
-    names = [", ".join(map(str, key)) for key in keys.to_numpy(object)]
+    labels = [tuple(map(str, key)) for key in keys.to_numpy(object)]
+    names = [", ".join(key) for key in labels]
 
     is_timed = np.ones(len(table), bool)
     for name in settings.time:
@@ -95,14 +99,14 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
     edges = np.searchsorted(owners[rows], np.arange(len(names) + 1))
     stray = np.flatnonzero(~np.isnan(values) & ~is_timed)[::-1]
     untimed = dict(zip(owners[stray].tolist(), stray.tolist(), strict=True))
-    regressors = {name: _regressor(table, name) for name in settings.regressors}
+    regressors, holidays = Regressors(table, settings), _holidays(settings, times)
     frequencies: dict[bytes, Frequency] = {}
     # In a list of sales, only the whole table can tell the step, and how long nothing was sold.
+    # Series that add up need one grid too.
     valued = stamps[~np.isnan(values[rows])]
-    is_listed = settings.gaps == "zero" and (settings.time or holds_dates(table.index))
-    shared = (
-        infer_frequency(np.unique(stamps), times, "zero") if is_listed and len(valued) else None
-    )
+    is_timed_table = bool(settings.time or holds_dates(table.index))
+    is_shared = is_timed_table and (settings.gaps == "zero" or settings.hierarchy) and len(valued)
+    shared = infer_frequency(np.unique(stamps), times, settings.gaps) if is_shared else None
     closing = shared.place_of(valued.max()) if shared else 0
 
     def frequency_of(own: Stamps) -> Frequency:
@@ -123,13 +127,23 @@ def split(table: pd.DataFrame, settings: Forecasting) -> Collection:
                 )
             own, known = stamps[part], values[rows[part]]
             span = int(closing - shared.place_of(own[0])) + 1 if shared and len(own) else 0
-            _require_values(known, rows[part], settings, least=1 if span > len(own) else 2)
-            given = {name: column.iloc[rows[part]] for name, column in regressors.items()}
-            return _on_grid(names[owner], known, given, frequency_of(own), settings, span)
+            _require_values(
+                known,
+                rows[part],
+                settings,
+                least=1 if span > len(own) or (shared and settings.hierarchy) else 2,
+            )
+            given = regressors.encoded(rows[part], ~np.isnan(known))
+            series = _on_grid(known, given, frequency_of(own), settings, span)
+            return replace(
+                series, name=names[owner], key=labels[owner], zone=times.zone, holidays=holidays
+            )
         except ConjuraError as error:
             return error
 
-    return Collection(keys, names, [member(i) for i in range(len(names))], times, time_name, table)
+    return Collection(
+        keys, names, [member(i) for i in range(len(names))], times, time_name, table, settings
+    )
 
 
 def owners_of(table: pd.DataFrame, by: list[str]) -> Integers:
@@ -152,12 +166,12 @@ def _numbers(table: pd.DataFrame, name: str) -> Floats:
     return column.to_numpy(float, na_value=np.nan)
 
 
-def _regressor(table: pd.DataFrame, name: str) -> "pd.Series[Any]":
-    """Numbers, or else a category."""
-    if is_numeric_dtype(table[name].infer_objects()):
-        return pd.Series(_numbers(table, name), name=name)
-    refuse_numbers_as_text(table, [name])
-    return table[name].reset_index(drop=True)
+def _holidays(settings: Forecasting, times: Times) -> Holidays | None:
+    if not isinstance(settings.holidays, str | list):
+        return None
+    if times.stamps.dtype.kind != "M":
+        raise DataError("holidays needs dates, so name their column in `time`.")
+    return Holidays.of(settings.holidays)
 
 
 def _times(
@@ -208,9 +222,8 @@ def _require_values(values: Floats, rows: Integers, settings: Forecasting, least
 
 
 def _on_grid(
-    name: str,
     values: Floats,
-    regressors: dict[str, "pd.Series[Any]"],
+    columns: dict[str, Floats],
     frequency: Frequency,
     settings: Forecasting,
     least_steps: int,
@@ -219,28 +232,12 @@ def _on_grid(
         max(frequency.places[-1] + 1, least_steps), 0.0 if settings.gaps == "zero" else np.nan
     )
     grid[frequency.places] = values
-    columns: dict[str, Floats] = {}
-    for regressor, cells in regressors.items():
-        columns |= _encoded(regressor, cells, ~np.isnan(values))
     laid = np.full((len(grid), len(columns)), np.nan)
     for place, column in enumerate(columns.values()):
         laid[frequency.places, place] = column
     offered = frequency.seasons if settings.period is None else settings.period
     periods = tuple(sorted({float(period) for period in offered if period >= 2}))
-    series = Series(name, grid, frequency, periods, laid, list(columns), settings.bounds)
+    series = Series("", grid, frequency, periods, laid, list(columns), settings.bounds)
     # Rows that end the series with a blank value are there to give the regressors' future.
     end = max(frequency.places[~np.isnan(values)][-1] + 1, least_steps)
-    return series.before(end) if regressors else series
-
-
-def _encoded(name: str, cells: "pd.Series[Any]", has_value: Mask) -> dict[str, Floats]:
-    """A number as it is; a category as an indicator for each level but the first."""
-    blank = (~np.isfinite(cells) if cells.dtype.kind == "f" else cells.isna()).to_numpy()
-    if blank[has_value].all():
-        raise DataError(f"The regressor {name!r} is blank wherever there is a value.")
-    if cells.dtype.kind == "f":
-        return {name: np.where(blank, np.nan, cells)}
-    levels = factorize(cells[has_value])[1]
-    codes = known_codes(cells, levels, f"The regressor {name!r}")
-    coded = enumerate(levels[1:], 1)
-    return {f"{name}[T.{level}]": np.where(blank, np.nan, codes == k) for k, level in coded}
+    return series.before(end) if settings.regressors else series

@@ -33,6 +33,7 @@ _UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": 60 * SECOND, "second
 _SLACK = 0.3  # of a step: how far a time may lie from its place on the grid
 _MOST_STEPS_A_ROW = 50
 _MOST_ON_GRID = 0.85  # the share of times that shows a grid to be no accident
+_MOST_DAYS_OF_MONTH = 15
 _LONGEST_SEASON = 20_000
 
 
@@ -60,6 +61,9 @@ class Frequency:
         """The time at each place, past or future."""
         row = np.minimum(np.searchsorted(self.places, places), len(self.places) - 1)
         return np.where(self.places[row] == places, self.stamps[row], self.regular(places))
+
+    def is_daily(self) -> bool:
+        return self.step in ("1 day", "1 business day")
 
     def place_of(self, stamps: Stamps) -> Any:
         """Where some of its own stamps lie."""
@@ -93,6 +97,8 @@ def infer_frequency(stamps: Stamps, times: Times, gaps: Gaps) -> Frequency:
     """The grid of sorted, distinct stamps."""
     if len(stamps) < 2:
         raise DataError("There is only one row, and a forecast needs at least 2 values.")
+    if gaps != "ignore":
+        _refuse_lone_time(stamps, times, is_sparse=gaps == "zero")
     try:
         frequency = _in_zone(stamps, times.zone, _sparse if gaps == "zero" else _usual)
     except _OffGridError as error:
@@ -115,6 +121,19 @@ def infer_frequency(stamps: Stamps, times: Times, gaps: Gaps) -> Frequency:
             "the times, or set gaps to `ignore` to take each row as one step."
         )
     return frequency
+
+
+def _refuse_lone_time(stamps: Stamps, times: Times, *, is_sparse: bool) -> None:
+    """A first or last time that is far from all others is most often a mistyped year."""
+    gaps = np.diff(stamps).astype(float)
+    for end, near, others in ((0, 1, gaps[1:]), (-1, -2, gaps[:-1])) if len(gaps) >= 5 else ():
+        far = others.sum() if is_sparse else min(others.sum() / 2, 100 * np.median(others))
+        if gaps[end] > max(far, 10 * np.median(others), 5 * others.max()):
+            raise DataError(
+                f"The time {times.text(stamps[end])} stands alone, far from the nearest other, "
+                f"{times.text(stamps[near])}. If it is mistyped, mend it; or else drop its row, "
+                "or set gaps to `ignore` to take each row as one step."
+            )
 
 
 class _OffGridError(Exception):
@@ -226,9 +245,9 @@ def _usual(stamps: Stamps) -> Frequency:
     gaps = np.diff(stamps.view(np.int64))
     in_weeks = len(gaps) > 2 and (gaps == gaps[0]).all() and gaps[0] % WEEK == 0
     months = stamps.astype("datetime64[M]")
-    if gaps.min() >= 25 * DAY and not in_weeks and np.diff(months).min().astype(int) > 0:
+    if gaps.mean() >= 25 * DAY and not in_weeks and np.diff(months).min().astype(int) > 0:
         return _monthly(stamps, months)
-    return _twice_monthly(stamps, months) or _opening_times(stamps) or _evenly(stamps, strict=True)
+    return _days_of_month(stamps, months) or _opening_times(stamps) or _evenly(stamps, strict=True)
 
 
 def _monthly(stamps: Stamps, months: Stamps, step: int | None = None) -> Frequency:
@@ -249,18 +268,28 @@ def _monthly(stamps: Stamps, months: Stamps, step: int | None = None) -> Frequen
     )
 
 
-def _twice_monthly(stamps: Stamps, months: Stamps) -> Frequency | None:
-    """Two days of every month, such as the 1st and the 15th, or the 15th and the last."""
-    if len(stamps) < 6 or np.diff(stamps.view(np.int64)).min() < 10 * DAY:
-        return None
+def _days_of_month(stamps: Stamps, months: Stamps) -> Frequency | None:
+    """The same few days of every month, such as the 1st and 15th, or the 10th, 20th and last."""
     days = stamps.astype("datetime64[D]")
-    numbers = np.where(days == day_in(months, "last"), 30, (days - months).astype(np.int64))
-    pair, half = np.unique(numbers, return_inverse=True)
-    if len(pair) != 2 or pair[1] - pair[0] < 10:
+    dates, is_last = (days - months).astype(np.intp), days == day_in(months, "last")
+    rule = np.unique(dates[~is_last])
+    if dates.max() > rule.max(initial=-1):  # a short month's last day stands for a later date
+        rule = np.append(rule, 30)
+    counted = len(rule) * months.astype(np.int64) + np.searchsorted(rule, dates)
+    places = counted - counted[0]
+    is_pattern = 2 <= len(rule) <= _MOST_DAYS_OF_MONTH and len(stamps) >= 2 * len(rule) + 2
+    if not (
+        is_pattern
+        and np.diff(places).all()
+        and np.ptp(np.diff(days))
+        and len(stamps) > 0.7 * places[-1]
+    ):
         return None
-    counted = 2 * months.astype(np.int64) + half
-    grid = DaysOfMonthGrid(counted[0], pair, stamps[-1] - days[-1])
-    return Frequency(stamps, counted - counted[0], grid, "half a month", _seasons(24))
+    grid = DaysOfMonthGrid(counted[0], rule, stamps[-1] - days[-1])
+    name = "half a month" if len(rule) == 2 else f"1/{len(rule)} of a month"
+    return Frequency(
+        stamps, places, grid, name, _seasons(len(rule) * (len(rule) > 2), 12 * len(rule))
+    )
 
 
 def _opening_times(stamps: Stamps) -> Frequency | None:

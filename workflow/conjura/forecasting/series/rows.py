@@ -33,7 +33,11 @@ def as_table(given: Any, settings: Forecasting) -> pd.DataFrame:
     table: pd.DataFrame = given.to_frame(settings.value) if given.ndim == 1 else given
     if not all(isinstance(name, str) for name in table.columns):
         table = table.rename(columns=str)
-    levels = [n for n in settings.used_columns() if n in table.index.names and n not in table]
+    levels = [
+        n
+        for n in settings.used_columns([*table.columns, *map(str, table.index.names)])
+        if n in table.index.names and n not in table
+    ]
     return table.reset_index(levels) if levels else table
 
 
@@ -44,7 +48,7 @@ def extended(
 
     Without `has_values`, the new rows only give the future of the regressors.
     """
-    names = settings.used_columns()
+    names = settings.used_columns(table.columns)
     if not (has_values or settings.regressors):
         raise DataError("future gives the coming values of regressors, but none is named.")
     more = as_table(more, settings)

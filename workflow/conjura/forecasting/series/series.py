@@ -1,6 +1,7 @@
 """One series on its regular grid."""
 
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import DataError
 from conjura.forecasting.series.blanks import fill_blanks
+from conjura.forecasting.series.calendar import Holidays
 from conjura.forecasting.series.frequency import Frequency
+from conjura.forecasting.series.times import Stamps, on_the_wall
 
-_MANY_ZEROS = 0.05
+MANY_ZEROS = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Series:
     """(steps, k). It runs on past `values` as far as the future is given."""
     regressor_names: list[str]
     declared: tuple[float | None, float | None] = (None, None)
+    key: tuple[str, ...] = ()
+    """Its `by` values."""
+    zone: tzinfo | None = None
+    holidays: Holidays | None = None
 
     def before(self, end: int) -> "Series":
         """The series as it was known before step `end`."""
@@ -40,6 +47,16 @@ class Series:
 
     def observed(self) -> Floats:
         return self.values[~np.isnan(self.values)]
+
+    def wall_times(self, places: Integers) -> Stamps:
+        return on_the_wall(self.frequency.at(places), self.zone)
+
+    def is_never_negative(self) -> bool:
+        """Whether no value has been, and no declared bound says that one could be."""
+        return (self.declared[0] or 0) >= 0 and not (self.values < 0).any()
+
+    def is_count(self) -> bool:
+        return self.is_never_negative() and not (self.values > np.floor(self.values)).any()
 
     def trimmed(self) -> "Series":
         """Without the blanks at its end."""
@@ -79,7 +96,7 @@ class Series:
             y = self.values
             kinds = np.array([y < 0, y > np.floor(y), y == 0, ~np.isnan(y)])
             negative, fractional, zero, known = kinds.cumsum(axis=1)[:, ends - 1]
-            floors[(negative == 0) & ((fractional == 0) | (zero >= _MANY_ZEROS * known))] = 0
+            floors[(negative == 0) & ((fractional == 0) | (zero >= MANY_ZEROS * known))] = 0
         return floors, np.inf if upper is None else upper
 
     def regressors_until(self, end: int) -> Floats:

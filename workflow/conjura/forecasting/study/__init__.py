@@ -11,7 +11,7 @@ from conjura.forecasting import charts, words
 from conjura.forecasting.autoregression.equation import LagEquation
 from conjura.forecasting.autoregression.fit import posterior_at
 from conjura.forecasting.autoregression.holdout import training
-from conjura.forecasting.backtesting.tables import SCORES
+from conjura.forecasting.backtesting.scores import SCORES
 from conjura.forecasting.fitting import BACKTEST, collect
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.series.times import prepositional
@@ -108,6 +108,8 @@ def _captioned(frames: Frames, settings: ForecastStudy) -> dict[str, Table]:
         "total": f"The sum of the values from the first time to the last, and its {interval}.",
         "chance": f"The chance of a value {threshold}: at each step, and at least once by then.",
         "paths": "Joint draws of the future, one in each column.",
+        "aggregates": f"Sums of series, with their {interval}s. A blank key is summed over.",
+        "outliers": "The past values that were discounted, or at which the level broke.",
         "posterior": f"The posterior mean and sd of each {unknowns}, and its {interval}.",
         "series": "What was found in each series: its grid, its missing values and its model.",
     }
@@ -135,7 +137,8 @@ def _backtest(axes: charts.SeriesAxes, numbers: Numbers, settings: ForecastStudy
     scores = (
         "Seasonal naive repeats the shortest season, or one of the steps in brackets. MASE is the "
         "median's mean absolute error over the mean change across the shortest season in the "
-        "past; RMSE is the mean's error; CRPS scores the whole distribution. Lower is better. "
+        "past; RMSE is the mean's error; CRPS scores the whole distribution; the quantile "
+        "loss is that of the nine deciles, over the sum of the values. Lower is better. "
         f"Coverage should be near {percent(settings.level)}."
     )
     by_horizon, calibration = frames["backtest_by_horizon"], frames["calibration"]
@@ -145,6 +148,9 @@ def _backtest(axes: charts.SeriesAxes, numbers: Numbers, settings: ForecastStudy
             by_horizon,
             "The same scores by the number of steps ahead.",
             excerpt=spread_over(by_horizon, "horizon", 4),
+        ),
+        "backtest_totals": Table(
+            frames["backtest_totals"], "The same scores for the sum over each forecast's steps."
         ),
         "calibration": Table(
             calibration,

@@ -4,13 +4,21 @@ A filter is a product of stages (1 - a Bᵐ) / (1 - b Bᵐ), where B steps back 
 stage subtracts an exponentially smoothed level (m = 1) or season; with b = 1 too, the mean so far.
 """
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from conjura.core.arrays import Floats, Integers
 
+Stage = tuple[float, float]
+"""(a, b)."""
+
 _NEGLIGIBLE = 1e-9
+_MOST_ROUNDED = 60  # 52.18 weeks are near enough 52 for a filter; 365.25 days are not
+_TEMPERING = 1.75  # over the square root of the rows, up to:
+_TEMPERED_ROWS = 80
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,15 @@ class Filters:
     a: Floats
     """(filters, stages). A stage with a = b = 0 does nothing."""
     b: Floats
+
+    @classmethod
+    def crossing(cls, lags: tuple[int, ...], choices: Sequence[Sequence[Stage]]) -> "Filters":
+        """Every way to take one of its choices for each stage."""
+        stages = np.array(list(itertools.product(*choices)), float)
+        return cls(lags, stages[..., 0], stages[..., 1])
+
+    def only(self, number: int) -> "Filters":
+        return Filters(self.lags, self.a[number, None], self.b[number, None])
 
     def first_steps(self) -> Integers:
         """The first step at which each filter has an output."""
@@ -99,6 +116,33 @@ class Filters:
         for stage, lag in enumerate(self.lags):
             _accumulate(changes, lag, self.a[chosen, stage][..., None, None], 1)
         return changes
+
+
+def filterable(periods: tuple[float, ...], steps: int) -> tuple[int, ...]:
+    """Up to two seasons that are near enough a whole number of steps, and seen often enough."""
+    lags: list[int] = []
+    for period in periods:
+        lag = round(period)
+        is_whole = period == lag or (period <= _MOST_ROUNDED and abs(lag / period - 1) < 0.005)
+        if is_whole and len(lags) < 2 and lag not in lags and steps >= 1.5 * (sum(lags) + lag) + 2:
+            lags.append(lag)
+    return tuple(lags)
+
+
+def tempering(rows: Floats) -> Floats:
+    """The factor on a log evidence. No filter is true, so their differences are overstated."""
+    return np.asarray(_TEMPERING / np.sqrt(np.minimum(rows, _TEMPERED_ROWS)))
+
+
+def discounted_sums(x: Floats, lag: int, rate: float) -> Floats:
+    """Σ rateʲ x[t - j lag], along the last axis."""
+    return _accumulate(x.astype(float), lag, rate, rate)
+
+
+def smoothed(x: Floats, lag: int, rate: float) -> Floats:
+    """The mean so far of each phase, with exponential weights."""
+    cycles = np.arange(x.shape[-1]) // lag + 1.0
+    return np.asarray(discounted_sums(x, lag, rate) * (1 - rate) / (1 - rate**cycles))
 
 
 def _start_up(lag: int, b: float, steps: int) -> tuple[Floats, Floats, Floats]:

@@ -1,0 +1,199 @@
+"""The stretch of a series that is fitted, put on its scale and rid of its effects and outliers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from conjura.core import limits
+from conjura.core.arrays import Floats, Mask
+from conjura.forecasting.adjustment import outliers, terms
+from conjura.forecasting.adjustment.effects import Effects, EffectsRegression
+from conjura.forecasting.adjustment.outliers import Event
+from conjura.forecasting.adjustment.scale import Scale, choose_powers, on_each_scale
+from conjura.forecasting.filters import filterable
+from conjura.forecasting.series.blanks import fill_blanks
+from conjura.forecasting.series.series import Series
+
+_MOST_STEPS = 8_000  # or three of the longest season
+_HALF_LIFE = 30  # steps, and so many of the longest season that is filtered:
+_HALF_LIFE_SEASONS = 2
+_HALF_LIFE_LONG = 1  # or of any longer one
+_HALF_LIVES_KEPT = 10
+_MOST_FITTED = 4_000  # or three of the longest season that is filtered
+_LONGEST_SMOOTH = 60
+_DAYS_IN_YEAR = 365.25
+
+
+@dataclass(frozen=True)
+class History:
+    """From a known value to the last one. A closure is blank."""
+
+    series: Series
+    start: int
+    """The place of its first value in the series."""
+    values: Floats
+    periods: tuple[float, ...]
+    """The seasons that have been seen more than once."""
+    ahead: int
+    """The steps to forecast: any blanks at the series' end, and the horizon."""
+    regressors: Floats
+    """(regressors, steps + ahead)."""
+    closures: list[Event]
+
+    @classmethod
+    def of(cls, series: Series, horizon: int) -> "History":
+        known = np.flatnonzero(~np.isnan(series.values))
+        end = known[-1] + 1
+        reach = max(_MOST_STEPS, 3 * max(_seen(series.periods, end - known[0]), default=1))
+        start = known[min(np.searchsorted(known, end - reach), len(known) - 2)]
+        ahead = len(series.values) - end + horizon
+        limits.require_count("The horizon, with the blanks before it,", ahead, most=limits.HORIZON)
+        values = series.values[start:end].copy()
+        closed = outliers.closures(values, series.periods)
+        for event in closed:
+            values[event.first : event.end] = np.nan
+        regressors = series.regressors_until(end + ahead)[start:].T
+        return cls(
+            series, start, values, _seen(series.periods, end - start), ahead, regressors, closed
+        )
+
+    @property
+    def seasons(self) -> tuple[int, ...]:
+        """Those that filters can take out."""
+        return filterable(self.periods, len(self.values))
+
+    @property
+    def short_periods(self) -> tuple[float, ...]:
+        """Those that are left to the models. The others are effects."""
+        chosen = [p for p in self.periods if round(p) in self.seasons][: len(self.seasons)]
+        return tuple(chosen or [p for p in self.periods[:1] if p <= _LONGEST_SMOOTH])
+
+    @property
+    def half_life(self) -> float:
+        """The age, in steps, at which a value counts half."""
+        short, longest = max(self.short_periods, default=1), max(self.periods, default=1)
+        return _HALF_LIFE + max(_HALF_LIFE_SEASONS * short, _HALF_LIFE_LONG * longest)
+
+    @property
+    def reach(self) -> int:
+        """How many of the last steps are worth fitting."""
+        most = max(_MOST_FITTED, 3 * max(self.seasons, default=1))
+        return round(min(_HALF_LIVES_KEPT * self.half_life, most))
+
+    def effects(self, scaled: Floats) -> EffectsRegression | None:
+        groups, steps = list(self._term_groups(scaled)), len(self.values)
+        regression = EffectsRegression(groups, steps, self.seasons) if groups else None
+        return regression if regression and regression.groups else None
+
+    def _term_groups(self, scaled: Floats) -> Iterator[terms.TermGroup]:
+        series, steps = self.series, len(self.values)
+        length = steps + self.ahead
+        if len(self.regressors):
+            yield from terms.of_regressors(self.regressors, steps, min(self.seasons, default=1))
+        for period in sorted(set(self.periods) - set(self.short_periods)):
+            yield from terms.of_long_season(period, length)
+        if {7, _DAYS_IN_YEAR} <= set(self.periods) and steps > 2.5 * _DAYS_IN_YEAR:
+            yield from terms.of_anniversaries(scaled, length)
+        is_daily = series.frequency.is_daily() and steps >= 90
+        if series.holidays or is_daily:
+            times = series.wall_times(self.start + np.arange(length))
+            if series.holidays:
+                in_day = int(np.unique(times.astype("datetime64[D]"), return_counts=True)[1].max())
+                yield from terms.of_holidays(series.holidays, times, in_day)
+            if is_daily:
+                yield from terms.of_day_of_month(times)
+
+
+def _seen(periods: tuple[float, ...], steps: int) -> tuple[float, ...]:
+    return tuple(period for period in periods if steps >= 1.2 * period)
+
+
+@dataclass(frozen=True)
+class Adjusted:
+    """What is left of a history for the models, and what must be put back in their forecast."""
+
+    history: History
+    scale: Scale
+    scaled: Floats
+    """With stand-ins for the steps that are blank or discounted. It ends at a known value."""
+    is_known: Mask
+    effects: Effects | None
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def ahead(self) -> int:
+        return self.history.ahead + len(self.history.values) - len(self.scaled)
+
+
+def row_weights(is_known: Mask, start: int, half_life: float) -> Floats:
+    """Older rows count for less. One that follows a stand-in looks too easy, so is left out."""
+    is_scored = is_known & np.append(False, is_known[:-1])
+    if is_scored[start:].sum() < min(max(is_known[start:].sum() / 4, 4), 30):
+        is_scored = is_known
+    age = np.cumsum(is_known[::-1])[::-1] - 1
+    return np.asarray(is_scored * 0.5 ** (age / half_life))
+
+
+def adjust(batch: Sequence[History]) -> list[Adjusted]:
+    """For histories of one length and the same seasons."""
+    first = batch[0]
+    values = np.array([fill_blanks(h.values, h.periods).clip(np.nanmin(h.values)) for h in batch])
+    is_known = ~np.isnan([one.values for one in batch])
+    weights = np.array([row_weights(row, 0, first.half_life) for row in is_known])
+    takes_roots = np.array([one.series.is_never_negative() for one in batch]) & (values.min(1) >= 0)
+    options, log_slopes = on_each_scale(np.where(takes_roots[:, None], values, 1))
+    recent = slice(-first.reach, None)
+
+    def powers(options: Floats, rows: slice) -> Floats:
+        parts = options[..., recent], log_slopes[rows, :, recent], weights[rows, recent]
+        return np.where(takes_roots[rows], choose_powers(*parts, first.seasons), 1)
+
+    scales = list(map(Scale.of, values, powers(options, slice(None))))
+    scaled = np.array([scale.forward(row) for scale, row in zip(scales, values, strict=True)])
+    regressions = [one.effects(row) for one, row in zip(batch, scaled, strict=True)]
+    rest = scaled.copy()
+    for i, regression in enumerate(regressions):
+        if regression:  # a first fit, by which to judge the scale and the outliers
+            steps, is_scored = values.shape[1], weights[i] > 0
+            fitted = regression.fit(np.vstack([scaled[i], options[i]]), is_scored).fitted[:, :steps]
+            power = powers((options[i] - fitted[1:])[None], slice(i, i + 1))[0]
+            if abs(power - scales[i].power) > 0.2:
+                scales[i] = Scale.of(values[i], power)
+                scaled[i] = scales[i].forward(values[i])
+                fitted = regression.fit(scaled[i, None], is_scored).fitted[:, :steps]
+            rest[i] = _refilled(scaled[i] - fitted[0], is_known[i], first.periods)
+    jumps, sds = outliers.jumps(rest, is_known, first.seasons)
+    return [
+        _without_events(one, scales[i], scaled[i], rest[i], regressions[i], (jumps[i], sds[i]))
+        for i, one in enumerate(batch)
+    ]
+
+
+def _without_events(
+    history: History,
+    scale: Scale,
+    scaled: Floats,
+    rest: Floats,
+    regression: EffectsRegression | None,
+    jumps: tuple[Floats, Floats],
+) -> Adjusted:
+    events = outliers.events(scaled, *jumps, history.values, scale, min(history.seasons, default=1))
+    is_known, effect, effects = ~np.isnan(history.values), scaled - rest, None
+    for event in events:
+        if event.kind == "break":
+            rest[: event.first] += event.size
+        else:
+            is_known[event.first : event.end] = False
+    rest = _refilled(rest, is_known, history.periods)
+    if regression:
+        is_scored = row_weights(is_known, 0, np.inf) > 0
+        regression.choose_filter(rest, is_scored)
+        effects = regression.fit((rest + effect)[None], is_scored)
+        rest = _refilled(rest + effect - effects.fitted[0, : len(rest)], is_known, history.periods)
+    end = len(rest) - int(is_known[::-1].argmax())
+    return Adjusted(history, scale, rest[:end], is_known[:end], effects, events)
+
+
+def _refilled(scaled: Floats, is_known: Mask, periods: tuple[float, ...]) -> Floats:
+    return scaled if is_known.all() else fill_blanks(np.where(is_known, scaled, np.nan), periods)

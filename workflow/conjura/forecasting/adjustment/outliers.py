@@ -1,0 +1,154 @@
+"""Values that say little of the future: outliers, closures, breaks and an incomplete last period.
+
+A jump is a change from one step to the next that neither the changes around it, nor those at the
+same phase of other seasons, would lead one to expect.
+"""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from conjura.core.arrays import Floats, Mask
+from conjura.forecasting.adjustment.scale import Scale
+from conjura.forecasting.series.blanks import quantile_past_blanks
+
+Kind = Literal["outlier", "closure", "not begun", "break", "incomplete"]
+
+_LEAST_VALUES = 10
+_JUMP = 6.0  # robust sds of a change
+_LAST_DROP = 4.0
+_INCOMPLETE, _INCREDIBLE = 0.7, 5.0  # of what the last value was expected to be
+_RETURNED = 0.35  # of the furthest departure
+_LONGEST_OUTLIER = 3
+_MOST_BREAKS = 3  # a series with more is one that jumps, and is left so
+_MOST_CLOSURES = 3
+_LEAST_AFTER = 3  # values, to show a new level
+_FAR = 2.0  # times the level's usual large move
+_REVERTING = 0.4  # minus the correlation of successive changes, which is 0.5 for noise
+
+
+class Event(NamedTuple):
+    """Steps from `first` up to `end` are discounted; or at a break, the earlier ones are moved."""
+
+    kind: Kind
+    first: int
+    end: int
+    size: float = 0
+    """Of a break, on the series' scale."""
+
+
+def closures(values: Floats, periods: tuple[float, ...]) -> list[Event]:
+    """Runs of zeros that ended, are too long for chance, and do not come back each season."""
+    is_zero = values == 0
+    if not is_zero.any() or np.nanmin(values) < 0:
+        return []
+    firsts, ends = np.flatnonzero(np.diff(is_zero, prepend=False, append=False)).reshape(-1, 2).T
+    longest = np.argsort(firsts - ends, kind="stable")
+    lengths = (ends - firsts)[longest]
+    least = max(3 * lengths[_MOST_CLOSURES:].max(initial=0), 2)
+    suspects = longest[lengths >= least]
+    stray = lengths[lengths < least].sum()
+    usual = (stray + 0.5) / ((values > 0).sum() + stray + 1)
+    found = []
+    for first, end in zip(firsts[suspects].tolist(), ends[suspects].tolist(), strict=True):
+        run = np.arange(first, end)
+        others = [run + sign * round(p) for p in periods if p > len(run) for sign in (-1, 1)]
+        inside = [steps for steps in others if steps[0] >= 0 and steps[-1] < len(values)]
+        recurs = any(is_zero[steps].mean() > 0.5 for steps in inside)
+        is_chance = len(run) * np.log(usual) > -np.log(1000 * len(values))
+        if end < len(values) and not (recurs or is_chance):
+            found.append(Event("closure" if first else "not begun", first, end))
+    return found if (values > 0).sum() >= _LEAST_VALUES else []
+
+
+def lone_spike(counts: Floats) -> list[Event]:
+    """In small or intermittent counts, one value that dwarfs a good number of others."""
+    sizes = np.sort(counts[counts > 0])
+    if len(sizes) < _LEAST_VALUES or sizes[-1] < 5 * sizes[-2] + 5 * sizes[0]:
+        return []
+    step = int(np.nanargmax(counts))
+    return [Event("outlier", step, step + 1)]
+
+
+def jumps(scaled: Floats, is_known: Mask, seasons: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """For rows of series, the unexpected part of the change into each step, and its robust sd."""
+    changes = np.diff(scaled, prepend=np.nan)
+    # After a blank, the change is partly the stand-in's, and looks too small.
+    is_plain = is_known & np.roll(is_known, 1, axis=-1)
+    options = [np.nan_to_num(changes - _around(changes, lag, 3)) for lag in (1, *seasons)]
+    sizes = np.where(is_plain, np.abs(options), np.nan)
+    usual = quantile_past_blanks(sizes, 0.9) / 1.645
+    best, own = usual.argmin(axis=0), np.arange(len(scaled))
+    sizes = sizes[best, own]
+    floor = np.maximum(usual[best, own], np.nan_to_num(sizes).mean(axis=-1) / 2)
+    sd = floor[:, None] + 1e-9 * np.abs(scaled).max(axis=-1, keepdims=True) + 1e-300
+    for lag, reach in ((1, 6), *((lag, 4) for lag in seasons if scaled.shape[1] > 5 * lag)):
+        sd = np.fmax(sd, 1.2 * _around(sizes, lag, reach))
+    least = np.abs(options).argmin(axis=0)
+    return np.take_along_axis(np.array(options), least[None], 0)[0], sd
+
+
+def events(
+    scaled: Floats, jump: Floats, sd: Floats, values: Floats, scale: Scale, cycle: int
+) -> list[Event]:
+    """What the large jumps of one series amount to. `values` has its blanks."""
+    if not (np.abs(jump) > _LAST_DROP * sd).any() or np.isfinite(values).sum() < _LEAST_VALUES:
+        return []
+    found, last = list(_departures(jump, sd)), len(jump) - 1
+    breaks = [one for one in found if one.kind == "break" and _lasts(scaled, one, cycle)]
+    found = [one for one in found if one.kind != "break"]
+    if abs(jump[last]) > _LAST_DROP * sd[last] and all(one.end < last for one in found):
+        # In a series that wanders, a last jump is more likely a new level, unless it is absurd.
+        earlier = jump[:last].clip(-3 * sd[:last], 3 * sd[:last])
+        reverts = earlier[1:] @ earlier[:-1] < -_REVERTING * (earlier @ earlier)
+        actual, expected = scale.back(np.array([scaled[last], scaled[last] - jump[last]]))
+        ratio = actual / expected if np.nanmin(values) >= 0 and expected > 0 else 1
+        if ratio < (_INCOMPLETE if reverts or cycle > 1 else 1 / _INCREDIBLE):
+            found.append(Event("incomplete", last, last + 1))
+        elif abs(jump[last]) > _JUMP * sd[last] and (reverts or ratio > _INCREDIBLE):
+            found.append(Event("outlier", last, last + 1))
+    return found + breaks * (len(breaks) <= _MOST_BREAKS)
+
+
+def _lasts(scaled: Floats, jump: Event, cycle: int) -> bool:
+    """Whether the level stayed moved, and by more than it otherwise moves in that time."""
+    width = cycle * -(-_LEAST_AFTER // cycle)
+    moves = scaled[width:] - scaled[:-width]
+    across = np.s_[max(jump.first - width, 0) : jump.first]
+    others = np.delete(moves, across)
+    if len(moves[across]) < max(_LEAST_AFTER, width / 4) or not len(others):
+        return False
+    usual = np.median(others)
+    shift, far = np.median(moves[across]) - usual, np.quantile(np.abs(others - usual), 0.9)
+    return bool(0.6 < shift / jump.size < 1.6 and abs(shift) > _FAR * far > 0)
+
+
+def _departures(jump: Floats, sd: Floats) -> Iterator[Event]:
+    """A large jump is an outlier if the series soon returns, a closure if it jumps back later."""
+    is_large, done = np.abs(jump) > _JUMP * sd, 0
+    for first in np.flatnonzero(is_large).tolist():
+        if first <= done:
+            continue
+        if first == 1 and abs(jump[2]) < abs(jump[1]) / 2:
+            yield Event("outlier", 0, 1)
+            continue
+        start = first - int(first - 1 > done and jump[first - 1] / jump[first] < _RETURNED - 1)
+        away = np.cumsum(jump[start : start + max(len(jump) // 4, _LONGEST_OUTLIER + 1)])
+        is_back = np.abs(away) < _RETURNED * np.maximum.accumulate(np.abs(away))
+        length = int(is_back.argmax())
+        if length and (length <= _LONGEST_OUTLIER or is_large[start + length]):
+            done = start + length
+            yield Event("outlier" if length <= _LONGEST_OUTLIER else "closure", start, done)
+        elif not length:
+            yield Event("break", first, first + 1, float(jump[first]))
+
+
+def _around(x: Floats, lag: int, reach: int) -> Floats:
+    """The median of the values 1 to `reach` lags before and after each one."""
+    steps = x.shape[-1]
+    others = np.full((*x.shape, 2 * reach), np.nan)
+    for place, shift in enumerate(range(lag, min(reach * lag + 1, steps), lag)):
+        others[..., shift:, 2 * place] = x[..., :-shift]
+        others[..., :-shift, 2 * place + 1] = x[..., shift:]
+    return quantile_past_blanks(others, 0.5)

@@ -1,0 +1,197 @@
+"""Small counts and intermittent amounts: a rate that drifts, learnt by discounting the past.
+
+Given a discount δ, the rate is Σ δᵃ y / Σ δᵃ exposure over values of age a, drawn a little towards
+the series' mean so far. The exposure carries the seasons and any effects. Discounts and
+dispersions are averaged by how well they predicted each next value.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import special
+
+from conjura.core.arrays import Floats
+from conjura.forecasting.adjustment.history import History, row_weights
+from conjura.forecasting.adjustment.outliers import Event, lone_spike
+from conjura.forecasting.automatic.distributions import Hurdle, NegativeBinomialCounts, Rate
+from conjura.forecasting.filters import discounted_sums, filterable
+from conjura.forecasting.series.blanks import fill_blanks
+
+_SMALL = 6.0  # the largest mean of small counts
+_LUMPY = 6.0  # the mean size from which intermittent counts are amounts
+_SPARSE = 0.2  # the share of zeros from which a series is intermittent
+_RECENT = 50
+_DISCOUNTS = (1, 0.99, 0.97, 0.93, 0.87, 0.78, 0.6)
+_DISCOUNT_PRIOR = (0.5, 0, 0, 0.5, 0.5, 0.5, -0.5)
+_DISPERSIONS = (1, 1.3, 1.8, 2.7, 4.5, 8, 16)
+_DISPERSION_PRIOR = (0.5, 0, 0, 0, -0.5, -1, -2)
+_PULL = 0.5  # steps' worth of the mean so far
+_SEASON_DOUBT = 1.5  # sds by which the phases must differ more than chance has them
+_MOST_STEPS = 1_500  # or eight of the longest season
+_LEAST_EXPOSURE = 0.1
+
+
+def kind_of(history: History) -> str:
+    """Which model suits it: counts, intermittent or continuous."""
+    series, values = history.series, history.values
+    if not series.is_never_negative() or series.bounds[0] > 0:
+        return "continuous"
+    cycle = min(history.seasons, default=1)
+    recent = values[~np.isnan(values)][-max(_RECENT, 4 * max(history.seasons, default=1)) :]
+    if len(recent) < 4 or not ((is_count := series.is_count()) or (recent == 0).any()):
+        return "continuous"
+    if spike := lone_spike(recent):
+        recent = np.delete(recent, spike[0].first)
+    # Counts vary by at least their mean. A steadier series is a measure, or a running total.
+    roughness = min(
+        np.mean((recent[lag:] - recent[:-lag]) ** 2) / 2 for lag in {1, cycle} if lag < len(recent)
+    )
+    sizes = recent[recent > 0]
+    size = sizes.mean() if len(sizes) else np.nanmax(values)
+    is_sparse = (recent == 0).mean() >= _SPARSE
+    if is_count and recent.mean() <= _SMALL and not (is_sparse and size > _LUMPY):
+        is_running = (np.diff(recent) >= 0).all() and len(sizes)
+        return "counts" if roughness >= 0.4 * recent.mean() and not is_running else "continuous"
+    return "intermittent" if is_sparse and roughness >= 0.4 * recent.var() else "continuous"
+
+
+def forecast_counts(
+    batch: Sequence[History], kind: str, horizon: int
+) -> Iterator[tuple[NegativeBinomialCounts | Hurdle, list[Event], tuple[str, ...]]]:
+    """Each forecast, its outliers and its effects, for series of one shape and kind."""
+    first = batch[0]
+    values, spikes = (
+        np.array([one.values for one in batch]),
+        [lone_spike(one.values) for one in batch],
+    )
+    for row, events in zip(values, spikes, strict=True):
+        row[[event.first for event in events]] = np.nan
+    exposures, effects = zip(*map(_exposure, batch, values), strict=True)
+    reach = max(_MOST_STEPS, 8 * max(first.seasons, default=1))
+    values, exposure = values[:, -reach:], np.array(exposures)[:, -reach - first.ahead :]
+    is_counts = kind == "counts"
+    counts = values if is_counts else np.sign(values)
+    mean, doubt, dispersion = _rates(
+        counts, exposure if is_counts else np.sqrt(exposure), first.periods, is_counts
+    )
+    for i, one in enumerate(batch):
+        rate, bounds = Rate(mean[i, -horizon:], doubt[i, -horizon:]), one.series.bounds
+        if is_counts:
+            yield NegativeBinomialCounts(rate, dispersion[i], bounds), spikes[i], effects[i]
+        else:
+            yield _hurdle(one, rate, values[i], np.sqrt(exposure[i])), spikes[i], effects[i]
+
+
+def _exposure(history: History, values: Floats) -> tuple[Floats, tuple[str, ...]]:
+    """The factor by which its effects raise each step, past and coming."""
+    filled = fill_blanks(values, history.periods)
+    relative = filled / filled.mean()
+    if not (regression := history.effects(relative)):
+        return np.ones(len(values) + history.ahead), ()
+    is_scored = row_weights(~np.isnan(values), 0, np.inf) > 0
+    effects = regression.fit(relative[None], is_scored, is_robust=False)
+    regression.choose_filter(relative - effects.fitted[0, : len(values)], is_scored)
+    effects = regression.fit(relative[None], is_scored, is_robust=False)
+    factor = 1 + effects.fitted[0] - effects.fitted[0, : len(values)].mean()
+    return factor.clip(_LEAST_EXPOSURE), effects.found
+
+
+def _rates(
+    values: Floats, exposure: Floats, periods: tuple[float, ...], is_counts: bool
+) -> tuple[Floats, Floats, Floats]:
+    """For each series: the mean and the rate's relative variance ahead, and the dispersion."""
+    steps, is_known, y = values.shape[1], ~np.isnan(values), np.nan_to_num(values)
+    for lag in filterable(periods, steps):
+        seen = exposure[:, :steps] * is_known
+        exposure = exposure * _seasonal_index(y, seen, lag, exposure.shape[1])
+    seen = exposure[:, :steps] * is_known
+    sums, spans = (
+        np.stack([discounted_sums(np.pad(x, ((0, 0), (1, 0))), 1, d) for d in _DISCOUNTS], axis=1)
+        for x in (y, seen)
+    )
+    so_far = (sums[:, :1] + 0.5) / (spans[:, :1] + 1)
+    rate = (sums + _PULL * so_far) / (spans + _PULL)
+    gain = 1 / (spans + _PULL)
+    mean, actual = (rate[..., :-1] * exposure[:, None, :steps])[:, None], y[:, None, None]
+    dispersions = np.array(_DISPERSIONS if is_counts else [1.0])[:, None]
+    if is_counts:
+        extra = (
+            dispersions[..., None] * (1 + gain[:, None, :, :-1] * exposure[:, None, None, :steps])
+            - 1
+        )
+        fit = _log_negative_binomial(actual, mean, extra)
+    else:
+        fit = np.log(np.abs(1 - actual - mean.clip(max=0.99)))
+    evidence = (fit * is_known[:, None, None])[..., 1:].sum(axis=-1) + _DISCOUNT_PRIOR
+    evidence += np.array(_DISPERSION_PRIOR)[: len(dispersions), None]
+    weight = special.softmax(evidence.reshape(len(y), -1), axis=1).reshape(evidence.shape)[
+        ..., None
+    ]
+    rate, gain = rate[:, None, :, -1:], gain[:, None, :, -1:]
+    average = (weight * rate).sum(axis=(1, 2))
+    drift = (1 - np.array(_DISCOUNTS)[:, None]) * np.arange(exposure.shape[1] - steps)
+    variance = (
+        dispersions[..., None] * rate * gain * (1 + drift) + (rate - average[:, None, None]) ** 2
+    )
+    doubt = (weight * variance).sum(axis=(1, 2)) / average**2
+    dispersion = (weight * dispersions[..., None]).sum(axis=(1, 2, 3))
+    return average * exposure[:, steps:], doubt, dispersion
+
+
+def _log_negative_binomial(y: Floats, mean: Floats, extra: Floats) -> Floats:
+    """Up to a constant, with variance mean · (1 + extra)."""
+    shape, log_ratio = mean / extra, np.log1p(extra)
+    fit = -shape * log_ratio
+    is_positive = np.broadcast_to(y > 0, fit.shape)
+    y, shape = np.broadcast_to(y, fit.shape)[is_positive], shape[is_positive]
+    fit[is_positive] += (
+        special.gammaln(y + shape)
+        - special.gammaln(shape)
+        + y * (np.log(extra[is_positive]) - log_ratio[is_positive])
+    )
+    return np.asarray(fit)
+
+
+def _seasonal_index(y: Floats, seen: Floats, lag: int, length: int) -> Floats:
+    """Each phase's share, drawn towards 1 as far as chance explains the differences.
+
+    A past step's own value is left out of its index.
+    """
+    steps, phase = y.shape[1], np.arange(length) % lag
+
+    def by_phase(x: Floats) -> Floats:
+        return np.asarray(np.pad(x, ((0, 0), (0, -steps % lag))).reshape(len(x), -1, lag).sum(1))
+
+    def nearby(x: Floats) -> Floats:
+        earlier, later = (discounted_sums(x[:, ::way], 1, 1 - 0.5 / lag) for way in (1, -1))
+        return earlier + later[:, ::-1] - x
+
+    expected = seen * nearby(y) / (nearby(seen) + 1e-9) + 1e-9
+    totals, due = by_phase(y), by_phase(expected)
+    fitted = expected * (totals / due)[:, phase[:steps]]
+    scatter = ((y - fitted) ** 2).sum(axis=1) / (fitted.sum(axis=1) + 1e-9)
+    dispersion = np.maximum(scatter * steps / (steps - lag), 1)
+    by_chance = dispersion * (lag - 1 + _SEASON_DOUBT * np.sqrt(2 * lag))
+    excess = np.maximum(((totals - due) ** 2 / due).sum(axis=1) - by_chance, 1e-9)
+    prior = (dispersion * due.sum(axis=1) / excess)[:, None]
+    own, own_due = (np.pad(x, ((0, 0), (0, length - steps))) for x in (y, expected))
+    return np.asarray((totals[:, phase] - own + prior) / (due[:, phase] - own_due + prior))
+
+
+def _hurdle(history: History, chance: Rate, values: Floats, exposure: Floats) -> Hurdle:
+    is_positive = values > 0
+    sizes = (values / exposure[: len(values)])[is_positive]
+    sizes = sizes if len(sizes) else history.values[history.values > 0]
+    weights = 0.5 ** (np.arange(len(sizes))[::-1] / _RECENT)
+    count, size = weights.sum(), np.average(sizes, weights=weights)
+    # One value's worth of an exponential's spread keeps a few like sizes from looking certain.
+    relative = (weights @ (sizes / size - 1) ** 2 + 0.5) / count
+    series = history.series
+    return Hurdle(
+        Rate(chance.mean.clip(max=0.99), chance.doubt),
+        size * exposure[-len(chance.mean) :],
+        1 / relative,
+        relative / count,
+        series.bounds,
+        series.is_count(),
+    )
