@@ -21,16 +21,16 @@ def describe(job: Job[DescriptionStudy]) -> Findings:
     numbers = table.numbers
     groups = numbers[numbers["variable"] == ""].set_index("group")["count"].iloc[:-1]
     blanks = numbers.dropna(subset="blank").groupby("variable", sort=False)["blank"].last()
-    answer = f"The data have {count(len(job.data), 'row')}"
+    answer = f"This describes {count(len(blanks), 'column')} of {count(len(job.data), 'row')}"
     if settings.by:
         answer += f", in {count(len(groups), 'group')} by {_label(settings, settings.by)}"
     if 1 < len(groups) <= _NAMED_GROUPS:
         answer += f" ({'; '.join(f'{name}: {rows:,}' for name, rows in groups.items())})"
     if blanks.any():
         most = f"{_label(settings, str(blanks.idxmax()))} has the most ({blanks.max():,})"
-        reading = f"Blanks are in {(blanks > 0).sum()} of {count(len(blanks), 'column')}; {most}."
+        reading = f"Blanks are in {count(int((blanks > 0).sum()), 'column')}; {most}."
     else:
-        reading = f"No value is blank in the {count(len(blanks), 'column')} described."
+        reading = "No value is blank."
     tables = {
         "description": Table(table.flat(), f"Each column summarised. {table.note}".strip()),
         "statistics": Table(numbers, "The same statistics, not rounded, with one in each cell."),

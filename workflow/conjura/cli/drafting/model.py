@@ -104,7 +104,8 @@ def _predictors(inventory: Inventory, response: Response, candidates: list[str])
             chosen.append(name)
         if len(chosen) == _MOST_PREDICTORS:
             break
-    return [name for name in candidates if name in chosen]
+    # A study's answer is about its first term, which should not be a mere trend.
+    return sorted(chosen, key=inventory.is_time)
 
 
 def _as_text(rows: pd.DataFrame) -> dict[str, str]:
