@@ -134,6 +134,7 @@ def test_the_crate_opens_and_lists_every_output(reference_build):
     listed = {f"results/{entity.id}": entity["sha256"] for entity in crate.data_entities}
     assert listed == reference_build.hashes(".csv", ".png", ".zip", ".html", ".txt")
     assert len(crate.get_by_type("CreateAction")) == len(listed)
+    assert crate.metadata["conformsTo"] == "https://w3id.org/ro/crate/1.1"
 
 
 @pytest.mark.parametrize("with_data", [False, True])
@@ -142,6 +143,10 @@ def test_an_archive_verifies_elsewhere_and_holds_data_only_on_request(built, tmp
     built.call("pack", "deposit.zip", *["--with-data"] * with_data)
     with zipfile.ZipFile(built / "deposit.zip") as archive:
         archive.extractall(tmp_path / "reviewer")
+        names = [name for name in archive.namelist() if "ro-crate" not in name]
+        packed = {name: hashlib.sha256(archive.read(name)).hexdigest() for name in names}
+    crate = ROCrate(built / "deposit.zip")
+    assert {entity.id: entity["sha256"] for entity in crate.data_entities} == packed
     reviewer = Folder(tmp_path / "reviewer")
     assert (reviewer / "data/fish.csv").exists() == with_data
     assert (reviewer / "results/work/fish/clean.zip").exists() == with_data

@@ -35,8 +35,8 @@ def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
     """Raise if a column is absent or repeated, or the reader's doubt about it still stands."""
     if not isinstance(table, pd.DataFrame):
         raise DataError(
-            f"Expected a DataFrame of pandas or Polars, or an Arrow table, not {type(table).__name__}. "
-            "Read a file with conjura.read_table."
+            "Expected a DataFrame of pandas or Polars, or an Arrow table, not "
+            f"{type(table).__name__}. Read a file with conjura.read_table."
         )
     for name in names:
         if name not in table.columns:

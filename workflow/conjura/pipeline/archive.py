@@ -1,5 +1,6 @@
 """Pack a project with its results into a zip file fit to deposit."""
 
+import hashlib
 import re
 import zipfile
 from pathlib import Path, PurePosixPath
@@ -9,11 +10,13 @@ from yaml.reader import Reader
 from conjura.core.addresses import is_inside, outside_paths, public_address, public_path
 from conjura.core.errors import DataError, listing
 from conjura.core.files import writing
+from conjura.core.hashes import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.config.project import read_config
 from conjura.pipeline.running.builder import with_crate
-from conjura.provenance.manifest import MANIFEST
+from conjura.provenance.crate import crate_text
+from conjura.provenance.manifest import MANIFEST, Manifest
 
 _EXTRAS = ("README.md", "LICENSE", "CITATION.cff", "config/schema.json")
 _ADDRESS = re.compile(r"""https?://[^\s"]*[^\s"'},]""")
@@ -54,6 +57,9 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> tuple[int,
     texts |= {path: _public_config(path) for path in manifest.config.files}
     extras = [path for path in _EXTRAS if Path(path).is_file() and is_inside(path)]
     copied = {*settings, *results, *data, *extras} - withheld.keys() - texts.keys()
+    digests = {name: str(file_hash(name)) for name in copied}
+    digests |= {name: hashlib.sha256(text).hexdigest() for name, text in texts.items()}
+    texts[PurePosixPath(layout.CRATE).name] = _root_crate(manifest, plan.project.title, digests)
     with writing(archive) as scratch, zipfile.ZipFile(scratch, "w") as zipped:
         for name in sorted({*copied, *texts}):
             entry = zipfile.ZipInfo(PurePosixPath(name).as_posix())
@@ -61,6 +67,14 @@ def write_archive(audit: Audit, archive: Path, *, with_data: bool) -> tuple[int,
             content = texts[name] if name in texts else Path(name).read_bytes()
             zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return len(copied) + len(texts), list(withheld)
+
+
+def _root_crate(manifest: Manifest, title: str, digests: dict[str, str]) -> bytes:
+    """Tools look for a crate at an archive's root. It leaves out the one that results/ holds."""
+    listed = {Path(name).as_posix(): sha for name, sha in digests.items() if name != layout.CRATE}
+    held = {*listed, *manifest.withheld}
+    outputs = {path: record for path, record in manifest.outputs.items() if path in held}
+    return crate_text(manifest.model_copy(update={"outputs": outputs}), title, listed).encode()
 
 
 def _public_config(path: str) -> bytes:

@@ -2,8 +2,8 @@
 
 import json
 import mimetypes
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from rocrate.model import ContextEntity, File
@@ -12,14 +12,19 @@ from rocrate.rocrate import ROCrate
 import conjura
 from conjura.provenance.manifest import Manifest
 
+_VERSION = "1.1"  # the version that Process Run Crate 0.5 is a profile of
 _PROFILE = "https://w3id.org/ro/wfrun/process/0.5"
 _TERMS = "https://w3id.org/ro/terms/workflow-run/context"
 
 
-def crate_text(manifest: Manifest, title: str) -> str:
-    """A Process Run Crate whose root is results/: one action for each output."""
-    crate = ROCrate()
+def crate_text(manifest: Manifest, title: str, packed: Mapping[str, str] | None = None) -> str:
+    """A Process Run Crate, with one action for each output.
+
+    Its root is results/. Given the SHA-256 of each file `packed` in an archive, it is the archive.
+    """
+    crate = ROCrate(version=_VERSION)
     crate.metadata.extra_contexts.append(_TERMS)
+    crate.metadata.extra_terms["creditText"] = "http://schema.org/creditText"  # newer than 1.1
     crate.name = title
     crate.description = "Tables, figures and a report made by the Conjura workflow."
     crate.license = "The data keep their sources' terms; see each source's credit."
@@ -29,31 +34,34 @@ def crate_text(manifest: Manifest, title: str) -> str:
         given = {key: value for key, value in properties.items() if value}
         return crate.add(ContextEntity(crate, identifier, properties={"@type": kind, **given}))
 
-    crate.root_dataset["conformsTo"] = context(_PROFILE, "CreativeWork", name="Process Run Crate")
+    crate.root_dataset["conformsTo"] = context(
+        _PROFILE, "CreativeWork", name="Process Run Crate", version="0.5"
+    )
     program = context(
         "#conjura", "SoftwareApplication", name="Conjura", version=conjura.__version__
     )
-    entities = {
-        path: context(
-            f"#source/{quote(path)}",
-            "CreativeWork",
-            name=path,
-            sha256=origin.sha256,
-            url=origin.address,
-            creditText=origin.credit,
-        )
-        for path, origin in sorted(manifest.sources.items())
-    }
+    root = "results/" if packed is None else ""
     outputs = sorted(manifest.outputs.items())
+    if packed is None:
+        packed = {path: record.sha256 for path, record in outputs if path not in manifest.withheld}
+    entities = {}
+    for path, sha256 in sorted(packed.items()):
+        name = path.removeprefix(root)
+        kind = mimetypes.guess_type(name)[0] or "text/plain"
+        facts = {"name": name, "sha256": sha256, "encodingFormat": kind}
+        entities[path] = crate.add(File(crate, dest_path=name, properties=facts))
+    for path, origin in sorted(manifest.sources.items()):
+        if path not in entities:
+            identifier = f"#source/{quote(path)}"
+            entities[path] = context(identifier, "CreativeWork", name=path, sha256=origin.sha256)
+        for key, value in (("url", origin.address), ("creditText", origin.credit)):
+            if value:
+                entities[path][key] = value
     for path, record in outputs:
-        inside = PurePosixPath(path).relative_to("results").as_posix()
-        facts = {"name": inside, "sha256": record.sha256}
-        if path in manifest.withheld:
-            entities[path] = context(f"#withheld/{quote(inside)}", "CreativeWork", **facts)
-        else:
-            kind = mimetypes.guess_type(inside)[0] or "text/plain"
-            file = File(crate, dest_path=inside, properties={**facts, "encodingFormat": kind})
-            entities[path] = crate.add(file)
+        if path not in entities:
+            name = path.removeprefix(root)
+            identifier = f"#withheld/{quote(name)}"
+            entities[path] = context(identifier, "CreativeWork", name=name, sha256=record.sha256)
     crate.root_dataset["mentions"] = [
         context(
             f"#make/{quote(path)}",
