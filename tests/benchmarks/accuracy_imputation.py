@@ -1,6 +1,8 @@
 """Bias and coverage of pooled coefficients, and agreement with R's mice.
 
-python -m tests.benchmarks.accuracy_imputation mixed|scikit-learn|curves|mice [DATA SETS]
+python -m tests.benchmarks.accuracy_imputation NAME [DATA SETS]
+
+The names are the keys of `runs`, at the foot of this file.
 """
 
 import io
@@ -16,7 +18,9 @@ import conjura as cj
 from conjura.core.errors import ConjuraWarning
 from tests.benchmarks.case import SHARED
 
-M = 10
+M, FEW = 10, 5
+STREAMS = {"mixed": 1, "two-level": 3, "logistic": 4, "poisson": 5}
+STREAMS |= dict.fromkeys(["product", "category", "square", "log"], 2)
 ADULTS = SHARED / "cases/incomplete/nhanes_2011_12_adults.csv"
 
 
@@ -74,10 +78,46 @@ def curved(formula, rng, n=500):
 
 
 CURVES = ["y ~ x * z", "y ~ x * C(z)", "y ~ z + x + I(x**2)", "y ~ z + log(x)"]
+CURVE_NAMES = dict(zip(["product", "category", "square", "log"], CURVES, strict=True))
+
+
+def two_level(rng, groups=50):
+    """Groups of 5 to 15 rows. x and y lose a fifth of their values, and w a fifth of its groups."""
+    g = np.repeat(np.arange(groups), rng.integers(5, 16, groups))
+    n, w = len(g), rng.normal(size=groups)[g]
+    x = 0.3 * w + 0.5 * rng.normal(size=groups)[g] + rng.normal(size=n)
+    y = 1 + 0.5 * x + 0.5 * w + 0.7 * rng.normal(size=groups)[g] + rng.normal(size=n)
+    has_y = rng.random(n) < 0.5  # so that each is blank by a value that is known
+    chances = {
+        "x": has_y * expit(-0.2 + 0.8 * standard(y)),
+        "y": ~has_y * expit(-0.8 + 0.8 * standard(x)),
+    }
+    table = hide(pd.DataFrame({"g": g, "y": y, "x": x, "w": w}), chances, rng)
+    means = table.groupby("g")["y"].mean().fillna(1).to_numpy()
+    is_lost = rng.random(groups) < expit(-1.5 + 0.7 * standard(means))
+    return table.assign(w=table["w"].mask(is_lost[g]))
+
+
+def logistic(rng, n=500):
+    """x and smokes each lose about a quarter of their values, by y and age."""
+    age = rng.normal(size=n)
+    x, smokes = 0.5 * age + rng.normal(size=n), rng.random(n) < expit(-0.4 + 0.5 * age)
+    y = rng.random(n) < expit(-1 + 0.5 * age + 0.8 * x + 0.7 * smokes)
+    table = pd.DataFrame({"y": y * 1, "age": age, "x": x, "smokes": smokes * 1.0})
+    return hide(table, dict.fromkeys(["x", "smokes"], expit(-1.7 + y + 0.6 * age * y)), rng)
+
+
+def counts(rng, n=500):
+    """x loses about a quarter of its values, by y."""
+    z, years = rng.normal(size=n), rng.uniform(0.5, 4, n)
+    x = 0.4 * z + 0.9 * rng.normal(size=n)
+    y = rng.poisson(years * np.exp(0.3 * z + 0.5 * x))
+    table = pd.DataFrame({"y": y, "x": x, "z": z, "years": years})
+    return hide(table, {"x": expit(-1.2 + 0.5 * standard(y))}, rng)
 
 
 def pooled_by_hand(formula, tables):
-    fits = [cj.regress(formula, table).summary().drop("sigma") for table in tables]
+    fits = [cj.regress(formula, table, errors="iid").summary().drop("sigma") for table in tables]
     df = len(tables[0]) - len(fits[0])
     estimates, sds = (pd.DataFrame([fit[key] for fit in fits]) for key in ("mean", "sd"))
     return cj.pool(estimates, sds**2 * (df - 2) / df, df).summary()
@@ -111,38 +151,59 @@ def scores(summaries, truth):
     return pd.DataFrame(columns, summaries[0].index.drop("sigma", errors="ignore"))
 
 
-def run_mixed(count=4000):
-    """Each thousand on its own too, which shows how far chance moves a coverage."""
+def simulate(name, count, analyse, truth):
+    """`analyse(rng, seed)` gives the pooled fit of one simulated data set."""
     pooled, cases = [], []
     for seed in range(count):
-        fit = cj.impute(mixed(np.random.default_rng([1, seed])), m=M, seed=seed).regress(MIXED)
-        pooled.append(fit.summary())
-        cases.append(fit.complete_cases())
-        if len(pooled) % 1000 == 0:
-            latest = scores(pooled[-1000:], MIXED_TRUTH).round(3)
-            print(f"Conjura, the thousand up to {len(pooled):,}", latest, sep="\n", flush=True)
-    print("Conjura", scores(pooled, MIXED_TRUTH).round(3), sep="\n")
-    print("Complete cases", scores(cases, MIXED_TRUTH).round(3), sep="\n")
+        fit = analyse(np.random.default_rng([STREAMS[name], seed]), seed)
+        pooled.append(fit.summary()[: len(truth)])
+        if seed < 500:  # enough to show so large a bias
+            cases.append(fit.complete_cases()[: len(truth)])
+    print(f"{name}: {count:,} data sets", scores(pooled, truth).round(3), sep="\n")
+    print("Complete cases", scores(cases, truth).round(3), sep="\n", flush=True)
+
+
+def run_mixed(count=2000):
+    def analyse(rng, seed):
+        return cj.impute(mixed(rng), m=M, seed=seed).regress(MIXED)
+
+    simulate("mixed", count, analyse, MIXED_TRUTH)
+
+
+def run_two_level(count=2000):
+    def analyse(rng, seed):
+        return cj.impute(two_level(rng), FEW, formula="y ~ x + w + (1 | g)", seed=seed).regress()
+
+    simulate("two-level", count, analyse, [1, 0.5, 0.5])
+
+
+def run_logistic(count=2000):
+    def analyse(rng, seed):
+        return cj.impute(logistic(rng), FEW, formula="y ~ age + x + smokes", seed=seed).regress()
+
+    simulate("logistic", count, analyse, [-1, 0.5, 0.8, 0.7])
+
+
+def run_poisson(count=400):
+    def analyse(rng, seed):
+        model = {"formula": "y ~ z + x", "family": "poisson", "exposure": "years"}
+        return cj.impute(counts(rng), FEW, seed=seed, **model).regress()
+
+    simulate("poisson", count, analyse, [0, 0.3, 0.5])
+
+
+def run_curve(name, count):
+    formula = CURVE_NAMES[name]
+
+    def analyse(rng, seed):
+        return cj.impute(curved(formula, rng), FEW, formula=formula, seed=seed).regress()
+
+    simulate(name, count, analyse, [0, 1, 1] if name == "log" else [0, 1, 1, 1])
 
 
 def run_scikit_learn(count=500):
     peer = [by_scikit_learn(mixed(np.random.default_rng([1, seed])), seed) for seed in range(count)]
     print("scikit-learn", scores(peer, MIXED_TRUTH).round(3), sep="\n")
-
-
-def run_curves(count=400):
-    for formula in CURVES:
-        results = {"told": [], "not told": [], "complete cases": []}
-        for seed in range(count):
-            table = curved(formula, np.random.default_rng([2, seed]))
-            fit = cj.impute(table, m=M, formula=formula, seed=seed).regress()
-            results["told"].append(fit.summary())
-            results["complete cases"].append(fit.complete_cases())
-            if seed < 100:  # enough to show so large a bias
-                blind = cj.impute(table, m=M, seed=seed).completed
-                results["not told"].append(pooled_by_hand(formula, blind))
-        last = {name: scores(summaries, 1).iloc[-1] for name, summaries in results.items()}
-        print(formula, pd.DataFrame(last).T.round(3), sep="\n", flush=True)
 
 
 ADULTS_FORMULA = (
@@ -180,7 +241,13 @@ if __name__ == "__main__":
     runs = {
         "mixed": run_mixed,
         "scikit-learn": run_scikit_learn,
-        "curves": run_curves,
+        "two-level": run_two_level,
+        "logistic": run_logistic,
+        "poisson": run_poisson,
+        "product": lambda count=2000: run_curve("product", count),
+        "square": lambda count=2000: run_curve("square", count),
+        "category": lambda count=400: run_curve("category", count),
+        "log": lambda count=400: run_curve("log", count),
         "mice": run_mice,
     }
     runs[sys.argv[1]](*map(int, sys.argv[2:]))

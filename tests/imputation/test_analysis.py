@@ -86,7 +86,8 @@ def test_a_category_is_tested_whole(imputation, fits):
 def test_terms_that_were_told_need_no_second_imputation():
     imputation = cj.impute(curved("y ~ x * z", np.random.default_rng(0)), 2, 2, formula="y ~ x*z")
     with warnings.catch_warnings(action="error"):
-        assert imputation.regress("y ~ z * x").notes == imputation.regress("y ~ x").notes == []
+        for formula in ("y ~ z * x", "y ~ x"):
+            assert imputation.regress(formula, errors="iid").notes == []
     with pytest.warns(ConjuraWarning, match="Imputed again"):
         imputation.regress("y ~ x + I(x**2)")
 

@@ -82,6 +82,19 @@ def test_shards_change_no_byte_when_the_chains_run_longer():
     assert texts(whole) == texts(findings(table, shards=9))
 
 
+def test_a_study_takes_the_options_of_a_regression_and_a_shift(table):
+    given = table.assign(high=(table["y"] > 2) * 1, site=np.arange(120) // 6).drop(columns="y")
+    asked = {"contrasts": ["size > 0"], "effects": ["size"], "means": ["region"], "iterations": 2}
+    found = findings(
+        given, formula="high ~ size + region", cluster="site", shift={"size": [-1, 1]}, **asked
+    )
+    fit = cj.impute(given, 4, 2, formula="high ~ size + region", cluster="site").regress()
+    assert (fit.family, fit.cluster) == ("binomial", ["site"])
+    assert found.tables["effects"].frame["sd"].tolist() == fit.effects("size")["sd"].tolist()
+    assert found.tables["contrasts"].frame["probability"][0] == fit.probability("size > 0")
+    assert len(found.tables["shifts"].frame) == 11 * 4
+
+
 def test_table_without_blanks(table):
     assert "no blank to fill" in findings(table.dropna(), shards=2).answer
 

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _NEEDS = {
     "tests": "--formula",
     "predictions": "--predict",
+    **{key: f"--{key}" for key in ("contrasts", "effects", "means")},
+    **dict.fromkeys(["tipping_points", "shifts"], "--shift"),
     **dict.fromkeys(["posterior", "comparison"], "--m of 2 or more"),
 }
 
@@ -61,6 +63,8 @@ def impute(
       conjura impute survey.csv --out imputed --format parquet
       conjura impute survey.csv --method bmi=normal --bounds bmi=10,80
       conjura impute survey.csv --order health=poor,fair,good --ignore notes
+      conjura impute survey.csv --where "smokes_now=ever_smoked == 'Yes'" --cluster school
+      conjura impute survey.csv --formula "chl ~ bmi" --shift bmi=-5,5
       conjura impute more.csv --imputer imputer.json --out more
 
     Parameters
@@ -100,7 +104,9 @@ def impute(
             "A saved imputer is used as it was fitted. With --imputer, give only --seed, "
             "--level, --out, and --show cells or long."
         )
-    wishes = {"predictions": settings.predict, "tests": test, "posterior": formula}
+    wishes: dict[str, object] = {"predictions": settings.predict, "tests": test}
+    wishes |= {key: getattr(settings, key) for key in ("contrasts", "effects", "means")}
+    wishes |= {"tipping_points": settings.shift, "posterior": formula}
     usual = next((name for name, wish in wishes.items() if wish), None)
     usual = usual or ("columns" if out and not imputer else "cells")
     shown = choose_table(show, [usual], [*settings.names("table"), "long"], _NEEDS)

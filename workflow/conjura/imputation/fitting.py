@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
+
+import pandas as pd
 
 from conjura.core.errors import DataError, ModelError
 from conjura.imputation.chained import summaries
@@ -17,10 +20,25 @@ from conjura.imputation.chained.run import (
 from conjura.imputation.planning import remarks
 from conjura.imputation.planning.plan import ImputationPlan
 from conjura.imputation.pooling.regression import PooledModel
+from conjura.imputation.pooling.sensitivity import shifted_estimates
 from conjura.imputation.study_settings import ImputationStudy
-from conjura.regression.priors import as_prior
+from conjura.regression.contrasts import baselines, evaluate
+from conjura.regression.diagnostics.verdict import faults
+from conjura.regression.effects import Averages, Population
 from conjura.study.job import Job
 from conjura.study.numbers import Numbers
+
+_POOLED = {
+    "posterior",
+    "comparison",
+    "tests",
+    "predictions",
+    "contrasts",
+    "effects",
+    "means",
+    "shifts",
+    "tipping_points",
+}
 
 
 def shard(job: Job[ImputationStudy], index: int) -> Numbers:
@@ -61,7 +79,7 @@ def results(
             numbers["imputer"] = FORMAT.dumps(frozen.to_stored())
         if "applied.csv" in wanted:
             numbers["applied"] = frozen.apply(job.inputs["apply"], settings.seed).to_numbers()
-    if {"posterior", "comparison", "tests", "predictions"} & set(wanted):
+    if _POOLED & set(wanted):
         (_add_regression if settings.formula else _add_means)(numbers, job, run)
     return numbers
 
@@ -76,17 +94,45 @@ def _add_means(numbers: Numbers, job: Job[ImputationStudy], run: ChainSet) -> No
 
 def _add_regression(numbers: Numbers, job: Job[ImputationStudy], run: ChainSet) -> None:
     settings, level = job.settings, job.settings.level
+    formula, options = str(settings.formula), settings.regression_options()
     model = PooledModel(
-        run.fills, str(settings.formula), as_prior(settings.prior), settings.weights
+        run.fills, formula, options, settings.weights, settings.ignore, settings.seed
     )
-    posterior, checks = model.posterior, model.checks(level)
-    numbers |= {"posterior": posterior.summary(level), "mc_error": posterior.rubin.mc_error}
-    numbers["coefficients"] = {
-        key: getattr(posterior, key) for key in ("terms", "estimates", "covariances", "df_complete")
+    posterior, first = model.posterior, model.first
+    numbers |= {
+        "posterior": posterior.summary(level),
+        "mc_error": posterior.rubin.mc_error,
+        "coefficients": {
+            key: getattr(posterior, key)
+            for key in ("terms", "estimates", "covariances", "df_complete")
+        },
+        "term_columns": dict(first.term_columns),
+        "design": first.model.design.to_stored(),
+        "family": first.family,
+        "ratio": first.ratio,
+        "facts": model.facts(),
+        "used": [*model.columns, *first.model.errors.cluster],
     }
-    numbers["term_columns"] = model.predictor.design.groups
-    numbers["warnings"] += [*posterior.rubin.advice(), *checks["finding"][~checks["passed"]]]
+    numbers["notes"] += first.notes
+    numbers["warnings"] += [one.finding for one in faults(first.verdicts(level))]
+    numbers["warnings"] += posterior.rubin.advice()
+    if settings.contrasts:
+        zeros = [name for name, _ in baselines(first.model.design).values()]
+        stated = [evaluate(posterior, text, level, zeros) for text in settings.contrasts]
+        numbers["contrasts"] = pd.DataFrame(stated).rename_axis("contrast")
+    for key, choose in {"effects": Population.effects, "means": _means}.items():
+        found = {
+            n: model.averages(partial(choose, column=n), level).rename(str)
+            for n in getattr(settings, key)
+        }
+        numbers[key] = pd.concat(found, names=["column", "level"]) if found else None
+    for column, ends in settings.shift.items():
+        numbers["shifts"] = shifted_estimates(run, model, column, ends, settings.shift_where, level)
     if settings.predict:
         numbers["predictions"] = model.predict(job.inputs["predict"], level, None)
     with suppress(DataError, ModelError):
         numbers["complete_cases"] = model.complete_cases(level)
+
+
+def _means(population: Population, column: str) -> Averages:
+    return population.means([column])

@@ -7,10 +7,17 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from conjura.core.errors import SettingsError, listing
-from conjura.core.expressions import check_expression
+from conjura.core.expressions import check_expression, quote_name
 from conjura.core.limits import IMPUTATIONS, SWEEPS
 from conjura.core.settings import StrictModel, as_invalid
-from conjura.design.syntax import check_formula, columns_of, formula_columns
+from conjura.design.syntax import (
+    check_formula,
+    columns_of,
+    formula_columns,
+    function_of,
+    weight_factor,
+)
+from conjura.regression.options import Columns, FamilyName
 
 Method = Literal["pmm", "copula", "normal", "logistic", "ordinal"]
 Bound = Annotated[
@@ -18,7 +25,12 @@ Bound = Annotated[
 ]
 
 Condition = Annotated[str, BeforeValidator(lambda v: "true" if v is True else v)]
-Columns = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+def _code(text: str) -> str:
+    """A column's name, or an expression, as part of a formula."""
+    factor = weight_factor(text)
+    return quote_name(factor.columns[0]) if factor.is_plain else f"({text})"
 
 
 class Imputing(StrictModel):
@@ -35,6 +47,14 @@ class Imputing(StrictModel):
     `copula` for numbers, `logistic` for categories or `ordinal` for ordered ones."""
     formula: str | None = None
     """The regression to be fitted, so that the imputations keep its interactions and curves."""
+    family: FamilyName | None = None
+    """That of the formula's response, as in a regression. By default it follows from the values."""
+    trials: str | None = None
+    """The column of how many trials each row's successes came from."""
+    exposure: str | None = None
+    """The column of the time or the number at risk behind each count."""
+    absorb: Columns = []
+    """Categories whose effects the formula fits and does not show. They group the rows too."""
     predictors: dict[str, list[str]] = {}
     """The columns from which a column is imputed; by default all the others."""
     bounds: dict[str, tuple[Bound, Bound]] = {}
@@ -47,7 +67,8 @@ class Imputing(StrictModel):
     otherwise: dict[str, bool | int | float | str] = {}
     """A column's fixed value in the rows where it does not apply: `{cigarettes: 0}`."""
     cluster: Columns = []
-    """Columns that group the rows, such as school or patient. By default they are searched for."""
+    """Columns that group the rows, such as school or patient. By default they are searched for.
+    A formula's errors are clustered by them, unless it has their group terms."""
     strata: str | None = None
     """The column of a survey's strata. Clusters are numbered within them."""
     ignore: list[str] = []
@@ -72,6 +93,9 @@ class Imputing(StrictModel):
             "where": [*self.where, *asked],
             "otherwise": list(self.otherwise),
             "cluster": self.cluster,
+            "absorb": self.absorb,
+            "trials": list(weight_factor(self.trials).columns) if self.trials else [],
+            "exposure": list(weight_factor(self.exposure).columns) if self.exposure else [],
             "strata": [self.strata] if self.strata else [],
             "method": list(self.methods),
             "predictors": [*self.predictors, *listed],
@@ -81,7 +105,11 @@ class Imputing(StrictModel):
 
     def modelled_columns(self) -> set[str]:
         """The named columns, but for those that only group the rows."""
-        named: dict[str, list[str]] = self.named_columns() | {"cluster": [], "strata": []}
+        named: dict[str, list[str]] = self.named_columns() | {
+            "cluster": [],
+            "strata": [],
+            "absorb": [],
+        }
         if self.formula:
             syntax = check_formula(self.formula)
             keys = {id(factor) for group in syntax.groups for factor in group.grouping}
@@ -95,7 +123,37 @@ class Imputing(StrictModel):
         strata = [self.strata] if self.strata else []
         declared = [columns_of(group.grouping) for group in groups]
         declared += [strata, *([*strata, name] for name in self.cluster)]
+        declared += [[name] for name in self.absorb]
         return list(dict.fromkeys(tuple(columns) for columns in declared if columns))
+
+    def linear_formula(self) -> str | None:
+        """The formula as the chains take it, with a count or a share on a linear scale."""
+        if not self.formula or not (response := check_formula(self.formula).response).is_plain:
+            return self.formula
+        y, right = (
+            quote_name(response.columns[0]),
+            self.formula.split("~", 1 + response.name.count("~"))[-1],
+        )
+        if self.trials:
+            return f"I(({y} + 0.5) / ({_code(self.trials)} + 1)) ~{right}"
+        if self.family in ("poisson", "negative_binomial"):
+            offset = f" + offset(log({_code(self.exposure)}))" if self.exposure else ""
+            return f"log({y} + 0.5) ~{right}{offset}"
+        if self.family == "gamma":
+            return f"log({y}) ~{right}"
+        return f"{y} ~{right}" if function_of(response.tree) else self.formula
+
+    @property
+    def drops_rows(self) -> bool:
+        """Whether the analysis leaves out the rows in which one of its columns does not apply."""
+        return False
+
+    def clustered_in(self, formula: str) -> list[str]:
+        """The columns of `cluster` that the formula's group terms do not already allow for."""
+        grouped = columns_of(
+            one for group in check_formula(formula).groups for one in group.grouping
+        )
+        return [name for name in self.cluster if name not in grouped]
 
     def conditions(self) -> dict[str, str]:
         """`where`, less the columns that apply in every row."""
@@ -136,4 +194,25 @@ class Imputing(StrictModel):
         for name, text in self.conditions().items():
             if not check_expression(text):
                 raise ValueError(f"the condition of {name!r} must read another column, or be true.")
+        return self
+
+
+class Shifting(StrictModel):
+    """A check of how far values may be from missing at random."""
+
+    shift: dict[str, tuple[float, float]] = Field(default={}, max_length=1)
+    """A column whose fills to shift over a range, to see where the conclusions would turn:
+    `{bmi: [-5, 5]}`. A category is shifted in log odds."""
+    shift_where: str | None = None
+    """The rows whose fills are shifted, such as `arm == 'drug'`; by default all."""
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if any(low >= high for low, high in self.shift.values()):
+            raise ValueError("the range of shift must be a lower, then a higher number.")
+        if self.shift_where and not self.shift:
+            raise ValueError("shift_where needs shift.")
+        if self.shift_where:
+            with as_invalid():
+                check_expression(self.shift_where)
         return self

@@ -8,7 +8,12 @@ import pandas as pd
 from conjura.design.syntax import formula_columns
 from conjura.display.chart import Chart
 from conjura.imputation.chained.fills import Fills, as_typed
-from conjura.imputation.charts.imputed import distributions_chart, estimates_chart, traces_chart
+from conjura.imputation.charts.imputed import (
+    distributions_chart,
+    estimates_chart,
+    shifts_chart,
+    traces_chart,
+)
 from conjura.imputation.charts.missing import counts_chart, patterns_chart
 from conjura.imputation.patterns import missing_counts, missing_patterns
 from conjura.imputation.planning.variables import with_text_names
@@ -46,6 +51,11 @@ class ImputationOutputs:
                 level,
             ),
             "tests": self._tests,
+            "contrasts": lambda: words.contrasts(numbers["contrasts"], level),
+            "effects": lambda: words.averages(numbers["effects"], "average effect on", level),
+            "means": lambda: words.averages(numbers["means"], "marginal mean of", level),
+            "tipping_points": lambda: words.tipping_points(numbers["shifts"], *self.settings.shift),
+            "shifts": lambda: words.shifts(numbers["shifts"], *self.settings.shift, level=level),
             "predictions": self._predictions,
             "missing": lambda: missing_tables(self.shown)["missing"],
             "totals": lambda: missing_tables(self.shown)["totals"],
@@ -74,6 +84,9 @@ class ImputationOutputs:
         builders: dict[str, Callable[[], Chart]] = {
             "estimates": lambda: estimates_chart(
                 numbers["posterior"], numbers.get("complete_cases"), settings.level
+            ),
+            "shifts": lambda: shifts_chart(
+                numbers["shifts"], next(iter(settings.shift)), settings.level
             ),
             "missing": lambda: counts_chart(missing_counts(self.shown)),
             "patterns": lambda: patterns_chart(missing_patterns(self.shown)),
@@ -106,5 +119,5 @@ def describe(job: Job[ImputationStudy]) -> Findings:
         {name: outputs.file(name) for name in settings.names("file")},
         job.numbers["warnings"],
         [*job.numbers["notes"], words.ASSUMPTION],
-        used=job.numbers["shown"],
+        used=[*job.numbers["shown"], *job.numbers.get("used", ())],
     )

@@ -103,7 +103,7 @@ class Chain(CompletedData):
         order, predictors = self.plan.order, self.plan.predictors[name]
         earlier = predictors[~self.layout.moved_by(set(order[order.index(name) :]))[predictors]]
         block = self.z.take(rows, axis=0)
-        step = self._conditional(name, earlier, others, block)
+        step = self.conditional(name, earlier, others, block)
         self.redraw(name, rows, block, step, self.rng)
 
     def sweep(self, in_blocks: bool) -> list[float]:
@@ -133,13 +133,13 @@ class Chain(CompletedData):
         """Draw the parameters of one column's model; `block` is Z where the column is blank."""
         plan = self.plan
         if name not in plan.compatible:
-            return self._conditional(name, plan.predictors[name], plan.observed[name], block)
+            return self.conditional(name, plan.predictors[name], plan.observed[name], block)
         # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
-        step = self._conditional(name, plan.compatible[name], np.arange(plan.rows), block[:0], True)
+        step = self.conditional(name, plan.compatible[name], np.arange(plan.rows), block[:0], True)
         outcome, groups = self._outcome()
         return replace(step, outcome=outcome, outcome_groups=groups)
 
-    def _conditional(
+    def conditional(
         self,
         name: str,
         predictors: Integers,

@@ -62,6 +62,8 @@ def log_likelihood(
         total += (applies[other] & ~is_answered) * nonresponse[condition]
     if (rule := layout.rules.get(name)) and not rule.share:
         total += IMPOSSIBLE * (values[name] == rule.otherwise)
+    if name in layout.successes:
+        total += IMPOSSIBLE * (values[layout.successes[0]] > values[layout.successes[1]])
     return total
 
 
@@ -85,6 +87,10 @@ def repair(
 
     Blanks with the same number in `units` share one value.
     """
+    for name, bound in zip(layout.successes, (np.minimum, np.maximum), strict=False):
+        if name in fills:
+            values = layout.complete(known, fills)
+            fills[name] = bound(*(values[one] for one in layout.successes))[np.isnan(known[name])]
     deciders = [name for name in fills if layout.governed[name]]
     if not deciders:
         return

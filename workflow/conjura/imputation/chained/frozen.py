@@ -179,6 +179,7 @@ class FrozenChains:
             "variables": [variable.to_stored() for variable in layout.variables.values()],
             "derived": layout.derived,
             "rules": _plain(layout.rules),
+            "successes": layout.successes,
             "groups": vars(self.groups),
             "analysis": analysis and _plain(replace(analysis, design=analysis.design.to_stored())),  # type: ignore[arg-type]
             "sweeps": self.sweeps,
@@ -194,7 +195,9 @@ class FrozenChains:
             analysis = SubstantiveModel(**given | {"design": Design.from_stored(given["design"])})
         variables = {one["name"]: ModelVariable.from_stored(one) for one in stored["variables"]}
         rules = {name: SkipRule(**rule) for name, rule in stored.get("rules", {}).items()}
-        layout = PredictorLayout(variables, stored["derived"], analysis, rules)
+        layout = PredictorLayout(
+            variables, stored["derived"], analysis, rules, stored.get("successes", [])
+        )
         drawn = [name for name in variables if name not in layout.derived]
         chains = [
             {n: _conditional(steps[n], layout.width) for n in drawn} for steps in stored["chains"]

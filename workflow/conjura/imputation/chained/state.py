@@ -65,18 +65,13 @@ class CompletedData:
         rng: np.random.Generator,
     ) -> Floats:
         """Draw the blanks of one column, whose rows of Z are `block`, and return them."""
-        x, unit = self.with_offsets(block, rows, step.groups), None
-        if name in self.structure.constant_within:
-            grouping = self.structure.groupings[self.structure.constant_within[name]]
-            groups, first, unit = np.unique(
-                grouping.codes[rows], return_index=True, return_inverse=True
-            )
-            x = grouping.means(self.z)[groups]
+        x, unit = self.predictors_of(name, rows, block, step)
         if step.outcome is None and not self.layout.is_constrained(name):
             new = step.model.sample(x, rng)[0]
             new = np.rint(new) if self.layout.variables[name].whole else new
         else:
-            current = self.values[name][rows if unit is None else rows[first]]
+            current = self.values[name][rows]
+            current = current if unit is None else current[np.unique(unit, return_index=True)[1]]
             candidates, weights = self._candidates(name, step, x, current, rng)
             weights = weights + self._weigh(name, rows, unit, candidates, step)
             chosen = (weights + rng.gumbel(size=candidates.shape)).argmax(axis=0)
@@ -88,6 +83,15 @@ class CompletedData:
         for changed in [name, *blank]:
             self.values[changed][rows] = values[changed]
         return np.asarray(new)
+
+    def predictors_of(
+        self, name: str, rows: Integers, block: Floats, step: FullConditional
+    ) -> tuple[Floats, Integers | None]:
+        """What the model takes: a row for each blank, or for each group, and then each blank's."""
+        if (grouping := self.structure.constants.get(name)) is None:
+            return self.with_offsets(block, rows, step.groups), None
+        groups, unit = np.unique(grouping.codes[rows], return_inverse=True)
+        return grouping.means(self.z)[groups], unit
 
     def with_offsets(self, z: Floats, rows: Integers, groups: MultilevelDraw | None) -> Floats:
         if groups is None:

@@ -5,10 +5,11 @@ import pandas as pd
 from scipy import special
 
 from conjura.core.arrays import Floats
-from conjura.display.chart import Chart, Intervals, Line, Mark, Panel, Rule
+from conjura.display.chart import Band, Chart, Intervals, Line, Mark, Panel, Rule
 from conjura.display.digits import count, number, percent
 from conjura.imputation.chained.fills import Fills
 from conjura.imputation.charts.missing import Labels, no_blanks_chart, numbers_panel
+from conjura.imputation.pooling.sensitivity import tipping_points
 from conjura.regression.charts.posterior import MOST_PANELS, first_of
 
 _MOST_CHAINS = 20
@@ -119,6 +120,31 @@ def estimates_chart(pooled: pd.DataFrame, complete: pd.DataFrame | None, level: 
             f"{number(shifts.max(), 2)} of its pooled sd."
         )
     return Chart(panels, caption, reading)
+
+
+def shifts_chart(estimates: pd.DataFrame, column: str, level: float) -> Chart:
+    points = tipping_points(estimates)
+    terms, panels = [term for term in points.index if term != "Intercept"] or [*points.index], []
+    for term in terms[:MOST_PANELS]:
+        shifts, mean, lower, upper = (
+            estimates.loc[estimates["term"] == term, ["shift", "mean", "lower", "upper"]]
+            .to_numpy()
+            .T
+        )
+        marks: list[Mark] = [
+            Band(shifts, lower, upper, label=f"{percent(level)} interval"),
+            Line(shifts, mean, label="Pooled coefficient"),
+            Rule("y", 0, "solid", colour="grey"),
+        ]
+        turns = points.loc[[term], ["turns_below", "turns_above"]].to_numpy()[0]
+        marks += [Rule("x", at, label="Tipping point", colour=1) for at in turns[~np.isnan(turns)]]
+        panels.append(Panel(marks, f"Shift of the fills of {column}", "Coefficient", str(term)))
+    caption = (
+        f"Each pooled coefficient if the missing values of {column} differ from their fills by the "
+        "amount shown. At a tipping point, its interval reaches or leaves zero."
+        f"{first_of(len(panels), len(terms), 'terms')}"
+    )
+    return Chart(panels, caption)
 
 
 def f_test_chart(statistic: float, df_terms: int, df: float) -> Chart:

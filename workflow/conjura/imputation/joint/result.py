@@ -153,6 +153,9 @@ class JointFit(Result):
         curves = joint_summary.predicted_curves(self.table, self._draws, response, level)
         return joint_charts.curves_chart(curves, response, level, labels)
 
+    def facts(self) -> dict[str, int | float | str]:
+        return {"Rows": len(self.table)}
+
     def _term_columns(self) -> dict[str, list[int]]:
         terms = self.posterior.terms
         return {

@@ -95,6 +95,8 @@ class PredictorLayout:
     """Expressions by column."""
     analysis: SubstantiveModel | None = None
     rules: dict[str, SkipRule] = field(default_factory=dict)
+    successes: list[str] = field(default_factory=list)
+    """A binomial response and its trials, which it may not pass."""
 
     @cached_property
     def slots(self) -> dict[str, slice]:
@@ -144,7 +146,8 @@ class PredictorLayout:
     def is_constrained(self, name: str) -> bool:
         """Whether a rule can exclude one of its draws."""
         rule = self.rules.get(name)
-        return bool(self.governed[name] or (rule and rule.otherwise is not None and not rule.share))
+        is_exclusive = rule and rule.otherwise is not None and not rule.share
+        return bool(self.governed[name] or is_exclusive or name in self.successes)
 
     def sources_of(self, names: list[str]) -> set[str]:
         return set().union(*(self.sources[name] for name in names))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.columns import require_columns
 from conjura.core.errors import DataError, ModelError, SettingsError, listing
 from conjura.core.limits import require_memory
-from conjura.design.syntax import formula_columns
+from conjura.design.syntax import check_formula, formula_columns
 from conjura.imputation.planning.deduction import deduce
 from conjura.imputation.planning.layout import PredictorLayout, Values
 from conjura.imputation.planning.predictors import PredictorSelection
@@ -33,6 +34,9 @@ from conjura.imputation.planning.variables import (
     with_text_names,
 )
 from conjura.imputation.settings import Imputing
+
+if TYPE_CHECKING:
+    from conjura.design.design import Design
 
 FIRST_SWEEPS = 10
 _IGNORED = "listed in `ignore`"
@@ -76,9 +80,16 @@ class ImputationPlan:
         """The rows to draw, for the variables that have any."""
 
         start = self._any_completion()
-        if settings.formula:
-            require_applicable(self.layout, formula_columns(settings.formula, given), given)
-            self.layout = with_analysis(self.layout, settings.formula, start, table)
+        if (formula := settings.linear_formula()) and not (
+            settings.drops_rows and self._is_linear(formula)
+        ):
+            require_applicable(self.layout, formula_columns(formula, given), given)
+            self.layout = with_analysis(self.layout, formula, start, table)
+            response = check_formula(str(settings.formula)).response
+            if settings.trials in variables and response.is_plain:
+                self.layout = replace(
+                    self.layout, successes=[response.columns[0], str(settings.trials)]
+                )
         self._choose_predictors(PredictorSelection(self.layout, settings, self.known, start))
 
     def _read(self, table: pd.DataFrame) -> tuple[dict[str, ModelVariable], Values]:
@@ -217,15 +228,18 @@ class ImputationPlan:
 
     def agrees_with(self, wanted: Imputing) -> bool:
         """Whether its imputations keep the terms and groups of the analysis in `wanted`."""
-        formula = str(wanted.formula)
-        if formula == self.settings.formula and wanted.groupings() == self.settings.groupings():
+        formula = str(wanted.linear_formula())
+        if (
+            formula == self.settings.linear_formula()
+            and wanted.groupings() == self.settings.groupings()
+        ):
             return True
         table = with_text_names(self.table)
         require_columns(
             table,
             [
                 name
-                for key in ("formula", "cluster", "strata")
+                for key in ("formula", "cluster", "strata", "absorb", "trials", "exposure")
                 for name in wanted.named_columns()[key]
             ],
         )
@@ -244,17 +258,27 @@ class ImputationPlan:
             return False
         if not all(self._has_groups(name, wanted) for name in columns if self.missing[name]):
             return False
-        start = self._any_completion()
-        design = learn(self.layout, formula, start, table)[0]
-        curved = curved_terms(design, self.layout.variables)
-        if not curved and design.response.is_plain and not self.layout.derived.keys() & columns:
+        if self._is_linear(formula):
             return True
         if (analysis := self.layout.analysis) is None:
             return False
-        told = analysis.design
-        is_covered = curved <= curved_terms(told, self.layout.variables)
+        told, design = analysis.design, self._design_of(formula)
+        is_covered = curved_terms(design, self.layout.variables) <= curved_terms(
+            told, self.layout.variables
+        )
         is_covered &= (self.layout.derived.keys() & columns) <= set(analysis.columns)
         return is_covered and told.response.name == design.response.name
+
+    def _design_of(self, formula: str) -> "Design":
+        return learn(self.layout, formula, self._any_completion(), with_text_names(self.table))[0]
+
+    def _is_linear(self, formula: str) -> bool:
+        """Whether models that know nothing of the formula keep its terms."""
+        design = self._design_of(formula)
+        is_derived = self.layout.derived.keys() & formula_columns(formula, self.given)
+        return design.response.is_plain and not (
+            curved_terms(design, self.layout.variables) or is_derived
+        )
 
     def _has_groups(self, name: str, wanted: Imputing) -> bool:
         """Whether a column's model has the analysis's groups, and the indicators that it has."""

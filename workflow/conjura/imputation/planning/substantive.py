@@ -9,8 +9,7 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
-from conjura.core.expressions import quote_name
-from conjura.design.syntax import check_formula, columns_of, formula_columns, function_of
+from conjura.design.syntax import check_formula, columns_of, formula_columns
 from conjura.imputation.planning.deduction import settle
 from conjura.imputation.planning.layout import PredictorLayout, SubstantiveModel, Values
 from conjura.imputation.planning.variables import ModelVariable
@@ -57,7 +56,7 @@ def require_applicable(layout: PredictorLayout, columns: Iterable[str], given: V
                 raise DataError(
                     f"The analysis uses {name!r}, which applies only where {rule.condition}"
                     f"{' (a rule found in the data)' * rule.is_found}, and is blank in the other "
-                    f"{(is_settled & ~applies).sum():,} rows. Keep only the rows where it applies, "
+                    f'{(is_settled & ~applies).sum():,} rows. Leave those out with missing="drop", '
                     "or give it a value for the others with `otherwise`. To impute it in every "
                     "row, set its `where` to true."
                 )
@@ -81,8 +80,6 @@ def learn(
         # A design wants numbers, though this response may be levels.
         name = response.columns[0]
         table[name] = start[name]
-        if function_of(response.tree):
-            formula = f"{quote_name(name)} ~{formula.partition('~')[2]}"
     return Design.learn(formula, table, extended=True), table
 
 

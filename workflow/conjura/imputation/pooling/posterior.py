@@ -88,6 +88,12 @@ class PooledParameter:
         return (self.cdf(x + step) - self.cdf(x - step)) / (2 * step)
 
 
+def _df(posterior: Posterior) -> Floats:
+    """With few clusters, each coefficient has degrees of freedom of its own."""
+    coefficients = posterior.coefficients()
+    return coefficients.df if isinstance(coefficients, Students) else np.asarray(posterior.df)
+
+
 @dataclass(frozen=True)
 class PooledPosterior(Posterior):
     """Each sum of the coefficients is Student t, with Barnard and Rubin's degrees of freedom."""
@@ -108,7 +114,7 @@ class PooledPosterior(Posterior):
             posteriors[0].terms,
             np.array([posterior.mean() for posterior in posteriors]),
             np.array([posterior.scale_matrix() for posterior in posteriors]),
-            min(posterior.df for posterior in posteriors),
+            np.min([_df(posterior) for posterior in posteriors], axis=0),
             {n: PooledParameter.of(n, [each[n] for each in auxiliary]) for n in auxiliary[0]},
         )
 

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import ConjuraError, SettingsError, warn
@@ -28,7 +27,11 @@ from conjura.imputation.result.imputer import Completions, Imputer
 from conjura.imputation.result.pooled import PooledFit, PooledRegression, pool_fits
 from conjura.imputation.result.pooling import Pooled
 from conjura.imputation.settings import Imputing
+from conjura.regression.options import Errors, FamilyName, Missing, RegressionOptions
 from conjura.regression.priors import PriorLike, as_prior
+from conjura.regression.rows import Weights
+
+_OF_THE_MODEL = ("family", "trials", "exposure", "absorb")
 
 
 @accepts_arrow
@@ -40,6 +43,10 @@ def impute(
     formula: str | None = None,
     seed: int = 0,
     *,
+    family: FamilyName | None = None,
+    trials: str | None = None,
+    exposure: str | None = None,
+    absorb: str | Sequence[str] | None = None,
     predictors: Mapping[str, Sequence[str]] | None = None,
     bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
     derived: Mapping[str, str] | None = None,
@@ -67,6 +74,8 @@ def impute(
         The analysis to come, so that the fills keep its interactions, curves and groups.
     seed : int
         The same seed gives the same fills.
+    family, trials, exposure, absorb : optional
+        Those of the analysis to come, as for `conjura.regress`.
     predictors : mapping, optional
         By column, the columns from which it is imputed. By default all the others.
     bounds : mapping, optional
@@ -106,6 +115,7 @@ def impute(
         "ignore": ignore,
     }
     optional |= {"where": where, "otherwise": otherwise, "cluster": cluster, "strata": strata}
+    optional |= {"family": family, "trials": trials, "exposure": exposure, "absorb": absorb}
     settings = given | {key: value for key, value in optional.items() if value is not None}
     plan = ImputationPlan(table, parse(Imputing, settings | {"donors": donors}))
     imputation = Imputation(run_chains(plan))
@@ -130,30 +140,72 @@ class Imputation(Completions):
         self,
         formula: str | None = None,
         prior: PriorLike = None,
-        weights: str | ArrayLike | None = None,
+        weights: Weights = None,
+        *,
+        family: FamilyName | None = None,
+        trials: str | None = None,
+        exposure: str | None = None,
+        df: float | None = None,
+        spread: str | None = None,
+        missing: Missing = "error",
+        errors: Errors = "auto",
+        time: str | None = None,
+        cluster: str | Sequence[str] | None = None,
+        strata: str | None = None,
+        sampling_weights: str | None = None,
+        absorb: str | Sequence[str] | None = None,
+        seed: int | None = None,
     ) -> PooledRegression:
         """Fit a regression to every table, and pool the fits.
+
+        If the imputations did not know of its curves, groups or counts, new ones are made for it.
 
         Parameters
         ----------
         formula : str, optional
-            By default the one given to `impute`.
-        prior, weights
-            As for `conjura.regress`.
+            By default the one given to `impute`, with its family, trials, exposure and absorb.
+        prior, weights, family, trials, exposure, df, spread, errors, time, sampling_weights, absorb
+            As for `conjura.regress`. What is left to the data is chosen on the first table.
+        missing : {"error", "drop"}
+            What to do about rows in which a column does not apply, and so stays blank.
+        cluster, strata
+            As for `conjura.regress`. By default those given to `impute`, if the errors allow.
+        seed : int, optional
+            For posteriors that are drawn. By default that of `impute`.
 
         Returns
         -------
         PooledRegression
             With summaries, contrasts, tests, predictions, effects and means.
         """
-        if not (formula := formula or self.settings.formula):
+        told = self.settings
+        if not (formula := formula or told.formula):
             raise SettingsError("Give a formula, such as 'y ~ x + z'.")
         self._require_several()
-        self._require_applicable(formula_columns(formula, self._run.plan.given))
-        source, notes = self._suited_to(formula)
-        return PooledRegression(
-            PooledModel(source._fills, formula, as_prior(prior), weights), notes
+        given: dict[str, object] = {
+            "family": family,
+            "trials": trials,
+            "exposure": exposure,
+            "absorb": absorb,
+        }
+        given |= {"cluster": cluster, "strata": strata, "sampling_weights": sampling_weights}
+        given |= {"df": df, "spread": spread, "missing": missing, "errors": errors, "time": time}
+        usual: dict[str, object] = {"prior": as_prior(prior)}
+        if formula == told.formula and family in (None, told.family):
+            usual |= {key: getattr(told, key) for key in _OF_THE_MODEL}
+        if errors == "auto" and not time:
+            usual |= {"cluster": told.clustered_in(formula), "strata": told.strata}
+        options = parse(
+            RegressionOptions, usual | {k: v for k, v in given.items() if v is not None}
         )
+        if missing != "drop":
+            self._require_applicable(formula_columns(formula, self._run.plan.given))
+        wanted = {key: getattr(options, key) for key in _OF_THE_MODEL}
+        wanted["cluster"] = list(dict.fromkeys([*told.cluster, *options.cluster]))
+        source, notes = self._suited_to(formula, wanted | {"strata": options.strata or told.strata})
+        seed = told.seed if seed is None else seed
+        model = PooledModel(source._fills, formula, options, weights, told.ignore, seed)
+        return PooledRegression(model, source._run, notes)
 
     def pool(
         self, analysis: Callable[[pd.DataFrame], Any], df_complete: float | None = None
@@ -184,7 +236,7 @@ class Imputation(Completions):
                     if re.search(rf"(?<!\w){re.escape(n)}(?!\w)", formula)
                 )
             try:
-                source, notes = self._suited_to(formula)
+                source, notes = self._suited_to(formula, self._model_of(formula))
             except ConjuraError as error:
                 notes = [f"The imputations were not checked against {formula!r}. {error}"]
                 warn(notes[0])
@@ -194,6 +246,10 @@ class Imputation(Completions):
         fit.notes.extend(notes)
         return fit
 
+    def _model_of(self, formula: str) -> dict[str, object]:
+        """Another formula than the one that was told has none of its family, trials or exposure."""
+        return {} if formula == self.settings.formula else dict.fromkeys(_OF_THE_MODEL[:3])
+
     def _require_applicable(self, columns: Iterable[str]) -> None:
         require_applicable(self._run.plan.layout, columns, self._run.plan.given)
 
@@ -201,20 +257,22 @@ class Imputation(Completions):
         if self.m < 2:
             raise SettingsError("Pooling needs m of at least 2; m is 1. Impute with a larger m.")
 
-    def _suited_to(self, formula: str) -> tuple["Imputation", list[str]]:
-        """These imputations, or new ones if these would flatten the formula's terms."""
-        settings = self.settings.model_copy(update={"formula": formula})
+    def _suited_to(
+        self, formula: str, changes: Mapping[str, object]
+    ) -> tuple["Imputation", list[str]]:
+        """These imputations, or new ones if these would flatten the analysis's terms or groups."""
+        settings = self.settings.model_copy(update={"formula": formula, **changes})
         if self._run.plan.agrees_with(settings):
             return self, []
-        if formula not in self._again:
-            self._again[formula] = Imputation(run_chains(ImputationPlan(self.table, settings)))
+        if (key := repr(settings)) not in self._again:
+            self._again[key] = Imputation(run_chains(ImputationPlan(self.table, settings)))
         notes = [
             f"Imputed again for {formula!r}: the first imputations did not know of its terms, "
-            "and would bias them towards zero. Give impute this formula to do it once.",
-            *self._again[formula].warnings,
+            "family or groups, and would bias them. Give those to impute to do it once.",
+            *self._again[key].warnings,
         ]
         warn(" ".join(notes))
-        return self._again[formula], notes
+        return self._again[key], notes
 
     def means(self, *, complete_cases: bool = False) -> Pooled:
         """Pool the mean of each number and the share of each level.

@@ -8,14 +8,21 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.errors import DataError, ModelError, SettingsError, listing
+from conjura.core.limits import require_level
+from conjura.core.settings import parse
 from conjura.display.chart import Chart
 from conjura.display.digits import number
 from conjura.display.displayed import Charts
+from conjura.imputation.chained.run import ChainSet
 from conjura.imputation.charts.imputed import estimates_chart
 from conjura.imputation.pooling.posterior import PooledPosterior
 from conjura.imputation.pooling.regression import PooledModel
+from conjura.imputation.pooling.sensitivity import shifted_estimates
 from conjura.imputation.pooling.statsmodels_fits import read_fit
 from conjura.imputation.result.pooling import JointTest, Pooled, require_df
+from conjura.imputation.result.sensitivity import Sensitivity
+from conjura.imputation.settings import Shifting
+from conjura.regression.diagnostics.verdict import verdict_table
 from conjura.regression.effects import Population
 from conjura.regression.prediction import Predictor
 from conjura.regression.result.base import FormulaResult, Result
@@ -133,6 +140,9 @@ class PooledFit(Result):
     def test(self, terms: str | Sequence[str]) -> JointTest:
         return JointTest(**vars(super().test(terms)))
 
+    def facts(self) -> dict[str, int | float | str]:
+        return {"Imputations": self.pooled.m}
+
     def _term_columns(self) -> dict[str, list[int]]:
         return self._columns or super()._term_columns()
 
@@ -149,13 +159,24 @@ class PooledFit(Result):
 class PooledRegression(PooledFit, FormulaResult):
     """Conjura's regression on each completed table, pooled."""
 
-    def __init__(self, model: PooledModel, notes: Sequence[str] = ()) -> None:
-        super().__init__(model.posterior, notes)
-        self._model = model
+    def __init__(self, model: PooledModel, run: ChainSet, notes: Sequence[str] = ()) -> None:
+        first = model.first
+        super().__init__(model.posterior, [*notes, *first.notes], dict(first.term_columns))
+        self._model, self._run, self.family = model, run, first.family
+        self.errors, self.cluster = first.model.errors.kind, list(first.model.errors.cluster)
+        """The kind of errors, as chosen on the first table, and the columns that cluster them."""
 
     @property
     def predictor(self) -> Predictor:
-        return self._model.predictor
+        """That of the first table, whose design all share."""
+        return self._model.first.predictor
+
+    @property
+    def ratio(self) -> str | None:
+        return self._model.first.ratio
+
+    def facts(self) -> dict[str, int | float | str]:
+        return self._model.facts()
 
     def predict(
         self,
@@ -184,6 +205,53 @@ class PooledRegression(PooledFit, FormulaResult):
         names = [columns] if isinstance(columns, str) else list(columns)
         return self._model.averages(lambda rows: rows.differences(names), level, original_scale)
 
+    def groups(self, name: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Give each group's pooled effects: how far it departs from the coefficients.
+
+        Parameters
+        ----------
+        name : str, optional
+            The grouping; needed if there are several.
+        level : float
+            The probability of each interval.
+
+        Returns
+        -------
+        DataFrame
+            `mean`, `sd`, `lower`, `upper`, `df` and `fmi` by level, and by term if several vary.
+        """
+        return self._model.groups(name, level)
+
+    def sensitivity(
+        self,
+        column: str,
+        shifts: tuple[float, float],
+        where: str | None = None,
+        level: float = 0.95,
+    ) -> Sensitivity:
+        """Refit with one column's fills shifted, as if its values were not missing at random.
+
+        Parameters
+        ----------
+        column : str
+            A column with blanks.
+        shifts : pair of float
+            The range of amounts to add: in its own units, or in log odds for a category.
+        where : str, optional
+            The rows whose fills are shifted, such as `"arm == 'drug'"`. By default all.
+        level : float
+            The probability of the intervals on which conclusions rest.
+
+        Returns
+        -------
+        Sensitivity
+            Its `summary` gives the shifts at which each conclusion turns, and `estimates` the
+            coefficients at each shift.
+        """
+        ends = parse(Shifting, {"shift": {column: shifts}}).shift[column]
+        found = shifted_estimates(self._run, self._model, column, ends, where, require_level(level))
+        return Sensitivity(found, column, level)
+
     def checks(self, level: float = 0.95) -> pd.DataFrame:
         """Make the checks of a regression, on the first completed table.
 
@@ -197,7 +265,7 @@ class PooledRegression(PooledFit, FormulaResult):
         DataFrame
             Each check by name: whether it `passed`, its `p_value`, and its `finding` in words.
         """
-        return self._model.checks(level)
+        return verdict_table(self._model.first.verdicts(require_level(level)))
 
     def complete_cases(self, level: float = 0.95) -> pd.DataFrame:
         """Fit the same model to only the rows with no blank in its columns.
@@ -215,7 +283,7 @@ class PooledRegression(PooledFit, FormulaResult):
         return self._model.complete_cases(level)
 
     def _population(self) -> Population:
-        return self._model.population(0)
+        return self._model.first.population()
 
     def _heading(self) -> str:
         return f"{self.formula}, pooled over {self.pooled.m} imputations, with 95% intervals"

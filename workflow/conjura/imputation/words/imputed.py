@@ -5,9 +5,10 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import listing
-from conjura.display.certainty import with_interval
+from conjura.display.certainty import chance, with_interval
 from conjura.display.digits import count, number, percent
 from conjura.imputation.chained.fills import Fills
+from conjura.imputation.pooling import sensitivity
 from conjura.study.findings import Table
 
 _MOST_PATTERNS = 1000
@@ -45,7 +46,7 @@ def posterior(summary: pd.DataFrame, formula: str | None, level: float) -> Table
     )
     clearest = "clearest " if len(quoted) < len(terms) else ""
     lead = f"In {formula}, the {clearest}pooled coefficients are" if formula else "Pooled means"
-    return Table(summary.reset_index(), caption, f"{lead}: {estimates}.")
+    return Table(summary.reset_index(), caption, f"{lead}: {estimates}.", main=True)
 
 
 def comparison(
@@ -80,6 +81,58 @@ def tests(table: pd.DataFrame) -> Table:
         "degrees of freedom, the p-value, and the relative increase in variance from the blanks.",
         f"p is below 0.05 for {listing(small) or 'no term'}.",
     )
+
+
+def contrasts(table: pd.DataFrame, level: float) -> Table:
+    first = table.iloc[0]
+    return Table(
+        table.reset_index(),
+        f"Each pooled sum of coefficients with its {percent(level)} interval, and the probability "
+        "of the statement. Without < or >, the statement is that the sum is above zero.",
+        f"The probability of {first.name} is {chance(first['probability'])}.",
+    )
+
+
+def averages(table: pd.DataFrame, kind: str, level: float) -> Table:
+    return Table(
+        table.reset_index(),
+        f"Each pooled {kind} the response, in its own units, with its {percent(level)} interval.",
+    )
+
+
+def tipping_sentence(estimates: pd.DataFrame, column: str) -> str:
+    """On the conclusion that the smallest shift would turn."""
+    points = sensitivity.tipping_points(estimates)
+    points = points.drop(index="Intercept", errors="ignore") if len(points) > 1 else points
+    turns = points[["turns_below", "turns_above"]].stack().dropna()
+    if turns.empty:
+        ends = " to ".join(number(end) for end in estimates["shift"].iloc[[0, -1]])
+        return f"No conclusion turns as the fills of {column} are shifted from {ends}."
+    place = int(turns.abs().argmin())
+    term, shift = turns.index[place][0], turns.iloc[place]
+    return (
+        f"The first conclusion to turn is that on {term}, now {points.loc[term, 'conclusion']}: it "
+        f"would if the missing values of {column} were {number(abs(shift), 2)} "
+        f"{'higher' if shift > 0 else 'lower'} than their fills."
+    )
+
+
+def tipping_points(estimates: pd.DataFrame, column: str) -> Table:
+    return Table(
+        sensitivity.tipping_points(estimates).reset_index(),
+        "Whether each coefficient's interval lies above zero, below it or across it, and the "
+        f"nearest shift of the fills of {column}, down and up, that would change that. A blank "
+        "means that none in the range would. A category is shifted in log odds.",
+        tipping_sentence(estimates, column),
+        main=True,
+    )
+
+
+def shifts(estimates: pd.DataFrame, column: str, *, level: float) -> Table:
+    caption = (
+        f"Each pooled coefficient and its {percent(level)} interval, at each shift of {column}."
+    )
+    return Table(estimates, caption)
 
 
 def predictions(new: pd.DataFrame, predicted: pd.DataFrame, level: float) -> Table:
