@@ -197,8 +197,8 @@ class Result(Displayed):
 
         Returns
         -------
-        arviz.InferenceData
-            The draws, as its `posterior` group.
+        xarray.DataTree
+            The draws, as its `posterior` group. Before ArviZ 1, an `arviz.InferenceData`.
         """
         try:
             import arviz
@@ -207,7 +207,11 @@ class Result(Displayed):
         draws = self.draws(_CHAINS * limits.require_count("draws", n), seed)
         # ArviZ names its own dimensions so, and would drop a variable of the same name.
         draws = draws.rename(columns={"chain": "`chain`", "draw": "`draw`"})
-        return arviz.from_dict({term: draws[term].to_numpy().reshape(_CHAINS, n) for term in draws})
+        chains = {str(term): draws[term].to_numpy().reshape(_CHAINS, n) for term in draws}
+        if arviz.__version__.startswith("0."):  # the last that Python 3.11 can have
+            return arviz.from_dict(chains)
+        # A DataTree takes a slash for a path, so a name gets the division sign U+2215 instead.
+        return arviz.from_dict({"posterior": {k.replace("/", "∕"): v for k, v in chains.items()}})
 
     def _term_columns(self) -> Mapping[str, list[int]]:
         """The coefficients of each term: `g[T.b]` and `g[T.c]` are those of `g`."""
