@@ -90,6 +90,7 @@ GLOSSARY = [
         "p-value",
         "How often chance alone would give a result this extreme. A small one speaks against "
         "chance.",
+        r"p[- ]value",
     ),
     _Entry(
         "Bayes factor",
@@ -120,13 +121,11 @@ GLOSSARY = [
     _Entry(
         "R²",
         "The share of the variation in the data that the model accounts for, from 0 to 1.",
-        r"R²|r_squared",
     ),
     _Entry(
         "elpd",
         "A score of how well a model predicts rows that it was not fitted to. Higher is better. "
         "It depends on the data's units, so only differences between models have meaning.",
-        r"elpd(?:_loo)?",
     ),
     _Entry(
         "cross-validation",

@@ -33,7 +33,7 @@ _FORMATS: dict[str, Callable[[float], str]] = {
     r"ess|df|mase|rmse|crps|wql|(log_)?bayes_factor\w*": lambda value: number(value, 3),
 }
 _CAPITALS = re.compile(r"\b(hdi|ols|mase|rmse|mse|crps|wql|ess|mc)\b")
-_HEADINGS = {"rhat": "R-hat", "p_value": "p-value", "worth": "prior sample size"}
+_HEADINGS = {"rhat": "R-hat", "r_squared": "R²", "worth": "prior sample size"}
 
 
 def preview(
@@ -52,6 +52,9 @@ def preview(
     for name, column in _worded(own).items():
         for row, cell in zip(rows, column, strict=True):
             row[names.index(name)] = cell or row[names.index(name)]
+    if "score" in own:  # its cells name what would otherwise be columns
+        for row in rows:
+            row[names.index("score")] = _heading(row[names.index("score")], level)
     headings = [
         labels.get(name, name) if name in data_columns else _heading(name, level) for name in names
     ]
