@@ -29,6 +29,8 @@ FUNCTIONS = {
 OF_A_REPORT = {*Study.model_fields, "drawn", "baseline", "shards", "write"}
 OF_AN_OUTLOOK = "quantiles total above below paths backtest autocorrelation"
 OF_A_HOLDOUT = "holdout baseline_lags skip"
+OF_A_POOLED_FIT = """prior weights df spread missing errors time sampling_weights
+    tests contrasts effects means shift shift_where predict apply"""
 # Function: its settings, those of them that it leaves to its result, and its own arguments.
 SETTINGS = {
     "regress": (
@@ -48,7 +50,7 @@ SETTINGS = {
         f"{OF_AN_OUTLOOK} {OF_A_HOLDOUT} future horizon by hierarchy",
         "series",
     ),
-    "impute": (KINDS["imputation"], "prior weights tests predict apply", "table"),
+    "impute": (KINDS["imputation"], OF_A_POOLED_FIT, "table"),
     "regress_jointly": (KINDS["joint"], "em", "table"),
     "classify": (KINDS["classification"], "loss by boundary predict", "table"),
     "read_table": (Reading, "", "path columns verbatim"),

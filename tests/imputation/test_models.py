@@ -45,7 +45,7 @@ MODELS = {
     "binomial": ("yes ~ x + arm", {}),
     "trials": ("wins ~ x + arm", {"trials": "n"}),
     "poisson": ("count ~ x + arm", {"family": "poisson", "exposure": "n", "errors": "iid"}),
-    "gamma": ("cost ~ x + arm", {"family": "gamma"}),
+    "gamma": ("cost ~ x + arm", {"family": "gamma", "errors": "iid"}),
     "ordinal": ("grade ~ x + arm", {}),
     "student": ("y ~ x + arm", {"family": "student_t", "df": 4}),
     "spread": ("y ~ x + arm", {"spread": "arm"}),

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from conjura.core.arrays import Floats, Mask
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import SettingsError, suggest
 from conjura.core.evaluation import evaluate
 from conjura.core.seeds import stream
@@ -78,7 +78,7 @@ def _moved(
 
 
 def _levels(
-    chain: Chain, name: str, codes: Floats, spots: Floats, shifts: Sequence[float]
+    chain: Chain, name: str, codes: Integers, spots: Floats, shifts: Sequence[float]
 ) -> list[Floats]:
     """Each fill keeps its place in its row's distribution, while the distribution is tilted."""
     plan, rows = chain.plan, chain.plan.blanks[name]

@@ -118,4 +118,4 @@ def likeness(residuals: Floats, codes: Integers) -> float:
     ratio = counts @ (means - residuals.mean()) ** 2 / df_between / within
     if ratio < _DESIGN_EFFECT or special.fdtrc(df_between, df_within, ratio) > _CHANCE:
         return 0.0
-    return len(codes) * math.log1p(ratio * df_between / df_within) / df_between**0.5
+    return len(codes) * math.log1p(ratio * df_between / df_within) / math.sqrt(df_between)

@@ -26,12 +26,12 @@ def shifted_estimates(
     """Each coefficient at evenly spaced shifts, and at none: shift, term, mean, sd and limits."""
     grid = np.linspace(*ends, _STEPS + 1)
     shifts = np.union1d(grid[np.abs(grid) > 1e-9 * np.ptp(grid)], 0).tolist()
-    tables = {}
+    tables: dict[float, pd.DataFrame] = {}
     for shift, fills in zip(shifts, shifted_fills(run, column, shifts, where), strict=True):
         with about(f"With {column!r} shifted by {shift:g}"):
             posterior = model.with_fills(fills).posterior if shift else model.posterior
         tables[shift] = posterior.rubin.summary(level).drop(columns=["df", "fmi"])
-    return pd.concat(tables, names=["shift"]).reset_index()
+    return pd.concat(list(tables.values()), keys=shifts, names=["shift"]).reset_index()
 
 
 def tipping_points(estimates: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Fits to each completed table, pooled by Rubin's rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -143,7 +143,7 @@ class PooledFit(Result):
     def facts(self) -> dict[str, int | float | str]:
         return {"Imputations": self.pooled.m}
 
-    def _term_columns(self) -> dict[str, list[int]]:
+    def _term_columns(self) -> Mapping[str, list[int]]:
         return self._columns or super()._term_columns()
 
     def _heading(self) -> str:
