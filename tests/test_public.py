@@ -100,12 +100,7 @@ def test_a_signature_holds_its_settings_with_their_defaults(name):
             assert (key, arguments[key].default) == (key, default)
 
 
-UNDESCRIBED = ("Autoregression.", "Backtest.", "Forecasts.")
-
-
-@pytest.mark.parametrize(
-    "name", [name for name in sorted(FUNCTIONS | METHODS) if not name.startswith(UNDESCRIBED)]
-)
+@pytest.mark.parametrize("name", sorted(FUNCTIONS | METHODS))
 def test_each_argument_and_the_result_are_described(name):
     function = (FUNCTIONS | METHODS)[name]
     signature = inspect.signature(function)

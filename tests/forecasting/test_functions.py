@@ -1,5 +1,3 @@
-import doctest
-import inspect
 import pickle
 
 import numpy as np
@@ -7,8 +5,6 @@ import pandas as pd
 import pytest
 
 import conjura as cj
-from conjura.forecasting import functions
-from conjura.forecasting.settings import Forecasting
 
 TIMES = [
     pd.date_range("2020", periods=30, freq="h", tz="Europe/Berlin"),
@@ -19,26 +15,6 @@ TIMES = [
     pd.timedelta_range(0, periods=30, freq="min"),
     pd.date_range("2020", periods=30, freq="MS").strftime("%Y%m").astype(int),
 ]
-
-
-@pytest.mark.parametrize("function", [cj.forecast, cj.outlook, cj.backtest, cj.autoregress])
-def test_a_signature_has_every_setting_with_its_default_and_its_help(function):
-    parameters = inspect.signature(function).parameters
-    of_panels = {"by", "hierarchy", "holidays"} if function is cj.autoregress else set()
-    assert set(Forecasting.model_fields) - set(parameters) == of_panels & {
-        *Forecasting.model_fields
-    }
-    defaults = {
-        key: parameters[key].default for key in parameters if key in Forecasting.model_fields
-    }
-    assert Forecasting(**defaults | {"value": "y", "lags": None}) == Forecasting(value="y")
-    section = inspect.getdoc(function).split("----------\n")[1].split("\n\n")[0]
-    described = [line.split(", ") for line in section.splitlines() if not line.startswith(" ")]
-    assert {name for names in described for name in names} == set(parameters)
-
-
-def test_the_examples_run():
-    assert doctest.testmod(functions) == (0, 11)
 
 
 @pytest.mark.parametrize("times", TIMES)

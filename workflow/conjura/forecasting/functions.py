@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
 
-from conjura.core.errors import ConjuraWarning, SettingsError, listing, suggest
+from conjura.core.arrow import accepts_arrow
+from conjura.core.errors import SettingsError, listing, suggest, warn
 from conjura.core.settings import parse
 from conjura.data.reading import read_table
 from conjura.forecasting.backtesting.tables import PastForecasts
@@ -55,6 +55,7 @@ def _hinting(function: Callable[_Arguments, _Made]) -> Callable[_Arguments, _Mad
 
 
 @_hinting
+@accepts_arrow
 def forecast(
     table: Any,
     value: str | None = None,
@@ -138,6 +139,7 @@ def forecast(
 
 
 @_hinting
+@accepts_arrow
 def outlook(
     table: Any,
     value: str | None = None,
@@ -192,6 +194,7 @@ def outlook(
 
 
 @_hinting
+@accepts_arrow
 def autoregress(
     series: Any,
     lags: Lags = 3,
@@ -251,6 +254,7 @@ def autoregress(
 
 
 @_hinting
+@accepts_arrow
 def backtest(
     table: Any,
     value: str | None = None,
@@ -364,4 +368,4 @@ def _warn(failures: dict[str, str], doubts: Iterable[str], fate: str = "") -> No
         name, reason = next(iter(failures.items()))
         messages.append(f"These series {fate}: {listing(failures)}. For {name!r}: {reason}")
     for message in messages:
-        warnings.warn(message, ConjuraWarning, stacklevel=4)
+        warn(message)

@@ -20,11 +20,11 @@ from conjura.core.threads import one_thread
 from conjura.forecasting.filters import Filters, filterable
 from conjura.forecasting.interface import (
     Forecaster,
-    Marginals,
     Origins,
     Outlier,
     Predictive,
     Rolled,
+    StepForecasts,
     drawn_quantiles,
     from_predictives,
     stacked,
@@ -56,8 +56,8 @@ class Reconciled:
     def outliers(self) -> Sequence[Outlier]:
         return self.own.outliers
 
-    def marginals(self, probabilities: Floats) -> Marginals:
-        return Marginals(self.draws.mean(axis=0), drawn_quantiles(self.draws, probabilities))
+    def marginals(self, probabilities: Floats) -> StepForecasts:
+        return StepForecasts(self.draws.mean(axis=0), drawn_quantiles(self.draws, probabilities))
 
     def paths(self, count: int, generator: np.random.Generator) -> Floats:  # noqa: ARG002
         return self.draws[np.arange(count) % len(self.draws)]

@@ -15,7 +15,7 @@ _TOTAL_PATHS = 500
 
 
 @dataclass(frozen=True)
-class Marginals:
+class StepForecasts:
     """Each step's distribution on its own. Steps run along the last axis."""
 
     mean: Floats
@@ -41,7 +41,7 @@ class Predictive(Protocol):
     @property
     def outliers(self) -> Sequence[Outlier]: ...
 
-    def marginals(self, probabilities: Floats) -> Marginals: ...
+    def marginals(self, probabilities: Floats) -> StepForecasts: ...
 
     def paths(self, count: int, generator: np.random.Generator) -> Floats:
         """Joint draws of all the steps: (count, steps)."""
@@ -59,7 +59,7 @@ class Origins(NamedTuple):
     steps: Integers
 
 
-Rolled = Iterator[Marginals | ConjuraError]
+Rolled = Iterator[StepForecasts | ConjuraError]
 Rolling = Callable[[Sequence[Origins], int, Floats], Rolled]
 """`Forecaster.rolling`, which is all that a baseline has."""
 
@@ -83,7 +83,7 @@ class Forecaster(Protocol):
         ...
 
 
-def one_by_one(method: Callable[[Series, Integers, int, Floats], Marginals]) -> Rolling:
+def one_by_one(method: Callable[[Series, Integers, int, Floats], StepForecasts]) -> Rolling:
     """For a method that gains nothing from seeing the whole panel."""
 
     def rolling(panel: Sequence[Origins], horizon: int, probabilities: Floats) -> Rolled:
@@ -98,25 +98,25 @@ def one_by_one(method: Callable[[Series, Integers, int, Floats], Marginals]) -> 
 
 def from_predictives(
     origins: Origins, made: Sequence[Predictive | ConjuraError], probabilities: Floats
-) -> Marginals | ConjuraError:
+) -> StepForecasts | ConjuraError:
     """One series' rolling forecasts, from a whole forecast at each origin."""
-    parts: list[Marginals | ConjuraError] = []
+    parts: list[StepForecasts | ConjuraError] = []
     for step, one in zip(origins.steps, made, strict=True):
         if isinstance(one, ConjuraError):
             return one
         each = one.marginals(probabilities)
         totals = one.paths(_TOTAL_PATHS, stream(0, origins.series.name, step)).sum(axis=1)
         quantiles = np.column_stack([each.quantiles, drawn_quantiles(totals, probabilities)])
-        parts.append(Marginals(with_total(each.mean)[None], quantiles[:, None]))
+        parts.append(StepForecasts(with_total(each.mean)[None], quantiles[:, None]))
     return stacked(parts)
 
 
-def stacked(parts: Sequence[Marginals | ConjuraError]) -> Marginals | ConjuraError:
+def stacked(parts: Sequence[StepForecasts | ConjuraError]) -> StepForecasts | ConjuraError:
     """The rolling forecasts from several runs of origins, or the first error."""
-    made = [one for one in parts if isinstance(one, Marginals)]
+    made = [one for one in parts if isinstance(one, StepForecasts)]
     if len(made) < len(parts):
         return next(one for one in parts if isinstance(one, ConjuraError))
-    return Marginals(
+    return StepForecasts(
         np.vstack([one.mean for one in made]), np.hstack([one.quantiles for one in made])
     )
 

@@ -1,6 +1,5 @@
 """The forecasts of a table's series, and every table of numbers that follows from them."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -12,7 +11,7 @@ import pandas as pd
 
 from conjura.core import limits
 from conjura.core.arrays import Floats, Integers, Mask
-from conjura.core.errors import ConjuraError, ConjuraWarning, SettingsError, suggest
+from conjura.core.errors import ConjuraError, SettingsError, suggest, warn
 from conjura.core.seeds import stream
 from conjura.forecasting.autoregression.fit import FittedLags, Simulation
 from conjura.forecasting.facts import facts
@@ -234,7 +233,13 @@ class Forecasts:
         return self._by_step(["chance", "chance_by_then"], columns)
 
     def posterior(self) -> pd.DataFrame:
-        """Term, mean, sd, lower and upper: of the coefficients, or if automatic, of each step."""
+        """The posterior of each coefficient, or for the automatic model, of each step ahead.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `by` columns, then term, mean, sd, lower and upper.
+        """
         if self.settings.is_explicit():
             columns = ["term", "mean", "sd", "lower", "upper"]
             return self._by_fit(
@@ -254,7 +259,13 @@ class Forecasts:
         return self.collection.frame(np.repeat(self.delivered, self.horizon), columns_of_steps)
 
     def lag_order(self) -> pd.DataFrame:
-        """For an explicit model, the posterior probability of each order up to its own."""
+        """For an explicit model, the posterior probability of each order up to its own.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `by` columns, `order` and `probability`.
+        """
         if not self.settings.is_explicit():
             raise SettingsError("The posterior over lag order is for an explicit model. Give lags.")
         return self._by_fit(FittedLags.lag_order, ["order", "probability"])
@@ -300,11 +311,9 @@ class Forecasts:
                 "zero, and cannot give that chance. Set bounds: [0, null] if they never can, or a "
                 "lower bound under zero if they can. For exactly zero, ask for below 0.5."
             )
-        warnings.warn(
+        warn(
             "The forecast is kept at or above zero, which is a guess. This chance is from one that "
-            "is not. Set bounds to say which holds.",
-            ConjuraWarning,
-            stacklevel=3,
+            "is not. Set bounds to say which holds."
         )
         members = list(self.collection.members)
         for place, series in floored.items():

@@ -10,7 +10,7 @@ from conjura.core.arrays import Floats
 from conjura.forecasting.filters import Filters, tempering
 
 POWERS = np.array([1, 0.5, 0.25, 0])
-_LOG_PRIORS = (0.0, 0.0, 0.0, -1.0)  # the logarithm runs away most easily, so it must earn more
+_LOG_PRIORS = (-1.0, 0.0, 0.0, -1.0)
 _NEARLY_RAW = 0.85
 _ZERO_SHIFT = 0.1  # of the mean: a root is infinitely steep at zero
 _REACH = 2  # times the largest value: how far the curve of a scale is trusted

@@ -31,7 +31,7 @@ _STEEP_LOG_PRIOR = 1.0
 _PLAIN_LOG_PRIOR = 1.0
 
 _LEAST_FOR_TREND = 6
-_LEAST_FOR_FLAT = 100  # in fewer steps, a series that shows no drift may well have one
+_LEAST_FOR_FLAT = 40  # in fewer steps, a series that shows no drift may well have one
 
 # Prior sds. Those of lags are plain numbers; the others are multiples of the noise sd.
 _LAG_SD = 0.15

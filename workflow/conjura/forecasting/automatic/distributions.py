@@ -8,7 +8,7 @@ from scipy import special
 from conjura.core import limits
 from conjura.core.arrays import Floats
 from conjura.forecasting.adjustment.scale import Scale
-from conjura.forecasting.interface import Marginals
+from conjura.forecasting.interface import StepForecasts
 from conjura.probability.numerics.student import standard_quantile
 
 _NODES = np.sinh(np.linspace(-4.5, 4.5, 61))
@@ -44,12 +44,12 @@ class ScaledStudent:
         values = self.scale.around(centre, self.spread[-self.horizon :] * scores)
         return (np.rint(values) if self.is_whole else values).clip(*self.bounds)
 
-    def marginals(self, probabilities: Floats) -> Marginals:
+    def marginals(self, probabilities: Floats) -> StepForecasts:
         values = self._at(np.append(_NODES, standard_quantile(probabilities, self.df))[:, None])
         weights = np.sqrt(1 + _NODES**2) * (1 + _NODES**2 / self.df) ** (-(self.df + 1) / 2)
         middle = values[len(_NODES) // 2]
         away = (weights[:, None] * (values[: len(_NODES)] - middle)).sum(axis=0) / weights.sum()
-        return Marginals(middle + away, values[len(_NODES) :])
+        return StepForecasts(middle + away, values[len(_NODES) :])
 
     def paths(self, count: int, generator: np.random.Generator) -> Floats:
         """A path's score is its shocks so far plus one lasting error, over one draw of σ."""
@@ -86,7 +86,7 @@ class NegativeBinomialCounts:
     dispersion: float
     bounds: tuple[float, float]
 
-    def marginals(self, probabilities: Floats) -> Marginals:
+    def marginals(self, probabilities: Floats) -> StepForecasts:
         """Of the negative binomial with the mean and variance of the paths."""
         mean = self.rate.mean
         ratio = self.dispersion + mean * self.rate.doubt + 1e-9
@@ -97,7 +97,7 @@ class NegativeBinomialCounts:
         masses = np.exp(log_masses)
         below = masses.cumsum(axis=0) < probabilities[:, None, None]
         mean = mean + (masses * (counts.clip(*self.bounds) - counts)).sum(axis=0)
-        return Marginals(mean, below.sum(axis=1).astype(float).clip(*self.bounds))
+        return StepForecasts(mean, below.sum(axis=1).astype(float).clip(*self.bounds))
 
     def paths(self, count: int, generator: np.random.Generator) -> Floats:
         rates, extra = self.rate.draw(count, generator), self.dispersion - 1 + 1e-9
@@ -125,12 +125,12 @@ class Hurdle:
             *self.bounds
         )
 
-    def marginals(self, probabilities: Floats) -> Marginals:
+    def marginals(self, probabilities: Floats) -> StepForecasts:
         chance, shape = self.chance.mean, 1 / ((1 + 1 / self.shape) * (1 + self.size_doubt) - 1)
         within = (1 - (1 - probabilities[:, None]) / chance).clip(0)
         slices = special.gammaincinv(shape, (np.arange(50)[:, None] + 0.5) / 50)
         mean = self._finished(self.size * slices / slices.mean()).mean(axis=0)
-        return Marginals(
+        return StepForecasts(
             chance * mean, self._finished(self.size * special.gammaincinv(shape, within) / shape)
         )
 

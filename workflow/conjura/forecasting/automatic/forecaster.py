@@ -23,7 +23,7 @@ from conjura.forecasting.automatic.distributions import (
     NegativeBinomialCounts,
     ScaledStudent,
 )
-from conjura.forecasting.interface import Marginals, Origins, Outlier, Rolled, from_predictives
+from conjura.forecasting.interface import Origins, Outlier, Rolled, StepForecasts, from_predictives
 from conjura.forecasting.series.series import Series
 
 _BATCH_CELLS = 1 << 20
@@ -41,7 +41,7 @@ class AutomaticForecast:
     def bounds(self) -> tuple[float, float]:
         return self.distribution.bounds
 
-    def marginals(self, probabilities: Floats) -> Marginals:
+    def marginals(self, probabilities: Floats) -> StepForecasts:
         return self.distribution.marginals(probabilities)
 
     def paths(self, count: int, generator: np.random.Generator) -> Floats:

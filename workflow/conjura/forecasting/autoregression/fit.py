@@ -12,7 +12,7 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.core.seeds import stream
 from conjura.forecasting.autoregression.equation import LagEquation
-from conjura.forecasting.interface import Marginals, Outlier
+from conjura.forecasting.interface import Outlier, StepForecasts
 from conjura.forecasting.recursion import is_stationary, unroll
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Forecasting, LagDecay
@@ -75,7 +75,7 @@ def fit(series: Series, settings: Forecasting, seed: int) -> FittedLags:
     known = series.observed()
     if len(known) and known.min() == known.max():
         raise ModelError(
-            f"The series is constant at {known[0]:g}, so an autoregression has nothing to fit. "
+            "The series is constant, so an autoregression has nothing to fit. "
             "Leave out lags: the automatic forecaster carries a constant on."
         )
     equation = LagEquation.of(series, settings)
@@ -157,7 +157,7 @@ class Simulation:
         paths = unroll(*equation.on_levels(coefficients), inputs, past)[-self.horizon :, :count]
         return paths.clip(*equation.series.bounds, out=paths).T
 
-    def marginals(self, probabilities: Floats) -> Marginals:
+    def marginals(self, probabilities: Floats) -> StepForecasts:
         equation = self.fitted.equation
         lower, upper = equation.series.bounds
         paths = self.paths(_PATHS, stream(self.fitted.seed, equation.series.name, "marginals"))
@@ -172,4 +172,4 @@ class Simulation:
             quantiles[:, 0] = np.clip(first.quantile(probabilities), lower, upper)
             if lower < ordered[0, 0] and ordered[0, -1] < upper:
                 mean[0] = first.mean()
-        return Marginals(mean, quantiles)
+        return StepForecasts(mean, quantiles)

@@ -10,7 +10,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import ModelError
 from conjura.forecasting.autoregression.equation import LagEquation
 from conjura.forecasting.autoregression.fit import FittedLags, fit, posterior_at
-from conjura.forecasting.interface import Marginals, variances, with_total
+from conjura.forecasting.interface import StepForecasts, variances, with_total
 from conjura.forecasting.recursion import impulse_response, unroll
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Forecasting
@@ -32,7 +32,7 @@ class _Estimates(NamedTuple):
 
 def rolling_explicit(
     series: Series, origins: Integers, horizon: int, probabilities: Floats, settings: Forecasting
-) -> Marginals:
+) -> StepForecasts:
     """Student t forecasts from each origin: exact one step ahead, and to first order in β beyond.
 
     The squared scale at step h is σ² Σ ψ[j]² + g' V g, where g is the forecast's gradient in β.
@@ -64,7 +64,7 @@ def rolling_explicit(
     with np.errstate(over="ignore"):
         lower, upper = (bound * sizes for bound in series.bounds_before(origins))
     quantiles = mean + scores[..., None] * scale
-    return Marginals(np.clip(mean, lower, upper), np.clip(quantiles, lower, upper))
+    return StepForecasts(np.clip(mean, lower, upper), np.clip(quantiles, lower, upper))
 
 
 def _new_rows(equation: LagEquation, parts: list[Integers]) -> Iterator[Floats]:

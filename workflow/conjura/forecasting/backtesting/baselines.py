@@ -12,9 +12,9 @@ from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import ModelError
 from conjura.forecasting.backtesting.scores import mean_before
 from conjura.forecasting.interface import (
-    Marginals,
     Origins,
     Rolling,
+    StepForecasts,
     one_by_one,
     variances,
     with_total,
@@ -31,7 +31,7 @@ _CROSTON_WEIGHT = 0.1
 
 def baselines_for(trials: Sequence[Origins]) -> dict[str, Rolling]:
     """By name, for these series and origins. A longer season counts if all of them have seen it."""
-    methods: dict[str, Callable[[Series, Integers, int, Floats], Marginals]] = {"naive": naive}
+    methods: dict[str, Callable[[Series, Integers, int, Floats], StepForecasts]] = {"naive": naive}
     if any(series.periods for series, _ in trials):
         methods["seasonal naive"] = seasonal_naive
     longer = [set(_seasons_seen(series, origins[0])[1:]) for series, origins in trials]
@@ -48,7 +48,7 @@ def baselines_for(trials: Sequence[Origins]) -> dict[str, Rolling]:
     return {name: one_by_one(method) for name, method in (methods | {"AutoReg": autoreg}).items()}
 
 
-def mean(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Marginals:
+def mean(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> StepForecasts:
     """The mean so far, with the normal intervals of noise."""
     centre = series.observed()[0]
     away = mean_before(series.values - centre, origins)
@@ -56,12 +56,14 @@ def mean(series: Series, origins: Integers, horizon: int, probabilities: Floats)
     return _flat(centre + away, variance.clip(0), horizon, probabilities)
 
 
-def zero(_series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Marginals:
+def zero(_series: Series, origins: Integers, horizon: int, probabilities: Floats) -> StepForecasts:
     """Nothing, for certain: hard to beat on absolute error when most values are zero."""
     return _flat(np.zeros(len(origins)), np.zeros(len(origins)), horizon, probabilities)
 
 
-def croston(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Marginals:
+def croston(
+    series: Series, origins: Integers, horizon: int, probabilities: Floats
+) -> StepForecasts:
     """Demands' smoothed size over their smoothed interval, with normal limits from its errors."""
     steps = np.flatnonzero(series.values > 0)
     demands = pd.DataFrame({"size": series.values[steps], "interval": np.diff(steps, prepend=-1)})
@@ -72,19 +74,19 @@ def croston(series: Series, origins: Integers, horizon: int, probabilities: Floa
     return _flat(made[origins], variance, horizon, probabilities)
 
 
-def _flat(level: Floats, variance: Floats, horizon: int, probabilities: Floats) -> Marginals:
+def _flat(level: Floats, variance: Floats, horizon: int, probabilities: Floats) -> StepForecasts:
     response = np.sqrt(variance)[:, None] * (np.arange(horizon) == 0)
     return _normal(level[:, None] * np.ones(horizon), response, probabilities)
 
 
-def naive(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Marginals:
+def naive(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> StepForecasts:
     """The last value, with the normal intervals of a random walk."""
     return _repeat(series, origins, horizon, probabilities, 1)
 
 
 def seasonal_naive(
     series: Series, origins: Integers, horizon: int, probabilities: Floats
-) -> Marginals:
+) -> StepForecasts:
     """The value one of its shortest seasons earlier."""
     lag = min(_seasons_seen(series, origins[0]), default=1)
     return _repeat(series, origins, horizon, probabilities, lag)
@@ -97,17 +99,17 @@ def _seasons_seen(series: Series, end: int) -> list[int]:
 
 def _repeat(
     series: Series, origins: Integers, horizon: int, probabilities: Floats, lag: int
-) -> Marginals:
+) -> StepForecasts:
     phases = np.arange(horizon) % lag
     variance = np.nan_to_num(mean_before(changes_over(series.values, lag) ** 2, origins))
     repeated = series.windows(origins, lag, horizon)[phases].T
     return _normal(repeated, np.sqrt(variance)[:, None] * (phases == 0), probabilities)
 
 
-def _normal(steps: Floats, response: Floats, probabilities: Floats) -> Marginals:
+def _normal(steps: Floats, response: Floats, probabilities: Floats) -> StepForecasts:
     """From each step's mean, and its response to a shock of one sd."""
     centre, sd = with_total(steps), np.sqrt(variances(response))
-    return Marginals(centre, centre + ndtri(probabilities)[:, None, None] * sd)
+    return StepForecasts(centre, centre + ndtri(probabilities)[:, None, None] * sd)
 
 
 def usual_lags(length: int) -> int:
@@ -144,7 +146,9 @@ def autoreg_from(series: Series, coefficients: Floats, origins: Integers, horizo
     return unroll(lags, coefficients[1:, None], inputs, series.windows(origins, len(lags))).T
 
 
-def autoreg(series: Series, origins: Integers, horizon: int, probabilities: Floats) -> Marginals:
+def autoreg(
+    series: Series, origins: Integers, horizon: int, probabilities: Floats
+) -> StepForecasts:
     """AutoReg with its own normal intervals, refitted whenever the history has grown a quarter."""
     rounds = np.floor(np.log(origins / origins[0]) / np.log(_REFIT_GROWTH))
     means, responses = [], []

@@ -9,7 +9,7 @@ import numpy as np
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import ConjuraError, DataError
-from conjura.forecasting.interface import Marginals, Origins, Rolling, with_total
+from conjura.forecasting.interface import Origins, Rolling, StepForecasts, with_total
 from conjura.forecasting.recursion import changes_over
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Backtesting
@@ -115,7 +115,7 @@ def _actual(series: Series, origins: Integers, horizon: int) -> Floats:
     return with_total(series.values[origins[:, None] + np.arange(horizon)])
 
 
-def _scored(predictions: Marginals, actual: Floats) -> tuple[Floats, ...]:
+def _scored(predictions: StepForecasts, actual: Floats) -> tuple[Floats, ...]:
     """CRPS = 2 ∫ pinball loss of the quantile at p, over p."""
     misses = actual - predictions.quantiles[:-3]
     fine, coarse = np.split(misses, [len(GRID)])

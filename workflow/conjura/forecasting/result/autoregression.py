@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.display.digits import count, percent
 from conjura.display.displayed import Charts
 from conjura.forecasting import words
@@ -36,6 +37,7 @@ class Autoregression(Result):
         found = facts(self._collection, [self._fitted.ahead(0)], forecaster)
         return words.warnings(found, self.settings)
 
+    @accepts_arrow
     def forecast(
         self, horizon: int, level: float = 0.95, future: Any = None, seed: int | None = None
     ) -> pd.DataFrame:
@@ -59,6 +61,7 @@ class Autoregression(Result):
         """
         return self.outlook(horizon, level, future, seed).table
 
+    @accepts_arrow
     def outlook(
         self, horizon: int, level: float = 0.95, future: Any = None, seed: int | None = None
     ) -> Outlook:
@@ -87,15 +90,39 @@ class Autoregression(Result):
         return Outlook(collection, settings, horizon, level, seed).checked()
 
     def stationarity(self) -> float:
-        """The posterior probability that the series, once differenced, is stationary."""
+        """The posterior probability that the series, once differenced, is stationary.
+
+        Returns
+        -------
+        float
+            The share of posterior draws whose partial autocorrelations all lie within ±1.
+        """
         return self._fitted.stationarity
 
     def lag_order(self) -> pd.DataFrame:
-        """The posterior probability of each order, from no lags up to all of them."""
+        """The posterior probability of each order, from no lags up to all of them.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `order` and `probability`.
+        """
         return self._fitted.lag_order()
 
+    @accepts_arrow
     def update(self, more: Any) -> "Autoregression":
-        """The fit after these new values or rows, as if they had been there all along."""
+        """The fit after these new values or rows, as if they had been there all along.
+
+        Parameters
+        ----------
+        more
+            The new rows, or the new values of a series that was given as bare values.
+
+        Returns
+        -------
+        Autoregression
+            A new one, with the same settings.
+        """
         table = extended(self._collection.table, more, self.settings, has_values=True)
         return Autoregression(table, self.settings, self.seed)
 

@@ -43,19 +43,43 @@ class Backtest(Displayed, pd.DataFrame):
         """Why each series that could not be tested could not."""
 
     def summary(self) -> pd.DataFrame:
-        """By method: the scores, the coverage of its intervals, and how many forecasts."""
+        """By method: the scores, the coverage of its intervals, and how many forecasts.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by method: mase, rmse, crps, coverage, quantile_loss and forecasts.
+        """
         return self._past.summary()
 
     def by_horizon(self) -> pd.DataFrame:
-        """The same, with a row for each method and number of steps ahead."""
+        """The same, with a row for each method and number of steps ahead.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `method` and `horizon`, then those of the summary.
+        """
         return self._past.by_horizon()
 
     def totals(self) -> pd.DataFrame:
-        """The same scores for the sum over each forecast's steps."""
+        """The same scores for the sum over each forecast's steps.
+
+        Returns
+        -------
+        pandas.DataFrame
+            As the summary. MASE is that of the sum over the number of steps.
+        """
         return self._past.totals()
 
     def calibration(self) -> pd.DataFrame:
-        """By method, the share of values that fell in central intervals of each probability."""
+        """By method, the share of values that fell in central intervals of each probability.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `method`, `level` and `coverage`.
+        """
         return self._past.calibration()
 
     def forecasts(self, method: str = MODEL) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.display.digits import count, percent
 from conjura.display.displayed import Charts, Displayed
 from conjura.forecasting import charts, words
@@ -28,6 +29,7 @@ class Outlook(Forecasts, Displayed):
         """The grid, the bounds, and which models carry the weight."""
         return words.notes(self.facts, self.settings)
 
+    @accepts_arrow
     def update(self, more: Any, future: pd.DataFrame | None = None) -> "Outlook":
         """The outlook after these new rows, as if they had been in the table all along.
 

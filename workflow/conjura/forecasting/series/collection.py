@@ -216,9 +216,7 @@ def _require_values(values: Floats, rows: Integers, settings: Forecasting, least
         wrong, reason = wrong & ~np.isnan(values), "lies outside the bounds. Mend it, or widen them"
     if wrong.any():
         at = wrong.argmax()
-        raise DataError(
-            f"{settings.value!r} is {values[at]:g} in row {rows[at] + 1:,}, which {reason}."
-        )
+        raise DataError(f"{settings.value!r} has a value in row {rows[at] + 1:,} that {reason}.")
 
 
 def _on_grid(
