@@ -120,3 +120,8 @@ def test_one_setting_keeps_every_row(lines):
 
 def test_a_line_of_any_width_can_be_skipped(lines):
     assert len(lines(f"{HEAD}A,1,2|checked by Ann|{ROWS}", skip=3)) == 5
+
+
+def test_a_mean_that_happens_to_be_a_sum_is_asked_about(read):
+    with pytest.raises(cj.ConjuraError, match="may be data"):
+        read("name,a\nAl,3\nAnn,5\nMean,9\nBo,1\n")

@@ -60,3 +60,9 @@ def test_what_absorbing_rules_out_is_refused(table):
         fit.predict(table.assign(a=99))
     with pytest.raises(SettingsError, match="cannot be updated"):
         fit.update(table)
+
+
+def test_marginal_means_count_the_absorbed_levels_equally(table):
+    absorbed = cj.regress("y ~ x + c", table, absorb="a", errors="iid").means("c")
+    full = cj.regress("y ~ x + c + C(a)", table, errors="iid").means("c")
+    pd.testing.assert_frame_equal(absorbed, full, rtol=0.02)

@@ -78,7 +78,7 @@ class Population:
             many = [name for name, levels in (chosen | others).items() if len(levels) > 1]
             raise LimitError(
                 f"The levels of {listing(many)} make over {_MOST_CELLS:,} combinations to average. "
-                "Ask for effects instead, or absorb the largest category."
+                "Ask for effects instead."
             )
         grid = pd.DataFrame(list(itertools.product(*others.values())), columns=list(others))
         shares = np.full(len(grid), 1 / len(grid))
@@ -111,7 +111,7 @@ class Population:
     def _is_category(self, name: str) -> bool:
         values = self.table[name]
         is_number = holds_numbers(values) and values.dtype.kind != "b"
-        return name in self.predictor.design.categories or not is_number
+        return name in self.predictor.categories or not is_number
 
     def _levels(self, name: str) -> list[Any]:
         levels = list(factorize(self.table[name])[1])

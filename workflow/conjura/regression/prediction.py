@@ -63,6 +63,11 @@ class Predictor:
         return self.design.columns
 
     @property
+    def categories(self) -> list[str]:
+        """Those of `columns` whose values are labels, even if they are numbers."""
+        return self.design.categories
+
+    @property
     def outputs(self) -> list[str]:
         """The columns of a prediction."""
         return COLUMNS

@@ -123,6 +123,7 @@ def _arithmetic(values: Floats, rows: Integers, words: pa.Array) -> tuple[Mask, 
         rounding[own == own.round(digits)] = 0.501 * 10.0**-digits
     rounding = np.minimum(rounding, 0.05 * np.abs(own))
     may_be_mean = matches(words, f"(?i){_MEAN}|overall|^all$")
+    is_only_mean = matches(words, rf"(?i)\b({_MEAN})\b") & ~matches(words, f"(?i){_TOTAL}")
     may_repeat = matches(words, "(?i)total") & ~np.isnan(own).all(axis=1)
     adds_up, partly, repeats = np.zeros((3, len(rows)), bool)
     for start, end in runs:
@@ -134,7 +135,9 @@ def _arithmetic(values: Floats, rows: Integers, words: pa.Array) -> tuple[Mask, 
         is_sum = tells & (count > 1) & (np.abs(own - total) <= rounding + 5e-4 * np.abs(own))
         is_mean = tells & (count > 2) & (np.abs(own - mean) <= rounding)
         agrees = 2 * (is_sum | is_mean).sum(axis=1) > tells.sum(axis=1)
-        adds_up |= agrees & (is_sum.any(axis=1) | may_be_mean)
+        adds_up |= agrees & np.where(
+            is_only_mean, is_mean.any(axis=1), is_sum.any(axis=1) | may_be_mean
+        )
         partly |= agrees | is_sum.any(axis=1)
         repeats |= may_repeat & (end - start == 1) & ~tells.any(axis=1)
     # Beside true subtotals, that of a single row repeats it.

@@ -29,6 +29,10 @@ class LinearPredictor(Predictor):
     def columns(self) -> list[str]:
         return [*self.design.columns, *(self.absorbed.columns if self.absorbed else ())]
 
+    @property
+    def categories(self) -> list[str]:
+        return [*self.design.categories, *(self.absorbed.columns if self.absorbed else ())]
+
     def blocks(self, new: pd.DataFrame, weights: Weights) -> Iterator[tuple[slice, Block]]:
         codes = None
         for part, block in super().blocks(new, weights):
