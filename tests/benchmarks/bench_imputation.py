@@ -21,6 +21,28 @@ def numbers(rows, columns=10):
     return pd.DataFrame(x).add_prefix("x")
 
 
+def schools(rows=20_000, groups=500):
+    import numpy as np
+    import pandas as pd
+
+    rng = np.random.default_rng(0)
+    school = rng.integers(groups, size=rows)
+    x = (
+        rng.normal(size=(rows, 4))
+        + rng.normal(size=(rows, 1))
+        + rng.normal(size=(groups, 4))[school]
+    )
+    x[:, :3][rng.random((rows, 3)) < 0.2] = np.nan
+    return pd.DataFrame(x).add_prefix("x").assign(school=school + 1)
+
+
+def our_two_level(make):
+    import conjura as cj
+
+    table = make()
+    return lambda: cj.impute(table, M, SWEEPS, cluster="school").completed
+
+
 def real(name):
     import pandas as pd
 
@@ -92,6 +114,16 @@ def mice(make, m=1, sweeps=SWEEPS):
     run = r_session()
     run(READ)
     return lambda: run(f"i <- mice(d, m = {m}, maxit = {sweeps}, printFlag = FALSE)")
+
+
+def mice_two_level(make, method):
+    """One sweep of one chain. 2l.norm needs a random slope on each predictor; 2l.lmer has none."""
+    make().to_csv("data.csv", index=False)
+    run = r_session()
+    role = 2 if method == "2l.norm" else 1
+    run(f'{READ}; p <- {role} * make.predictorMatrix(d); p[, "school"] <- -2; p["school", ] <- 0')
+    options = f'm = 1, maxit = 1, method = "{method}", predictorMatrix = p, printFlag = FALSE'
+    return lambda: run(f"i <- suppressMessages(mice(d, {options}))")
 
 
 def mice_command(make):
@@ -172,6 +204,15 @@ CASES = [
         "55,600 × 10",
         partial(ours, many_adults),
         {"mice": three_sweeps(mice, many_adults)},
+    ),
+    Case(
+        "impute, two levels",
+        "20,000 × 4, 500 groups",
+        partial(our_two_level, schools),
+        {
+            f"mice, {method}": Peer(partial(mice_two_level, schools, method), 10, scale=M * SWEEPS)
+            for method in ("2l.lmer", "2l.norm")
+        },
     ),
     Case(
         "impute for an interaction, and pool",

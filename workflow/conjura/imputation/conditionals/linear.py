@@ -10,6 +10,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.regression.batched import Regressions
 
 _DEPENDENT = 1e-10  # the variance left to a standardised column, given those before it
+_PLAINLY_INDEPENDENT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,15 @@ def independent(gram: Floats) -> Integers:
 
 def draw_linear(gram: Floats, rng: np.random.Generator) -> LinearDraw:
     """Regress the last column on the rest: σ² = RSS / χ²(n - p), β ~ Normal(β̂, σ² (X'X)⁻¹)."""
-    rows, kept = gram[0, 0], independent(gram[:-1, :-1])
-    used = np.append(kept, -1)
-    gram, size = gram.take(used, 0).take(used, 1), len(gram) - 1
-    gram[-1, -1] += 1e-12 * rows  # a constant's squares may have been rounded to below zero
-    regression = Regressions.of(gram)
+    rows, size = gram[0, 0], len(gram) - 1
+    factor, failed = lapack.dpotrf(gram, lower=1)
+    if not failed and factor.diagonal().min() ** 2 > _PLAINLY_INDEPENDENT * rows:
+        kept, regression = np.arange(size), Regressions(factor)
+    else:
+        kept = independent(gram[:-1, :-1])
+        used = gram[np.ix_([*kept, -1], [*kept, -1])]
+        used[-1, -1] += 1e-12 * rows  # a constant's squares may have been rounded to below zero
+        regression = Regressions.of(used)
     sigma = math.sqrt(regression.residual / rng.chisquare(max(rows - len(kept), 1)))
     fitted, drawn = np.zeros((2, size))
     fitted[kept], drawn[kept] = regression.mean, regression.draw(sigma, rng)
