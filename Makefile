@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: all test lint bench schema
+.PHONY: all test test-oldest test-newest lint bench schema
 
 all: .venv/run.stamp
 	$(BIN)/snakemake $(ARGS)
@@ -10,6 +10,9 @@ all: .venv/run.stamp
 # The tests already fill every core, so threads inside numpy would only wait for each other.
 test: .venv/test.stamp
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
+
+test-oldest test-newest: test-%: .venv/test.stamp
+	.ci/versions $*
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check .
