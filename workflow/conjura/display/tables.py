@@ -192,7 +192,7 @@ def html_text(frame: pd.DataFrame) -> str:
         rules += f"border-bottom:{_RULE};" * (place in ruled)
         each = (
             f'<{tag} style="{rules}padding:2px 8px;text-align:'
-            f'{"right;white-space:nowrap" if is_number else "left"}">{escape(cell)}</{tag}>'
+            f'{"right" if is_number else "left"}">{escape(cell)}</{tag}>'
             for cell, is_number in zip(rows[place], right, strict=True)
         )
         return f"<tr>{''.join(each)}</tr>"

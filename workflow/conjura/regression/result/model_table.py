@@ -177,15 +177,19 @@ def _foot(
         facts[name] = {key: _fact(value) for key, value in column["facts"].items()}
         if RESPONSE in facts[name]:
             facts[name][RESPONSE] = _label(facts[name][RESPONSE], labels)
+        if "Errors" in facts[name]:
+            facts[name]["Errors"] = facts[name]["Errors"].replace("'", "")
+            if any("Family" in other["facts"] for other in columns.values()):
+                facts[name].setdefault("Family", "gaussian")
         if scales:
-            facts[name] = {"Shown as": scales.get(name, "coefficient"), **facts[name]}
+            facts[name]["Shown as"] = scales.get(name, "coefficient")
     # A row that only a later model has goes after the row that it follows there.
     order: list[str] = []
-    for one in facts.values():
-        for above, key in pairwise([None, *one]):
-            if key and key not in order:
+    for column in columns.values():
+        for above, key in pairwise(["", *column["facts"]]):
+            if key not in order:
                 order.insert(order.index(above) + 1 if above else 0, key)
-    return pd.DataFrame(facts, order)
+    return pd.DataFrame(facts, ["Shown as"] * bool(scales) + order)
 
 
 def _fact(value: float | str) -> str:
