@@ -160,3 +160,16 @@ def test_a_row_is_influential_by_its_cooks_distance_however_unsurprising():
     distance = ols("y ~ x", table).fit().get_influence().cooks_distance[0].max()
     assert distance > 1
     assert f"Cook's distance {distance:.2g})" in failures(cj.regress("y ~ x", table))["influence"]
+
+
+def test_serial_correlation_names_the_time_and_excuses_a_sorted_response(table):
+    table["y"] = table["x"] - 5 + table["e"].rolling(3, min_periods=1).sum()
+    finding = failures(cj.regress("y ~ x", table.assign(step=range(400))))["serial_correlation"]
+    assert finding.endswith('add errors="serial", time="step".')
+    assert cj.regress("y ~ x", table.assign(year=range(1600, 2000))).errors == "serial"
+    assert "serial_correlation" not in failures(cj.regress("y ~ z", table.sort_values("y")))
+
+
+def test_counts_that_fail_a_check_are_told_of_the_count_family_once(table):
+    table["y"] = np.random.default_rng(0).poisson(np.exp(2 + table["x"] / 2))
+    assert sum("negative_binomial" in one for one in cj.regress("y ~ x", table).warnings) == 1

@@ -45,7 +45,7 @@ def check(
         verdicts.append(extrapolation(model.design, model.extent, new, is_remote))
     if residuals and model.design.response.is_plain:
         verdicts += _sign(model, residuals, means)
-    return weightiest_first(verdicts)
+    return weightiest_first(residual_checks.with_count_cure(verdicts, rows))
 
 
 def _of_residuals(
@@ -97,7 +97,7 @@ def _sign(model: LinearModel, residuals: Residuals, new_means: np.ndarray) -> It
         finding = f"The model expects {other} values in {expected / len(rows):.1%} of the rows."
         yield Verdict("sign", True, finding, p_value)
         return
-    cure = residual_checks.other_family(name, rows.y) if side > 0 else f"Model log(-{name})."
+    cure = residual_checks.other_family(rows) if side > 0 else f"Model log(-{name})."
     finding = (
         f"{name} is never {other} in the data, but the model {' and '.join(faults)}. "
         f"That matters if it cannot be. {cure}"

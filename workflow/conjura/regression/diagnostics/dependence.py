@@ -11,8 +11,10 @@ from conjura.regression.diagnostics.residuals import Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict
 from conjura.regression.errors.choice import ErrorChoice, dependent_errors
 from conjura.regression.linear.model import LinearModel
+from conjura.regression.rows import Rows
 
 _SERIAL_CORRELATION = 0.1
+_SORTED = 0.95  # of the steps from row to row
 
 
 def dependence(model: LinearModel, residuals: Residuals) -> Iterator[Verdict]:
@@ -57,9 +59,27 @@ def _serial_correlation(used: ErrorChoice, residuals: Residuals) -> Verdict:
     if used.columns:
         finding = f"{found}. The errors are {used.name}, to allow for rows that are alike."
         return Verdict("serial_correlation", True, finding, p_value)
-    finding = (
-        f"{found}. If that order is only how the file was sorted, this does no harm. If it follows "
-        'time, add errors="serial" and name the column as time; if groups, name it as cluster.'
-    )
+    rows = residuals.rows
+    if time := _rising_column(rows):
+        cure = f'If {time} is a time, add errors="serial", time="{time}".'
+    elif np.mean(np.diff(rows.y) * np.sign(rows.y[-1] - rows.y[0]) >= 0) > _SORTED:
+        finding = f"{found}, as the rows are sorted by the response."
+        return Verdict("serial_correlation", True, finding, p_value)
+    else:
+        cure = (
+            "If that order is only how the file was sorted, this does no harm. If it follows time, "
+            'add errors="serial" and name the column as time; if groups, name it as cluster.'
+        )
+    finding = f"{found}. {cure}"
     size = math.sqrt((1 + min(abs(rho), 0.9)) / (1 - min(abs(rho), 0.9))) - 1
     return Verdict("serial_correlation", False, finding, p_value, size, ("dependence", "curvature"))
+
+
+def _rising_column(rows: Rows) -> str | None:
+    """A column that rises by even steps from row to row, as a time would."""
+    for name, values in rows.table.select_dtypes("number").items():
+        if name not in rows.design.response.columns:
+            steps = np.diff(values.to_numpy(dtype=float, na_value=np.nan))
+            if steps[0] > 0 and np.allclose(steps, steps[0], rtol=0.01):
+                return str(name)
+    return None

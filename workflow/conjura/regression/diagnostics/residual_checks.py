@@ -6,6 +6,7 @@ million rows do not raise an alarm over a trifle; and only if the fit does not a
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -14,8 +15,9 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import listing
 from conjura.core.expressions import quote_name
 from conjura.regression.diagnostics.residuals import FITTED, THIRDS, Residuals, thirds
-from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
+from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni, faults
 from conjura.regression.linear.model import LinearModel
+from conjura.regression.rows import Rows
 
 _SMALLEST_GROUP = 5
 _COVERAGE_FACTOR = 1.3  # how far the share of misses must be from its promise
@@ -23,6 +25,9 @@ _SPREAD_RATIO = 1.25
 _HEAVY_KURTOSIS = 3.4
 _COOKS_DISTANCE = 1.0
 _GROSS_SHARE = 0.2  # of the residual sum of squares
+_FEW_COUNTS = 5
+_OF_FORM = ("coverage", "coverage_by_fit", "curvature", "spread", "tails", "influence", "sign")
+_COUNT_CURE = 'If the response counts something, add family="negative_binomial".'
 _ROBUST = 'Add errors="robust"'
 
 
@@ -37,7 +42,7 @@ def coverage(model: LinearModel, residuals: Residuals, level: float) -> Iterator
     is_off = (ratios > _COVERAGE_FACTOR) | (ratios < 1 / _COVERAGE_FACTOR)
     shares = [f"{100 * one:.1f}%" for one in counts[1] / counts[0]]
     intervals = f"The {100 * level:g}% intervals for a new row hold"
-    cure = _other_family(residuals)
+    cure = other_family(residuals.rows)
     if model.options.has_model_errors:
         cure = f"{_ROBUST}, so that they follow the residuals."
     causes = ("curvature", "spread", "tails", "prior_conflict")
@@ -57,19 +62,31 @@ def coverage(model: LinearModel, residuals: Residuals, level: float) -> Iterator
         )
 
 
-def _other_family(residuals: Residuals) -> str:
-    return other_family(residuals.rows.design.response.name, residuals.rows.y)
-
-
-def other_family(name: str, y: Floats) -> str:
+def other_family(rows: Rows) -> str:
     """The cure for errors whose shape changes with the mean, as suits these values."""
-    if y.min() >= 0 and (y == np.floor(y)).all() and y.min() < 5:
-        return 'If it counts something, add family="negative_binomial".'
-    if y.min() > 0:
+    name, least = rows.design.response.name, rows.y.min()
+    if _may_count(rows) and least < _FEW_COUNTS:
+        return _COUNT_CURE
+    if least > 0:
         return f'Model log({name}), or add family="gamma".'
-    if y.min() == 0:
+    if least == 0:
         return f"Model log({name} + 1), or whether it is zero: I({name} > 0)."
-    return 'Add family="student_t", or a spread formula.'
+    predictors = " + ".join(map(quote_name, rows.design.predictors[:5]))
+    return f'Add spread="{predictors}".' if predictors else 'Add family="student_t".'
+
+
+def _may_count(rows: Rows) -> bool:
+    y = rows.y
+    return rows.design.response.is_plain and bool(y.min() >= 0 and (y == np.floor(y)).all())
+
+
+def with_count_cure(verdicts: list[Verdict], rows: Rows) -> list[Verdict]:
+    """Whole numbers that fail a check of their form get the count family named, once."""
+    causes = [one for one in faults(verdicts) if one.check in _OF_FORM]
+    if not (causes and _may_count(rows)) or any(_COUNT_CURE in one.finding for one in causes):
+        return verdicts
+    named = replace(causes[0], finding=f"{causes[0].finding} {_COUNT_CURE}")
+    return [named if one is causes[0] else one for one in verdicts]
 
 
 def _by_group(residuals: Residuals, amounts: Floats) -> Iterator[tuple[str, Floats, Sequence[str]]]:
@@ -114,7 +131,9 @@ def spread(model: LinearModel, residuals: Residuals) -> Verdict:
             return Verdict(
                 "spread", True, f"{finding} The intervals for a new row follow it.", p_value
             )
-        cure = f'Add spread="{quote_name(name)}".' if name != FITTED else _other_family(residuals)
+        cure = (
+            f'Add spread="{quote_name(name)}".' if name != FITTED else other_family(residuals.rows)
+        )
         return Verdict("spread", False, f"{finding} {cure}", p_value)
     even = "is about even" if p_value >= ALARM else f"differs by less than {_SPREAD_RATIO} times"
     return Verdict("spread", True, f"The spread of the residuals {even}.", p_value)

@@ -33,10 +33,7 @@ def time_ranks(values: "pd.Series[Any]") -> Integers:
 def date_columns(table: pd.DataFrame) -> Iterator[tuple[str, Integers]]:
     """The columns of dates that tell the rows apart, each with its ranks."""
     for name in table.columns.drop_duplicates(keep=False):
-        if not isinstance(name, str) or is_numeric_dtype(values := table[name]):
-            continue
-        is_dated = infer_dtype(values) in ("datetime64", "datetime", "date", "period")
-        if not (is_dated or _DATE.match(str(values.iloc[0]))) or values.hasnans:
+        if not (isinstance(name, str) and _is_dated(values := table[name])) or values.hasnans:
             continue
         try:
             ranks = time_ranks(values)
@@ -44,6 +41,14 @@ def date_columns(table: pd.DataFrame) -> Iterator[tuple[str, Integers]]:
             continue
         if ranks.max() == len(ranks) - 1:
             yield name, ranks
+
+
+def _is_dated(values: "pd.Series[Any]") -> bool:
+    """Dates, text that begins as one, or the numbers of a column called year."""
+    if is_numeric_dtype(values):
+        return str(values.name).lower() in ("year", "yr")
+    is_typed = infer_dtype(values) in ("datetime64", "datetime", "date", "period")
+    return is_typed or bool(_DATE.match(str(values.iloc[0])))
 
 
 def autocorrelation(values: Floats, ranks: Integers) -> float:
