@@ -150,7 +150,7 @@ def test_two_levels_are_shifted_in_log_odds():
     fit = cj.impute(pd.DataFrame({"yes": yes}), 3, 1).regress("yes ~ 1", family="gaussian")
     found = fit.sensitivity("yes", (-2, 2)).estimates
     assert found["mean"].tolist() == pytest.approx((0.5 + expit(found["shift"])) / 2, abs=0.012)
-    assert found["mean"][5] == fit.summary()["mean"].iloc[0]
+    assert found["mean"][2] == fit.summary()["mean"].iloc[0]
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_a_study_takes_the_options_of_a_regression_and_a_shift(table):
     assert (fit.family, fit.cluster) == ("binomial", ["site"])
     assert found.tables["effects"].frame["sd"].tolist() == fit.effects("size")["sd"].tolist()
     assert found.tables["contrasts"].frame["probability"][0] == fit.probability("size > 0")
-    assert len(found.tables["shifts"].frame) == 11 * 4
+    assert len(found.tables["shifts"].frame) == 5 * 4
 
 
 def test_table_without_blanks(table):

@@ -9,7 +9,7 @@ from conjura.display.chart import Band, Chart, Intervals, Line, Mark, Panel, Rul
 from conjura.display.digits import count, number, percent
 from conjura.imputation.chained.fills import Fills
 from conjura.imputation.charts.missing import Labels, no_blanks_chart, numbers_panel
-from conjura.imputation.pooling.sensitivity import tipping_points
+from conjura.imputation.pooling.sensitivity import curves, tipping_points
 from conjura.regression.charts.posterior import MOST_PANELS, first_of
 
 _MOST_CHAINS = 20
@@ -126,11 +126,7 @@ def shifts_chart(estimates: pd.DataFrame, column: str, level: float) -> Chart:
     points = tipping_points(estimates)
     terms, panels = [term for term in points.index if term != "Intercept"] or [*points.index], []
     for term in terms[:MOST_PANELS]:
-        shifts, mean, lower, upper = (
-            estimates.loc[estimates["term"] == term, ["shift", "mean", "lower", "upper"]]
-            .to_numpy()
-            .T
-        )
+        shifts, mean, lower, upper = curves(estimates[estimates["term"] == term])
         marks: list[Mark] = [
             Band(shifts, lower, upper, label=f"{percent(level)} interval"),
             Line(shifts, mean, label="Pooled coefficient"),

@@ -11,7 +11,7 @@ from conjura.imputation.chained.run import ChainSet
 from conjura.imputation.chained.shifts import shifted_fills
 from conjura.imputation.pooling.regression import PooledModel
 
-_STEPS = 10
+_STEPS = 4  # each costs m fits, and the limits are smooth in the shift
 _CONCLUSIONS = {1: "positive", -1: "negative", 0: "unclear"}
 
 
@@ -34,11 +34,21 @@ def shifted_estimates(
     return pd.concat(list(tables.values()), keys=shifts, names=["shift"]).reset_index()
 
 
+def curves(estimates: pd.DataFrame) -> Floats:
+    """One term's shifts, mean, lower and upper, interpolated on a fine grid that holds zero."""
+    from scipy.interpolate import PchipInterpolator  # slow to load
+
+    known = estimates["shift"].to_numpy()
+    shifts = np.union1d(np.linspace(known[0], known[-1], 101), known)
+    smooth = PchipInterpolator(known, estimates[["mean", "lower", "upper"]].to_numpy())
+    return np.vstack([shifts, smooth(shifts).T])
+
+
 def tipping_points(estimates: pd.DataFrame) -> pd.DataFrame:
     """By term: what its interval shows, and the nearest shift on each side that changes that."""
     rows = {}
     for term, own in estimates.groupby("term", sort=False):
-        shifts, lower, upper = own[["shift", "lower", "upper"]].to_numpy().T
+        shifts, _, lower, upper = curves(own)
         zero = int(np.abs(shifts).argmin())
         sign = int(lower[zero] > 0) - int(upper[zero] < 0)
         # Each margin is positive for as long as the conclusion stands.
