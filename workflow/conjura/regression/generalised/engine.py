@@ -23,7 +23,7 @@ from conjura.regression.laplace.observations import Observations
 from conjura.regression.multilevel import fit as grouped
 from conjura.regression.multilevel.groups import GroupDesign, GroupStructure
 
-_HELD_CELLS = 1 << 25  # X is kept between passes up to this size, and always with groups
+_HELD_CELLS = 1 << 22  # X is kept between passes up to this size, and always with groups
 _WORST_CONDITION = 1e3
 _CHOSEN_DRAWS = 4096
 
@@ -35,6 +35,7 @@ def solve(
     width = layout.width
     _require_room(layout, groupings, len(observations))
     priors.refuse_idle_keys(has_groups=bool(groupings))
+    is_stated = priors.is_stated(has_groups=bool(groupings))
     # Far draws overflow and get no weight, and a product's last bits depend on the threads.
     with np.errstate(all="ignore"), one_thread(), progress_bar() as progress:
         parameter_prior, start = priors.parameters()
@@ -48,7 +49,7 @@ def solve(
             groups = GroupStructure(ordered, [priors.group_sds(one.z) for one in ordered])
             found = _in_order(grouped.fit(density, groups, start, rng, progress), groups, order)
         else:
-            found = ungrouped.fit(density, start, rng, progress)
+            found = ungrouped.fit(density, start, rng, progress, needs_evidence=is_stated)
         found.values[:width] = basis @ found.values[:width]
         natural, free = np.vsplit(found.values, [len(layout.names)])
         chosen = _chosen(found.weights[: found.effects.shape[1]], rng)
@@ -58,7 +59,7 @@ def solve(
             [grouping.varying for grouping in groupings],
             Draws(natural, free, found.weights, chosen, effects),
             found.computation,
-            found.log_evidence if priors.is_stated(has_groups=bool(groupings)) else None,
+            found.log_evidence if is_stated else None,
         )
 
 

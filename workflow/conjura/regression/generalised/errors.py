@@ -4,6 +4,7 @@ At its posterior mean the model is a weighted least-squares fit to working resid
 the same sandwiches as a linear model. The coefficients' draws are stretched to match.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -29,6 +30,7 @@ from conjura.regression.rows import Rows
 
 _ALARM, _NOTABLE = 0.02, 1.1
 _LEVERAGE_ROWS = 5000
+_RANDOM_ERRORS = np.array([0.3, 0.7, 3.0])  # of a mean, an sd and a limit, for one draw
 _TAILS = [[0.025], [0.975]]
 
 
@@ -227,9 +229,14 @@ def _stretched(
     if is_ordinal:
         natural[width:] -= moved[0] - beta[0]
     changed = draws._replace(natural=natural)
-    return FamilyPosterior.of(
-        posterior.layout, [], changed, posterior.computation, None, student.df
+    # The stretches are not quasi-random with the draws, so they bring the error of random ones.
+    found = posterior.computation
+    errors_before = np.array([found.mean_error, found.sd_error, found.limit_error])
+    added = np.linalg.norm(draws.weights) * _RANDOM_ERRORS * math.sqrt(min(16 / student.df, 1))
+    found = found.of(
+        found.method, found.draws, np.hypot(errors_before, added)[:, None], found.pareto_k
     )
+    return FamilyPosterior.of(posterior.layout, [], changed, found, None, student.df)
 
 
 def _power(symmetric: Floats, exponent: float) -> Floats:

@@ -1,6 +1,7 @@
 """The posterior of a model without groups, by the cheapest method that is accurate enough."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,24 +24,35 @@ from conjura.regression.laplace.proposal import Proposal
 _MANY_ROWS = 1000
 _SAMPLE_ROWS = 20_000
 _NORMAL_DRAWS = 4096
+_LARGEST_MISFIT = 0.06
 _BENDS = ((4, 0.016), (12, 0.06), (16, 0.1))
 """Further pairs of draws, and the largest bend that so many can be trusted to have measured."""
 
 
 def fit(
-    density: Density, start: Floats, rng: np.random.Generator, progress: ReportProgress
+    density: Density,
+    start: Floats,
+    rng: np.random.Generator,
+    progress: ReportProgress,
+    *,
+    needs_evidence: bool,
 ) -> WeightedDraws:
     """Try the normal approximation on many rows, then importance sampling, then chains."""
-    has_many_rows, target = len(density.observations) >= _MANY_ROWS, _Ungrouped(density)
-    mode = find_mode(density, start, tolerance=1.0 if has_many_rows else 1e-3)
-    if isinstance(density.layout.family, StudentFamily):
+    count, target = len(density.observations), _Ungrouped(density)
+    is_student = isinstance(density.layout.family, StudentFamily)
+    # On very many rows, one step from a sample's mode comes near enough to be corrected.
+    is_rough = count > 8 * _SAMPLE_ROWS and not (needs_evidence or is_student)
+    mode = find_mode(density, start, count / 1000 if is_rough else 0.01)
+    if is_rough:
+        if found := _nearly_normal(density, mode, rng, _BENDS[:1]):
+            return found
+        mode = newton(density.expand, mode.point, tolerance=0.01, longest=density.longest_steps)
+    if is_student:
         mode, *others = modes.find_modes(density, start, mode, rng)
         if others:
             return modes.sample_each(target, [mode, *others], density.layout.names, rng, progress)
-    if has_many_rows:
-        if found := _nearly_normal(density, mode, rng):
-            return found
-        mode = newton(density.expand, mode.point, longest=density.longest_steps)
+    if count >= _MANY_ROWS and (found := _nearly_normal(density, mode, rng, _BENDS)):
+        return found
     if len(start) <= importance.MOST_AXES and (
         found := importance.complete(importance.adapt(target, Proposal.at(mode), rng, progress))
     ):
@@ -51,32 +63,38 @@ def fit(
 def find_mode(density: Density, start: Floats, tolerance: float) -> Mode:
     """On many rows, the climb starts from the mode of a sample of them."""
     layout, count = density.layout, len(density.observations)
-    stride = count // max(_SAMPLE_ROWS, 100 * layout.width) | 1
+    stride = count // max(_SAMPLE_ROWS, 100 * layout.width, count // 16) | 1
     if stride > 3:
-        sample = Observations.of(density.observations.take(slice(0, count, stride)))
-        start = find_mode(replace(density, observations=sample), start, 1.0).point
+        block = density.observations.take(slice(0, count, stride))
+        sample = Observations.of(replace(block, x=np.asfortranarray(block.x)))
+        start = find_mode(replace(density, observations=sample), start, 30.0).point
     return newton(density.expand, start, tolerance=tolerance, longest=density.longest_steps)
 
 
-def _nearly_normal(density: Density, mode: Mode, rng: np.random.Generator) -> WeightedDraws | None:
+def _nearly_normal(
+    density: Density, mode: Mode, rng: np.random.Generator, bends: Sequence[tuple[int, float]]
+) -> WeightedDraws | None:
     """The normal approximation with its mean corrected for skewness, if that is all it needs.
 
-    At draws from it, the gradient is compared with a normal's. The mean difference is the
-    correction. Its root mean square, the bend, is 0.87 of a parameter's skewness, and a skewness
-    of 0.1 moves a 95% limit by 0.05 sd.
+    At mirrored pairs of draws from it, the gradient is compared with a normal's. The even part of
+    the difference has the correction as its mean. Its root mean square, the bend, is 0.87 of a
+    parameter's skewness, and a skewness of 0.1 moves a 95% limit by 0.05 sd. The odd part is
+    twice the relative error of the sd.
     """
     size = len(mode.point)
     root = linalg.solve_triangular(mode.root, np.eye(size))
-    sds, moves = np.linalg.norm(root, axis=1), np.empty((size, 0))
-    for pairs, allowed in _BENDS:
+    sds, even, odd = np.linalg.norm(root, axis=1, keepdims=True), root[:, :0], root[:, :0]
+    for pairs, allowed in bends:
         normal = rng.standard_normal((size, pairs))
-        normal = np.hstack([normal, -normal])
+        normal = np.hstack([np.zeros((size, 1)), normal, -normal])
         gradient = density.gradient(mode.point[:, None] + root @ normal)
-        moves = np.hstack([moves, root @ (root.T @ gradient + normal)])
-        bend = float((np.sqrt((moves**2).mean(axis=1)) / sds).max())
-        if not bend < 2 * _BENDS[-1][1]:
+        step, up, down = np.hsplit(root @ (root.T @ gradient + normal), [1, 1 + pairs])
+        even, odd = np.hstack([even, (up + down) / 2 - step]), np.hstack([odd, (up - down) / 2])
+        bend, misfit = (float(np.sqrt(((one / sds) ** 2).mean(1)).max()) for one in (even, odd))
+        is_near = mode.converged and (np.abs(step) < sds).all()
+        if not (is_near and bend < 2 * _BENDS[-1][1] and misfit < _LARGEST_MISFIT):
             return None
-        if bend < allowed and mode.converged:
+        if bend < allowed:
             break
     else:
         return None
@@ -84,9 +102,13 @@ def _nearly_normal(density: Density, mode: Mode, rng: np.random.Generator) -> We
     normal -= normal.mean(axis=1, keepdims=True)
     own = np.linalg.cholesky(normal @ normal.T / _NORMAL_DRAWS)
     spread = root @ linalg.solve_triangular(own, normal, lower=True)
-    values = density.layout.natural((mode.point + moves.mean(axis=1))[:, None] + spread)
+    values = density.layout.natural((mode.point + even.mean(axis=1))[:, None] + step + spread)
     # The limits are read off the draws, which costs about 0.02 sd.
-    errors = bend / math.sqrt(moves.shape[1] / 2), bend / 2, math.hypot(bend / 2, 0.02)
+    errors = (
+        bend / math.sqrt(even.shape[1]),
+        (misfit + bend**2) / 2,
+        math.hypot(bend / 2, misfit, 0.02),
+    )
     return WeightedDraws(
         values,
         np.full(_NORMAL_DRAWS, 1 / _NORMAL_DRAWS),

@@ -75,7 +75,11 @@ class ParameterLayout:
         designs, gram = self.designs(block), np.zeros((len(self.names), len(self.names)))
         for (a, b), weights in information.items():
             (first, left), (second, right) = designs[a], designs[b]
-            gram[first, second] = left.T @ (right * weights)
+            if a == b and weights.min() >= 0:
+                left = right = left * np.sqrt(weights)  # a symmetric product takes half the time
+            else:
+                right = right * weights
+            gram[first, second] = left.T @ right
             gram[second, first] = gram[first, second].T
         return gram
 

@@ -59,7 +59,7 @@ class Observations:
         return self.take(slice(0, len(self)))
 
     def blocks(self, draws: int = 1) -> Iterator[tuple[slice, RowBlock]]:
-        length = max(CACHED_CELLS // draws, 16)
+        length = max(CACHED_CELLS // max(draws, min(self.width // 4, 16)), 16)
         for rows in row_blocks(len(self), self.width):
             block = self.take(rows)
             for start in range(0, len(block), length):
