@@ -208,6 +208,9 @@ def fit_rows(
     observations = specification.observations(rows)
     if not specification.family.is_discrete and not np.ptp(rows.target):
         raise DataError(f"{design.response.name} is the same in every row, so it has no spread.")
+    is_exact = abs(statistics.r[-1, -1]) < 1e-12 * np.linalg.norm(statistics.r[:, -1])
+    if is_exact and specification.family.link == "identity" and len(rows) > len(design.terms):
+        raise ModelError("The terms give the response exactly, so there is no noise to model.")
     groups, prior = specification.group_designs(rows.table), prior_of(specification, reduced)
     try:
         own = solve(prior, observations, groups, seed)

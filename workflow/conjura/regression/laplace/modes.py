@@ -15,7 +15,7 @@ from conjura.regression.laplace.observations import Observations
 from conjura.regression.laplace.proposal import Proposal
 
 _SEARCHED_ROWS, _MOST_COLUMNS = 1000, 40
-_SUBSETS, _CLIMBS = 300, 5
+_SUBSETS, _CLIMBS = 300, 8
 _NEGLIGIBLE = 1e-3  # as a share of the variance
 _DF = 4.0
 
@@ -32,18 +32,23 @@ def find_modes(
     residuals = block.y - layout.predictors(block, first.point[:, None])[0]
     subsets = rng.random((_SUBSETS, len(block))).argsort(axis=1)[:, : layout.width]
     changes = (np.linalg.pinv(block.x[subsets]) @ residuals[subsets])[:, :, 0].T
-    scales = np.quantile(np.abs(residuals - block.x @ changes), 0.6, axis=0)
+    closest = layout.width + int(0.4 * (len(block) - layout.width))
+    scales = np.partition(np.abs(residuals - block.x @ changes), closest, axis=0)[closest]
     starts = np.repeat(first.point[:, None], _SUBSETS, axis=1)
     starts[: layout.width] += changes
     starts[layout.width] = np.log(scales + 1e-6 * residuals.std())
     starts[layout.width + 1 :] = 0.0  # two degrees of freedom
-    modes, nearly_normal = [first], least_squares.copy()
-    nearly_normal[layout.width + 1 :] = 3.0
-    for start in [nearly_normal, *starts[:, np.argsort(scales)[:_CLIMBS]].T]:
+    modes, start = [first], least_squares.copy()
+    start[layout.width + 1 :] = 3.0
+    for _ in range(_CLIMBS):
         mode = newton(sample.expand, start, longest=density.longest_steps, tolerance=0.01)
         mode = newton(density.expand, mode.point, longest=density.longest_steps)
         if mode.converged and all(_distance(one, mode.point[:, None]) > 1 for one in modes):
             modes.append(mode)
+        # The next is the tightest line that is not much like one already tried.
+        apart = block.x @ (starts[: layout.width] - start[: layout.width, None])
+        scales[np.abs(apart).mean(axis=0) < scales] = np.inf
+        start = starts[:, scales.argmin()]
     modes.sort(key=_log_mass, reverse=True)
     masses = special.softmax([_log_mass(mode) for mode in modes])
     shares = masses * (1 + _distance(modes[0], np.column_stack([mode.point for mode in modes])))

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from conjura.core.arrays import Floats
+from conjura.core.errors import ModelError
 from conjura.regression.families.continuous import GaussianFamily
 from conjura.regression.laplace import hamiltonian, importance
 from conjura.regression.laplace.accuracy import ReportProgress, WeightedDraws
@@ -19,6 +20,7 @@ from conjura.regression.multilevel.working import JointDensity, WorkingModel, se
 _COSTLY = 5e4
 _MOST_INTERPOLATED = 7
 _WIDEST = 1.5  # a first guess at the sd of a log sd; the curvature at a mode can be nearly zero
+_LEAST_NOISE = 2e-6  # of the response's sd; under this, the sums of squares lose their digits
 _RULE_TESTS = 24
 
 
@@ -57,6 +59,11 @@ def _normal_errors(
     marginal = GaussianMarginal(density, groups, start)
     first = np.append(groups.start(), start[-1])
     mode = newton(by_differences(marginal.log_density), first, tolerance=0.5, longest=1.0)
+    if mode.point[-1] < np.log(_LEAST_NOISE * density.observations.rest.y.std()):
+        raise ModelError(
+            "The terms and the groups give the response exactly, so there is no noise. If it is "
+            "the same throughout each group, keep one row for each, and leave the group term out."
+        )
     proposal = _proposal(mode, groups)
     if marginal.cost > _COSTLY and len(first) <= _MOST_INTERPOLATED:
         from conjura.regression.multilevel.interpolation import interpolate

@@ -178,10 +178,18 @@ class GroupStructure:
         return np.vstack(pulls)
 
     def reported(self, layout: ParameterLayout, values: Floats) -> Floats:
-        """The layout's natural parameters and then the covariances', as a summary shows them."""
+        """The layout's natural parameters and then the covariances', as their error is judged.
+
+        That is as a summary shows them, but for a correlation that is all but ±1, as with a slope
+        on the year. Its tiny sd rests on rare draws and means nothing, so Fisher's z stands in.
+        """
         natural, free = np.vsplit(values, [len(layout.names)])
         pairs = zip(self.varying, self.parameters, strict=True)
-        return np.vstack([layout.reported(natural), *(one.reported(free[at]) for one, at in pairs)])
+        shown = np.vstack([one.reported(free[at]) for one, at in pairs])
+        is_extreme = np.abs(np.median(shown, axis=1)) > 0.99
+        is_extreme[self.sds] = False
+        shown[is_extreme] = np.arctanh(np.clip(shown[is_extreme], 1e-15 - 1, 1 - 1e-15))
+        return np.vstack([layout.reported(natural), shown])
 
 
 # Thousands of matrices of side 1 to 4 are best worked on entry by entry, with their axes first.
