@@ -110,3 +110,9 @@ def test_a_draft_settles_no_doubt(drafted, odd):
     assert found.studies["description"]["variables"] == ["a", "b"]
     assert drafted(columns, "a").studies["regression"]["formula"] == "a ~ b"
     assert drafted(columns, "height").studies["regression"]["formula"] == "height ~ a + b"
+
+
+def test_blank_predictors_are_imputed_under_the_same_family_and_groups(drafted):
+    columns = {"y": X > 0, "z": np.where(DAYS == 3, np.nan, Z), "subject": SUBJECTS}
+    study = drafted(columns).studies["imputation"]
+    assert (study["formula"], study["family"]) == ("y ~ z + (1 | subject)", "binomial")

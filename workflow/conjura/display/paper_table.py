@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar, TextIO
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from conjura.core.files import write_file
 from conjura.display import tables
 
 FilePath = str | os.PathLike[str]
+Target = FilePath | TextIO | None
 
 
 class PaperTable(pd.DataFrame):
@@ -72,30 +73,78 @@ class PaperTable(pd.DataFrame):
             raise SettingsError(f"Cannot tell the format of {path}. The endings are {endings}.")
         self._write(form, path)
 
-    def to_csv(self, path_or_buf: Any = None, **options: Any) -> Any:
-        """As `save` writes CSV, with text guarded against spreadsheets; or by pandas' options."""
-        if options or hasattr(path_or_buf, "write"):
-            return super().to_csv(path_or_buf, **options)
-        return self._write("csv", path_or_buf)
+    def to_csv(  # type: ignore[override]
+        self, path_or_buf: Target = None, *, index: bool = True
+    ) -> str | None:
+        """Write CSV in which no text would run as a spreadsheet's formula.
 
-    def to_markdown(self, buf: FilePath | None = None) -> str | None:  # type: ignore[override]
-        """A pipe table, as text or into the file `buf`."""
+        Parameters
+        ----------
+        path_or_buf : str, path or open file, optional
+            Where to write it.
+        index : bool
+            Whether to write the rows' labels.
+
+        Returns
+        -------
+        str or None
+            The text, if there is nowhere to write it.
+        """
+        table = self if index else PaperTable(self.reset_index(drop=True))
+        return table._write("csv", path_or_buf)
+
+    def to_markdown(self, buf: Target = None) -> str | None:  # type: ignore[override]
+        """Write a pipe table.
+
+        Parameters
+        ----------
+        buf : str, path or open file, optional
+            Where to write it.
+
+        Returns
+        -------
+        str or None
+            The text, if there is nowhere to write it.
+        """
         return self._write("md", buf)
 
-    def to_latex(self, buf: FilePath | None = None) -> str | None:  # type: ignore[override]
-        """A `tabular` for the booktabs package, as text or into the file `buf`."""
+    def to_latex(self, buf: Target = None) -> str | None:  # type: ignore[override]
+        """Write a `tabular` for the booktabs package.
+
+        Parameters
+        ----------
+        buf : str, path or open file, optional
+            Where to write it.
+
+        Returns
+        -------
+        str or None
+            The text, if there is nowhere to write it.
+        """
         return self._write("tex", buf)
 
-    def to_html(self, buf: FilePath | None = None) -> str | None:  # type: ignore[override]
-        """HTML that pastes into a word processor, as text or into the file `buf`."""
+    def to_html(self, buf: Target = None) -> str | None:  # type: ignore[override]
+        """Write HTML that pastes into a word processor.
+
+        Parameters
+        ----------
+        buf : str, path or open file, optional
+            Where to write it.
+
+        Returns
+        -------
+        str or None
+            The text, if there is nowhere to write it.
+        """
         return self._write("html", buf)
 
-    def _write(self, form: str, path: FilePath | None) -> str | None:
+    def _write(self, form: str, target: Target) -> str | None:
         text = tables.WRITERS[form](self.flat())
-        if path is None:
-            return text
-        write_file(path, text)
-        return None
+        if isinstance(target, str | os.PathLike):
+            write_file(target, text)
+        elif target is not None:
+            target.write(text)
+        return text if target is None else None
 
     def __repr__(self) -> str:
         return tables.aligned_text(self.flat()).rstrip("\n")

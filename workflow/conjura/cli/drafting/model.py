@@ -46,11 +46,7 @@ def model_study(inventory: Inventory, response: Response) -> Settings | None:
     if not table[used].isna().any(axis=None):
         return {"kind": "regression", "data": "table", **model}
     # Groups cannot be imputed, and predictors that are whole say all there is of a blank response.
-    if (
-        len(model) > 1
-        or not table[predictors].isna().any(axis=None)
-        or table[groups].isna().any(axis=None)
-    ):
+    if not table[predictors].isna().any(axis=None) or table[groups].isna().any(axis=None):
         return {"kind": "regression", "data": "table", **model, "missing": "drop"}
     # Columns outside the formula improve the fills.
     helpers = [other for other in others if table[other].count() > len(table) / 2]

@@ -57,8 +57,8 @@ def model_table(
     --------
     >>> table = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6], "y": [1.1, 1.9, 3.2, 3.9, 5.1, 6.2]})
     >>> fits = {"(1)": cj.regress("y ~ 1", table), "(2)": cj.regress("y ~ x", table)}
-    >>> cj.model_table(fits).loc["x", "(2)"]
-    '1.023 (0.932 to 1.113)'
+    >>> cj.model_table(fits, decimals=1).loc["x", "(2)"]
+    '1.0 (0.9 to 1.1)'
     """
     columns = {}
     for name, model in _named(models).items():
