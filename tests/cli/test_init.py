@@ -85,3 +85,15 @@ def test_a_draft_finds_the_series(table, tmp_path):
     table["on"] = np.repeat(["a", "b"], 20)
     study = drafted(table, tmp_path)["studies"]["forecast"]
     assert (study["time"], study["by"], study["horizon"]) == ("month", "on", 12)
+
+
+def test_a_doubtful_cell_is_quoted_on_screen_and_not_in_the_config(tmp_path, capsys):
+    weights = ["ask Mrs Lan" if row == 7 else 50 + row % 13 for row in range(60)]
+    pd.DataFrame({"weight": weights, "age": np.arange(60) % 17}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    init(tmp_path / "project", "--data", tmp_path / "t.csv")
+    config = (tmp_path / "project/config/config.yaml").read_text("utf-8")
+    assert "Mrs Lan" in capsys.readouterr().err
+    assert "Mrs Lan" not in config
+    assert "'weight': in doubt" in config

@@ -21,6 +21,9 @@ _GOING_ON = (
     "with --response COLUMN."
 )
 
+# A doubt's own message quotes a cell, and the config goes into a deposit.
+_IN_DOUBT = "# A study that uses a column in doubt stops, and says what to add to `table` below."
+
 _Files = dict[str, str | Path]
 """By path within the project: its text, or a file to copy."""
 
@@ -129,7 +132,7 @@ def _own_data(file: Path, response: str | None, reading: Given) -> _Files:
         f"# {found.account}",
         "# Run `conjura run` in this project's folder, then open results/report.html.",
         *("#", "# The columns:", *(f"#   {line}" for line in found.columns)),
-        *(f"#\n# {caution}" for caution in found.cautions),
+        *(["#", _IN_DOUBT] if found.cautions else []),
         f"\ntitle: {_yaml(file.stem)}",
         "\ndatasets:\n  table:",
         *_entries({"path": path, **found.reading}),

@@ -32,6 +32,9 @@ def as_pandas(value: Any) -> Any:
     for place, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
         if pa.types.is_decimal(field.type):  # through text, which gives the nearest float
             table = table.set_column(place, field.name, column.cast("string").cast("float64"))
+        elif pa.types.is_dictionary(field.type):  # older pyarrow converts only signed codes
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(place, field.name, column.cast(signed))
     frame = table.to_pandas(date_as_object=False, types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
     for place, (_, column) in enumerate(frame.items()):
         if column.dtype == "boolean" and not column.hasnans:
