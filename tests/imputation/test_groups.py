@@ -169,6 +169,7 @@ def test_new_rows_take_the_effect_of_their_group(rng):
     is_asked = (truth["school"] < 100) | (truth.index % 10 == 0)
     cells = imputation.apply(truth.assign(y=truth["y"].mask(is_asked))).cells()
     errors = (cells.set_index("row")["mean"] - truth["y"]).groupby(truth["school"] < 100).std()
+    assert imputation.apply(truth[["x", "w"]].assign(y=None)).complete(0)["y"].notna().all()
     assert errors.max() < 1.35  # the noise has an sd of 1, and with the groups' effects, of 2
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import conjura as cj
@@ -97,6 +98,17 @@ def test_a_site_that_never_took_a_measure_is_imputed(name, levels):
     assert "a site or a wave" in imputation.notes[0]
 
 
+def test_blanks_at_several_levels_are_imputed_with_a_warning():
+    table = pd.DataFrame(
+        {
+            "work": ["employed", "retired", "studying"] * 50,
+            "hours": [38, None, None, 20, None, None] * 25,
+        }
+    )
+    with pytest.warns(ConjuraWarning, match="set its `where` to \"work == 'employed'\""):
+        assert cj.impute(table, 1, 1).complete(0)["hours"].notna().all()
+
+
 def test_chance_makes_no_rule_and_true_overrules_one():
     table = survey()[1]
     assert cj.impute(table.head(14)[["ever", "now"]], 1, 1).complete(0).notna().all(axis=None)
@@ -114,6 +126,7 @@ def test_an_analysis_that_meets_such_a_blank_names_the_rule():
     for analysis in (
         lambda: imputation.regress("y ~ now"),
         lambda: imputation.pool(lambda t: smf.ols("y ~ now", t).fit()),
+        lambda: imputation.pool(lambda t: sm.OLS(t["y"], t[["daily"]]).fit()),
         lambda: cj.impute(table, formula="y ~ ."),
     ):
         with pytest.raises(cj.ConjuraError, match="'now', which applies only where ever == 'Yes'"):

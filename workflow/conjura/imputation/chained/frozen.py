@@ -94,7 +94,12 @@ class KnownGroups:
         )
 
     def match(self, table: pd.DataFrame) -> tuple[GroupPlan, dict[str, Integers]]:
-        """The groups of new rows, and each one's place among these, or -1."""
+        """The groups of new rows, and each one's place among these, or -1.
+
+        Without its column, each row is a new group.
+        """
+        lacking = {name for names in self.columns.values() for name in names} - set(table.columns)
+        table = table.assign(**dict.fromkeys(lacking, np.nan))
         groupings = {name: RowGroups.of(table, columns) for name, columns in self.columns.items()}
         places = {}
         for name, grouping in groupings.items():

@@ -63,7 +63,7 @@ class ImputationPlan:
                 del variables[name], given[name]
         self.given, names = given, list(variables)
         layout = PredictorLayout(variables, settings.derived_in_order())
-        self.layout, self.pattern_notes = with_rules(
+        self.layout, self.pattern_notes, self.pattern_warnings = with_rules(
             layout, given, settings, set(structure.groupings)
         )
         self.missing = {name: int(np.isnan(values).sum()) for name, values in given.items()}

@@ -103,7 +103,7 @@ def warnings(plan: ImputationPlan, is_public: bool = False) -> list[str]:
         "reads are not. It was left as it is, so those rows may not satisfy its expression."
         for name, rows in contradictable(plan.layout, plan.known).items()
     ]
-    warnings += _broken_rules(plan)
+    warnings += [*_broken_rules(plan), *plan.pattern_warnings]
     keys = {name for one in plan.structure.groupings.values() for name in one.columns}
     if blank := sorted(
         n for n in keys - plan.given.keys() if with_text_names(plan.table)[n].hasnans

@@ -20,6 +20,7 @@ from conjura.imputation.settings import Imputing
 
 _MOST_LEVELS = 6
 _CHANCE = 1e-6
+_AS_A_SITE = ", as for a site or a wave that did not take the measure"
 # Words for where and when the data were collected, and for whether they were.
 _OF_THE_DESIGN = re.compile(
     r"(site|cent(er|re)|clinic|hospital|ward|school|lab|laborator(y|ies)|facility|plant|station|"
@@ -33,11 +34,11 @@ _OF_THE_DESIGN = re.compile(
 
 @dataclass(frozen=True)
 class _Pattern:
-    """`column` is always blank, or always zero, where `decider` has the value `level`."""
+    """`column` is always blank, or always zero, where `decider` has one of the `excluded` values."""
 
     column: str
     decider: str
-    level: Any
+    excluded: list[Any]
     levels: list[Any]
     is_at_level: Mask
     is_seen: Mask
@@ -55,17 +56,23 @@ class _Pattern:
 
     @property
     def condition(self) -> str:
-        others = [level for level in self.levels if level != self.level]
-        sign, level = ("==", others[0]) if len(others) == 1 else ("!=", self.level)
-        return f"{quote_name(self.decider)} {sign} {level!r}"
+        others, name = (
+            [one for one in self.levels if one not in self.excluded],
+            quote_name(self.decider),
+        )
+        if len(others) == 1:
+            return f"{name} == {others[0]!r}"
+        return (
+            f"{name} != {self.excluded[0]!r}" if len(self.excluded) == 1 else f"{name} in {others}"
+        )
 
 
 def with_rules(
     layout: PredictorLayout, given: Values, settings: Imputing, groupings: set[str]
-) -> tuple[PredictorLayout, list[str]]:
-    """The layout with its rules, and notes on patterns that were not taken for rules."""
+) -> tuple[PredictorLayout, list[str], list[str]]:
+    """The layout with its rules; and notes and warnings on patterns that were not taken for rules."""
     rules = {name: SkipRule(text) for name, text in settings.conditions().items()}
-    layout, imputed = replace(layout, rules=rules), []
+    layout, imputed, doubted = replace(layout, rules=rules), [], []
     patterns, tried = _patterns(layout, given, settings)
     chosen: dict[str, list[_Pattern]] = {}
     everywhere = np.ones(len(next(iter(given.values()))), bool)
@@ -80,6 +87,9 @@ def with_rules(
         if pattern.decider in groupings or _is_of_the_design(pattern.decider, pattern.levels):
             imputed += [pattern] * (pattern.otherwise is None)
             continue
+        if len(pattern.excluded) > 1:
+            doubted.append(pattern)
+            continue
         chosen[name] = [*earlier, pattern]
         condition = " and ".join(one.condition for one in chosen[name])
         layout = _with_rule(layout, name, SkipRule(condition, pattern.otherwise, is_found=True))
@@ -92,7 +102,11 @@ def with_rules(
         raise SettingsError(
             f"otherwise: {listing(idle)} applies in every row. Give its `where` too."
         )
-    return layout, [_imputed_regardless(one) for one in imputed if one.column not in layout.rules]
+    notes, warnings = (
+        [_imputed_regardless(one, reason) for one in each if one.column not in layout.rules]
+        for each, reason in [(imputed, _AS_A_SITE), (doubted, "")]
+    )
+    return layout, notes, warnings
 
 
 def _with_rule(layout: PredictorLayout, name: str, rule: SkipRule) -> PredictorLayout:
@@ -102,7 +116,7 @@ def _with_rule(layout: PredictorLayout, name: str, rule: SkipRule) -> PredictorL
 def _patterns(
     layout: PredictorLayout, given: Values, settings: Imputing
 ) -> tuple[list[_Pattern], int]:
-    """Each that holds at one level and at no other, and the number of pairs that were tried."""
+    """Zeros at one level alone, or blanks at any; and the number of pairs that were tried."""
     names = [name for name in layout.variables if name not in layout.derived]
     is_blank = {name: np.isnan(given[name]) for name in names}
     patterns, tried = [], 0
@@ -119,8 +133,8 @@ def _patterns(
                 tried += len(levels)
                 counts = np.bincount((2 * codes + is_hit)[is_seen], minlength=2 * len(levels))
                 always = np.flatnonzero((counts[::2] == 0) & (counts[1::2] > 0))
-                if len(always) == 1:
-                    found = levels[always[0]], levels, codes == always[0]
+                if len(always) == 1 or (len(always) and otherwise is None):
+                    found = [levels[at] for at in always], levels, np.isin(codes, always)
                     patterns.append(_Pattern(name, decider, *found, is_seen, is_hit, otherwise))
     return patterns, tried
 
@@ -166,11 +180,12 @@ def _is_of_the_design(name: str, levels: list[Any]) -> bool:
     return has_word(name) or is_numbered or is_lettered or are_years
 
 
-def _imputed_regardless(pattern: _Pattern) -> str:
+def _imputed_regardless(pattern: _Pattern, reason: str) -> str:
+    levels = " or ".join(map(repr, pattern.excluded))
     return (
-        f"{pattern.column!r} is always blank where {pattern.decider!r} is {pattern.level!r}. That "
-        "looks like a site or a wave that did not take the measure, so it was imputed from the "
-        f'others. If it does not apply there, set where: {pattern.column}="{pattern.condition}".'
+        f"{pattern.column!r} is always blank where {pattern.decider!r} is {levels}, and was "
+        f"imputed there{reason}. If it does not apply there, set its `where` to "
+        f'"{pattern.condition}"; if it does, to true.'
     )
 
 

@@ -226,7 +226,12 @@ class Imputation(Completions):
         """
         self._require_several()
         notes: list[str] = []
-        source, first = self, analysis(self.complete(0))
+        try:
+            source, first = self, analysis(self.complete(0))
+        except Exception as error:
+            if type(error).__name__ == "MissingDataError":  # of statsmodels, which is slow to load
+                self._require_applicable(self._run.plan.given)
+            raise
         model: Any = getattr(first, "model", None)
         if isinstance(formula := getattr(model, "formula", None), str):
             if len(getattr(model.data, "missing_row_idx", ())):  # statsmodels drops such rows
