@@ -92,7 +92,7 @@ def test_a_doubtful_cell_is_quoted_on_screen_and_not_in_the_config(tmp_path, cap
     pd.DataFrame({"weight": weights, "age": np.arange(60) % 17}).to_csv(
         tmp_path / "t.csv", index=False
     )
-    init(tmp_path / "project", "--data", tmp_path / "t.csv")
+    assert main(["init", str(tmp_path / "project"), "--data", str(tmp_path / "t.csv")]) == 0
     config = (tmp_path / "project/config/config.yaml").read_text("utf-8")
     assert "Mrs Lan" in capsys.readouterr().err
     assert "Mrs Lan" not in config

@@ -95,4 +95,4 @@ def test_the_request_for_memory_follows_the_model_and_not_the_file(folder):
     folder.configure(studies={"fish": study})
     folder.run(CLEAN)
     planned = folder.run("--dry-run", "results/work/fish/numbers.zip").text
-    assert 2300 < int(re.search(r"mem_mb=(\d+)", planned)[1]) < 8000
+    assert 2300 < int(re.search(r"mem_mb=(\d+)", planned)[1]) < 10_000

@@ -10,7 +10,7 @@ rule baseline:
         "logs/studies/{study}/baseline.log",
     threads: 1
     resources:
-        mem_mb=memory(40, project.model),
+        mem_mb=memory(10, project.model),
     run:
         job = project.job("conjura.pipeline.jobs.fit:baseline", input, output, log)
         job(name=wildcards.study, settings=params.settings, clean=input.clean)
@@ -29,7 +29,7 @@ rule shard:
         "logs/studies/{study}/shard-{share}.log",
     threads: 1
     resources:
-        mem_mb=memory(40, project.model),
+        mem_mb=memory(10, project.model),
     run:
         job = project.job("conjura.pipeline.jobs.fit:shard", input, output, log)
         job(name=wildcards.study, settings=params.settings, share=params.share, clean=input.clean)
@@ -49,7 +49,7 @@ rule fit:
         "logs/studies/{study}/fit.log",
     threads: 1
     resources:
-        mem_mb=memory(40, project.model),
+        mem_mb=memory(10, project.model),
     run:
         job = project.job("conjura.pipeline.jobs.fit:fit", input, output, log)
         job(name=wildcards.study, settings=params.settings, **input)
@@ -69,7 +69,7 @@ rule describe:
         "logs/studies/{study}/describe.log",
     threads: 1
     resources:
-        mem_mb=memory(40, project.model),
+        mem_mb=memory(10, project.model),
     run:
         job = project.job("conjura.pipeline.jobs.describe:describe", input, output, log)
         job(name=wildcards.study, settings=params.settings, **input)

@@ -19,9 +19,11 @@ from conjura.imputation.study_settings import ImputationStudy
 from conjura.regression.settings import RegressionStudy
 from conjura.study.settings import Study
 
-_SQUARES = 16  # p × p matrices alive at once
-_DESIGNS = 4  # n × p ones
+_SQUARES = 20  # p × p matrices alive at once
+_DESIGNS = 5  # n × p ones
 _TABLES = 6  # copies of the data, as read, typed and written out
+_OF_A_PATH = 10  # numbers for each of its steps
+_OF_A_ROW = 100  # for each row of a forecast, or of a model with groups
 
 
 def megabytes(settings: Study, clean: str) -> int:
@@ -43,7 +45,7 @@ def _model(study: Study, table: pd.DataFrame) -> int:
         case ForecastStudy():
             series = len(table[study.by].drop_duplicates()) if study.by else 1
             own = _linear(len(table) // max(series, 1), len(study.lags or ()))
-            return own + series * study.horizon * (100 + _TABLES * study.paths)
+            return own + series * study.horizon * (_OF_A_ROW + _OF_A_PATH * study.paths)
     return 0
 
 
@@ -60,7 +62,8 @@ def _regression(formula: str, table: pd.DataFrame) -> int:
         len(table[columns_of(group.grouping)].drop_duplicates()) for group in parsed.syntax.groups
     )
     dense = min(sum(levels[:-1]), limits.CROSSED_EFFECTS) + len(design.terms)
-    return _linear(len(whole), len(design.terms)) + _linear(0, dense) * bool(levels)
+    groups = _SQUARES * dense**2 + _OF_A_ROW * len(whole) if levels else 0
+    return _linear(len(whole), len(design.terms)) + groups
 
 
 def _imputation(study: ImputationStudy, table: pd.DataFrame) -> int:
