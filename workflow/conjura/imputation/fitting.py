@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 
 import pandas as pd
@@ -25,6 +26,7 @@ from conjura.imputation.study_settings import ImputationStudy
 from conjura.regression.contrasts import baselines, evaluate
 from conjura.regression.diagnostics.verdict import faults
 from conjura.regression.effects import Averages, Population
+from conjura.regression.headline import Headline
 from conjura.study.job import Job
 from conjura.study.numbers import Numbers
 
@@ -53,7 +55,8 @@ def fit(job: Job[ImputationStudy]) -> Numbers:
     plan = ImputationPlan(job.data, job.settings)
     chains = [ChainState(**chain) for shard in job.shards for chain in shard["chains"]]
     run = settle(plan, chains) if chains else run_chains(plan)
-    return results(job, run, [output.name for output in job.settings.outputs()], is_public=True)
+    wanted = ["effect", *(output.name for output in job.settings.outputs())]
+    return results(job, run, wanted, is_public=True)
 
 
 def results(
@@ -80,7 +83,10 @@ def results(
         if "applied.csv" in wanted:
             numbers["applied"] = frozen.apply(job.inputs["apply"], settings.seed).to_numbers()
     if _POOLED & set(wanted):
-        (_add_regression if settings.formula else _add_means)(numbers, job, run)
+        if settings.formula:
+            _add_regression(numbers, job, run, "effect" in wanted)
+        else:
+            _add_means(numbers, job, run)
     return numbers
 
 
@@ -92,7 +98,9 @@ def _add_means(numbers: Numbers, job: Job[ImputationStudy], run: ChainSet) -> No
         numbers["complete_cases"] = summaries.complete_case_means(run, level)
 
 
-def _add_regression(numbers: Numbers, job: Job[ImputationStudy], run: ChainSet) -> None:
+def _add_regression(
+    numbers: Numbers, job: Job[ImputationStudy], run: ChainSet, with_effect: bool
+) -> None:
     settings, level = job.settings, job.settings.level
     formula, options = str(settings.formula), settings.regression_options()
     model = PooledModel(
@@ -113,6 +121,10 @@ def _add_regression(numbers: Numbers, job: Job[ImputationStudy], run: ChainSet) 
         "facts": model.facts(),
         "used": [*model.columns, *first.model.errors.cluster],
     }
+    if with_effect:
+        asked = (*settings.effects, *settings.means, *settings.contrasts)
+        headline = Headline(first, level, asked, (posterior, model.averages))
+        numbers["effect"] = asdict(headline.effect())
     numbers["notes"] += first.notes
     numbers["warnings"] += [one.finding for one in faults(first.verdicts(level))]
     numbers["warnings"] += posterior.rubin.advice()

@@ -22,6 +22,9 @@ from conjura.imputation.result.pooled import PooledFit
 from conjura.imputation.study_settings import ImputationStudy
 from conjura.imputation.words import imputed as words
 from conjura.imputation.words.missing import missing_tables
+from conjura.regression.answer import answer
+from conjura.regression.headline import LeadingEffect
+from conjura.regression.words import prior_text
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
 
@@ -109,15 +112,27 @@ class ImputationOutputs:
 def describe(job: Job[ImputationStudy]) -> Findings:
     outputs, settings = ImputationOutputs(job), job.settings
     tables = {name: outputs.table(name) for name in settings.names("table")}
-    answer = words.description(outputs.fills)
-    if settings.m > 1:
-        answer += f" {tables['posterior' if settings.formula else 'comparison'].reading}"
+    numbers, labels = job.numbers, settings.labels
+    if "effect" in numbers:
+        found = answer(LeadingEffect.of(numbers["effect"]), labels, settings.level)
+    else:
+        found = words.description(outputs.fills)
+    if "posterior" in numbers and not settings.formula:
+        found += f" {words.least_known(numbers['posterior'], labels, settings.level)}"
+    facts = (
+        {"Formula": settings.formula, "Priors": prior_text(settings.prior)}
+        if settings.formula
+        else {}
+    )
+    facts |= {"Rows": f"{len(job.data):,}", "Imputations": str(settings.m)}
     return Findings(
-        answer,
+        found,
         tables,
         {name: outputs.chart(name) for name in settings.names("figure")},
         {name: outputs.file(name) for name in settings.names("file")},
         job.numbers["warnings"],
-        [*job.numbers["notes"], words.ASSUMPTION],
+        job.numbers["notes"],
         used=[*job.numbers["shown"], *job.numbers.get("used", ())],
+        trust=words.trust(outputs.fills, numbers.get("posterior"), "effect" in numbers),
+        facts=facts,
     )

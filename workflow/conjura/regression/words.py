@@ -14,9 +14,10 @@ from conjura.design.syntax import check_formula
 from conjura.display.certainty import chance, with_interval
 from conjura.display.digits import count, number, percent
 from conjura.display.labels import name_and_unit
-from conjura.regression.answer import Headline
+from conjura.regression.answer import answer
 from conjura.regression.charts.posterior import leading_term
 from conjura.regression.fitted import FittedModel
+from conjura.regression.headline import Headline
 from conjura.regression.priors import Prior
 from conjura.regression.settings import MAIN, RegressionStudy
 from conjura.study.findings import Table
@@ -49,9 +50,9 @@ class Wording:
     def answer(self, tables: Mapping[str, Table]) -> str:
         settings = self.settings
         asked = (*settings.effects, *settings.means, *settings.contrasts)
-        headline = Headline(self.fit.population(), settings.labels, settings.level, asked)
+        effect = Headline(self.fit, settings.level, asked).effect()
         readings = [tables[name].reading for name in ("contrasts", "predictions") if name in tables]
-        return " ".join([headline.text(), *readings])
+        return " ".join([answer(effect, settings.labels, settings.level), *readings])
 
     def trust(self, tables: Mapping[str, Table]) -> str:
         """How the model did in its checks, on rows that it had not seen, and against its rivals."""

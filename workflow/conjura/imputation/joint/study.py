@@ -7,7 +7,7 @@ import pandas as pd
 from conjura.design.design import Design
 from conjura.display.certainty import with_interval
 from conjura.display.digits import count, number, percent
-from conjura.display.labels import name_and_unit, with_unit
+from conjura.display.labels import name_and_unit
 from conjura.imputation.chained.fills import as_typed
 from conjura.imputation.charts.missing import counts_chart
 from conjura.imputation.joint.charts import parameters_chart
@@ -16,6 +16,8 @@ from conjura.imputation.joint.result import JointFit
 from conjura.imputation.joint.settings import JointEquation, JointStudy
 from conjura.imputation.patterns import missing_counts
 from conjura.imputation.words.missing import missing_tables
+from conjura.regression.answer import answer
+from conjura.regression.headline import Change, LeadingEffect
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
 from conjura.study.numbers import Numbers
@@ -103,15 +105,11 @@ def _answer(summary: pd.DataFrame, designs: dict[str, Design], settings: JointSt
         estimate = with_interval(centre, lower, upper, level)
         return f"The clearest coefficient is that of {row.name}: {estimate}."
     response, column = plain[str(row.name)]
-    (outcome, unit), (cause, its_unit) = (name_and_unit(n, labels) for n in (response, column))
-    if lower < 0 < upper:
-        change = f"no clear change in {outcome}: {with_interval(centre, lower, upper, level, unit)}"
-    elif centre > 0:
-        change = f"{with_interval(centre, lower, upper, level, unit)} more {outcome}"
-    else:
-        change = f"{with_interval(-centre, -upper, -lower, level, unit)} less {outcome}"
-    others = ", other things in the model being equal" * (len(designs[response].predictors) > 1)
-    return f"A rise of {with_unit('1', its_unit)} in {cause} goes with {change}{others}."
+    change, is_adjusted = Change(column, "step", end=1), len(designs[response].predictors) > 1
+    effect = LeadingEffect(
+        change, response, "amount", [centre, lower, upper], is_adjusted=is_adjusted
+    )
+    return answer(effect, labels, level)
 
 
 def _trust(joint: JointFit, responses: pd.DataFrame, settings: JointStudy) -> str:

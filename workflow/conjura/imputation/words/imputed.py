@@ -1,22 +1,23 @@
 """The tables of an imputation study, each with its caption and a sentence on what it shows."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import listing
-from conjura.display.certainty import chance, with_interval
+from conjura.display.certainty import chance, margin_of, to_margin, with_interval
 from conjura.display.digits import count, number, percent
+from conjura.display.labels import name_and_unit
 from conjura.imputation.chained.fills import Fills
 from conjura.imputation.pooling import sensitivity
 from conjura.study.findings import Table
 
 _MOST_PATTERNS = 1000
-_MOST_QUOTED = 4
-
-ASSUMPTION = (
-    "The imputations assume that whether a value is missing depends only on values that "
-    "were observed. The data cannot show whether that is so."
+_ASSUMPTION = (
+    "The fills assume that the known values explain why a value is missing, which the data cannot "
+    "confirm."
 )
 
 
@@ -25,28 +26,35 @@ def description(fills: Fills) -> str:
     if not blanks:
         return f"There is no blank to fill in the {rows}."
     return (
-        f"Filled {count(blanks, 'blank')} in {count(len(fills.rows), 'column')} of "
-        f"{rows}, to make {count(fills.m, 'completed table')}."
+        f"{count(blanks, 'blank')} in {count(len(fills.rows), 'column')} of {rows} "
+        f"{'was' if blanks == 1 else 'were'} filled, to make {count(fills.m, 'completed table')}."
     )
+
+
+def least_known(summary: pd.DataFrame, labels: Mapping[str, str], level: float) -> str:
+    """The pooled mean, or share of a level, that the blanks leave most in doubt."""
+    row = summary.iloc[int(summary["fmi"].fillna(0).argmax())]
+    name, unit = name_and_unit(str(row.name), labels)
+    estimate = with_interval(row["mean"], row["lower"], row["upper"], level, unit)
+    return f"With the blanks filled, the mean of {name} is {estimate}."
+
+
+def trust(fills: Fills, summary: pd.DataFrame | None, has_formula: bool) -> str:
+    told = [description(fills)] * has_formula
+    if not any(map(len, fills.rows.values())):
+        return " ".join(told)
+    if summary is not None:
+        told.append(
+            f"The intervals allow for the blanks, which cause up to "
+            f"{percent(summary['fmi'].max(), 0)} of an estimate's uncertainty."
+        )
+    return " ".join([*told, _ASSUMPTION])
 
 
 def posterior(summary: pd.DataFrame, formula: str | None, level: float) -> Table:
     subject = f"coefficient of {formula}" if formula else "column's mean or level's share"
-    caption = (
-        f"Each {subject}, pooled by Rubin's rules: its sd, {percent(level)} interval, degrees of "
-        "freedom (df) and fraction of missing information (fmi)."
-    )
-    terms = summary.drop(index=["Intercept", "sigma"], errors="ignore") if formula else summary
-    terms = terms if len(terms) else summary.head(1)
-    strength = (terms["mean"] / terms["sd"]).abs() if formula else terms["fmi"]
-    quoted = terms.iloc[np.sort(np.argsort(-strength.to_numpy(), kind="stable")[:_MOST_QUOTED])]
-    estimates = "; ".join(
-        f"{term}, {with_interval(row['mean'], row['lower'], row['upper'], level)}"
-        for term, row in quoted.iterrows()
-    )
-    clearest = "clearest " if len(quoted) < len(terms) else ""
-    lead = f"In {formula}, the {clearest}pooled coefficients are" if formula else "Pooled means"
-    return Table(summary.reset_index(), caption, f"{lead}: {estimates}.", main=True)
+    caption = f"Each {subject}, pooled by Rubin's rules, with its sd and {percent(level)} interval."
+    return Table(summary.reset_index(), caption, main=True)
 
 
 def comparison(
@@ -65,10 +73,11 @@ def comparison(
         shifts = ((table["complete_mean"] - table["mean"]).abs() / table["sd"]).fillna(0)
         shifts = shifts.mask(shifts.index.isin(["Intercept", "sigma"]), -1)
         row = table.iloc[int(shifts.argmax())]
+        margin = margin_of(row["mean"], row["lower"], row["upper"])
         reading = (
             f"Dropping incomplete rows would leave {int(row['complete_rows']):,} of {rows:,}, and "
-            f"would move {row.name} the most, from {number(row['mean'])} to "
-            f"{number(row['complete_mean'])}."
+            f"would move {row.name} the most, from {to_margin(row['mean'], margin)} to "
+            f"{to_margin(row['complete_mean'], margin)}."
         )
     return Table(table.reset_index(), caption, reading)
 
@@ -89,7 +98,7 @@ def contrasts(table: pd.DataFrame, level: float) -> Table:
         table.reset_index(),
         f"Each pooled sum of coefficients with its {percent(level)} interval, and the probability "
         "of the statement. Without < or >, the statement is that the sum is above zero.",
-        f"The probability of {first.name} is {chance(first['probability'])}.",
+        f"Among the coefficients, the chance of {first.name} is {chance(first['probability'])}.",
     )
 
 
