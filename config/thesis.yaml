@@ -101,8 +101,9 @@ chapters:
         see_also: [melbourne_seasonal]
         text: >-
           Daily minimum temperatures are modelled by their own past. The first row is dropped and
-          the last seven days are held out. That the Bayesian model has three lags is inferred from
-          the thesis's list of figures.
+          the last seven days are held out. The Bayesian model is set beside AutoReg, a classical
+          autoregression with 29 lags. That the Bayesian one has three is inferred from the
+          thesis's list of figures.
         items:
           - {number: figure-3.11, study: melbourne, name: series,
              caption: "Daily minimum temperatures in Melbourne, 1981 to 1990."}
@@ -111,15 +112,15 @@ chapters:
           - {number: figure-3.13, study: melbourne, name: first_lags,
              caption: The autocorrelation at the first 31 lags.}
           - {number: table-3.1, study: melbourne, name: baseline_holdout,
-             caption: "The AR(29) forecasts of statsmodels beside the seven held-out days: static (made once) and walk-forward (one day ahead)."}
+             caption: "AutoReg's forecasts in °C beside the seven held-out days: static (made once) and walk-forward (one day ahead)."}
           - {number: figure-3.14, study: melbourne, name: baseline_holdout,
-             caption: The AR(29) forecasts and the actual temperatures.}
+             caption: AutoReg's forecasts and the actual temperatures.}
           - {number: figure-3.15, study: melbourne, name: summary,
              caption: The posterior summary of β₀ to β₃ in the Bayesian AR(3).}
           - {number: figure-3.16, study: melbourne, name: posterior,
              caption: The posterior densities of β₀ to β₃.}
           - {number: table-3.2, study: melbourne, name: holdout,
-             caption: "AR(29), the Bayesian AR(3) with its 95% interval, and the actual temperatures, each one day ahead."}
+             caption: "Forecasts one day ahead, in °C, by AutoReg and by the Bayesian AR(3) (its mean and 95% interval), and the actual temperatures."}
           - {number: figure-3.17, study: melbourne, name: predictive,
              caption: The predictive density of the first held-out day.}
       - title: NHANES, with missing values

@@ -14,7 +14,7 @@ def names(entries):
 @pytest.mark.parametrize("entry", GLOSSARY, ids=lambda entry: entry.name)
 def test_each_term_is_found_by_its_own_name(entry):
     terms = Explainer()
-    terms.mark(f"The {entry.name}.")
+    terms.mark(f"A {entry.name}.")
     assert terms.due() == [entry]
     assert re.compile(entry.pattern).groups == 0  # the explainer counts groups
 

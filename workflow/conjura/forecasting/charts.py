@@ -23,7 +23,8 @@ from conjura.display.chart import (
     Values,
     stroke_at,
 )
-from conjura.display.digits import number, percent
+from conjura.display.digits import count, number, percent
+from conjura.display.labels import name_and_unit, with_unit
 from conjura.forecasting import words
 from conjura.forecasting.backtesting.tables import MODEL
 from conjura.forecasting.series.collection import Collection
@@ -52,6 +53,10 @@ class SeriesAxes:
     ) -> "SeriesAxes":
         time, value = collection.time_name, settings.value
         return cls(collection, labels.get(time, time), labels.get(value, value))
+
+    @property
+    def unit(self) -> str:
+        return name_and_unit("", {"": self.y_label})[1]
 
     def x(self, series: Series, places: Integers) -> Values:
         """Times on the wall clock, or plain numbers."""
@@ -119,7 +124,10 @@ def fan_chart(
     series, quantiles = axes.collection.series_at(fans[0]["place"]), fans[0]["quantiles"]
     last = pd.Series(quantiles[[0, 1, 4], -1], ["lower", "upper", "median"])
     whose = f" for {series.name!r}" if series.name else ""
-    reading = f"At the last step the forecast{whose} is {words.estimate(last, level)}."
+    ahead = count(quantiles.shape[1], "step")
+    reading = (
+        f"Looking {ahead} ahead, the forecast{whose} is {words.estimate(last, level, axes.unit)}."
+    )
     return Chart(panels, caption, reading, columns=min(len(panels), 2))
 
 
@@ -142,7 +150,7 @@ def backtest_chart(
     example: Mapping[str, Any],
     by_horizon: pd.DataFrame,
     level: float,
-    reading: str,
+    reading: str = "",
 ) -> Chart:
     """Some past forecasts of one series, above each method's score by horizon."""
     series, horizon = axes.collection.series_at(example["place"]), example["limits"].shape[-1]
@@ -158,7 +166,7 @@ def backtest_chart(
         axes.history(series, start - horizon, end),
         Line(x, median, markers=is_dotted, label=MODEL),
     ]
-    scores = Panel(_by_method(by_horizon, "horizon", "crps"), "Steps ahead", "CRPS")
+    scores = Panel(_by_method(by_horizon, "horizon", "crps"), "Steps ahead", "Error (CRPS)")
     caption = (
         f"Above, the latest past forecasts, each of {horizon:,} steps made with only what "
         f"was then known: the median, in its {percent(level)} interval. Below, each method's mean "
@@ -199,8 +207,8 @@ def untested_chart(reason: str) -> Chart:
 def series_chart(axes: SeriesAxes, series: Series) -> Chart:
     known = series.observed()
     reading = (
-        f"The {len(known):,} values run from {number(known.min())} to {number(known.max())}, "
-        f"with mean {number(known.mean())}."
+        f"The {len(known):,} values run from {known.min():,.6g} to "
+        f"{with_unit(f'{known.max():,.6g}', axes.unit)}, with mean {number(known.mean(), 3)}."
     )
     whole = axes.history(series, 0, len(series.values), label=None)
     line = Line(whole.x, whole.y, weight="thin")
@@ -220,12 +228,10 @@ def autocorrelation_chart(table: pd.DataFrame, level: float, *, stems: int | Non
         f"Autocorrelation at {'every lag' if stems is None else f'lags 0 to {lags[-1]:,}'}. For "
         f"independent values it would lie in the grey band {percent(level)} of the time."
     )
-    reading = f"It is {number(values[1])} at lag 1 and {number(values[-1])} at lag {lags[-1]:,}."
+    reading = f"It is {values[1]:.2f} at lag 1 and {values[-1]:.2f} at lag {lags[-1]:,}."
     if stems is None and (values < 0).any():
         peak = (dip := int((values < 0).argmax())) + int(values[dip:].argmax())
-        reading = (
-            f"After it first turns negative, it peaks at lag {peak:,}, at {number(values[peak])}."
-        )
+        reading = f"After it first turns negative, it peaks at lag {peak:,}, at {values[peak]:.2f}."
     return Chart([Panel(marks, "Lag (steps)", "Autocorrelation")], caption, reading)
 
 
@@ -244,9 +250,11 @@ def baseline_chart(
     caption = (
         f"The {len(baseline):,} held-out values, and the forecasts of {name} by least squares."
     )
-    errors = [f"{number(scores[f'autoreg_{kind}'])} {meaning}" for kind, meaning in kinds.items()]
+    errors = [
+        f"{number(scores[f'autoreg_{kind}'], 3)} {meaning}" for kind, meaning in kinds.items()
+    ]
     reading = (
-        f"The mean squared error is {' and '.join(errors)}; repeating the last value gives "
-        f"{number(scores['persistence'])}."
+        f"{name}'s mean squared error is {' and '.join(errors)}; repeating the last value gives "
+        f"{number(scores['persistence'], 3)}."
     )
     return Chart([axes.panel(marks)], caption, reading)

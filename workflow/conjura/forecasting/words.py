@@ -1,6 +1,8 @@
 """Forecasts and backtests in plain words, from their tables."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 
 import pandas as pd
 
@@ -13,6 +15,8 @@ from conjura.forecasting.settings import Forecasting
 
 _WORRYING_CHANCE = 0.2
 _MOST_NAMED = 5
+_TIE = 0.02  # of the larger error: a smaller lead in a backtest is a draw
+_SHORTFALL = 0.1  # in the share of values that the intervals hold
 _MODELS = {
     "counts": "A negative binomial model of counts was used",
     "intermittent": "A model of intermittent amounts was used",
@@ -20,8 +24,8 @@ _MODELS = {
 }
 
 
-def estimate(row: "pd.Series[float]", level: float) -> str:
-    return with_interval(row["median"], row["lower"], row["upper"], level)
+def estimate(row: "pd.Series[float]", level: float, unit: str = "") -> str:
+    return with_interval(row["median"], row["lower"], row["upper"], level, unit)
 
 
 def names_of(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
@@ -41,32 +45,34 @@ def _among(names: Iterable[str], settings: Forecasting) -> str:
     return f"{count(len(names), 'series', 'series')} ({listing(names, _MOST_NAMED)})"
 
 
+def _having(facts: pd.DataFrame, settings: Forecasting, *columns: str) -> str:
+    chosen = facts[facts.reindex(columns=columns).any(axis=1)]
+    return _among(names_of(chosen, settings), settings) if len(chosen) else ""
+
+
+def gaps(facts: pd.DataFrame, settings: Forecasting) -> tuple[str, float]:
+    """A passage on the missing values, if any, and the largest share of a series that they are."""
+    facts = facts[facts["failure"].isna()]
+    columns = ["n_holes"] * (settings.gaps == "missing") + ["n_blanks"]
+    if not (among := _having(facts, settings, *columns)):
+        return "", 0.0
+    nouns = {"n_holes": ("time with no row", "times with no row"), "n_blanks": ("blank", "blanks")}
+    kinds = [count(n, *nouns[name]) for name in columns if (n := int(facts[name].sum()))]
+    missing = facts[columns].sum(axis=1)
+    return (
+        f"Values are missing in {among}: {' and '.join(kinds)}. They keep their place on the "
+        "time grid, and are left out of the fit."
+    ), float((missing / (missing + facts["n_values"])).max())
+
+
 def warnings(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
     """What should give pause, in the series that have a forecast."""
+    doubts = list(filter(None, [gaps(facts, settings)[0]]))
     facts = facts[facts["failure"].isna()]
-
-    def having(*columns: str) -> str:
-        chosen = facts[facts.reindex(columns=columns).any(axis=1)]
-        return _among(names_of(chosen, settings), settings) if len(chosen) else ""
-
-    def counted(column: str, noun: str) -> str:
-        size = int(facts[column].sum())
-        return count(size, noun) if size else ""
-
-    doubts = []
-    missing = ["n_holes"] * (settings.gaps == "missing") + ["n_blanks"]
-    if among := having(*missing):
-        holes = counted("n_holes", "time") if "n_holes" in missing else ""
-        kinds = filter(None, [holes and f"{holes} with no row", counted("n_blanks", "blank")])
-        doubts.append(
-            f"Values are missing in {among}: {' and '.join(kinds)}. They keep their place on the "
-            "time grid, and are left out of the fit."
-        )
+    having = partial(_having, facts, settings)
     if among := having("n_uneven"):
-        doubts.append(
-            f"In {among}, {counted('n_uneven', 'gap')} between times had to be rounded to whole "
-            "steps."
-        )
+        uneven = count(int(facts["n_uneven"].sum()), "gap")
+        doubts.append(f"In {among}, {uneven} between times had to be rounded to whole steps.")
     if among := having("ends_in_jump"):
         doubts.append(
             f"In {among}, the last value jumps far more than any before it, and the forecast "
@@ -111,9 +117,9 @@ def notes(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
         f"{count(int(facts['n_values'].sum()), 'value')}"
         f"{f' in {len(facts):,} series' if settings.by else ''}, {grid}. "
         + (
-            f"Seasons on offer: {offered} steps."
+            f"Possible seasons last {offered} steps."
             if offered
-            else "No season is on offer: set period for one."
+            else "No season is known: set period for one."
         )
     ]
     if settings.gaps == "zero" and (holes := int(facts["n_holes"].sum())):
@@ -168,44 +174,72 @@ def carriers(facts: pd.DataFrame) -> str:
         return " or ".join(f"{TRAITS[str(name)]} ({percent(w, 0)})" for name, w in shown.items())
 
     return (
+        "The forecast averages many models, weighted by how well each fits. "
         f"{'On average the' if len(facts) > 1 else 'The'} weight is on models with "
         f"{leading(slice(3))}, and {leading(slice(3, None))}, fitted to {scale}."
     )
 
 
-def total(totals: pd.DataFrame, settings: Forecasting, level: float) -> str:
+def total(totals: pd.DataFrame, settings: Forecasting, level: float, unit: str = "") -> str:
     row = totals.iloc[0]
     whose = f" for {names_of(totals.head(1), settings)[0]!r}" if settings.by else ""
     span = "from {} to {}".format(*pd.concat([totals["first"][:1], totals["last"][:1]]).astype(str))
-    return f"The total{whose} {span} is forecast at a median of {estimate(row, level)}."
+    return f"The total{whose} {span} is forecast at a median of {estimate(row, level, unit)}."
 
 
-def winners(summary: pd.DataFrame) -> list[str]:
-    """A sentence for each score on which a baseline beat the model."""
-    found = []
-    for score in ("crps", "mase"):
-        others, ours = summary[score].drop(MODEL).dropna(), summary[score][MODEL]
-        if len(others) and ours - others.min() > 1e-9 * others.max():
-            found.append(
-                f"A baseline wins the backtest on {score.upper()}: {others.idxmin()} scores "
-                f"{number(others.min())}, against this model's {number(ours)}."
-            )
-    return found
+def _contest(summary: pd.DataFrame, score: str) -> tuple[str, float, float, float]:
+    """The best baseline, its score and ours, and our lead as a share of the larger of the two."""
+    others, ours = summary[score].drop(MODEL).dropna(), summary[score][MODEL]
+    if others.empty:
+        return "", math.nan, ours, 0.0
+    best = others.min()
+    is_apart = abs(best - ours) > 1e-9 * others.max()
+    return str(others.idxmin()), best, ours, (best - ours) / max(best, ours) if is_apart else 0.0
+
+
+def winner(summary: pd.DataFrame) -> str:
+    """Which method had the smallest errors in the backtest, and by how much."""
+    rival, theirs, ours, lead = _contest(summary, "crps")
+    theirs_text, ours_text, by = number(theirs, 3), number(ours, 3), percent(abs(lead), 0)
+    outcome = "It is a draw"
+    if abs(lead) > _TIE:
+        outcome = f"{'This model' if lead > 0 else 'A baseline'} wins by {by}"
+    return (
+        f"{outcome}: the CRPS is {ours_text} for this model ({MODEL}), and {theirs_text} for the "
+        f"best baseline ({rival})."
+    )
+
+
+def defeats(summary: pd.DataFrame, settings: Forecasting) -> list[str]:
+    """A warning if a baseline beat the model, on either of two scores."""
+    remedy = "Prefer it, or look for a season, a regressor or a break that the model lacks."
+    if settings.lags is not None:
+        remedy = "Add a season with `fourier`, or leave out `lags` to have the model chosen."
+    for score, errors in (("crps", "errors"), ("mase", "errors in the central forecast (MASE)")):
+        rival, _, _, lead = _contest(summary, score)
+        if lead < -_TIE:
+            return [
+                f"A baseline wins the backtest: {rival} had {percent(-lead, 0)} smaller {errors} "
+                f"than this model. {remedy}"
+            ]
+    return []
 
 
 def standing(summary: pd.DataFrame, level: float) -> str:
-    """How the model did beside the best baseline, and how often its intervals held."""
-    others, ours = summary["crps"].drop(MODEL), summary.to_dict("index")[MODEL]
+    """How the model did beside the best baseline, unless it lost, and how its intervals held."""
+    ours, (rival, _, _, lead) = summary.to_dict("index")[MODEL], _contest(summary, "crps")
+    errors = f"{percent(lead, 0)} smaller than" if lead > _TIE else "about the same as"
+    beside = f"its errors were {errors} those of the best baseline ({rival}), and "
+    narrow = ", so they may be too narrow" * bool(ours["coverage"] < level - _SHORTFALL)
     return (
-        f"In the backtest its error (CRPS) was {number(ours['crps'])}, against "
-        f"{number(others.min())} for the best baseline ({others.idxmin()}), and its "
-        f"{percent(level)} intervals held "
-        f"{percent(ours['coverage'])} of {count(int(ours['forecasts']), 'value')}."
+        f"In a backtest of {count(int(ours['forecasts']), 'forecast')}, "
+        f"{beside * bool(lead >= -_TIE)}its {percent(level)} intervals held the actual value "
+        f"{percent(ours['coverage'])} of the time{narrow}."
     )
 
 
 def verdict(summary: pd.DataFrame, level: float) -> str:
-    return " ".join([standing(summary, level), *winners(summary)])
+    return f"{standing(summary, level)} {winner(summary)}"
 
 
 def scope(extent: Mapping[str, int], settings: Forecasting) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 from conjura.core.errors import DataError
 from conjura.core.scalars import number as as_number
@@ -30,13 +31,13 @@ _ERRORS = {
 }
 
 
-def prior_text(prior: Prior) -> str:
+def prior_text(prior: BaseModel) -> str:
     """As a config would state it."""
     stated = prior.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
-    if family := getattr(prior.coefficients, "family", None):
+    if family := isinstance(prior, Prior) and getattr(prior.coefficients, "family", None):
         stated["coefficients"] = {"family": family} | stated.get("coefficients", {})
     parts = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in stated.items())
-    return "; ".join(parts).replace('"', "") or "the defaults, which have no units"
+    return "; ".join(parts).replace('"', "") or "the defaults, which leave the answer to the data"
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ class Wording:
 
     def posterior(self, frame: pd.DataFrame) -> Table:
         caption = (
-            f"Each term's mean and sd, with its {self._level} credible interval in two forms: "
-            "equal tails (lower, upper) and highest density (hdi_lower, hdi_upper)."
+            f"Each coefficient's mean and sd, with its {self._level} credible interval in two "
+            "forms: with equal tails, and the HDI."
         )
         if "ratio" in frame:
             caption += f" The column ratio is the {self.fit.ratio}: the median of exp(coefficient)."
@@ -171,10 +172,11 @@ class Wording:
         response = self.fit.model.design.response
         name = response.columns[0] if self.settings.original_scale else response.name
         caption = (
-            f"Each new row's {name}, with {self._level} intervals for one observation "
-            "(lower, upper) and for its mean (mean_lower, mean_upper)."
+            f"{self.settings.labels.get(name, name)} in each new row, with {self._level} intervals "
+            "for one observation "
+            "(lower, upper) and for its mean (mean lower, mean upper)."
         )
-        caption += " The column ols is the least-squares prediction." * ("ols" in frame)
+        caption += " OLS is the least-squares prediction." * ("ols" in frame)
         label, unit = name_and_unit(name, self.settings.labels)
         mean, lower, upper = frame.iloc[self.first_row.index[0] - 1][["mean", "lower", "upper"]]
         estimate = with_interval(mean, lower, upper, self.settings.level, unit)
@@ -238,8 +240,7 @@ class Wording:
         caption = (
             "A check fails only if its fault is both beyond chance and large enough to matter."
         )
-        reading = f"{frame['passed'].sum()} of {count(len(frame), 'check')} passed."
-        return Table(frame, caption, reading)
+        return Table(frame, caption)
 
     def scores(self, frame: pd.DataFrame) -> Table:
         caption = (

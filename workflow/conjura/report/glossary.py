@@ -158,6 +158,11 @@ GLOSSARY = [
         "and compared with what happened.",
     ),
     _Entry(
+        "baseline",
+        "A simple or classical method, which a model should beat to be worth its while.",
+        r"(?<=[Aa] )baseline|(?<=best )baseline",
+    ),
+    _Entry(
         "CRPS",
         "The average miss of a forecast, in the data's units, with its whole range of outcomes "
         "counted and not only its centre. Lower is better.",
@@ -167,7 +172,15 @@ GLOSSARY = [
         "A forecast's average miss, divided by that of repeating the last value or season in the "
         "past. Lower is better, and under 1 beats that repetition.",
     ),
-    _Entry("WQL", "Like CRPS, but as a share of the values' size, so that series can be compared."),
+    _Entry(
+        "quantile loss",
+        "Like CRPS, but as a share of the values' size, so that series can be compared.",
+    ),
+    _Entry(
+        "AutoReg",
+        "A classical forecast to compare ours with: an autoregression on many past values, fitted "
+        "by least squares.",
+    ),
     _Entry(
         "RMSE",
         "Root mean squared error: a typical miss, in the data's units, with large misses counting "
@@ -183,7 +196,7 @@ GLOSSARY = [
     _Entry(
         "autoregression",
         "A model that predicts each value from those just before it. AR(3) uses the last three.",
-        r"autoregression|AutoReg|AR\(\d+\)",
+        r"autoregression|AR\(\d+\)",
     ),
     _Entry(
         "autocorrelation",

@@ -11,10 +11,11 @@ from pandas.api.types import is_bool_dtype, is_float_dtype
 from conjura.display.certainty import chance, margin_of, to_margin
 from conjura.display.digits import number, percent
 from conjura.display.outline import Preview
-from conjura.display.tables import cells
+from conjura.display.tables import LAYOUT, cells
 from conjura.study.findings import Table
 
 _MOST_ROWS = 32
+_MOST_WORDED_ROWS = 500  # a table for a paper is read to its foot
 _MOST_COLUMNS = 20
 _WIDEST_LONE_ROW = 10  # columns
 
@@ -30,9 +31,12 @@ _FORMATS: dict[str, Callable[[float], str]] = {
     "p_value": lambda p: "under 0.001" if p < 0.001 else number(p, 2),
     "mc_error": lambda error: number(error, 2),
     "rhat": "{:.3f}".format,
-    r"ess|df|mase|rmse|crps|wql|(log_)?bayes_factor\w*": lambda value: number(value, 3),
+    r"ess|df|mase|r?mse|crps|quantile_loss|(log_)?bayes_factor\w*": lambda value: number(value, 3),
 }
-_CAPITALS = re.compile(r"\b(hdi|ols|mase|rmse|mse|crps|wql|ess|mc)\b")
+_SPELLINGS = {
+    word.lower(): word
+    for word in ("HDI", "OLS", "MASE", "RMSE", "MSE", "CRPS", "ESS", "MC", "Bayes", "AutoReg")
+}
 _HEADINGS = {"rhat": "R-hat", "r_squared": "R²", "worth": "prior sample size"}
 
 
@@ -44,7 +48,9 @@ def preview(
 ) -> Preview:
     """Columns of the data take their labels, and the study's own are put in words."""
     frame, labels = table.frame, labels or {}
-    shown = (frame if table.excerpt is None else table.excerpt).iloc[:_MOST_ROWS]
+    is_worded = LAYOUT in frame.attrs
+    most = _MOST_WORDED_ROWS if is_worded else _MOST_ROWS
+    shown = (frame if table.excerpt is None else table.excerpt).iloc[:most]
     is_turned = len(frame) == 1 and _WIDEST_LONE_ROW < frame.shape[1] <= _MOST_ROWS
     shown = shown if is_turned else shown.iloc[:, :_MOST_COLUMNS]
     names, rows, right = cells(shown)
@@ -52,11 +58,12 @@ def preview(
     for name, column in _worded(own).items():
         for row, cell in zip(rows, column, strict=True):
             row[names.index(name)] = cell or row[names.index(name)]
-    if "score" in own:  # its cells name what would otherwise be columns
+    for name in own.columns.intersection(["score", "method"]):  # cells that are the study's names
         for row in rows:
-            row[names.index("score")] = _heading(row[names.index("score")], level)
+            row[names.index(name)] = _heading(row[names.index(name)], level)
     headings = [
-        labels.get(name, name) if name in data_columns else _heading(name, level) for name in names
+        labels.get(name, name) if name in data_columns or is_worded else _heading(name, level)
+        for name in names
     ]
     if is_turned:
         pairs = [list(pair) for pair in zip(headings, rows[0], strict=True) if pair[1]]
@@ -86,8 +93,8 @@ def spread_over(frame: pd.DataFrame, column: str, most: int) -> pd.DataFrame:
 def _heading(name: str, level: float) -> str:
     if name in ("lower", "upper"):
         return f"{name} {percent(level)}"
-    words = _HEADINGS.get(name, name.replace("_", " ").replace("bayes", "Bayes"))
-    return _CAPITALS.sub(lambda initials: initials[0].upper(), words)
+    words = (_SPELLINGS.get(word, word) for word in _HEADINGS.get(name, name).split("_"))
+    return " ".join(words)
 
 
 def _worded(frame: pd.DataFrame) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ import pandas as pd
 from conjura.core.errors import listing
 from conjura.display.certainty import chance
 from conjura.display.digits import count, number, percent
+from conjura.display.labels import name_and_unit, sentence, with_unit
 from conjura.forecasting import charts, words
 from conjura.forecasting.autoregression.equation import LagEquation
 from conjura.forecasting.autoregression.fit import posterior_at
@@ -19,12 +20,15 @@ from conjura.forecasting.study import holdout
 from conjura.forecasting.study_settings import ForecastStudy
 from conjura.regression.charts.posterior import density_chart
 from conjura.regression.gaussian.statistics import SufficientStatistics
+from conjura.regression.words import prior_text
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Frames, Job
 from conjura.study.numbers import Numbers
 from conjura.study.preview import spread_over
 
 _MOST_FAILURES = 50
+_FEW_MISSING = 0.03  # of a series: no reason to doubt its forecast
+_TERMS = {"lags", "difference", "trend", "seasonal", "fourier", "period", "regressors"}
 _LEVELS_SHOWN = (0.5, 0.7, 0.9, 0.98)
 _MOST_STEPS, _STEPS_SHOWN = 31, 13  # of a longer horizon, the report shows a few
 
@@ -44,13 +48,18 @@ def describe(job: Job[ForecastStudy]) -> Findings:
         failures[_MOST_FAILURES:] = [
             f"{more:,} more have no forecast; the table `series` says why."
         ]
+    warnings, notes = words.warnings(facts, settings), words.notes(facts, settings)
+    missing, share = words.gaps(facts, settings)
+    if missing and share < _FEW_MISSING:
+        warnings.remove(missing)
+        notes.append(missing)
     parts = [
         Findings(
             _answer(frames, settings, delivered),
             _captioned(frames, settings),
             {"forecast": charts.fan_chart(fitted, numbers["fans"], settings.level, delivered)},
-            warnings=words.warnings(facts, settings),
-            notes=words.notes(facts, settings),
+            warnings=warnings,
+            notes=notes,
         ),
         _backtest(axes, numbers["backtest"], settings),
     ]
@@ -72,22 +81,44 @@ def describe(job: Job[ForecastStudy]) -> Findings:
         warnings=[line for part in parts for line in part.warnings],
         notes=[line for part in parts for line in part.notes],
         failures=failures,
+        trust=" ".join(part.trust for part in parts if part.trust),
+        facts=_facts(settings),
     )
 
 
+def _facts(settings: ForecastStudy) -> dict[str, str]:
+    if settings.lags is None:
+        model, priors = "an average of models, weighted by their fit", "the defaults"
+    else:
+        model, priors = "a Bayesian autoregression", prior_text(settings.prior)
+    terms = settings.model_dump(mode="json", include=_TERMS, exclude_defaults=True)
+    stated = "".join(f"; {key}: {value}" for key, value in terms.items())
+    return {
+        "Formula": f"{settings.value} from its own past{stated}",
+        "Model": model,
+        "Priors": priors,
+    }
+
+
 def _answer(frames: Frames, settings: ForecastStudy, delivered: int) -> str:
-    forecast = frames["forecast"]
+    forecast, (name, unit) = frames["forecast"], name_and_unit(settings.value, settings.labels)
+    name = sentence(name) if settings.value in settings.labels else name
     if settings.by:
-        steps = count(settings.horizon, "step")
-        return f"{settings.value} is forecast {steps} ahead in {delivered:,} series."
+        last = forecast.groupby(settings.by, dropna=False, observed=True).tail(1)
+        top = last.nlargest(1, "median")
+        return (
+            f"{name} is forecast {count(settings.horizon, 'step')} ahead in {delivered:,} series, "
+            f"of which {words.names_of(top, settings)[0]!r} ends highest, at "
+            f"{words.estimate(top.iloc[0], settings.level, unit)}."
+        )
     times = prepositional(forecast.iloc[:, 0])
     ends = [
-        f"{words.estimate(forecast.iloc[row], settings.level)} {times[row]}"
+        f"{words.estimate(forecast.iloc[row], settings.level, unit)} {times[row]}"
         for row in sorted({0, len(forecast) - 1})
     ]
-    sentences = [f"{settings.value} is forecast at {', and at '.join(ends)}."]
+    sentences = [f"{name} is forecast at {', and at '.join(ends)}."]
     if "total" in frames:
-        sentences.append(words.total(frames["total"], settings, settings.level))
+        sentences.append(words.total(frames["total"], settings, settings.level, unit))
     if "chance" in frames:
         ever = chance(frames["chance"]["chance_by_then"].iloc[-1])
         sentences.append(f"The chance of at least one value {_threshold(settings)} is {ever}.")
@@ -96,15 +127,17 @@ def _answer(frames: Frames, settings: ForecastStudy, delivered: int) -> str:
 
 def _threshold(settings: ForecastStudy) -> str:
     limits = {"above": settings.above, "below": settings.below}
-    return " or ".join(f"{side} {at:g}" for side, at in limits.items() if at is not None)
+    unit = name_and_unit(settings.value, settings.labels)[1]
+    stated = (f"{side} {at:g}" for side, at in limits.items() if at is not None)
+    return with_unit(" or ".join(stated), unit)
 
 
 def _captioned(frames: Frames, settings: ForecastStudy) -> dict[str, Table]:
     interval = f"{percent(settings.level)} interval"
-    threshold = _threshold(settings)
+    threshold, label = _threshold(settings), settings.labels.get(settings.value, settings.value)
     unknowns = "future value" if settings.lags is None else "coefficient, and of the noise sd"
     captions = {
-        "forecast": f"The mean and median of each future value, and its {interval}.",
+        "forecast": f"{label}: the mean and median of each forecast, and its {interval}.",
         "total": f"The sum of the values from the first time to the last, and its {interval}.",
         "chance": f"The chance of a value {threshold}: at each step, and at least once by then.",
         "paths": "Joint draws of the future, one in each column.",
@@ -113,7 +146,10 @@ def _captioned(frames: Frames, settings: ForecastStudy) -> dict[str, Table]:
         "posterior": f"The posterior mean and sd of each {unknowns}, and its {interval}.",
         "series": "What was found in each series: its grid, its missing values and its model.",
     }
-    tables = {name: Table(frame, captions[name]) for name, frame in frames.items()}
+    tables = {
+        name: Table(frame, captions[name], main=name == "forecast")
+        for name, frame in frames.items()
+    }
     if not settings.by and settings.horizon > _MOST_STEPS:
         by_step = {"forecast", "chance", *["posterior"] * (settings.lags is None)}
         for name in by_step & tables.keys():
@@ -133,17 +169,14 @@ def _backtest(axes: charts.SeriesAxes, numbers: Numbers, settings: ForecastStudy
         frames["backtest"].set_index("method"),
         words.scope(numbers["extent"], settings),
     )
-    verdict = words.verdict(summary, level)
     scores = (
-        "Seasonal naive repeats the shortest season, or one of the steps in brackets. MASE is the "
-        "median's mean absolute error over the mean change across the shortest season in the "
-        "past; RMSE is the mean's error; CRPS scores the whole distribution; the quantile "
-        "loss is that of the nine deciles, over the sum of the values. Lower is better. "
-        f"Coverage should be near {percent(settings.level)}."
+        "How each method did in the backtest. Lower is better, but coverage should be near "
+        f"{percent(level)}. Seasonal naive repeats the shortest season, or one of the steps in "
+        "brackets."
     )
     by_horizon, calibration = frames["backtest_by_horizon"], frames["calibration"]
     tables = {
-        "backtest": Table(frames["backtest"], f"Scores of past forecasts. {scores}", verdict),
+        "backtest": Table(frames["backtest"], scores, words.winner(summary), main=True),
         "backtest_by_horizon": Table(
             by_horizon,
             "The same scores by the number of steps ahead.",
@@ -160,13 +193,14 @@ def _backtest(axes: charts.SeriesAxes, numbers: Numbers, settings: ForecastStudy
     }
     left_out = f"The backtest had to leave out {listing(numbers['failures'])}."
     return Findings(
-        words.standing(summary, settings.level),
+        "",
         tables,
         {
-            "backtest": charts.backtest_chart(axes, numbers["example"], by_horizon, level, verdict),
+            "backtest": charts.backtest_chart(axes, numbers["example"], by_horizon, level),
             "calibration": charts.calibration_chart(calibration, by_horizon, level),
         },
-        warnings=words.winners(summary),
+        warnings=words.defeats(summary, settings),
+        trust=words.standing(summary, level),
         notes=[scope, left_out] if numbers["failures"] else [scope],
     )
 
@@ -185,7 +219,7 @@ def _description(axes: charts.SeriesAxes, table: pd.DataFrame, settings: Forecas
         ),
     }
     reading = (
-        f"Each value has a correlation of {number(table['correlation'][1])} with the one before."
+        f"Each value has a correlation of {number(table['correlation'][1], 2)} with the one before."
     )
     return Findings("", {"autocorrelation": Table(table, caption, reading)}, figures)
 
@@ -197,7 +231,7 @@ def _coefficients(numbers: Numbers, series: Series, settings: ForecastStudy) -> 
         "The posterior probability of keeping only the lags up to each order, under Zellner's "
         "prior, with all orders equally likely beforehand."
     )
-    reading = f"The most probable order is {best['order']:g}, at {percent(best['probability'])}."
+    reading = f"The most probable order is {best['order']:g}, at {chance(best['probability'])}."
     equation, factor = LagEquation.of(series, settings), SufficientStatistics(**numbers["factor"])
     chart = density_chart(posterior_at(equation, factor, len(series.values)), settings.level)
     return Findings("", {"lag_order": Table(orders, caption, reading)}, {"posterior": chart})

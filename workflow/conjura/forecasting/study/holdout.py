@@ -23,18 +23,23 @@ def findings(
 ) -> Findings:
     level, ours, scores = settings.level, numbers["table"], numbers["scores"]
     series, errors = axes.collection.series_at(0), scores.set_index("method")["mse"]
-    theirs, name = classical["baseline_holdout"], f"AR({len(classical['baseline']) - 1})"
+    theirs, name = classical["baseline_holdout"], "AutoReg"
     held = f"the {count(len(ours), 'held-out value')}"
+    lags = count(len(classical["baseline"]) - 1, "lag")
     inside = int(ours["actual"].between(ours["lower"], ours["upper"]).sum())
-    bayesian, autoreg = (number(errors[f"{who}_walk_forward"]) for who in ("bayesian", "autoreg"))
+    low, high = sorted(pair := errors[["bayesian_walk_forward", "autoreg_walk_forward"]])
+    won, lost = ("this model", name) if pair.iloc[0] == low else (name, "this model")
     reading = (
-        f"One step ahead, the Bayesian model's mean squared error on {held} is {bayesian}, "
-        f"against {autoreg} for {name}; its {percent(level)} intervals hold {inside:,} of them."
+        f"One step ahead, {won} beats {lost} by {percent(1 - low / high if high else 0, 0)} in "
+        f"mean squared error ({number(low, 3)} against {number(high, 3)}), and this model's "
+        f"{percent(level)} intervals hold {inside:,} of {held}. Each of these forecasts knows the "
+        "value just before it, so they differ from the main forecast, which is made once for all."
     )
     baseline_chart = charts.baseline_chart(axes, series, theirs, errors, name)
     tables = {
         "baseline": Table(
-            classical["baseline"], f"The coefficients of {name}, by statsmodels' AutoReg."
+            classical["baseline"],
+            f"The coefficients of {name}, statsmodels' autoregression with {lags}.",
         ),
         "baseline_holdout": Table(
             theirs,
@@ -44,7 +49,7 @@ def findings(
         ),
         "holdout": Table(
             ours,
-            f"Forecasts one step ahead by {name} and by the Bayesian model, with its "
+            f"Forecasts one step ahead by {name} and by this model, with its "
             f"{percent(level)} interval, beside {held}. Neither is refitted.",
             reading,
         ),
@@ -67,5 +72,7 @@ def findings(
             prepositional(ours.iloc[:, 0])[0],
         ),
     }
-    note = f"The model was fitted without {held}, so its forecast starts with them."
-    return Findings(reading, tables, figures, notes=[note])
+    answer = (
+        f"The model was fitted without the last {count(len(ours), 'value')}, to test it on them."
+    )
+    return Findings(answer, tables, figures)
