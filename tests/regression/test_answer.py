@@ -98,3 +98,11 @@ def test_a_slope_that_varies_by_group_is_as_uncertain_as_the_groups_are_few():
 def test_an_unclear_answer_points_to_what_is_clear():
     answer = findings("y ~ idle + x", lambda t: 9.0 + t.x).answer
     assert answer.endswith("There is a clear link with x.")
+
+
+def test_a_logged_response_is_drawn_in_its_own_units():
+    labels = {"y": "Cost (EUR)"}
+    found = findings("log(y) ~ log(x)", lambda t: t.x**2.0, figures=["effects"], labels=labels)
+    (panel,) = found.charts["effects"].panels
+    assert panel.y_label == "Cost (EUR)"
+    assert panel.marks[-1].y == pytest.approx(panel.marks[-1].x ** 2, rel=1e-3)

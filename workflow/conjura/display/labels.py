@@ -6,6 +6,12 @@ from collections.abc import Mapping
 _WITH_UNIT = re.compile(r"(.*\S)\s+\(([^()]+)\)")
 
 
+def split_label(label: str) -> tuple[str, str]:
+    """A label's words, and the unit in brackets at its end. `log(x)` has no unit."""
+    parts = _WITH_UNIT.fullmatch(label)
+    return (parts[1], parts[2]) if parts else (label, "")
+
+
 def name_and_unit(column: str, labels: Mapping[str, str]) -> tuple[str, str]:
     """The label `Minimum temperature (°C)` as `minimum temperature` and `°C`.
 
@@ -13,10 +19,9 @@ def name_and_unit(column: str, labels: Mapping[str, str]) -> tuple[str, str]:
     """
     if column not in labels:
         return column, ""
-    parts = _WITH_UNIT.fullmatch(labels[column])
-    name, unit = parts.groups() if parts else (labels[column], "")
+    name, unit = split_label(labels[column])
     first = name.partition(" ")[0]
-    return name[0].lower() + name[1:] if first[1:].islower() else name, unit
+    return name[:1].lower() + name[1:] if first[1:].islower() else name, unit
 
 
 def sentence(text: str) -> str:

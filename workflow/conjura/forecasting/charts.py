@@ -24,7 +24,7 @@ from conjura.display.chart import (
     stroke_at,
 )
 from conjura.display.digits import count, number, percent
-from conjura.display.labels import name_and_unit, with_unit
+from conjura.display.labels import split_label, with_unit
 from conjura.forecasting import words
 from conjura.forecasting.backtesting.tables import MODEL
 from conjura.forecasting.series.collection import Collection
@@ -56,7 +56,7 @@ class SeriesAxes:
 
     @property
     def unit(self) -> str:
-        return name_and_unit("", {"": self.y_label})[1]
+        return split_label(self.y_label)[1]
 
     def x(self, series: Series, places: Integers) -> Values:
         """Times on the wall clock, or plain numbers."""

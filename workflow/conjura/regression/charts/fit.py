@@ -9,7 +9,7 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
-from conjura.design.syntax import INTERCEPT
+from conjura.design.syntax import INTERCEPT, Logarithm
 from conjura.display.chart import Chart
 from conjura.display.displayed import Charts
 from conjura.regression.charts import posterior as posterior_charts
@@ -45,14 +45,25 @@ class FitCharts(ABC):
         return regression_charts.data_chart(self._each_predictor(False), self.response)
 
     def _effects(self) -> Chart:
-        each, predictors = self._each_predictor(True), len(self.fit.model.design.predictors)
-        return regression_charts.effects_chart(each, self.response, self.level, predictors)
+        return self._effects_on(self.response)
+
+    def _effects_on(self, response: str, *, rows: bool = True) -> Chart:
+        """A logged response is drawn in its own units."""
+        design, each, average = self.fit.model.design, self._each_predictor(True), "mean"
+        if log := Logarithm.of(design.response):
+            each, average = [along.unlogged(log) for along in each], "median"
+            response = self.labels.get(column := design.response.columns[0], column)
+        return regression_charts.effects_chart(
+            each, response, self.level, len(design.predictors), rows=rows, average=average
+        )
 
     @property
     def response(self) -> str:
         """The axis label of the response, on the scale on which it is modelled."""
-        name = self.fit.model.design.response.name
-        return self.labels.get(name, name)
+        response = self.fit.model.design.response
+        if Logarithm.of(response) and (label := self.labels.get(response.columns[0])):
+            return self.labels.get(response.name, f"{label}, as {response.name}")
+        return self.labels.get(response.name, response.name)
 
     @property
     def _titles(self) -> list[str]:

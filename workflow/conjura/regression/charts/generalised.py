@@ -134,14 +134,7 @@ class GeneralisedCharts(FitCharts):
         return family_charts.shares_chart(self._each_predictor(False), self._mean_label)
 
     def _effects(self) -> Chart:
-        model, each = self.fit.model, self._each_predictor(True)
-        chart = response_charts.effects_chart(
-            each,
-            self._mean_label,
-            self.level,
-            len(model.design.predictors),
-            rows=not self._is_share,
-        )
+        model, chart = self.fit.model, self._effects_on(self._mean_label, rows=not self._is_share)
         if not model.posterior.varying:
             return chart
         where = " The mean is that of a typical group" + ", and a new row is in a new one" * (

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
-from conjura.display.certainty import with_interval
+from conjura.display.certainty import margin_of, to_margin, with_interval
 from conjura.display.chart import Chart, Colour, Intervals, Line, Mark, Panel, Rule, TextTable
-from conjura.display.digits import number, percent
+from conjura.display.digits import percent
 from conjura.probability.numerics.intervals import equal_tail
 from conjura.regression.marginals import Marginal
 from conjura.regression.posterior import SIGMA, Posterior
@@ -53,11 +53,15 @@ def leading_term(summary: pd.DataFrame, level: float) -> str:
 def summary_chart(summary: pd.DataFrame, level: float) -> Chart:
     """A posterior summary, indexed by term, drawn as a table."""
     shown = summary if len(summary) <= MOST_ROWS else summary.iloc[[*range(MOST_ROWS - 1), -1]]
-    tail = (1 - level) / 2
-    names = {"lower": percent(tail, 2), "upper": percent(1 - tail, 2)}
+    names = {end: f"{end} {percent(level)}" for end in ("lower", "upper")}
     names |= {"hdi_lower": "HDI lower", "hdi_upper": "HDI upper"}
     header = ["term", *(names.get(column, column) for column in shown.columns)]
-    rows = [[str(term), *(number(value, 5) for value in row)] for term, row in shown.iterrows()]
+    rows = []
+    for term, row in shown.iterrows():
+        margin = margin_of(row["mean"], row["lower"], row["upper"])
+        rows.append(
+            [str(term), *(to_margin(row[key], margin, limit=key != "mean") for key in shown)]
+        )
     shortest = ", and the highest-density one (HDI)" if "hdi_lower" in summary else ""
     caption = (
         f"Posterior mean and sd of each parameter, with the {percent(level)} equal-tail credible "
@@ -125,12 +129,13 @@ def predictive_chart(
         f"{percent(level)} interval (purple)"
     )
     reading = f"The prediction is {with_interval(float(distribution.mean()), lower, upper, level)}"
+    margin = margin_of(float(distribution.mean()), lower, upper)
     if baseline is not None:
         marks.append(Rule("x", baseline, "solid", label=baseline_label, colour="red"))
         caption += f" and the {baseline_label} (red)"
-        reading += f"; the {baseline_label} is {number(baseline)}"
+        reading += f"; the {baseline_label} is {to_margin(baseline, margin)}"
     if actual is not None:
         marks.append(Rule("x", actual, "dotted", label="Actual", colour="black"))
         caption += "; the dotted line is the actual value"
-        reading += f"; the actual value was {number(actual)}"
+        reading += f"; the actual value was {actual:,.6g}"
     return Chart([Panel(marks, x_label, "Density")], f"{caption}.", f"{reading}.")

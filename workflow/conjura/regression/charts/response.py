@@ -1,15 +1,20 @@
 """Charts of a response against its predictors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
+from conjura.design.syntax import Logarithm
+from conjura.display.certainty import rounded_interval
 from conjura.display.chart import Band, Chart, Intervals, Line, Mark, Panel, Points
 from conjura.display.digits import count, number, percent
+from conjura.display.labels import split_label, with_unit
 from conjura.regression.charts.posterior import first_of
+from conjura.regression.prediction import undo
 
 _HELD = (
     " Other predictors are held at their median or commonest level, and the points are moved to "
@@ -44,6 +49,13 @@ class Along:
     def column(self, name: str) -> Floats:
         return self.predictions[name].to_numpy()
 
+    def unlogged(self, log: Logarithm) -> "Along":
+        """On the response's own scale, where the mean of its log becomes its median."""
+        observed = pd.Series(undo(log, self.observed.to_numpy()), self.observed.index)
+        return replace(
+            self, observed=observed, predictions=self.predictions.apply(partial(undo, log))
+        )
+
 
 def require_predictors(each: list[Along]) -> None:
     if not each:
@@ -68,16 +80,22 @@ def data_chart(each: list[Along], response: str) -> Chart:
     caption = f"{response} against {' and '.join(along.label for along in each)}."
     if not all(along.is_numeric for along in each):
         caption += " For a category, the dot is the median and the line joins the quartiles."
-    reading = f"Over {count(len(y), 'row')}, it runs from {number(y.min())} to {number(y.max())}."
+    reading = f"Over {count(len(y), 'row')}, {response} runs from {y.min():,.6g} to {y.max():,.6g}."
     return Chart(panels, caption, reading)
 
 
 def effects_chart(
-    each: list[Along], response: str, level: float, predictors: int, *, rows: bool = True
+    each: list[Along],
+    response: str,
+    level: float,
+    predictors: int,
+    *,
+    rows: bool = True,
+    average: str = "mean",
 ) -> Chart:
     """Without `rows`, the interval of a new row is left out."""
     require_predictors(each)
-    new, mean = (f"{percent(level)} interval of {what}" for what in ("a new row", "the mean"))
+    new, mean = (f"{percent(level)} interval of {what}" for what in ("a new row", f"the {average}"))
     panels = []
     for along in each:
         centre = along.column("mean")
@@ -89,7 +107,7 @@ def effects_chart(
                 along.points(),
                 *[Band(along.x, *outer, label=new, colour=1)] * rows,
                 Band(along.x, *inner, label=mean),
-                Line(along.x, centre, label="Posterior mean"),
+                Line(along.x, centre, label=f"Estimated {average}"),
             ]
             panels.append(Panel(marks, along.label, response))
         else:
@@ -99,15 +117,15 @@ def effects_chart(
             ]
             panels.append(Panel(marks, response, along.label))
     caption = (
-        f"The effect of each predictor. The {'narrow ' * rows}interval holds the mean response "
+        f"The effect of each predictor. The {'narrow ' * rows}interval holds the {average} "
         f"with probability {percent(level)}{', and the wide one a new observation' * rows}."
         f"{_HELD * (predictors > 1)}{first_of(len(each), predictors, 'predictors')}"
     )
     widest = max(each, key=lambda along: np.ptp(along.column("mean")))
-    means = widest.column("mean")
-    reading = (
-        f"Across {widest.label}, the mean spans {number(means.min())} to {number(means.max())}."
-    )
+    ranked = widest.predictions.sort_values("mean")[["mean", "mean_lower", "mean_upper"]]
+    low, high = (rounded_interval(*ranked.iloc[at])[0] for at in (0, -1))
+    name, unit = widest.label, split_label(response)[1]
+    reading = f"Across {name}, the {average} runs from {low} to {with_unit(high, unit)}."
     return Chart(panels, caption, reading)
 
 
