@@ -35,7 +35,7 @@ OF_A_POOLED_FIT = """prior weights df spread missing errors time sampling_weight
 SETTINGS = {
     "regress": (
         KINDS["regression"],
-        "predict original_scale contrasts compare effects means tests",
+        "predict original_scale contrasts compare effects means tests model_table",
         "table",
     ),
     "forecast": (KINDS["forecast"], f"{OF_AN_OUTLOOK} {OF_A_HOLDOUT}", "table progress"),

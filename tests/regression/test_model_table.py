@@ -6,7 +6,12 @@ import pytest
 import statsmodels.formula.api as smf
 
 import conjura as cj
+from conjura.cli.main import main
 from conjura.core.errors import SettingsError
+from conjura.core.stored_frames import decode_frame
+from conjura.display.tables import latex_text
+from conjura.pipeline.in_process import run_study
+from conjura.regression.settings import RegressionStudy
 
 
 @pytest.fixture(scope="module")
@@ -93,3 +98,18 @@ def test_wrong_arguments_are_named(fits):
     ]:
         with pytest.raises(SettingsError, match=message):
             cj.model_table(**arguments)
+
+
+def test_a_study_and_the_command_give_the_same_table(table, tmp_path, capsys):
+    formulas = ["passed ~ x", "passed ~ x + g"]
+    expected = cj.model_table([cj.regress(one, table) for one in formulas], ratios=True)
+    settings = RegressionStudy(
+        data="t.csv", formula=formulas, model_table={"ratios": True}, figures=[], baseline=False
+    )
+    stored = run_study(settings, {"data": table}).tables["model_table"]
+    assert latex_text(decode_frame(stored.frame.to_parquet())) == expected.to_latex()
+    assert "(2) is passed ~ x + g" in stored.caption
+    table.to_parquet(file := tmp_path / "t.parquet")
+    options = ["--compare", formulas[1], "--model-table", "ratios: true", "--format", "md"]
+    assert main(["regress", str(file), formulas[0], *options]) == 0
+    assert capsys.readouterr().out == expected.to_markdown()

@@ -1,8 +1,6 @@
 """`conjura describe`: the first table of a file, with no project."""
 
-from typing import Literal
-
-from conjura.cli.options import REPORT_KEYS, read_inputs, reading_options
+from conjura.cli.options import REPORT_KEYS, Format, read_inputs, reading_options
 from conjura.cli.output import print_table
 from conjura.cli.settings_options import Given, options_from
 from conjura.core.settings import parse
@@ -14,7 +12,7 @@ from conjura.description.settings import DescriptionStudy
 def describe(
     file: str,
     *,
-    format: Literal["table", "csv", "json", "md", "tex", "html"] | None = None,
+    format: Format = None,
     given: Given,
     reading: Given,
 ) -> None:
@@ -28,8 +26,6 @@ def describe(
     ----------
     file
         A table: CSV, Excel, Parquet, Stata, SPSS or R data.
-    format
-        By default a table on a terminal, and CSV otherwise.
     """
     settings = parse(DescriptionStudy, given | {"data": file})
 

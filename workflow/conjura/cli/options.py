@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Format = Annotated[
-    Literal["csv", "json", "table"] | None,
+    Literal["csv", "json", "table", "md", "tex", "html"] | None,
     Parameter(name="--format", help="By default a table on a terminal, and CSV otherwise."),
 ]
 

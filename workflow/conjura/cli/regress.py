@@ -24,6 +24,7 @@ _NEEDS = {
     "tests": "--tests",
     "comparison": "--compare",
     "models": "--compare",
+    "model_table": "--compare or --model-table",
     "groups": "a group term in the formula, such as (1 | school)",
 }
 
@@ -78,7 +79,9 @@ def regress(
     settings = parse(RegressionStudy, given | own)
     refuse_overwriting(save, [*input_files(settings).values()])
     offered = settings.names("table")
-    asked = [name for name in _NEEDS if name in offered and name not in ("differences", "models", "groups")]
+    incidental = ("differences", "models", "model_table", "groups")
+    asked = [name for name in _NEEDS if name in offered and name not in incidental]
+    asked = ["model_table"] if settings.model_table else asked
     chosen = choose_table(show, asked or ["posterior"], offered, _NEEDS)
 
     from conjura.data.read import read_with_cells
@@ -87,7 +90,14 @@ def regress(
 
     inputs = read_inputs(settings, reading)
     analysis = RegressionAnalysis(settings, inputs["data"], inputs.get("predict"))
-    frame = analysis.posterior(hdi=hdi) if chosen == "posterior" else getattr(analysis, chosen)()
+    if chosen == "model_table":
+        from conjura.regression.result.model_table import study_table
+
+        frame = study_table(analysis.columns(), settings).frame
+    elif chosen == "posterior":
+        frame = analysis.posterior(hdi=hdi)
+    else:
+        frame = getattr(analysis, chosen)()
     if chosen == "predictions":
         new = input_files(settings)["predict"]
         frame = beside(read_with_cells(new, source(new, reading))[2], frame)

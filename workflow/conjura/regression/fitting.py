@@ -17,6 +17,7 @@ from conjura.regression.effects import Averages
 from conjura.regression.engines import fit_model
 from conjura.regression.fitted import FORMAT, FittedModel, rows_used
 from conjura.regression.gaussian.prior import columns_by_name
+from conjura.regression.model_column import ModelColumn, model_column
 from conjura.regression.ols import least_squares, maximum_likelihood
 from conjura.regression.posterior import ratio_table
 from conjura.regression.priors import Prior
@@ -40,9 +41,10 @@ def baseline(job: Job[RegressionStudy]) -> Numbers:
 
 def fit(job: Job[RegressionStudy]) -> Numbers:
     analysis = RegressionAnalysis(job.settings, job.data, job.inputs.get("predict"))
-    names = [name for name in job.settings.names("table") if name != "ols"]
+    names = [name for name in job.settings.names("table") if name not in ("ols", "model_table")]
     return {
         "tables": {name: getattr(analysis, name)() for name in names},
+        "columns": analysis.columns(),
         "fit": FORMAT.dumps(analysis.fit.to_stored()),
         "warnings": analysis.warnings(),
         "notes": analysis.notes(),
@@ -193,6 +195,14 @@ class RegressionAnalysis:
         level = self.settings.level
         summaries = {name: fit.model.posterior.summary(level) for name, fit in self.fits.items()}
         return pd.concat(summaries, names=["model"]).reset_index()
+
+    def columns(self) -> dict[str, ModelColumn]:
+        """What the table of models shows of each."""
+        level = self.settings.level
+        return {
+            name: model_column(fit.model.posterior, level, fit.ratio, fit.facts(), fit.model.design)
+            for name, fit in self.fits.items()
+        }
 
     @cached_property
     def verdicts(self) -> list[Verdict]:

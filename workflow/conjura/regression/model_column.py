@@ -4,7 +4,10 @@ from typing import TypedDict
 
 import pandas as pd
 
+from conjura.design.design import Design
 from conjura.regression.posterior import Posterior, ratio_table
+
+RESPONSE = "Response"
 
 
 class ModelColumn(TypedDict):
@@ -18,8 +21,13 @@ class ModelColumn(TypedDict):
 
 
 def model_column(
-    posterior: Posterior, level: float, ratio: str | None, facts: dict[str, int | float | str]
+    posterior: Posterior,
+    level: float,
+    ratio: str | None,
+    facts: dict[str, int | float | str],
+    design: Design | None,
 ) -> ModelColumn:
+    facts = {RESPONSE: design.response.name, **facts} if design else facts
     summary = posterior.summary(level)[["mean", "lower", "upper"]].rename_axis("term")
     summary = summary.rename(columns={"mean": "estimate"})
     ratios = ratio_table(posterior, level).rename(columns={"ratio": "estimate"})

@@ -88,6 +88,17 @@ class Alternative(StrictModel):
     """The categories that it absorbs; `[]` for none."""
 
 
+class SideBySide(StrictModel):
+    """How the table of models is worded."""
+
+    ratios: bool = False
+    """Show odds ratios, rate ratios or ratios of means, where a model has them."""
+    terms: list[str] | None = None
+    """The parameters to show, in order; by default all."""
+    decimals: int | None = Field(default=None, ge=0, le=15)
+    """By default as many as each interval supports."""
+
+
 class Candidate(NamedTuple):
     """One model of a study, with nothing left to inherit."""
 
@@ -99,7 +110,7 @@ class Candidate(NamedTuple):
 class RegressionStudy(RegressionOptions, Study):
     """A regression, with its checks and its rivals."""
 
-    wording_keys: ClassVar[frozenset[str]] = Study.wording_keys | {"drawn"}
+    wording_keys: ClassVar[frozenset[str]] = Study.wording_keys | {"drawn", "model_table"}
 
     kind: Literal["regression"] = "regression"
     data: str | Source
@@ -122,6 +133,8 @@ class RegressionStudy(RegressionOptions, Study):
     """Terms to test, each with all its levels together."""
     compare: dict[str, Alternative] = {}
     """Other models by name, each with another formula, family, prior, weights or errors."""
+    model_table: SideBySide | None = None
+    """Set the models side by side, even if there is only one, as in `{ratios: true}`."""
     baseline: bool = True
     """Show statsmodels' estimates beside the posterior, unless a family or groups are stated."""
     drawn: list[Figure] | None = Field(default=None, alias="figures")
@@ -236,6 +249,9 @@ class RegressionStudy(RegressionOptions, Study):
             ),
             *tables("ols", holds_rows=False, when=self.has_baseline()),
             *tables("comparison", "models", holds_rows=False, when=len(self.models()) > 1),
+            *tables(
+                "model_table", holds_rows=False, when=self.model_table or len(self.models()) > 1
+            ),
             *tables("checks", "scores", holds_rows=False),
             *figures(*self._figures()),
             *files("fit.json", holds_rows=bool(self.absorb) or self.has_groups),

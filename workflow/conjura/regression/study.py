@@ -12,6 +12,7 @@ from conjura.regression.charts.engines import charts_of
 from conjura.regression.engines import restore
 from conjura.regression.fitted import FittedModel
 from conjura.regression.fitting import RegressionAnalysis, beside
+from conjura.regression.result.model_table import study_table
 from conjura.regression.settings import RegressionStudy
 from conjura.study.findings import Findings
 from conjura.study.job import Job
@@ -30,7 +31,12 @@ def describe(job: Job[RegressionStudy]) -> Findings:
         if estimates is not None and not settings.original_scale:
             frames["predictions"]["ols"] = _by_least_squares(fit, new, estimates)
     wording = words.Wording(settings, fit, new)
-    tables = {name: getattr(wording, name)(frames[name]) for name in settings.names("table")}
+    tables = {
+        name: study_table(numbers["columns"], settings)
+        if name == "model_table"
+        else getattr(wording, name)(frames[name])
+        for name in settings.names("table")
+    }
     charts = charts_of(fit, settings.level, settings.seed, settings.labels, estimates)
     builders = dict(charts.builders())
     builders["predictive"] = lambda: charts.predictive(wording.first_row, wording.where)

@@ -6,15 +6,15 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from conjura.core.errors import SettingsError, suggest
+from conjura.core.errors import SettingsError, about, suggest
 from conjura.design.syntax import spelling
 from conjura.display.certainty import rounded_interval
 from conjura.display.digits import percent
 from conjura.display.paper_table import PaperTable
-from conjura.regression.model_column import ModelColumn, model_column
+from conjura.regression.model_column import RESPONSE, ModelColumn, model_column
 from conjura.regression.result.base import FormulaResult, Result
-
-RESPONSE = "Response"
+from conjura.regression.settings import RegressionStudy, SideBySide
+from conjura.study.findings import Table
 
 _MOST_ON_ONE_LINE = 3  # models, beyond which a page is too narrow for intervals beside estimates
 
@@ -62,22 +62,33 @@ def model_table(
     """
     columns = {}
     for name, model in _named(models).items():
-        facts = model.facts()
-        if isinstance(model, FormulaResult):
-            facts = {RESPONSE: model.predictor.design.response.name, **facts}
-        columns[name] = model_column(model.posterior, level, model.ratio, facts)
-    return side_by_side(columns, level, ratios, terms, labels, decimals)
+        design = model.predictor.design if isinstance(model, FormulaResult) else None
+        columns[name] = model_column(model.posterior, level, model.ratio, model.facts(), design)
+    return _side_by_side(columns, level, ratios, terms, labels, decimals)
 
 
-def side_by_side(
+def study_table(columns: Mapping[str, ModelColumn], settings: RegressionStudy) -> Table:
+    """The table of a study's models. Those that are named only by their formulas are numbered."""
+    wanted, key = settings.model_table or SideBySide(), ""
+    if not isinstance(settings.formula, str):
+        names = {formula: f"({place})" for place, formula in enumerate(settings.formula, 1)}
+        columns = {names.get(name, name): column for name, column in columns.items()}
+        key = "; ".join(f"{number} is {formula}" for formula, number in names.items())
+    with about("model_table"):
+        table = _side_by_side(
+            columns, settings.level, wanted.ratios, wanted.terms, settings.labels, wanted.decimals
+        )
+    return Table(table.flat(), f"The models side by side{key and ': '}{key}. {table.note}")
+
+
+def _side_by_side(
     columns: Mapping[str, ModelColumn],
     level: float,
-    ratios: bool = False,
-    terms: Sequence[str] | None = None,
-    labels: Mapping[str, str] | None = None,
-    decimals: int | None = None,
+    ratios: bool,
+    terms: Sequence[str] | None,
+    labels: Mapping[str, str] | None,
+    decimals: int | None,
 ) -> PaperTable:
-    """`model_table` of what a study stored of its models."""
     scales = {name: one["ratio"] for name, one in columns.items() if ratios and one["ratio"]}
     if ratios and not scales:
         raise SettingsError(
