@@ -180,8 +180,8 @@ def test_leave_one_out_matches_refitting():
     scenario, table = SCENARIOS["poisson"], simulated("poisson", 12)
     pointwise = fit_of(scenario, table, prior_of(scenario)).loo().pointwise
     found = pointwise["log_density"]
-    assert (pointwise["pareto_k"] < 0.6).sum() >= 9
-    for place, row in table[pointwise["pareto_k"] < 0.6].iterrows():
+    assert (pointwise["leverage"] < 0.4).sum() >= 9
+    for place, row in table[pointwise["leverage"] < 0.4].iterrows():
         draws = fit_of(scenario, table.drop(place), prior_of(scenario)).draws(20_000)
         rates = row["m"] * np.exp(draws["Intercept"] + draws["x"] * row["x"])
         assert found[place] == pytest.approx(
@@ -387,3 +387,19 @@ def test_a_study_gives_every_table_and_figure(name):
         found = findings.tables["ols"].frame.set_index("term")["estimate"]
         assert found.to_dict() == pytest.approx(known.to_dict())
         assert 0.5 < findings.tables["predictions"].frame["mean"].iloc[0] < special.expit(3)
+
+
+def test_a_study_of_groups_alone_has_no_figure_of_effects():
+    settings = parse(RegressionStudy, {"data": "d.csv", "formula": "y ~ (1 | g)"})
+    findings = run_study(settings, {"data": simulated("five groups")})
+    assert list(findings.charts) == ["coefficients", "groups", "residuals", "calibration"]
+
+
+def test_effects_and_means_are_those_of_the_population_of_groups():
+    fit = fit_of(SCENARIOS["slopes"], simulated("slopes"))
+    slope = fit.summary().loc["x"]
+    assert list(fit.effects("x").iloc[0]) == pytest.approx(list(slope), abs=0.15 * slope["sd"])
+    table = simulated("binary in fours", 1200, Intercept=2, x=0, **{"sd(Intercept | g)": 2.5})
+    table["kind"] = np.where(table.index % 2, "a", "b")
+    means = cj.regress("y ~ kind + (1 | g)", table).means("kind")["mean"]
+    assert list(means) == pytest.approx(list(table.groupby("kind")["y"].mean()), abs=0.02)

@@ -215,7 +215,7 @@ class RegressionStudy(RegressionOptions, Study):
             is_proper = has_normal and not isinstance(given, Ridge | Zellner)
         # Only the data can settle the other cases, so a figure that is asked for is tried.
         is_proper = is_proper or (has_normal and self.drawn is not None)
-        has_predictor = syntax.has_dot or len(syntax.columns) > len(syntax.response.columns)
+        has_predictor = syntax.has_dot or bool(syntax.factors)
         is_estimated = not isinstance(self.prior.sigma, str) and self.prior.sigma.family != "known"
         along: list[Figure] = ["data", "assumption", "lines", "effects"]
         needs: dict[Figure, tuple[bool, str]] = {

@@ -42,8 +42,9 @@ def ratio_chart(posterior: Posterior, name: str, level: float) -> Chart:
         f"credible interval (line). A ratio of 1 is no effect.{first_of(len(shown), len(ratios))}"
     )
     clear = int(((ratios["lower"] > 1) | (ratios["upper"] < 1)).sum())
+    is_wide = shown.to_numpy().max(initial=1) > 20 * shown.to_numpy().min(initial=1)
     reading = f"Intervals that exclude 1: {clear:,} of {len(ratios):,}."
-    return Chart([Panel(marks, name.capitalize(), x_log=True)], caption, reading)
+    return Chart([Panel(marks, name.capitalize(), x_log=is_wide)], caption, reading)
 
 
 def shares_chart(each: list[Along], label: str) -> Chart:
@@ -58,7 +59,12 @@ def shares_chart(each: list[Along], label: str) -> Chart:
             means = along.observed.groupby(level=0, observed=True).mean()
             lengths = means.reindex(along.predictions.index).to_numpy()
             panels.append(Panel([Bars(along.names, lengths)], label, along.label))
-    return Chart(panels, "The observed mean by level, or among rows with like values.")
+    shown = each[0].observed
+    reading = (
+        f"Along {each[0].label}, it runs from {number(shown.min(), 2)} to {number(shown.max(), 2)}."
+    )
+    caption = "The observed mean by level, or among rows with like values."
+    return Chart(panels, caption, reading * each[0].is_numeric)
 
 
 def reliability_chart(

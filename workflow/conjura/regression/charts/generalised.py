@@ -90,7 +90,7 @@ class GeneralisedCharts(FitCharts):
     def _typical_means(self, table: pd.DataFrame, count: int | None = None) -> Floats:
         """Rows × draws of the mean response in a typical group, whose effects are zero."""
         predictor = self.fit.predictor
-        each = predictor.row_draws(table[predictor.columns], None, count)
+        each = predictor.row_draws(table, None, count, in_groups=False)
         return np.vstack([predictor.specification.mean(one.eta, one.extra) for _, _, one in each])
 
     def _along(self, one: Curve, is_adjusted: bool) -> response_charts.Along:
@@ -104,13 +104,13 @@ class GeneralisedCharts(FitCharts):
         x, y = along.observed.index.to_numpy(), np.asarray(along.observed, dtype=float)
         fitted = self._fitted if is_adjusted else y
         if self._is_share:
-            codes, counts = bins(x, 20), self._trials * rows.precisions
-            x, y, fitted, there = (
+            counts = self._trials * rows.precisions
+            codes = bins(x, 25, counts.sum())
+            x, y, fitted = (
                 np.asarray(np.bincount(codes, counts * values) / np.bincount(codes, counts))
-                for values in (x, y, fitted, np.interp(x, along.x, along.column("mean")))
+                for values in (x, y, fitted)
             )
-        else:
-            there = np.interp(x, along.x, along.column("mean"))
+        there = np.interp(x, along.x, along.column("mean"))
         y = self._moved(y, fitted, there) if is_adjusted else y
         name = "Means of like rows" if self._is_share else "Rows"
         return replace(along, observed=pd.Series(y, x), points_label=name)
@@ -161,7 +161,7 @@ class GeneralisedCharts(FitCharts):
             chances, counts = left_out.mean / self._trials, self._trials * rows.precisions
             shares = rows.y / self._trials
             return family_charts.reliability_chart(
-                chances, shares, counts, bins(chances), self.level
+                chances, shares, counts, bins(chances, rows=counts.sum()), self.level
             )
         by_third = diagnostic_charts.by_third(left_out.score, left_out.mean)
         return diagnostic_charts.calibration_chart(by_third, self.level)

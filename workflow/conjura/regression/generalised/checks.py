@@ -50,9 +50,12 @@ def check(
     return weightiest_first(verdicts)
 
 
-def bins(values: Floats, most: int = _BINS) -> Integers:
-    """Codes of about equal numbers of rows, in order, with equal values together."""
-    count = int(np.clip(len(values) // _ROWS_IN_A_BIN, 2, most))
+def bins(values: Floats, most: int = _BINS, rows: float | None = None) -> Integers:
+    """Codes of about equal numbers of rows, in order, with equal values together.
+
+    `rows` is how many the values stand for, if that is more than one each.
+    """
+    count = int(np.clip((rows or len(values)) // _ROWS_IN_A_BIN, 2, most))
     edges = np.unique(np.quantile(values, np.arange(1, count) / count, method="inverted_cdf"))
     return np.unique(edges.searchsorted(values), return_inverse=True)[1]
 

@@ -96,7 +96,9 @@ class GeneralisedFit(FittedModel):
         if self.family == "binomial" and levels and not set(levels) <= {0, 1}:
             notes += [f"The event is {levels[1]!r}, as against {levels[0]!r}."]
         if self.family == "ordinal":
-            notes += [f"From lowest to highest, the levels are {listing(levels)}."]
+            notes += [
+                f"From lowest to highest, the levels are {listing(model.specification.level_names)}."
+            ]
         return [*notes, *model.errors.notes(model.options), self.method]
 
     def loo_notes(self) -> list[str]:

@@ -145,7 +145,9 @@ class FamilyPosterior(SampledPosterior):
                 for column, own in zip(z.T, effects, strict=True):
                     eta += own[codes, :count] * (column[:, None] * ~is_new)
             if is_new.any():
-                variance = np.square((z * is_new) @ root[:count]).sum(axis=2).T
+                pairs = np.einsum("sak,sbk->abs", root[:count], root[:count])
+                products = (z[:, :, None] * z[:, None] * is_new[..., None]).reshape(len(z), -1)
+                variance = np.maximum(products @ pairs.reshape(products.shape[1], -1), 0)
                 unknown = variance if unknown is None else unknown + variance
         return RowDraws(eta, extra, None if unknown is None else np.sqrt(unknown))
 

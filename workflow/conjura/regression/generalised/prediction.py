@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from conjura.core.arrays import Floats
 from conjura.core.columns import require_columns
@@ -31,6 +32,8 @@ from conjura.regression.rows import Weights, new_blocks, refuse_blanks, weights_
 _BLOCK_CELLS = 1 << 18
 _AVERAGED_CELLS, _FEWEST_DRAWS = 1e8, 1000
 _FEW_NODES, _MANY_NODES = 16, 256
+_NODES = np.linspace(-3.6, 3.6, 13)
+_NODE_WEIGHTS = special.softmax(-(_NODES**2) / 2)
 _LARGEST_COUNT = 1e15
 
 
@@ -47,12 +50,18 @@ class FamilyPredictor(Predictor):
 
     @property
     def outputs(self) -> list[str]:
-        levels = self.design.response_levels if self.specification.is_ordinal else None
-        return [*COLUMNS, *(f"P({level})" for level in levels or ())]
+        levels = self.specification.level_names if self.specification.is_ordinal else []
+        return [*COLUMNS, *(f"P({level})" for level in levels)]
 
     def row_draws(
-        self, table: pd.DataFrame, weights: Weights, count: int | None = None
+        self,
+        table: pd.DataFrame,
+        weights: Weights,
+        count: int | None = None,
+        *,
+        in_groups: bool = True,
     ) -> Iterator[tuple[slice, RowBlock, RowDraws]]:
+        """Unless `in_groups`, every row is taken to be in a new group."""
         specification = self.specification
         require_columns(table, self.columns)
         if not len(table):
@@ -60,7 +69,10 @@ class FamilyPredictor(Predictor):
         length = max(_BLOCK_CELLS // (count or len(self.posterior.draws.chosen)), 16)
         refuse_blanks(table, self.columns, "Drop those rows, or fill them with conjura impute.")
         rest = specification.rest(table, weights_of(weights, table), is_new=True)
-        groups = list(specification.group_columns(table))
+        groups = [
+            (c if in_groups else np.full(len(c), -1), z)
+            for c, z in specification.group_columns(table)
+        ]
         for rows, x in new_blocks(self.design, table, 0):
             for start in range(0, len(x), length):
                 some = x[start : start + length, int(specification.is_ordinal) :]
@@ -75,14 +87,11 @@ class FamilyPredictor(Predictor):
         found = np.empty((len(new), len(self.outputs)))
         family, count = self.specification.family, len(self.posterior.draws.chosen)
         probabilities = np.array([0.5, tail, 1 - tail])
-        for part, block, (eta, extra, unknown) in self.row_draws(new, weights):
-            typical = eta
-            if unknown is not None:
-                # A mean over every sd that the posterior allows can be infinite.
-                median = np.median(unknown, axis=1, keepdims=True) * (family.link != "identity")
-                typical, eta = [eta + sd * normal_strata(count) for sd in (median, unknown)]
+        for part, block, drawn in self.row_draws(new, weights):
+            eta, extra, unknown = drawn
+            eta = eta if unknown is None else eta + unknown * normal_strata(count)
             means = self._means(block.size, eta, extra, log)
-            held = means if unknown is None else self._means(block.size, typical, extra, log)
+            held = means if unknown is None else self._population_means(block.size, drawn, log)
             mean, shares = held.mean(axis=1), np.empty((0, len(eta)))
             if self.specification.is_ordinal:
                 below = np.array([logistic(cut - eta).mean(axis=1) for cut in extra])
@@ -162,18 +171,34 @@ class FamilyPredictor(Predictor):
         drawn = family.sample(rng, block.size, eta, *extra)[0]
         return self.specification.response(drawn - 1) if self.specification.is_ordinal else drawn
 
+    def _population_means(self, size: Size, drawn: RowDraws, log: Logarithm | None) -> Floats:
+        """Averaged over the distribution of any effects that are not known."""
+        (eta, extra, unknown), link = drawn, self.specification.family.link
+        if unknown is None or (link == "identity" and not log):
+            return self._means(size, eta, extra, log)
+        if link == "logit":
+            each = (self.specification.mean(eta + unknown * node, extra) for node in _NODES)
+            return sum((w * one for w, one in zip(_NODE_WEIGHTS, each, strict=True)), np.zeros(1))
+        # A mean over every sd that the posterior allows can be infinite, so the median serves.
+        variance = np.median(unknown, axis=1, keepdims=True) ** 2
+        rate = log.rate if log and link == "identity" else 1.0
+        return self._means(size, eta + rate * variance / 2, extra, log)
+
     def average_draws(self, each: Sequence[Average], *, original_scale: bool) -> Floats:
-        """Averages × draws. A row with no known group has a typical one, whose effects are zero."""
+        """Averages × draws, over the population of groups and not just those that were seen."""
         log = Logarithm.of(self.design.response) if original_scale else None
         named = self.weights if isinstance(self.weights, str) else None
+        cells = _AVERAGED_CELLS / (len(_NODES) if self.posterior.varying else 1)
         totals, count = [], None
         for average in each:
             total = np.zeros(1)
             for table, multipliers in average:
-                count = count or int(max(_AVERAGED_CELLS / len(table), _FEWEST_DRAWS))
+                count = count or int(max(cells / len(table), _FEWEST_DRAWS))
                 count = min(count, len(self.posterior.draws.chosen))
-                for part, block, (eta, extra, _) in self.row_draws(table, named, count):
-                    total = total + multipliers[part] @ self._means(block.size, eta, extra, log)
+                for part, block, drawn in self.row_draws(table, named, count, in_groups=False):
+                    total = total + multipliers[part] @ self._population_means(
+                        block.size, drawn, log
+                    )
             totals.append(total)
         return np.array(totals)
 

@@ -82,6 +82,11 @@ class Specification:
                 return numbers
         return np.arange(1.0, len(levels) + 1)
 
+    @property
+    def level_names(self) -> list[str]:
+        levels = self.design.response_levels or []
+        return [f"{level:.12g}" if isinstance(level, float) else str(level) for level in levels]
+
     def response(self, coded: Floats) -> Floats:
         """As results show it, from the design's coding."""
         return self.level_values[coded.astype(np.intp)] if self.is_ordinal else coded

@@ -27,8 +27,8 @@ _SLOPE_SD = {"logit": 2.5, "log": 2.5, "identity": 10.0}  # the last in sds of t
 _GROUP_SCALE = {"logit": 2.5, "log": 1.5, "identity": 1.5}
 _GROUP_DF = 4.0
 _KNOWN_WITHIN = 1e-6  # a known scale is a parameter that its prior holds this closely
-_COUNT_SHAPE = (0.25, 100.0)  # gamma priors, as (shape, scale)
-_DF_ABOVE_ONE = (2.0, 10.0)
+_COUNT_SHAPE = (0.5, 3.0, 30.0)  # beta prime: nearly flat in the log up to 10, then falling
+_DF_ABOVE_ONE = (2.0, 10.0)  # gamma
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,13 @@ class ScalePrior:
             return cls(NoisePrior(given).log_density, start)
         at, constant = math.log(given.scale), math.log(_KNOWN_WITHIN * math.sqrt(math.tau))
         return cls(lambda log: -(((log - at) / _KNOWN_WITHIN) ** 2) / 2 - constant, at)
+
+    @classmethod
+    def beta_prime(cls, a: float, b: float, scale: float, start: float) -> "ScalePrior":
+        at, constant = math.log(scale), float(special.betaln(a, b))
+        return cls(
+            lambda log: a * (log - at) - (a + b) * np.logaddexp(0, log - at) - constant, start
+        )
 
     @classmethod
     def gamma(cls, shape: float, scale: float, start: float) -> "ScalePrior":
@@ -214,7 +221,7 @@ class ModelPrior:
         if name == "df":
             return ScalePrior.gamma(*_DF_ABOVE_ONE, math.log(4))
         if self.layout.family.is_discrete and not isinstance(self.given.shape, Sigma):
-            return ScalePrior.gamma(*_COUNT_SHAPE, 0.0)
+            return ScalePrior.beta_prime(*_COUNT_SHAPE, 0.0)
         return ScalePrior.of(self.given.shape or "reference", 0.0)
 
 

@@ -127,8 +127,8 @@ class _Ungrouped:
         values = self.density.layout.natural(points)
         return Evaluated(self.density.log_density(points), values, values[:0])
 
-    def reported(self, values: Floats) -> Floats:
-        return self.density.layout.reported(values)
+    def judged(self, values: Floats) -> Floats:
+        return self.density.layout.judged(values)
 
 
 class _UngroupedWalker(hamiltonian.Walker):
@@ -159,5 +159,5 @@ class _UngroupedWalker(hamiltonian.Walker):
         values = self.density.layout.natural(self._points(self.state))
         return Evaluated(log_density, values, values[:0])
 
-    def reported(self, values: Floats) -> Floats:
-        return self.density.layout.reported(values)
+    def judged(self, values: Floats) -> Floats:
+        return self.density.layout.judged(values)

@@ -49,7 +49,7 @@ class Walker(ABC):
         """Move whatever lies outside the state, and say where the chains now are."""
 
     @abstractmethod
-    def reported(self, values: Floats) -> Floats: ...
+    def judged(self, values: Floats) -> Floats: ...
 
 
 class _Leapfrog:
@@ -113,7 +113,7 @@ def sample(walker: Walker, rng: np.random.Generator, progress: ReportProgress) -
             progress(sum(_WARM_UP) + len(sweeps), sum(_WARM_UP) + total)
         drawn = accuracy.joined(sweeps)
         weights = np.full(CHAINS * total, 1 / (CHAINS * total))
-        errors = _errors(walker.reported(drawn.values), weights)
+        errors = _errors(walker.judged(drawn.values), weights)
         # The largest of many errors, each estimated from few chains, is itself too large.
         needed = total * accuracy.shortfall(errors) / 1.3
         if needed <= total or (total == most and accuracy.is_tolerable(errors)):

@@ -36,7 +36,7 @@ class Target(Protocol):
     def evaluate(self, points: Floats, rng: np.random.Generator, /) -> Evaluated:
         """For axes × draws."""
 
-    def reported(self, values: Floats) -> Floats: ...
+    def judged(self, values: Floats) -> Floats: ...
 
 
 def sobol(axes: int, rng: np.random.Generator) -> Callable[[int], Floats]:
@@ -128,7 +128,7 @@ def complete(run: ImportanceRun, *, retries: int = 2) -> WeightedDraws | None:
         drawn = accuracy.joined(run.extend(total).parts)
         weights, k, is_sound = smoothed(run.log_weights)
         values = np.where(weights > 0, drawn.values, drawn.values[:, weights.argmax(), None])
-        errors = accuracy.standard_errors(target.reported(values), weights)
+        errors = accuracy.standard_errors(target.judged(values), weights)
         needed = total * accuracy.shortfall(errors)
         if is_sound and (needed <= total or (total == most and accuracy.is_tolerable(errors))):
             computation = Computation.of("importance", total, errors, k)

@@ -46,6 +46,17 @@ class ParameterLayout:
         shown = [self.family.reported(name, values) for name, values in pairs]
         return np.vstack([natural[: self.first_constant], *shown])
 
+    def judged(self, natural: Floats) -> Floats:
+        """As reported, for their error to be judged by.
+
+        The sd of a count's shape can rest on the remote chance that it is all but infinite, which
+        changes no prediction. So draws far past its upper limit are brought in.
+        """
+        shown = self.reported(natural)
+        if self.family.is_discrete and self.constants == ("shape",):
+            shown[-1] = np.minimum(shown[-1], 3 * np.quantile(shown[-1], 0.975))
+        return shown
+
     def predictors(self, block: RowBlock, natural: Floats) -> list[Floats]:
         """η without any group effects, then the extra predictors, for parameters × draws."""
         eta = block.x @ natural[: self.width]

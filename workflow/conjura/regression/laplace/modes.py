@@ -77,9 +77,8 @@ class _Share:
         share = special.log_softmax(claims, axis=0)[self.place]
         return found._replace(log_density=found.log_density + share)
 
-    def reported(self, values: Floats) -> Floats:
-        # The accuracy that counts is that of the mixture, which is checked in the end.
-        return values
+    def judged(self, values: Floats) -> Floats:
+        return self.whole.judged(values)
 
 
 def sample_each(
@@ -100,7 +99,7 @@ def sample_each(
         values = np.hstack([accuracy.joined(run.extend(total).parts).values for run in runs])
         log_weights = np.concatenate([run.log_weights for run in runs])
         weights, k, is_sound = importance.smoothed(log_weights)
-        errors = accuracy.standard_errors(target.reported(values), weights)
+        errors = accuracy.standard_errors(target.judged(values), weights)
         if is_sound and accuracy.shortfall(errors) <= 1:
             break
     if not accuracy.is_tolerable(errors):

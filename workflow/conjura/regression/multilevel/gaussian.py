@@ -68,5 +68,5 @@ class GaussianMarginal:
         values = np.vstack([self.origin + drawn[:width], points[-1:], points[:-1]])
         return Evaluated(log_density, values, drawn[width:])
 
-    def reported(self, values: Floats) -> Floats:
-        return self.groups.reported(self.layout, values)
+    def judged(self, values: Floats) -> Floats:
+        return self.groups.judged(self.layout, values)

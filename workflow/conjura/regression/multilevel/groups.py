@@ -177,7 +177,7 @@ class GroupStructure:
                 pulls.append(times(precision[:, :, None], own).reshape(-1, draws))
         return np.vstack(pulls)
 
-    def reported(self, layout: ParameterLayout, values: Floats) -> Floats:
+    def judged(self, layout: ParameterLayout, values: Floats) -> Floats:
         """The layout's natural parameters and then the covariances', as their error is judged.
 
         That is as a summary shows them, but for a correlation that is all but ±1, as with a slope
@@ -189,7 +189,7 @@ class GroupStructure:
         is_extreme = np.abs(np.median(shown, axis=1)) > 0.99
         is_extreme[self.sds] = False
         shown[is_extreme] = np.arctanh(np.clip(shown[is_extreme], 1e-15 - 1, 1 - 1e-15))
-        return np.vstack([layout.reported(natural), shown])
+        return np.vstack([layout.judged(natural), shown])
 
 
 # Thousands of matrices of side 1 to 4 are best worked on entry by entry, with their axes first.

@@ -49,7 +49,7 @@ class _Surface:
     def evaluate(self, points: Floats, _rng: np.random.Generator) -> Evaluated:
         return Evaluated(self.log_density(points), points, points[:0])
 
-    def reported(self, values: Floats) -> Floats:
+    def judged(self, values: Floats) -> Floats:
         """Logs as the sds that they stand for, but flattened where they range widely."""
         return np.asarray(np.exp(values / np.maximum(np.ptp(values, axis=1)[:, None] / 6, 1)))
 
@@ -111,7 +111,7 @@ def _with_effects(
         kept = members[members < effects.shape[1]]
         beta[:, members], effects[:, kept] = drawn[:width], drawn[width:, : len(kept)]
     values = marginal.evaluated(weights, points, beta).values
-    errors = np.hypot(accuracy.standard_errors(marginal.reported(values), weights), misfit / 2)
+    errors = np.hypot(accuracy.standard_errors(marginal.judged(values), weights), misfit / 2)
     computation = accuracy.Computation.of(
         "interpolated", len(weights), errors, found.computation.pareto_k
     )

@@ -83,8 +83,8 @@ class Integrated:
     def evaluate(self, points: Floats, rng: np.random.Generator) -> Evaluated:
         return self._evaluate(points, rng, self.rule)
 
-    def reported(self, values: Floats) -> Floats:
-        return self.groups.reported(self.density.layout, values)
+    def judged(self, values: Floats) -> Floats:
+        return self.groups.judged(self.density.layout, values)
 
     def _evaluate(self, points: Floats, rng: np.random.Generator, rule: NodeRule) -> Evaluated:
         working, layout, joint = self.working, self.density.layout, self.working.joint

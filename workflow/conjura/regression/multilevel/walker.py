@@ -64,8 +64,8 @@ class GroupedWalker(Walker):
         values = np.vstack([self.joint.density.layout.natural(free), self.points])
         return Evaluated(log_density, values, effects)
 
-    def reported(self, values: Floats) -> Floats:
-        return self.joint.groups.reported(self.joint.density.layout, values)
+    def judged(self, values: Floats) -> Floats:
+        return self.joint.groups.judged(self.joint.density.layout, values)
 
     def _move_covariances(self, log_density: Floats, rng: np.random.Generator) -> Floats:
         """A Metropolis step that keeps a Student t unchanged; a stride of 1 is a fresh draw."""
