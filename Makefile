@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: all test test-oldest test-newest lint bench schema
+.PHONY: all test test-oldest test-newest lint bench docs schema
 
 all: .venv/run.stamp
 	$(BIN)/snakemake $(ARGS)
@@ -22,6 +22,9 @@ lint: .venv/test.stamp
 
 bench: .venv/bench.stamp
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+docs: .venv/test.stamp
+	$(BIN)/python -m tests.manual
 
 schema: .venv/run.stamp
 	$(BIN)/python -m conjura.pipeline.config.schema > .venv/schema.json && mv .venv/schema.json config/
