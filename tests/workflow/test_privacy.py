@@ -193,3 +193,4 @@ def test_an_error_is_told_to_the_user_and_not_published(folder):
     page = (folder / "results/report.html").read_text()
     assert "logs/studies/cell/fit.log" in page
     assert "has no forecast" in page
+    assert "7.65" not in page + (folder / "results/studies/part/series.csv").read_text()
