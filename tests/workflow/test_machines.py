@@ -21,6 +21,7 @@ def test_a_container_with_no_home_no_locks_and_data_dated_ahead(built, tmp_path)
     os.utime(built / "data/fish.csv", (time.time() + 7200,) * 2)
     run = built.run(env=homeless | hooked(tmp_path, no_locks))
     assert TABLE in run.written
+    assert run.stderr.startswith("Running")
     assert "Matplotlib" not in run.stderr
     assert not (built / ".snakemake/conjura.running").exists()
     assert built.run().written == set()

@@ -1,8 +1,6 @@
 """Start the packaged workflow on the project in the current folder."""
 
 import os
-import runpy
-import sys
 import tempfile
 from collections.abc import Sequence
 from itertools import takewhile
@@ -24,9 +22,11 @@ def launch(arguments: Sequence[str]) -> None:
     """Hand this process to Snakemake, which ends it. Any signal thus reaches the run itself."""
     if _NOT_HERE.isdisjoint(argument.partition("=")[0] for argument in arguments):
         _require_writable_project()
-    sys.argv[1:] = snakemake_arguments(arguments)
+    given = snakemake_arguments(arguments)
     os.environ.update(snakemake_environment(Path.cwd()))
-    runpy.run_module("snakemake", run_name="__main__", alter_sys=True)
+    from conjura.pipeline.running.adapter import main  # loads Snakemake, so after the variables
+
+    main(given)
 
 
 def snakemake_arguments(arguments: Sequence[str]) -> list[str]:

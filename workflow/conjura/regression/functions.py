@@ -1,11 +1,11 @@
 """The public functions of regression."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from conjura.core.errors import ConjuraWarning, SettingsError
+from conjura.core.arrow import accepts_arrow
+from conjura.core.errors import SettingsError, warn
 from conjura.core.settings import parse
 from conjura.regression import comparison
 from conjura.regression.diagnostics.prior_checks import only_the_prior
@@ -17,6 +17,7 @@ from conjura.regression.result.fit import Fit, require_fit
 from conjura.regression.rows import Weights
 
 
+@accepts_arrow
 def regress(
     formula: str,
     table: pd.DataFrame,
@@ -116,7 +117,7 @@ def regress(
     if isinstance(fitted, LinearFit):
         iid = fitted.model.iid
         if not isinstance(iid.prior.coefficients, Ridge) and iid.svd.unidentified.any():
-            warnings.warn(only_the_prior(iid), ConjuraWarning, stacklevel=2)
+            warn(only_the_prior(iid))
     return Fit(fitted)
 
 

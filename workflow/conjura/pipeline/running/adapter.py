@@ -5,6 +5,7 @@ None of this is a stable interface, so pyproject.toml holds Snakemake to one min
 
 import logging
 import re
+import runpy
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from snakemake import cli
 from snakemake.dag import DAG
 from snakemake.logging import DefaultFormatter, logger
 from snakemake_interface_common.exceptions import WorkflowError
@@ -153,6 +155,19 @@ class Snakemake:
             for name, value in arguments.items()
             if value != []
         }
+
+
+def main(arguments: list[str]) -> None:
+    """Run Snakemake in this process, which it ends, without its two opening lines."""
+
+    def say(text: object = "", *more: object, **how: Any) -> None:
+        if not str(text).startswith("Using profile "):  # the plural names a profile of the user's
+            print(text, *more, **how)
+
+    cli.print = say
+    logger.addFilter(lambda record: not str(record.msg).startswith("Assuming unrestricted"))
+    sys.argv[1:] = arguments
+    runpy.run_module("snakemake", run_name="__main__", alter_sys=True)
 
 
 async def _accept_any_date(*_: object) -> None:

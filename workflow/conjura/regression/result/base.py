@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from conjura.core import limits
+from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import SettingsError
 from conjura.core.seeds import stream
 from conjura.design.design import Design
@@ -267,6 +268,7 @@ class FormulaResult(Result):
     def formula(self) -> str:
         return self.design.formula
 
+    @accepts_arrow
     def predict(
         self,
         new: pd.DataFrame,

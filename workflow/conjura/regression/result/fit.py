@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import SettingsError
 from conjura.core.limits import require_level
 from conjura.design.design import Design
@@ -122,6 +123,7 @@ class Fit(FormulaResult):
         """
         return self.fitted.r_squared(level, seed)
 
+    @accepts_arrow
     def update(self, more: pd.DataFrame, *, weights: Weights = None) -> "Fit":
         """Add rows, keeping the first fit's levels, centres, knots and widening.
 
@@ -182,6 +184,7 @@ class Fit(FormulaResult):
         with np.errstate(over="ignore"):
             return float(np.exp(self.log_bayes_factor(other)))
 
+    @accepts_arrow
     def loo(
         self, table: pd.DataFrame | None = None, level: float = 0.95, *, weights: Weights = None
     ) -> Loo:
@@ -211,6 +214,7 @@ class Fit(FormulaResult):
             notes=fitted.loo_notes(),
         )
 
+    @accepts_arrow
     def checks(
         self,
         table: pd.DataFrame | None = None,
@@ -241,6 +245,7 @@ class Fit(FormulaResult):
         fitted = self.with_rows(table, weights).fitted
         return verdict_table(fitted.verdicts(require_level(level), new))
 
+    @accepts_arrow
     def with_rows(self, table: pd.DataFrame | None, weights: Weights = None) -> "Fit":
         """Give a loaded or updated fit its rows back, and find its errors from all of them.
 
