@@ -47,7 +47,7 @@ SETTINGS = {
     ),
     "autoregress": (
         KINDS["forecast"],
-        f"{OF_AN_OUTLOOK} {OF_A_HOLDOUT} future horizon by hierarchy",
+        f"{OF_AN_OUTLOOK} {OF_A_HOLDOUT} future horizon by hierarchy holidays",
         "series",
     ),
     "impute": (KINDS["imputation"], OF_A_POOLED_FIT, "table"),

@@ -26,10 +26,11 @@ _SECOND_SEASONS = ((1, 0.6), (1, 1))
 # Log priors, which add up.
 _LEVEL_LOG_PRIORS = (0.7, 0.0, 0.0)  # of a level that returns, one that wanders, and a trend
 _SEASON_LOG_PRIORS = (0.0, 0.7, -0.7, -0.7)  # of none, and a smooth, fixed and changing one
-_SMOOTHING_LOG_PRIOR = -1.0  # times the level's b
+_SMOOTHING_LOG_PRIOR = -0.5  # times the level's b
 _STEEP_LOG_PRIOR = 1.0
 _PLAIN_LOG_PRIOR = 1.0
 
+_FAMILIAR = 12  # cycles of a short season, after which its kinds are equally likely
 _LEAST_FOR_TREND = 6
 _LEAST_FOR_FLAT = 40  # in fewer steps, a series that shows no drift may well have one
 
@@ -93,12 +94,19 @@ class Catalogue:
 def catalogue_for(periods: tuple[float, ...], steps: int) -> Catalogue:
     """The candidates for a series of this length. Up to two seasons can be filtered out."""
     filtered = filterable(periods, steps)
-    return _catalogue(periods, filtered, steps >= _LEAST_FOR_TREND, steps >= _LEAST_FOR_FLAT)
+    is_familiar = bool(filtered) and filtered[0] <= _LONG and steps >= _FAMILIAR * filtered[0]
+    return _catalogue(
+        periods, filtered, steps >= _LEAST_FOR_TREND, steps >= _LEAST_FOR_FLAT, is_familiar
+    )
 
 
 @lru_cache(maxsize=32)
 def _catalogue(
-    periods: tuple[float, ...], filtered: tuple[int, ...], trends: bool, flat: bool
+    periods: tuple[float, ...],
+    filtered: tuple[int, ...],
+    trends: bool,
+    flat: bool,
+    is_familiar: bool,
 ) -> Catalogue:
     stages = np.array(_stages(len(filtered), trends), float)
     filters = Filters((1, 1, *filtered), stages[..., 0], stages[..., 1])
@@ -115,7 +123,9 @@ def _catalogue(
         (number, smooth, [*smooth * fourier_sds[number], *one.sds], *one[1:])
         for smooth in ((0, *_FOURIER_SDS) if periods else (0,))
         for number, own in enumerate(stages.tolist())
-        for one in _candidates(own, usual, is_smooth=smooth > 0, is_long=flat)
+        for one in _candidates(
+            own, usual, is_smooth=smooth > 0, is_long=flat, is_familiar=is_familiar
+        )
     ]
     filter_of, smooth, sds, log_prior, traits, is_plain, is_cycle = map(
         np.array, zip(*rows, strict=True)
@@ -136,7 +146,7 @@ class _Candidate(NamedTuple):
 
 
 def _candidates(
-    stages: list[Stage], lag_sds: Floats, *, is_smooth: bool, is_long: bool
+    stages: list[Stage], lag_sds: Floats, *, is_smooth: bool, is_long: bool, is_familiar: bool
 ) -> Iterator[_Candidate]:
     """Those that share one filter. A season is followed by the filter or by Fourier terms."""
     (a, b), (trend, _), *seasons = stages
@@ -146,7 +156,8 @@ def _candidates(
     level = 2 if trend else int(a == 1)
     season = 2 + is_changing if has_season else int(is_smooth)
     traits = np.isin(np.arange(len(TRAITS)), [level, 3 + season])
-    log_prior = _LEVEL_LOG_PRIORS[level] + _SEASON_LOG_PRIORS[season] + _SMOOTHING_LOG_PRIOR * b
+    log_prior = _LEVEL_LOG_PRIORS[level] + _SMOOTHING_LOG_PRIOR * b
+    log_prior += 0 if is_familiar else _SEASON_LOG_PRIORS[season]
     unit_roots = sum(stage[0] == 1 for stage in stages)
     constant, lags = float(unit_roots == 0), [lag_sds[0] if a else _FIRST_LAG_SD, *lag_sds[1:]]
     yield _Candidate([constant, _DRIFT_SD * (1 - b) * (unit_roots < 2), *lags], log_prior, traits)

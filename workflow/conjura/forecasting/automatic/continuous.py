@@ -45,9 +45,10 @@ def forecast_continuous(
     centres, errors = average(kept.centre), spread.past_errors(kept)
     lasting = average(kept.from_fit + (kept.centre - centres[:, None]) ** 2)
     shocks = average(np.sqrt(kept.noise[..., None] * np.cumsum(kept.response**2, axis=-1))) ** 2
-    shocks *= spread.correction(kept, errors)
+    shocks *= spread.correction(kept, errors, catalogue.shortest_season())
     by_phase = spread.by_phase(kept, catalogue.shortest_season())
-    dfs, responses = spread.degrees_of_freedom(kept), average(kept.response)
+    dfs, narrowing = spread.student(kept, (kept.weight * catalogue.is_plain[kept.candidate]).sum(1))
+    responses = average(kept.response)
     traits = average(catalogue.traits[kept.candidate]).round(12)
     for i, one in enumerate(batch):
         made = _Moments(centres[i], shocks[i] + lasting[i], lasting[i])
@@ -58,7 +59,7 @@ def forecast_continuous(
         forecast = ScaledStudent(
             one.scale,
             made.centre,
-            spread.scale_of(made.variance),
+            np.sqrt(made.variance * narrowing[i]),
             dfs[i],
             _bounds(one, np.sqrt(shocks[i, 0])),
             one.history.series.is_count(),

@@ -13,17 +13,18 @@ from conjura.core.arrays import Floats, Integers, Mask
 from conjura.forecasting.filters import smoothed
 from conjura.regression.batched import Regressions
 
-_LEAST_STEPS = 300
+_LEAST_STEPS = 500
 _LEAST_CYCLES = 3
 _LEAST_ROWS, _MOST_ROWS = 30, 4_000
 _MEMORIES = ((0.0, 0.6, 0.85, 0.97), (0.4, 0.85))  # the share kept each cycle, for each season
-_HALF_LIFE, _HALF_LIFE_CYCLES = 1_000, 20  # of a row's weight: the longer of the two
+_HALF_LIFE, _HALF_LIFE_CYCLES = 500, 10  # of a row's weight: the longer of the two
 _SPACING = 1.2  # between the horizons that are fitted; the others are interpolated
+_ROUNDS = 3  # of reweighting, which brings the fit near that of least absolute errors
 _RIDGE = 2  # separate errors that the prior is worth
 _VARIANCE = 1.7  # over the squared mean absolute error; it is 1.57 for a normal
 _LEVERAGE = 0.3
-_ODDS = 10  # the power of the ratio of past errors that gives the odds between two forecasts,
-_ODDS_PRIOR = 4  # of which half holds after this many separate errors
+_ODDS = 14  # the power of the ratio of past errors that gives the odds between two forecasts,
+_ODDS_PRIOR = 3  # of which half holds after this many separate errors
 
 
 class DirectForecast(NamedTuple):
@@ -104,12 +105,12 @@ def _fit(
     rows = np.vstack([predictors, simple.values[origins + ahead] - usual])
     last, roughness = len(simple.values) - 1, simple.roughness[origins]
     weights = age = 0.5 ** ((last - origins) / max(_HALF_LIFE, _HALF_LIFE_CYCLES * simple.cycle))
-    for _ in range(2):  # the second time with less weight on large errors
+    for _ in range(_ROUNDS):
         gram = (rows * weights) @ rows.T
         fit = Regressions.of(gram, _RIDGE * (overlap + 3) * gram.diagonal()[:-1] / age.sum())
         errors = np.abs(rows[-1] - fit.mean @ predictors)
         squares = errors**2 / roughness
-        weights = age / np.sqrt(0.3 + squares / (np.average(squares, weights=age) + 1e-300))
+        weights = age / np.sqrt(0.03 + squares / (np.average(squares, weights=age) + 1e-300))
     separate = age.sum() / overlap
     noise = _VARIANCE * np.average(np.sqrt(squares), weights=age) ** 2 * simple.roughness[last]
     noise = noise * (1 + 4 / separate) + 1e-300

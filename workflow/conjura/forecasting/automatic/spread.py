@@ -6,26 +6,30 @@ from conjura.core.arrays import Floats
 from conjura.forecasting.automatic.averaging import Kept
 
 _RECENT = ((7, 0.6), (30, 0.3))  # half-life in rows, and the power of that average
-_HORIZON_PRIOR = 2  # separate h-step errors that the models' own growth of variance is worth
+_HORIZON_PRIOR = 3  # separate h-step errors that the models' own growth of variance is worth
 _FITTED_AWAY = 2  # in-sample errors over h of n rows are too small by about this times h / n
 _PHASE_PRIOR = 10  # cycles that an equal variance at every phase is worth
-_ROWS_A_DF = 1.5
-_MOST_DF = 30  # shocks have heavier tails than a normal, however long the series
-_LEAST_DF = 2.5
+_ROWS_A_DF = 3
+_MOST_DF = 10
+_MOST_PLAIN_DF = 30
+_LEAST_DF = 2.5  # so that the mean exists
+_SEASON_ROWS = 12  # with so few, a chosen season fits away half of the variance
 _TINY = 1e-28
 
 
-def degrees_of_freedom(kept: Kept) -> Floats:
-    rows = kept.row_weights.sum(axis=-1)
-    return np.asarray(np.maximum(1 / (_ROWS_A_DF / rows + 1 / _MOST_DF), _LEAST_DF))
+def student(kept: Kept, plain: Floats) -> tuple[Floats, Floats]:
+    """Each series' degrees of freedom, and its squared scale over its variance.
+
+    Real shocks have heavy tails, and few rows leave the model itself in doubt. Neither holds for
+    the share `plain` of the weight, which is on noise or a cycle about a fixed mean.
+    """
+    rows, rest = kept.row_weights.sum(axis=-1), 1 - plain
+    tails = rest / _MOST_DF + plain / _MOST_PLAIN_DF
+    df = 1 / ((plain + rest * _ROWS_A_DF) / rows + tails)
+    return np.maximum(df, _LEAST_DF), 1 - 2 * tails
 
 
-def scale_of(variance: Floats) -> Floats:
-    """Of the Student t that has this variance in a long series."""
-    return np.asarray(np.sqrt(variance * (1 - 2 / _MOST_DF)))
-
-
-def correction(kept: Kept, errors: Floats) -> Floats:
+def correction(kept: Kept, errors: Floats, period: int) -> Floats:
     """(series, horizon): the factor on the variance of the shocks to come."""
     weights, squares = kept.row_weights, _squares(kept)
     # A few outliers swell a mean square more than they should swell an interval.
@@ -33,6 +37,8 @@ def correction(kept: Kept, errors: Floats) -> Floats:
     age = np.cumsum(weights[:, ::-1] > 0, axis=-1)[:, ::-1]
     for half_life, power in _RECENT:
         factor *= _average(squares, (weights > 0) * 0.5 ** (age / half_life)) ** power
+    if period > 1:
+        factor *= 1 + np.minimum(_SEASON_ROWS / weights.sum(axis=-1), 1) ** 3
     return np.asarray(factor[:, None] * _by_horizon(kept, errors))
 
 
