@@ -226,7 +226,7 @@ def by_mice(method, m):
 
 
 def run_mice(m=20):
-    fit = cj.impute(cj.read_table(ADULTS), m=m).regress(ADULTS_FORMULA).pooled
+    fit = cj.impute(cj.read_table(ADULTS), m=m).regress(ADULTS_FORMULA, errors="iid").pooled
     table = pd.DataFrame({"Conjura": fit.estimate, "sd": fit.sd}, fit.terms)
     for method in ("pmm", "norm"):
         theirs = by_mice(method, m)

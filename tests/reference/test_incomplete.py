@@ -98,7 +98,10 @@ def test_mice_reads_the_long_table_and_pools_it_alike(shared, tmp_path):
     (tmp_path / "read.R").write_text(READ_BACK)
     run = subprocess.run(["Rscript", "read.R", "long.csv"], cwd=tmp_path, capture_output=True)
     assert run.returncode == 0, run.stderr
-    theirs, ours = pd.read_csv(io.BytesIO(run.stdout)), imputation.regress("chl ~ age + bmi + hyp")
+    theirs, ours = (
+        pd.read_csv(io.BytesIO(run.stdout)),
+        imputation.regress("chl ~ age + bmi + hyp", errors="iid"),
+    )
     for key, attribute in {
         "estimate": "estimate",
         "t": "variance",

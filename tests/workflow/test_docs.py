@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from tests.workflow.folder import BIN, CHECKOUT
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 RUNNERS = {"python": [sys.executable, "-c"], "sh": ["bash", "-euo", "pipefail", "-c"]}
+OWN_DATA = {"survey": "cases/models/nhanes_survey.csv"}
 
 
 def examples(page, language):
@@ -28,8 +30,10 @@ def examples(page, language):
         if examples(page, language)
     ],
 )
-def test_examples_run(tmp_path, page, language):
+def test_examples_run(tmp_path, page, language, request):
     assert main(["init", str(tmp_path)]) == 0
+    if page.stem in OWN_DATA:
+        shutil.copy(request.getfixturevalue("shared") / OWN_DATA[page.stem], tmp_path / "data")
     environment = os.environ | {"CONJURA_OFFLINE": "1", "PATH": f"{BIN}:{os.environ['PATH']}"}
     command = [*RUNNERS[language], examples(page, language)]
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)

@@ -34,7 +34,7 @@ _OF_THE_DESIGN = re.compile(
 
 @dataclass(frozen=True)
 class _Pattern:
-    """`column` is always blank, or always zero, where `decider` has one of the `excluded` values."""
+    """`column` is always blank, or always zero, where `decider` has an `excluded` value."""
 
     column: str
     decider: str
@@ -70,7 +70,7 @@ class _Pattern:
 def with_rules(
     layout: PredictorLayout, given: Values, settings: Imputing, groupings: set[str]
 ) -> tuple[PredictorLayout, list[str], list[str]]:
-    """The layout with its rules; and notes and warnings on patterns that were not taken for rules."""
+    """The layout with its rules; and notes and warnings on patterns that were not made rules."""
     rules = {name: SkipRule(text) for name, text in settings.conditions().items()}
     layout, imputed, doubted = replace(layout, rules=rules), [], []
     patterns, tried = _patterns(layout, given, settings)
