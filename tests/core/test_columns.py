@@ -43,7 +43,7 @@ def test_numbers_held_as_text_do_not_become_categories(dtype):
         {"x": ["1.5", "2", "n/a"], "zip": ["00501", "10001", None], "word": ["a", "b", "3"]},
         dtype=dtype,
     )
-    refuse_numbers_as_text(table, ["zip", "word"])
+    refuse_numbers_as_text(table.assign(children=["0", "1", "2+"]), ["zip", "word", "children"])
     refuse_numbers_as_text(table.astype("category"), ["x"])
     with pytest.raises(cj.ConjuraError, match=r"'x' holds numbers as text.*'n/a'"):
         refuse_numbers_as_text(table, ["x"])

@@ -102,6 +102,8 @@ def refuse_numbers_as_text(table: pd.DataFrame, names: Iterable[str]) -> None:
         if 2 * is_number.sum() <= len(cells) or are_codes or are_phones:
             continue
         others = cells[~is_number]
+        if len(others) and others.str.fullmatch(r"\d\+").all() and cells.str.len().max() <= 2:
+            continue  # a short count with an open top, as in 0, 1, 2, 3+
         stray = f", beside {others.iloc[0]!r}" if len(others) else ""
         raise DataError(
             f"Column {name!r} holds numbers as text, such as {cells[is_number].iloc[0]!r}{stray}. "
