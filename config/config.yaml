@@ -165,10 +165,10 @@ studies:
     part: Better models, not in the thesis
     title: Calories with a curve and a spread that grows
     data: calories
-    formula: Calories ~ 0 + Duration + I(Duration**2)
-    weights: 1 / Duration**2
+    formula: Calories ~ bs(Duration, df=5)
+    spread: log(Duration)
     compare:
-      straight line: {formula: Calories ~ Duration, weights: false}
+      straight line: {formula: Calories ~ Duration, family: gaussian, errors: iid}
     predict: [{Duration: 15.5}]
     labels: *calorie_labels
     figures: [effects, residuals, calibration]
@@ -200,6 +200,38 @@ studies:
     original_scale: true
     labels: {income: Income (Belgian francs a year), foodexp: Food spending (francs a year)}
     figures: [effects, residuals, calibration]
+
+  vote:
+    kind: regression
+    part: Examples
+    title: Who meant to vote for Dole in 1996
+    data: {example: anes96}
+    formula: vote ~ selfLR + age + educ + income  # vote is 0 or 1, so the model is logistic
+    effects: [selfLR]
+    labels:
+      vote: Vote for Dole
+      selfLR: Conservatism from 1 to 7
+      age: Age (years)
+      educ: Education from 1 to 7
+      income: Income band from 1 to 24
+    figures: [effects, coefficients, calibration]
+
+  investment:
+    kind: regression
+    part: Examples
+    title: Investment and market value, in eleven firms over twenty years
+    data: {example: grunfeld}
+    formula: log(invest) ~ log(value) + log(capital) + (1 | firm) + (1 | year)
+    spread: log(value)
+    compare:
+      one line for all: {formula: log(invest) ~ log(value) + log(capital)}
+    labels:
+      invest: Investment (1947 dollars)
+      value: Market value (1947 dollars)
+      capital: Plant and equipment (1947 dollars)
+      firm: Firm
+      year: Year
+    figures: [effects, groups, residuals]
 
   co2:
     kind: forecast

@@ -129,7 +129,7 @@ def ranks(name, runs, seed=0):
 
 
 def uniformity(found):
-    """The least p-value over the parameters, for the ranks' shape and spread, times their number."""
+    """The least p-value over the parameters, of the ranks' shape and spread, by Bonferroni."""
     squares = (special.ndtri(found.clip(1e-4, 1 - 1e-4)) ** 2).sum()
     tail = stats.chi2.cdf(squares, len(found))
     p_values = [*2 * np.minimum(tail, 1 - tail), *stats.kstest(found, "uniform").pvalue]

@@ -13,10 +13,24 @@ from conjura.regression.laplace import importance
 from conjura.regression.multilevel import fit as multilevel
 from tests.regression.models import simulate
 
-CASES = (
-    "birthwt wells separated menarche insurance quine stackloss housing cars sleepstudy dyestuff2 "
-    "penicillin cbpp bacteria epil verbagg"
-).split()
+CASES = [
+    "birthwt",
+    "wells",
+    "separated",
+    "menarche",
+    "insurance",
+    "quine",
+    "stackloss",
+    "housing",
+    "cars",
+    "sleepstudy",
+    "dyestuff2",
+    "penicillin",
+    "cbpp",
+    "bacteria",
+    "epil",
+    "verbagg",
+]
 
 
 def case_of(shared, file, name):

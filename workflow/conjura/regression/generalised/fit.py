@@ -83,7 +83,7 @@ class GeneralisedFit(FittedModel):
     @property
     def method(self) -> str:
         found = self.model.posterior.computation
-        k = "" if found.pareto_k is None else f", Pareto k {found.pareto_k:.2f}"
+        k = "" if found.pareto_k is None else f", Pareto k {found.pareto_k:z.2f}"
         return (
             f"The posterior was computed by {_METHODS[found.method]} ({found.draws:,} draws{k}). "
             f"Standard errors of computation are at most {max(found.mean_error, 0.001):.3f} sd "
@@ -96,9 +96,8 @@ class GeneralisedFit(FittedModel):
         if self.family == "binomial" and levels and not set(levels) <= {0, 1}:
             notes += [f"The event is {levels[1]!r}, as against {levels[0]!r}."]
         if self.family == "ordinal":
-            notes += [
-                f"From lowest to highest, the levels are {listing(model.specification.level_names)}."
-            ]
+            names = listing(model.specification.level_names)
+            notes += [f"From lowest to highest, the levels are {names}."]
         return [*notes, *model.errors.notes(model.options), self.method]
 
     def loo_notes(self) -> list[str]:
