@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import DataError, ModelError, SettingsError, listing
 from conjura.core.limits import require_level
 from conjura.core.settings import parse
@@ -178,6 +179,7 @@ class PooledRegression(PooledFit, FormulaResult):
     def facts(self) -> dict[str, int | float | str]:
         return self._model.facts()
 
+    @accepts_arrow
     def predict(
         self,
         new: pd.DataFrame,
