@@ -65,7 +65,7 @@ studies:
         center(AIRFLOW): {between: [-1, 3]}
       sigma: 4
     predict: [{AIRFLOW: 65}]
-    labels: {STACKLOSS: "Ammonia lost (per 1,000)", AIRFLOW: Air flow (rate of operation)}
+    labels: {STACKLOSS: "Ammonia lost (parts per 1,000)", AIRFLOW: Air flow}
     figures: [assumption, prior_posterior]
 
   calories_500:

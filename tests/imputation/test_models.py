@@ -141,7 +141,7 @@ def test_a_shift_moves_a_difference_by_its_share_of_the_blanks(trial):
         smf.ols("y ~ arm", one.assign(y=one["y"] + moved)).fit() for one in imputation.completed
     ]
     assert cj.pool_fits(fits).summary().loc["arm", "lower"] == pytest.approx(0, abs=0.003)
-    assert "lower than their fills" in repr(found)
+    assert "shifted down by" in repr(found)
     assert len(found.plot().axes) == 1
 
 

@@ -160,4 +160,4 @@ def _add_legend(figure: Figure, handles: dict[str, Artist]) -> float:
 def _save_png(figure: Figure, file: io.BytesIO) -> None:
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
-    compact(np.asarray(canvas.buffer_rgba())).save(file, "png", dpi=(DPI, DPI))
+    compact(np.asarray(canvas.buffer_rgba())).save(file, "png", dpi=(DPI, DPI), compress_level=8)

@@ -6,7 +6,9 @@ from PIL import Image
 
 _MOST_COLOURS = 256
 _FLAT = 4  # pixels, across and down: the smallest patch that counts as an area
-_TOLERANCE = 12  # of 255, in each channel: how far the blended edge of a line or letter may move
+# Of 255, in each channel: how far the blended edge of a line or letter may move, and how far if
+# the picture is too crowded for that.
+_TOLERANCES = (12, 32)
 
 
 def compact(pixels: NDArray[np.uint8]) -> Image.Image:
@@ -26,8 +28,11 @@ def compact(pixels: NDArray[np.uint8]) -> Image.Image:
     areas = np.unique(of_run[long[(below == packed[middles]).all(axis=0)]])
     rgb = colours.view(np.uint8).reshape(-1, 4)[:, :3]
     commonest = np.argsort(-np.bincount(of_run, lengths), kind="stable")
-    kept, nearest = _cover(rgb.T.astype(np.int16), areas.tolist(), commonest)
-    if len(kept) > _MOST_COLOURS:
+    for tolerance in _TOLERANCES:
+        kept, nearest = _cover(rgb.T.astype(np.int16), areas.tolist(), commonest, tolerance)
+        if len(kept) <= _MOST_COLOURS:
+            break
+    else:
         return Image.fromarray(pixels).convert("RGB")
     indices = np.repeat(nearest.astype(np.uint8)[of_run], lengths)
     picture = Image.fromarray(indices.reshape(height, width))
@@ -36,14 +41,14 @@ def compact(pixels: NDArray[np.uint8]) -> Image.Image:
 
 
 def _cover(
-    channels: NDArray[np.int16], exact: list[int], order: NDArray[np.intp]
+    channels: NDArray[np.int16], exact: list[int], order: NDArray[np.intp], tolerance: int
 ) -> tuple[list[int], NDArray[np.intp]]:
     """Keep the `exact` colours and, in `order`, each with none near it. Give each its nearest."""
     kept: list[int] = []
     nearest, error = np.zeros(len(order), np.intp), np.full(len(order), 255, np.int16)
-    while len(kept) <= _MOST_COLOURS and (len(kept) < len(exact) or error.max() > _TOLERANCE):
+    while len(kept) <= _MOST_COLOURS and (len(kept) < len(exact) or error.max() > tolerance):
         is_exact = len(kept) < len(exact)
-        colour = exact[len(kept)] if is_exact else order[np.argmax(error[order] > _TOLERANCE)]
+        colour = exact[len(kept)] if is_exact else order[np.argmax(error[order] > tolerance)]
         distance = np.abs(channels - channels[:, [colour]]).max(axis=0)
         nearest[distance < error] = len(kept)
         error = np.minimum(distance, error)

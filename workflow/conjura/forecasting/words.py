@@ -117,7 +117,7 @@ def notes(facts: pd.DataFrame, settings: Forecasting) -> list[str]:
         f"{count(int(facts['n_values'].sum()), 'value')}"
         f"{f' in {len(facts):,} series' if settings.by else ''}, {grid}. "
         + (
-            f"Possible seasons last {offered} steps."
+            f"Seasonal periods, in steps: {offered}."
             if offered
             else "No season is known: set period for one."
         )
@@ -226,14 +226,15 @@ def defeats(summary: pd.DataFrame, settings: Forecasting) -> list[str]:
 
 
 def standing(summary: pd.DataFrame, level: float) -> str:
-    """How the model did beside the best baseline, unless it lost, and how its intervals held."""
+    """How the model did beside the best baseline, and how its intervals held."""
     ours, (rival, _, _, lead) = summary.to_dict("index")[MODEL], _contest(summary, "crps")
     errors = f"{percent(lead, 0)} smaller than" if lead > _TIE else "about the same as"
     beside = f"its errors were {errors} those of the best baseline ({rival}), and "
+    beside = beside if lead >= -_TIE else "it lost to a baseline, and "
     narrow = ", so they may be too narrow" * bool(ours["coverage"] < level - _SHORTFALL)
     return (
         f"In a backtest of {count(int(ours['forecasts']), 'forecast')}, "
-        f"{beside * bool(lead >= -_TIE)}its {percent(level)} intervals held the actual value "
+        f"{beside}its {percent(level)} intervals held the actual value "
         f"{percent(ours['coverage'])} of the time{narrow}."
     )
 

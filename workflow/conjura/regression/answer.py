@@ -8,6 +8,7 @@ from conjura.display.labels import name_and_unit, with_unit
 from conjura.regression.headline import RISE, Change, LeadingEffect
 
 _MOST_NAMED = 4
+_FINE = 0.6  # percent: only a narrower interval than this needs a second decimal
 _UNITS = {"percent": "%", "points": "percentage points", "odds": "times"}
 
 
@@ -29,6 +30,8 @@ def answer(effect: LeadingEffect, labels: Mapping[str, str], level: float) -> st
     if not (is_unclear or is_up or neutral):
         centre, lower, upper = -centre, -upper, -lower
     size = with_interval(centre, lower, upper, level, unit)
+    if effect.measure == "percent" and _FINE < upper - lower < 2:
+        size = f"{centre:z.1f}% ({percent(level)} interval {lower:.1f} to {upper:.1f})"
     if neutral:
         size += f" the odds of a higher {name}"
     if is_unclear:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
-from conjura.design.syntax import Logarithm, columns_of, spelling
+from conjura.design.syntax import Logarithm, spelling
 from conjura.regression.effects import Averages, Population
 from conjura.regression.fitted import FittedModel
 from conjura.regression.posterior import Posterior, summarise
@@ -188,20 +188,12 @@ class Headline:
 
     def _averaged(self, change: Change | None) -> Floats:
         """The mean response over the rows, or its change, on the response's own scale."""
-        # A slope that varies by group is given for a typical one, and not for just those seen.
-        groupings = [
-            category.factor
-            for term in self.fit.model.design.group_terms
-            if change and change.column in term.effects.predictors
-            for category in term.grouping
-        ]
-        unseen = list(set(columns_of(groupings)) - set(self.fit.predictor.columns))
 
         def choose(population: Population) -> Averages:
             rows, shares = _sample(population)
             if change is None:
                 return pd.Index([0]), [[(rows, shares)]]
-            before, after = change.ends(rows.drop(columns=unseen))
+            before, after = change.ends(rows)
             return pd.Index([0]), [[(after, shares), (before, -shares)]]
 
         if self.pooled:

@@ -1,6 +1,5 @@
 """A regression study's tables in plain words."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,28 +15,35 @@ from conjura.display.certainty import chance, with_interval
 from conjura.display.digits import count, number, percent
 from conjura.display.labels import name_and_unit
 from conjura.regression.answer import answer
-from conjura.regression.charts.posterior import leading_term
 from conjura.regression.fitted import FittedModel
 from conjura.regression.headline import Headline
-from conjura.regression.priors import Prior
 from conjura.regression.settings import MAIN, RegressionStudy
 from conjura.study.findings import Table
 
 _CLEAR_LEAD = 2  # standard errors
 _ERRORS = {
-    "robust": "of unequal spread",
-    "cluster": "alike within groups of rows",
-    "serial": "alike from one time to the next",
+    "robust": "scatter unequally",
+    "cluster": "are alike within groups",
+    "serial": "are alike from one time to the next",
 }
 
 
 def prior_text(prior: BaseModel) -> str:
-    """As a config would state it."""
-    stated = prior.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
-    if family := isinstance(prior, Prior) and getattr(prior.coefficients, "family", None):
-        stated["coefficients"] = {"family": family} | stated.get("coefficients", {})
-    parts = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in stated.items())
-    return "; ".join(parts).replace('"', "") or "the defaults, which leave the answer to the data"
+    """Each part that was stated, with all its numbers."""
+    stated = prior.model_dump(exclude_defaults=True)
+    whole = prior.model_dump(mode="json", exclude_none=True, include=set(stated))
+    parts = [f"{key} {in_words(value)}" for key, value in whole.items()]
+    return "; ".join(parts) or "the defaults, which are flat or weak"
+
+
+def in_words(setting: object) -> str:
+    """`{family: half_normal, scale: 10}` as `half normal (scale 10)`."""
+    if isinstance(setting, dict):
+        rest = [f"{key} {in_words(value)}" for key, value in setting.items() if key != "family"]
+        return f"{setting.get('family', '').replace('_', ' ')} ({', '.join(rest)})".strip()
+    if isinstance(setting, list):
+        return f"[{', '.join(map(in_words, setting))}]"
+    return f"{setting:g}" if isinstance(setting, float) else str(setting)
 
 
 @dataclass(frozen=True)
@@ -58,12 +64,11 @@ class Wording:
     def trust(self, tables: Mapping[str, Table]) -> str:
         """How the model did in its checks, on rows that it had not seen, and against its rivals."""
         passed = tables["checks"].frame["passed"]
-        how_many = "all" if passed.all() else f"{passed.sum()} of"
-        told = [f"The model passed {how_many} its {count(len(passed), 'check')}."]
+        rows, checks = count(self.fit.model.rows, "row"), count(len(passed), "check")
+        outcome = f"all its {checks}" if passed.all() else f"{passed.sum()} of its {checks}"
+        told = [f"It rests on {rows}, and the model passed {outcome}."]
         if self.fit.model.errors.sandwich:
-            told.append(
-                f"Its intervals allow for errors that are {_ERRORS[self.fit.model.errors.kind]}."
-            )
+            told.append(f"Its intervals allow for rows that {_ERRORS[self.fit.model.errors.kind]}.")
         if "comparison" in tables:
             told.append(tables["comparison"].reading)
         return " ".join(told)
@@ -90,9 +95,7 @@ class Wording:
         )
         if "ratio" in frame:
             caption += f" The column ratio is the {self.fit.ratio}: the median of exp(coefficient)."
-        summary, terms = frame.set_index("term"), self.fit.model.posterior.terms
-        reading = leading_term(summary.loc[terms or summary.index], self.settings.level)
-        return Table(frame, caption, reading)
+        return Table(frame, caption)
 
     def contrasts(self, frame: pd.DataFrame) -> Table:
         caption = (

@@ -144,6 +144,16 @@ GLOSSARY = [
         "The chance of an event divided by the chance of none. An odds ratio of 1 is no effect.",
         r"(?:log[- ])?odds(?: ratio)?",
     ),
+    _Entry(
+        "Student t",
+        "A bell curve with more room for extreme values than the normal one.",
+        r"Student(?:'s)? t",
+    ),
+    _Entry(
+        "Box-Cox",
+        "A rescaling by a power that evens out a series' swings: 1 leaves it as it is, 0.5 is like "
+        "a square root, and 0 is the logarithm.",
+    ),
     _Entry("spline", "A smooth curve whose shape is learned from the data."),
     _Entry(
         "df",
@@ -276,6 +286,10 @@ GLOSSARY = [
         "Gibbs sampling",
         "A simulation that draws each unknown in turn, given the others. One run is a chain.",
         r"Gibbs(?: sampling)?|MCMC",
+    ),
+    _Entry(
+        "importance sampling",
+        "A simulation that draws from a rough answer, and weights each draw to correct it.",
     ),
     _Entry(
         "Pareto k",

@@ -53,11 +53,12 @@ def describe(job: Job[ForecastStudy]) -> Findings:
     if missing and share < _FEW_MISSING:
         warnings.remove(missing)
         notes.append(missing)
+    fan = charts.fan_chart(fitted, numbers["fans"], settings.level, delivered)
     parts = [
         Findings(
             _answer(frames, settings, delivered),
             _captioned(frames, settings),
-            {"forecast": charts.fan_chart(fitted, numbers["fans"], settings.level, delivered)},
+            {"forecast": replace(fan, reading="")},  # the answer has said it
             warnings=warnings,
             notes=notes,
         ),
@@ -116,7 +117,8 @@ def _answer(frames: Frames, settings: ForecastStudy, delivered: int) -> str:
         f"{words.estimate(forecast.iloc[row], settings.level, unit)} {times[row]}"
         for row in sorted({0, len(forecast) - 1})
     ]
-    sentences = [f"{name} is forecast at {', and at '.join(ends)}."]
+    ahead = count(len(forecast), "step")
+    sentences = [f"{name} is forecast at {', and at '.join(ends)}, {ahead} ahead."]
     if "total" in frames:
         sentences.append(words.total(frames["total"], settings, settings.level, unit))
     if "chance" in frames:

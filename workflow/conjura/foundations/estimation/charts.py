@@ -51,7 +51,7 @@ def prior_chart(drawn: Numbers, priors: pd.DataFrame, kind: str, quantity: str) 
 
 
 def posterior_chart(
-    drawn: Numbers, estimates: pd.DataFrame, mle: float, quantity: str, reading: str
+    drawn: Numbers, estimates: pd.DataFrame, mle: float, quantity: str
 ) -> Chart:
     is_alone, (low, high) = len(estimates) == 1, drawn["limits"]
     labels = {name: "Posterior" if is_alone else name for name in estimates["prior"]}
@@ -64,7 +64,7 @@ def posterior_chart(
     if low <= mle <= high:
         panel.marks.append(Rule("x", mle, label="Maximum likelihood", colour="grey"))
         caption += " The grey line is the maximum-likelihood estimate, which uses no prior."
-    return Chart([panel], caption, reading)
+    return Chart([panel], caption)
 
 
 def group_chart(

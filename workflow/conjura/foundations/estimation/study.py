@@ -58,10 +58,8 @@ def _charts(job: Job[Estimation], tables: dict[str, Table]) -> dict[str, Chart]:
         by = labels.get(settings.by or "", settings.by or "")
         made["groups"] = charts.group_chart(estimates, classical, settings.level, quantity, by)
     else:
-        several = len(estimates) > 1
-        reading = f"The estimates run {words.span(settings, estimates)}." if several else ""
         made["posteriors"] = charts.posterior_chart(
-            numbers["posteriors"], estimates, classical["estimate"].item(), quantity, reading
+            numbers["posteriors"], estimates, classical["estimate"].item(), quantity
         )
     if "error" in tables:
         made["error"] = charts.error_chart(tables["error"].frame, tables["error"].caption)

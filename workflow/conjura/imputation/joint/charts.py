@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from conjura.display.certainty import rounded_interval
+from conjura.display.certainty import to_margin
 from conjura.display.chart import Band, Chart, Histogram, Intervals, Line, Mark, Panel
 from conjura.display.digits import percent
 from conjura.display.labels import name_and_unit, with_unit
@@ -52,7 +52,7 @@ def curves_chart(curves: Curves, response: str, level: float, labels: Labels) ->
             names = [str(name) for name in x]
             marks.append(Intervals(names, mean, lower, upper, label=label, colour=colour))
         where = f" at {label}" if curves.by else ""
-        first, last = (rounded_interval(mean[at], lower[at], upper[at])[0] for at in (0, -1))
+        first, last = (to_margin(mean[at], float(np.median(upper - mean))) for at in (0, -1))
         changes.append(f"from {first} to {with_unit(last, unit)}{where}")
     held = ", ".join(f"{name} = {_shown(value)}" for name, value in curves.held.items())
     caption = (

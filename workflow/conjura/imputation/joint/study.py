@@ -1,7 +1,5 @@
 """A joint study: regressions and their missing values, sampled together."""
 
-import json
-
 import pandas as pd
 
 from conjura.design.design import Design
@@ -18,6 +16,7 @@ from conjura.imputation.patterns import missing_counts
 from conjura.imputation.words.missing import missing_tables
 from conjura.regression.answer import answer
 from conjura.regression.headline import Change, LeadingEffect
+from conjura.regression.words import in_words
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job
 from conjura.study.numbers import Numbers
@@ -125,8 +124,8 @@ def _trust(joint: JointFit, responses: pd.DataFrame, settings: JointStudy) -> st
 
 def _priors(equation: JointEquation) -> str:
     stated = equation.model_dump(mode="json", include={"intercept", "sigma"}, exclude_none=True)
-    parts = ", ".join(f"{key} {json.dumps(value)}" for key, value in stated.items())
-    return f"{equation.response}: flat slopes, {parts}".replace('"', "")
+    parts = ", ".join(f"{key} {in_words(value)}" for key, value in stated.items())
+    return f"{equation.response}: flat slopes, {parts}"
 
 
 def _em_table(em: Numbers, table: pd.DataFrame, example: str) -> Table:

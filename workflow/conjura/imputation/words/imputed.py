@@ -75,7 +75,8 @@ def comparison(
         row = table.iloc[int(shifts.argmax())]
         margin = margin_of(row["mean"], row["lower"], row["upper"])
         reading = (
-            f"Dropping incomplete rows would leave {int(row['complete_rows']):,} of {rows:,}, and "
+            "Dropping the rows that have a blank in these columns would leave "
+            f"{int(row['complete_rows']):,} of {rows:,}, and "
             f"would move {row.name} the most, from {to_margin(row['mean'], margin)} to "
             f"{to_margin(row['complete_mean'], margin)}."
         )
@@ -121,8 +122,8 @@ def tipping_sentence(estimates: pd.DataFrame, column: str) -> str:
     term, shift = turns.index[place][0], turns.iloc[place]
     return (
         f"The first conclusion to turn is that on {term}, now {points.loc[term, 'conclusion']}: it "
-        f"would if the missing values of {column} were {number(abs(shift), 2)} "
-        f"{'higher' if shift > 0 else 'lower'} than their fills."
+        f"would if the fills of {column} were shifted {'up' if shift > 0 else 'down'} by "
+        f"{number(abs(shift), 2)} (in its own units, or in log odds for a category)."
     )
 
 
@@ -149,7 +150,7 @@ def predictions(new: pd.DataFrame, predicted: pd.DataFrame, level: float) -> Tab
     return Table(
         pd.concat([given, predicted], axis=1),
         f"Pooled predictions: lower and upper bound the {percent(level)} interval of a new "
-        "observation, and mean_lower and mean_upper that of its mean.",
+        "observation, and mean lower and mean upper that of its mean.",
         f"The predictions run from {number(predicted['mean'].min())} to "
         f"{number(predicted['mean'].max())}.",
     )

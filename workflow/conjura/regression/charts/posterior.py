@@ -47,6 +47,8 @@ def leading_term(summary: pd.DataFrame, level: float) -> str:
     widths = (terms["upper"] - terms["lower"]).clip(lower=np.finfo(float).eps)
     row = terms.iloc[int(np.argmax(terms["mean"].abs() / widths))]
     estimate = with_interval(row["mean"], row["lower"], row["upper"], level)
+    if len(terms) > 1:
+        return f"The clearest coefficient is that of {row.name}: {estimate}."
     return f"The coefficient of {row.name} is {estimate}."
 
 
@@ -105,7 +107,7 @@ def coefficient_chart(summary: pd.DataFrame, level: float, unit: str = "") -> Ch
     clear = int(((terms["lower"] > 0) | (terms["upper"] < 0)).sum())
     reading = f"Intervals that exclude zero: {clear:,} of {len(terms):,}."
     label = f"Change in {unit} per unit of the term" if unit else "Coefficient"
-    return Chart([Panel(marks, label)], caption, f"{reading} {leading_term(summary, level)}")
+    return Chart([Panel(marks, label)], caption, reading)
 
 
 def predictive_chart(

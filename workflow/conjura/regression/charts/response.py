@@ -9,7 +9,7 @@ import pandas as pd
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.design.syntax import Logarithm
-from conjura.display.certainty import rounded_interval
+from conjura.display.certainty import to_margin
 from conjura.display.chart import Band, Chart, Intervals, Line, Mark, Panel, Points
 from conjura.display.digits import count, number, percent
 from conjura.display.labels import split_label, with_unit
@@ -122,9 +122,10 @@ def effects_chart(
         f"{_HELD * (predictors > 1)}{first_of(len(each), predictors, 'predictors')}"
     )
     widest = max(each, key=lambda along: np.ptp(along.column("mean")))
-    ranked = widest.predictions.sort_values("mean")[["mean", "mean_lower", "mean_upper"]]
-    low, high = (rounded_interval(*ranked.iloc[at])[0] for at in (0, -1))
-    name, unit = widest.label, split_label(response)[1]
+    means = widest.column("mean")
+    margin = float(np.median(widest.column("mean_upper") - means))
+    low, high = (to_margin(end, margin) for end in (means.min(), means.max()))
+    name, unit = split_label(widest.label)[0], split_label(response)[1]
     reading = f"Across {name}, the {average} runs from {low} to {with_unit(high, unit)}."
     return Chart(panels, caption, reading)
 
