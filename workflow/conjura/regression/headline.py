@@ -184,7 +184,7 @@ class Headline:
         """The mean row of the design, in the posterior's terms."""
         design = self.fit.model.design
         mean = pd.Series(shares @ design.matrix(rows), design.terms)
-        return mean[self._posterior.terms].to_numpy()
+        return np.asarray(mean[self._posterior.terms], float)
 
     def _averaged(self, change: Change | None) -> Floats:
         """The mean response over the rows, or its change, on the response's own scale."""

@@ -50,9 +50,7 @@ def prior_chart(drawn: Numbers, priors: pd.DataFrame, kind: str, quantity: str) 
     return Chart([_densities(drawn, labels, quantity, "Prior")], caption, f"{'; '.join(each)}.")
 
 
-def posterior_chart(
-    drawn: Numbers, estimates: pd.DataFrame, mle: float, quantity: str
-) -> Chart:
+def posterior_chart(drawn: Numbers, estimates: pd.DataFrame, mle: float, quantity: str) -> Chart:
     is_alone, (low, high) = len(estimates) == 1, drawn["limits"]
     labels = {name: "Posterior" if is_alone else name for name in estimates["prior"]}
     panel = _densities(drawn, labels, quantity, "Posterior")

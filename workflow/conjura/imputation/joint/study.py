@@ -113,7 +113,7 @@ def _answer(summary: pd.DataFrame, designs: dict[str, Design], settings: JointSt
 
 def _trust(joint: JointFit, responses: pd.DataFrame, settings: JointStudy) -> str:
     blanks = count(int(responses.isna().to_numpy().sum()), "blank")
-    names = " and ".join(name_and_unit(name, settings.labels)[0] for name in responses)
+    names = " and ".join(name_and_unit(name, settings.labels)[0] for name in responses.columns)
     worst = joint.summary(settings.level)["rhat"].max()
     return (
         f"It rests on {count(len(responses), 'row')}, and its intervals allow for the {blanks} in "

@@ -118,8 +118,8 @@ def tipping_sentence(estimates: pd.DataFrame, column: str) -> str:
     if turns.empty:
         ends = " to ".join(number(end) for end in estimates["shift"].iloc[[0, -1]])
         return f"No conclusion turns as the fills of {column} are shifted from {ends}."
-    place = int(turns.abs().argmin())
-    term, shift = turns.index[place][0], turns.iloc[place]
+    place = int(np.abs(turns.to_numpy()).argmin())
+    term, shift = turns.index[place][0], float(turns.to_numpy()[place])
     return (
         f"The first conclusion to turn is that on {term}, now {points.loc[term, 'conclusion']}: it "
         f"would if the fills of {column} were shifted {'up' if shift > 0 else 'down'} by "

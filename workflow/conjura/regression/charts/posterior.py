@@ -62,7 +62,10 @@ def summary_chart(summary: pd.DataFrame, level: float) -> Chart:
     for term, row in shown.iterrows():
         margin = margin_of(row["mean"], row["lower"], row["upper"])
         rows.append(
-            [str(term), *(to_margin(row[key], margin, limit=key != "mean") for key in shown)]
+            [
+                str(term),
+                *(to_margin(row[key], margin, limit=key != "mean") for key in shown.columns),
+            ]
         )
     shortest = ", and the highest-density one (HDI)" if "hdi_lower" in summary else ""
     caption = (

@@ -51,7 +51,7 @@ class Along:
 
     def unlogged(self, log: Logarithm) -> "Along":
         """On the response's own scale, where the mean of its log becomes its median."""
-        observed = pd.Series(undo(log, self.observed.to_numpy()), self.observed.index)
+        observed = pd.Series(undo(log, np.asarray(self.observed, float)), self.observed.index)
         return replace(
             self, observed=observed, predictions=self.predictions.apply(partial(undo, log))
         )
