@@ -403,3 +403,19 @@ def test_effects_and_means_are_those_of_the_population_of_groups():
     table["kind"] = np.where(table.index % 2, "a", "b")
     means = cj.regress("y ~ kind + (1 | g)", table).means("kind")["mean"]
     assert list(means) == pytest.approx(list(table.groupby("kind")["y"].mean()), abs=0.02)
+
+
+def test_a_known_group_is_predicted_closely_when_groups_dwarf_the_noise():
+    table = simulated("five groups", 120, sigma=0.001, **{"sd(Intercept | g)": 10})
+    found = fit_of(SCENARIOS["five groups"], table).predict(table)
+    assert 0.92 < table["y"].between(found["lower"], found["upper"]).mean()
+    assert (found["upper"] - found["lower"]).max() < 0.006
+
+
+def test_a_level_with_no_events_keeps_its_low_rate_under_clustered_errors():
+    table = simulated("negative_binomial", 120, Intercept=2).eval("g = index // 20")
+    table["kind"] = np.where(table.index % 20, "a", "b")
+    table.loc[table["kind"] == "b", "y"] = 0
+    fit = cj.regress("y ~ x + kind", table, family="poisson", cluster="g")
+    assert fit.summary().loc["kind[T.b]", "upper"] < -2
+    assert fit.means("kind").loc["b", "mean"] < 1

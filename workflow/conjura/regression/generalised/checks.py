@@ -11,6 +11,7 @@ from scipy import special
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import listing
+from conjura.design.syntax import INTERCEPT
 from conjura.regression.diagnostics.extrapolation import extrapolation
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni, weightiest_first
 from conjura.regression.errors.groups import find_groups
@@ -217,6 +218,8 @@ class _Checks:
                 ).point
                 modes.append(point[:width])
         moves = np.abs(modes[1] - modes[0]) * np.ptp(whole.whole().x, axis=0)
+        if not (moves > 1).any():  # the intercept is named only if it runs alone
+            moves = np.abs(modes[1] - modes[0]) * (np.array(own.terms) == INTERCEPT)
         is_running = (moves > 1) & (moves > 0.2 * moves.max(initial=0))
         return [term for term, runs in zip(own.terms, is_running, strict=True) if runs]
 

@@ -67,7 +67,7 @@ class AtMean:
 
     @classmethod
     def of(cls, specification: Specification, posterior: FamilyPosterior, rows: Rows) -> "AtMean":
-        mean, parts = posterior.natural_mean[:, None], []
+        mean, parts = posterior.natural.mean(axis=1, keepdims=True), []
         for _, block in specification.observations(rows).blocks():
             parts.append(posterior.layout.predictors(block, mean))
         eta, extra = np.vstack([part[0] for part in parts]), parts[0][1:]
@@ -77,7 +77,7 @@ class AtMean:
         for one, effects, (codes, z) in zip(
             posterior.varying, posterior.effects, columns, strict=True
         ):
-            eta[:, 0] += np.vecdot(z @ one.basis, effects.mean(axis=2).T[codes])
+            eta[:, 0] += np.vecdot(z @ one.basis, effects.mean(axis=2, dtype=float).T[codes])
         return cls(specification, rows, posterior, [eta, *extra])
 
     def dispersion(self) -> Dispersion:
@@ -183,7 +183,7 @@ def by_sandwich(
     whole = replace(errors.sandwich, meat=errors.sandwich.meat + of_prior.T @ of_prior)
     if errors.reason and dispersion.is_excessive:
         whole = _at_least(whole, dispersion.ratio, of_prior)
-    widened = _stretched(posterior, fit.basis, whole, is_floored=bool(errors.reason))
+    widened = _stretched(posterior, fit.basis, of_prior, whole, is_floored=bool(errors.reason))
     errors = replace(errors, sandwich=whole, widening=_widening(posterior, widened))
     return Widened(errors, widened, dispersion.ratio if dispersion.is_excessive else 1.0)
 
@@ -205,7 +205,12 @@ def _at_least(own: sandwich.Sandwich, ratio: float, of_prior: Floats) -> sandwic
 
 
 def _stretched(
-    posterior: FamilyPosterior, basis: Floats, errors: sandwich.Sandwich, *, is_floored: bool
+    posterior: FamilyPosterior,
+    basis: Floats,
+    of_prior: Floats,
+    errors: sandwich.Sandwich,
+    *,
+    is_floored: bool,
 ) -> FamilyPosterior:
     """The draws keep their shape, and get the sandwich's scale and Student tails."""
     draws, width = posterior.draws, posterior.layout.width
@@ -219,11 +224,13 @@ def _stretched(
     model = SampledPosterior(names, beta.T, {}, draws.weights)
     student = SandwichPosterior.of(model, centre, basis @ own, errors, is_floored=is_floored)
     relative = np.linalg.solve(own, linalg.solve_triangular(basis, student.matched_root))
+    scaled = own @ _power(relative @ relative.T, 0.5) @ np.linalg.solve(own, whitened)
+    # The farthest stretches move no 95% limit, and would rule the mean of an exponential.
     stretch = np.sqrt(student.df / special.chdtri(student.df, strata(beta.shape[1])))
-    moves = (
-        basis @ own @ _power(relative @ relative.T, 0.5) @ np.linalg.solve(own, whitened) * stretch
-    )
-    moved = centre[:, None] + moves - (moves @ draws.weights * (student.df > 2))[:, None]
+    stretch = np.minimum(stretch, 1.5 * special.stdtrit(student.df, 0.975))
+    # The prior's part of a variance is known, so it gets no Student tail.
+    moves = basis @ (scaled + (stretch - 1) * (scaled - of_prior.T @ (of_prior @ scaled)))
+    moved = centre[:, None] + moves - (moves @ draws.weights)[:, None]
     natural = draws.natural.copy()
     natural[:width] = moved[int(is_ordinal) :]
     if is_ordinal:

@@ -28,6 +28,7 @@ from conjura.regression.options import RegressionOptions
 from conjura.regression.rows import Extent, Rows, Weights, weight_columns
 from conjura.regression.sample import Sample, on_usable_rows
 
+_LARGEST_LOG = 150.0  # its square must not overflow
 _R_SQUARED_ROWS, _R_SQUARED_DRAWS = 5000, 1000
 
 
@@ -73,6 +74,8 @@ class GeneralisedModel:
         block = specification.block(rows, chosen)
         groups = specification.group_columns(rows.table.iloc[chosen])
         eta, extra, _ = self.posterior.at(block, groups, _R_SQUARED_DRAWS)
+        link = specification.family.link
+        eta = np.minimum(eta, _LARGEST_LOG) if link == "log" else eta
         means, variances = specification.moments(block.size, eta, extra)
         explained, noise = means.var(axis=0), variances.mean(axis=0)
         return np.asarray(explained / (explained + self.dispersion * noise))

@@ -109,13 +109,14 @@ class FamilyPosterior(SampledPosterior):
 
     @cached_property
     def natural(self) -> Floats:
-        """The chosen draws, moved by their slight error to have the mean of all."""
-        chosen = self.draws.natural[:, self.draws.chosen]
-        return np.asarray(chosen + (self.natural_mean - chosen.mean(axis=1))[:, None])
+        """The chosen draws, moved by their slight error to have the mean of all.
 
-    @cached_property
-    def natural_mean(self) -> Floats:
-        return self.draws.natural @ self.draws.weights
+        With groups they stay put, as the sum of a coefficient and an effect can be far more
+        certain than either.
+        """
+        chosen = self.draws.natural[:, self.draws.chosen]
+        error = chosen.mean(axis=1) - self.draws.natural @ self.draws.weights
+        return chosen if self.varying else np.asarray(chosen - error[:, None])
 
     @cached_property
     def effects(self) -> list[NDArray[np.float32]]:
