@@ -105,7 +105,7 @@ def million_points(ours):
     from matplotlib.figure import Figure
 
     from conjura.display.chart import Chart, Panel, Points
-    from conjura.display.draw import image
+    from conjura.display.renderer.draw import image
 
     x, y = np.random.default_rng(1).normal(size=(2, 1_000_000))
 

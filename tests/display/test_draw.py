@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from conjura.display.chart import Band, Chart, Heatmap, Intervals, Line, Panel, Points, Rule
-from conjura.display.draw import draw, image
-from conjura.display.palette import compact
-from conjura.display.stored_chart import decode_chart, encode_chart
+from conjura.display.renderer.draw import draw, image
+from conjura.display.renderer.palette import compact
+from conjura.study.stored_chart import decode_chart, encode_chart
 
 X = np.linspace(0, 1, 20)
 HOSTILE = r"_cost $\bad{$ <b>"

@@ -8,8 +8,8 @@ from matplotlib import font_manager
 from PIL import Image
 
 from conjura.display.chart import Chart, Line, Panel
-from conjura.display.draw import draw, image
-from conjura.display.fonts import fonts_for
+from conjura.display.renderer.draw import draw, image
+from conjura.display.renderer.fonts import fonts_for
 
 
 def titled(title):

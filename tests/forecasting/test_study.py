@@ -7,7 +7,7 @@ import pytest
 from conjura.cli.main import main
 from conjura.core.errors import SettingsError
 from conjura.core.settings import parse
-from conjura.display.draw import draw
+from conjura.display.renderer.draw import draw
 from conjura.display.tables import csv_text
 from conjura.forecasting.study_settings import ForecastStudy
 from conjura.pipeline.in_process import run_study

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from conjura.core.bundle import pack
-from conjura.core.stored_frames import encode_frames
 from conjura.pipeline.config.kinds import KINDS
 from conjura.pipeline.footprint import megabytes
+from conjura.study.bundle import pack
+from conjura.study.stored_frames import encode_frames
 
 ROWS = np.arange(6000)
 

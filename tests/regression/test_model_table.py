@@ -8,10 +8,10 @@ import statsmodels.formula.api as smf
 import conjura as cj
 from conjura.cli.main import main
 from conjura.core.errors import SettingsError
-from conjura.core.stored_frames import decode_frame
 from conjura.display.tables import latex_text
 from conjura.pipeline.in_process import run_study
 from conjura.regression.settings import RegressionStudy
+from conjura.study.stored_frames import decode_frame
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 
 from conjura.core.errors import SettingsError
 from conjura.core.settings import parse
-from conjura.display.draw import image
+from conjura.display.renderer.draw import image
 from conjura.pipeline.in_process import run_study
 from conjura.regression.result.fit import Fit
 from conjura.regression.settings import Figure, RegressionStudy

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from conjura.display.outline import sentences
 from conjura.report.explainer import Explainer
 from conjura.report.glossary import GLOSSARY
+from conjura.study.outline import sentences
 
 
 def names(entries):

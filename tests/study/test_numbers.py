@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from conjura.core.bundle import pack
+from conjura.study.bundle import pack
 from conjura.study.numbers import encode_numbers, read_numbers
 
 

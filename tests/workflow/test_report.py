@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from conjura.display.style import RC, WIDTH
+from conjura.display.renderer.style import RC, WIDTH
 from tests.workflow.browser import opened
 from tests.workflow.folder import Folder
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from conjura.display.outline import sentences
+from conjura.study.outline import sentences
 from tests.workflow.browser import opened
 from tests.workflow.folder import BIN, CHECKOUT, Folder
 

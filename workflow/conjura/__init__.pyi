@@ -1,7 +1,7 @@
 from . import probability as probability
 from .core.errors import ConjuraError as ConjuraError
 from .core.errors import ConjuraWarning as ConjuraWarning
-from .data.reading import read_table as read_table
+from .data.functions import read_table as read_table
 from .description.result import describe as describe
 from .forecasting.functions import autoregress as autoregress
 from .forecasting.functions import backtest as backtest
@@ -15,8 +15,8 @@ from .imputation.result.pooling import pool as pool
 from .loading import load as load
 from .regression.functions import compare as compare
 from .regression.functions import regress as regress
-from .regression.result.model_table import model_table as model_table
 from .regression.priors import Prior as Prior
 from .regression.result.fit import Fit as Fit
+from .regression.result.model_table import model_table as model_table
 
 __version__: str

@@ -18,7 +18,7 @@ import conjura as cj
 from conjura.core import limits
 from conjura.core.errors import DataError, LimitError, ModelError, SettingsError
 from conjura.core.settings import parse
-from conjura.display.draw import image
+from conjura.display.renderer.draw import image
 from conjura.pipeline.in_process import run_study
 from conjura.regression.generalised import progress
 from conjura.regression.laplace import accuracy

@@ -10,8 +10,7 @@ from conjura.cli.output import note, warn
 from conjura.cli.settings_options import Given
 from conjura.core.errors import SettingsError, listing
 from conjura.core.files import write_file, writing
-from conjura.pipeline.home import workflow_home
-from conjura.pipeline.layout import CONFIG
+from conjura.pipeline.layout import CONFIG, workflow_home
 
 _STARTER = Path(__file__).with_name("starter")
 _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"

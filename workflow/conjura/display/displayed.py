@@ -42,7 +42,7 @@ class Displayed(ABC):
         -------
         matplotlib.figure.Figure
         """
-        from conjura.display.draw import draw
+        from conjura.display.renderer.draw import draw
 
         charts = self._charts()
         if name is not None and name not in charts:

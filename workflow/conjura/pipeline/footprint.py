@@ -9,7 +9,6 @@ import pandas as pd
 
 from conjura.core import limits
 from conjura.core.errors import ConjuraError
-from conjura.core.stored_frames import read_frame
 from conjura.design.design import read_formula
 from conjura.design.right_side import RightSide, learn_variables
 from conjura.design.syntax import columns_of
@@ -18,6 +17,7 @@ from conjura.imputation.joint.settings import JointStudy
 from conjura.imputation.study_settings import ImputationStudy
 from conjura.regression.settings import RegressionStudy
 from conjura.study.settings import Study
+from conjura.study.stored_frames import read_frame
 
 _SQUARES = 20  # p × p matrices alive at once
 _DESIGNS = 5  # n × p ones

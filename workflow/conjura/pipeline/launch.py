@@ -10,7 +10,6 @@ from platformdirs import user_cache_path
 
 from conjura.core.errors import ConjuraError, SettingsError
 from conjura.pipeline import layout
-from conjura.pipeline.home import workflow_home
 
 # A project may be someone else's: neither its Python files nor its profiles, which Snakemake
 # would evaluate as templates, are ever picked up.
@@ -31,7 +30,7 @@ def launch(arguments: Sequence[str]) -> None:
 
 def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
     """Ours, and then the user's. A later profile overrides an earlier one, so ours goes first."""
-    home = workflow_home()
+    home = layout.workflow_home()
     given, profiles = list(arguments), [str(home / "profiles" / "default")]
     if not any(argument.startswith("--prof") for argument in given):
         profiles += {os.environ.get("SNAKEMAKE_PROFILE", "")} - {"", "none"}

@@ -1,5 +1,7 @@
 """Where each file of a project goes. The rules use these as their output patterns."""
 
+from pathlib import Path
+
 CONFIG = "config/config.yaml"
 DOWNLOAD = "data/raw/{file}"
 
@@ -33,6 +35,13 @@ GIVEN = ".snakemake/conjura-config.json"
 LOCK = ".snakemake/conjura.lock"
 MARKER = ".snakemake/conjura.running"
 CACHE = ".snakemake/cache"
+
+
+def workflow_home() -> Path:
+    """Where the Snakefile, profiles and shipped config are: in the wheel, or in the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    packaged = package / "packaged"
+    return packaged if packaged.is_dir() else package.parents[1]
 
 
 def table(study: str, name: str, extension: str = "csv") -> str:

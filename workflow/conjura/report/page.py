@@ -8,11 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from conjura.core.errors import listing
 from conjura.display.digits import count
-from conjura.display.outline import Preview
 from conjura.report.explainer import Explainer
 from conjura.report.graph import lay_out
 from conjura.report.parts import Report
 from conjura.report.published import words_and_address
+from conjura.study.outline import Preview
 
 _PRINTED_WIDTH = 105  # characters
 _LONGEST_WORD = 32  # a longer one is broken; see `long` in the style sheet

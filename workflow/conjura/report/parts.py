@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from conjura.display.outline import Outline, Preview
 from conjura.provenance.manifest import Origin
+from conjura.study.outline import Outline, Preview
 
 Chain = list[tuple[int, str]]
 """The files that a result came from, each line with its depth."""

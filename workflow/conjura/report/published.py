@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from conjura.display.certainty import telling
 from conjura.display.digits import number
-from conjura.display.outline import Preview
 from conjura.report.parts import Exhibit, Reproduction
+from conjura.study.outline import Preview
 
 Row = Mapping[str, str]
 Target = tuple[str, str]

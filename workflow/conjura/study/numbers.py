@@ -8,8 +8,8 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from conjura.core.bundle import pack
-from conjura.core.stored_frames import decode_frame
+from conjura.study.bundle import pack
+from conjura.study.stored_frames import decode_frame
 
 Numbers = dict[str, Any]
 """JSON, with a DataFrame or an array anywhere in it. Keys are text, and tuples become lists."""

@@ -10,9 +10,9 @@ from pandas.api.types import is_bool_dtype, is_float_dtype
 
 from conjura.display.certainty import chance, margin_of, to_margin
 from conjura.display.digits import number, percent
-from conjura.display.outline import Preview
 from conjura.display.tables import LAYOUT, cells
 from conjura.study.findings import Table
+from conjura.study.outline import Preview
 
 _MOST_ROWS = 32
 _MOST_WORDED_ROWS = 500  # a table for a paper is read to its foot

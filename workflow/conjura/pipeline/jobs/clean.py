@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from conjura.core.bundle import pack
 from conjura.core.errors import about
-from conjura.core.stored_frames import encode_frames
 from conjura.data.download import require_checksum
 from conjura.data.load import load, load_with_cells
 from conjura.data.settings import Source
+from conjura.study.bundle import pack
+from conjura.study.stored_frames import encode_frames
 
 
 def clean(name: str, sources: dict[str, Source], carried: Collection[str] = ()) -> bytes:

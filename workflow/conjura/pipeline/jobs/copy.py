@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from conjura.core.bundle import member
+from conjura.study.bundle import member
 
 
 def file(findings: str, name: str) -> bytes:

@@ -7,22 +7,22 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from conjura.core.bundle import pack
 from conjura.core.errors import listing
-from conjura.core.stored_frames import encode_frames, read_frame, read_frames
 from conjura.display.chart import Chart, Panel, TextTable
 from conjura.display.digits import count
-from conjura.display.fonts import fonts_for
 from conjura.display.labels import name_and_unit
-from conjura.display.outline import OUTLINE, Entry, Outline, Preview
-from conjura.display.stored_chart import encode_chart
+from conjura.display.renderer.fonts import fonts_for
 from conjura.display.tables import csv_text, parquet_bytes
 from conjura.pipeline import layout
 from conjura.pipeline.jobs.fit import read_job
+from conjura.study.bundle import pack
 from conjura.study.findings import Findings, Table
 from conjura.study.numbers import read_numbers
+from conjura.study.outline import OUTLINE, Entry, Outline, Preview
 from conjura.study.preview import preview, with_labels
 from conjura.study.settings import Study
+from conjura.study.stored_chart import encode_chart
+from conjura.study.stored_frames import encode_frames, read_frame, read_frames
 
 _MOST_EMBEDDED_CELLS = 100_000
 

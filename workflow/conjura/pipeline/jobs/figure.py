@@ -1,8 +1,8 @@
 """Draw one of a study's figures."""
 
-from conjura.core.bundle import members
-from conjura.display.draw import image
-from conjura.display.stored_chart import decode_chart
+from conjura.display.renderer.draw import image
+from conjura.study.bundle import members
+from conjura.study.stored_chart import decode_chart
 
 
 def figure(findings: str, name: str, form: str) -> bytes:

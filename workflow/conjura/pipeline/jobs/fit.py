@@ -5,10 +5,10 @@ from importlib import import_module
 from types import ModuleType
 
 from conjura.core.columns import require_used
-from conjura.core.stored_frames import read_frames
 from conjura.study.job import Job
 from conjura.study.numbers import encode_numbers, read_numbers
 from conjura.study.settings import Study
+from conjura.study.stored_frames import read_frames
 
 
 def baseline(name: str, settings: Study, clean: str | None = None) -> bytes:

@@ -6,8 +6,6 @@ from typing import Any
 
 import yaml
 
-from conjura.core.bundle import members
-from conjura.display.outline import Entry, read_outline, sentences
 from conjura.pipeline import layout
 from conjura.pipeline.config.thesis import Item, Section, Thesis
 from conjura.pipeline.jobs.verdict import read_reproduction
@@ -15,6 +13,8 @@ from conjura.provenance.chain import Link, chain
 from conjura.provenance.manifest import read_manifest
 from conjura.report import parts, published
 from conjura.report.page import render
+from conjura.study.bundle import members
+from conjura.study.outline import Entry, read_outline, sentences
 
 _LARGEST_EMBEDDED_TABLE = 500_000  # bytes
 _FEW_STUDIES = 3  # up to these, every figure is in sight

@@ -1,7 +1,7 @@
 """Write one of a study's tables."""
 
-from conjura.core.stored_frames import read_frame
 from conjura.display.tables import WRITERS, parquet_bytes
+from conjura.study.stored_frames import read_frame
 
 
 def table(findings: str, name: str, form: str) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from conjura.core.errors import ModelError, listing
-from conjura.display.outline import read_outline
+from conjura.study.outline import read_outline
 
 
 def read_reproduction(path: str) -> list[dict[str, str]]:

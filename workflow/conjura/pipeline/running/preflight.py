@@ -47,7 +47,7 @@ class Preflight:
             names = check.of_sources(name, study)
         else:
             where = {"bundle": clean, "folder": "tables", "name": "data"}
-            names = self._ask("conjura.core.stored_frames:read_names", **where)
+            names = self._ask("conjura.study.stored_frames:read_names", **where)
         check.of_study(name, study, names)
         return check.faults
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from conjura.display.digits import count
-from conjura.display.outline import read_outline
 from conjura.pipeline import layout
+from conjura.study.outline import read_outline
 
 if TYPE_CHECKING:
     from rich.progress import Progress

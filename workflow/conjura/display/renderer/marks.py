@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from conjura.core.arrays import Floats
 from conjura.display import chart
-from conjura.display.style import hue
+from conjura.display.renderer.style import hue
 
 _WEIGHTS = {"faint": (0.7, 0.18), "thin": (0.7, 1.0), "normal": (1.7, 1.0)}  # width, opacity
 _MOST_DOTS = 30_000

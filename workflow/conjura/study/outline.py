@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
-from conjura.core.bundle import member
+from conjura.study.bundle import member
 
 OUTLINE = "outline.json"
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.?!])(?<!\s[A-Z]\.)(?<!\bvs\.)(?<!\.[eg]\.)\s+")

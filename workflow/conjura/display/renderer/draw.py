@@ -17,10 +17,10 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from conjura.core.errors import warn
 from conjura.display.chart import Bars, Chart, Heatmap, Intervals, Line, Panel, Stems, TextTable
-from conjura.display.fonts import fonts_for
-from conjura.display.marks import draw_mark, shorten
-from conjura.display.palette import compact
-from conjura.display.style import DPI, RC, WIDTH
+from conjura.display.renderer.fonts import fonts_for
+from conjura.display.renderer.marks import draw_mark, shorten
+from conjura.display.renderer.palette import compact
+from conjura.display.renderer.style import DPI, RC, WIDTH
 
 # Without these, a file would carry the time at which it was made.
 _NO_DATES: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import pandas as pd
 import pyarrow.parquet
 
-from conjura.core.bundle import member, members
+from conjura.study.bundle import member, members
 
 
 def encode_frames(folder: str, frames: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:

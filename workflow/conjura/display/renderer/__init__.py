@@ -1,0 +1,1 @@
+"""The one renderer, which alone imports matplotlib."""
