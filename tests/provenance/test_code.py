@@ -30,6 +30,6 @@ def test_templates_count_for_the_report_and_not_for_a_fit():
     def names(entry):
         return {file.name for file in reachable_files(entry)}
 
-    templates = {"page.html", "page_macros.html", "page.css"}
+    templates = {"page.html", "page_exhibits.html", "page.css", "page.js"}
     assert templates <= names("conjura.pipeline.jobs.report")
     assert not templates & names("conjura.regression.study")
