@@ -18,6 +18,7 @@ from conjura.design.right_side import Values, require_finite
 from conjura.design.syntax import INTERCEPT, Factor, weight_factor
 from conjura.design.variables import Numeric
 from conjura.regression.absorb import Absorbed, absorb, refuse_absorbed_terms
+from conjura.regression.gaussian.sparse import WIDE, is_sparse, sparse_rows
 from conjura.regression.gaussian.statistics import SufficientStatistics, reduce, row_blocks
 
 Weights = str | ArrayLike | None
@@ -71,6 +72,29 @@ class Rows:
             return design_blocks(self.design, self.values, len(self), width)
         x = self.within[:-1].T
         return ((part, x[part]) for part in row_blocks(len(self), x.shape[1] + width))
+
+    @cached_property
+    def sparse(self) -> Any:
+        """All of X as a compressed array, if it is nearly all zeros; otherwise None."""
+        if len(self.design.terms) < WIDE or not is_sparse(next(self.blocks())[1]):
+            return None
+        from scipy.sparse import vstack
+
+        return vstack([sparse_rows(x) for _, x in self.blocks()], format="csr")
+
+    def products(self, matrix: Floats, width: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """(X · matrix)' a block of rows at a time, as `blocks` cuts them."""
+        if self.sparse is None:
+            return ((part, matrix.T @ x.T) for part, x in self.blocks(width))
+        parts = row_blocks(len(self), len(self.design.terms) + width)
+        matrix = np.ascontiguousarray(matrix)
+        return ((part, (self.sparse[part] @ matrix).T) for part in parts)
+
+    def product(self, chosen: Integers, matrix: Floats) -> Floats:
+        """(X · matrix)' for those rows."""
+        if self.sparse is None:
+            return matrix.T @ self.take(chosen).T
+        return np.asarray(self.sparse[chosen] @ matrix).T
 
     def take(self, chosen: Integers) -> Floats:
         """Those rows of X."""

@@ -104,8 +104,8 @@ class Residuals:
 
     def hat_blocks(self, width: int = 0) -> Iterator[tuple[slice, Floats]]:
         """Blocks of the columns of G, where G'G is the hat matrix of the weighted rows."""
-        for part, x in self.rows.blocks(width):
-            yield part, self.weigh(self.hat_root.T @ x.T, part)
+        for part, hat in self.rows.products(self.hat_root, width):
+            yield part, self.weigh(hat, part)
 
     def weigh(self, columns: Floats, part: slice) -> Floats:
         """Scale a column for each of these rows, in place, by the root of its weight."""

@@ -21,7 +21,7 @@ _MOST_SINGLES = 0.35  # of the levels; the values of a measure repeat only now a
 _ALARM = 0.007  # the chance of finding a group where there is none, for each of two tests
 _LENIENT_ALARM = 0.06
 _MOST_PREDICTORS = 20
-_MANY_ROWS = 100_000
+_FIRST_ROWS, _MANY_ROWS = 100, 100_000
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|code|nr|no|key)s?([\W_]|$))|[a-z]I[Dd]$")
 _MEASURE = re.compile(r"(?i)(^|[\W_])(age|years|hours|hrs)(?![a-z])")
 _BAND = re.compile(r"[\[(<>≤≥]|\d+(\.\d+)?\s*(\+|$|[-–]\s*\d|to\s)")
@@ -232,8 +232,18 @@ def _steps(table: pd.DataFrame, codes: Integers) -> Iterator[Floats]:
     """For each column that is constant within groups, the sign of each change between them."""
     members = np.empty(codes.max() + 1, dtype=int)
     members[codes] = np.arange(len(codes))
+    first = np.arange(min(len(codes), _FIRST_ROWS))
+    pairs = np.append(first, members[codes[first]])
     for _, column in table.items():
-        values = _numbers(column if is_numeric_dtype(column) else column.astype(str))
+        # Most columns are seen to vary within groups in their first rows.
+        if not np.array_equal(*np.split(_ranks(column.iloc[pairs]), 2), equal_nan=True):
+            continue
+        values = _ranks(column)
         by_group = values[members]
         if np.array_equal(by_group[codes], values, equal_nan=True):
             yield np.sign(np.diff(by_group[~np.isnan(by_group)]))
+
+
+def _ranks(column: "pd.Series[Any]") -> Floats:
+    """Numbers in the order of any column's values."""
+    return _numbers(column if is_numeric_dtype(column) else column.astype(str))

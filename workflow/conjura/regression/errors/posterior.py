@@ -9,7 +9,7 @@ from scipy import special
 
 from conjura.core.arrays import Floats
 from conjura.regression.errors.sandwich import Sandwich
-from conjura.regression.gaussian.triangular import triangle
+from conjura.regression.gaussian.triangular import quadratic_forms, triangle
 from conjura.regression.marginals import Marginal, Students
 from conjura.regression.posterior import Posterior, WaldTest
 
@@ -76,10 +76,10 @@ class SandwichPosterior(Posterior):
         return self.model.auxiliary()
 
     def _variances(self, b: Floats, is_own: np.ndarray) -> Floats:
-        estimated = np.maximum(np.vecdot(b @ self.sandwich.meat, b), 0)
+        estimated = np.maximum(quadratic_forms(b, self.sandwich.meat), 0)
         if not (self.is_floored or is_own.any()):
             return np.asarray(estimated)
-        models = np.vecdot(b @ self.model_meat, b)
+        models = quadratic_forms(b, self.model_meat)
         floored: Floats = np.maximum(estimated, models * self.is_floored)
         return np.where(is_own, models, floored)
 

@@ -105,7 +105,8 @@ def learn_residuals(
     chosen = _representative(rows, beta)
     x, offset = rows.take(chosen), (rows.y - rows.target)[chosen]
     weights = 1 if rows.fit_weights is None else rows.fit_weights[chosen]
-    leverage = np.square(x @ iid.hat_root()).sum(axis=1) * weights + rows.absorbed_leverage(chosen)
+    leverage = np.square(rows.product(chosen, iid.hat_root())).sum(axis=0) * weights
+    leverage += rows.absorbed_leverage(chosen)
     errors = (rows.target[chosen] - x @ beta) * np.sqrt(rows.precisions[chosen]) / sigma
     is_free = leverage < 1 - 1e-6
     x, offset, z = x[is_free], offset[is_free], errors[is_free] / np.sqrt(1 - leverage[is_free])
@@ -129,7 +130,7 @@ def _representative(rows: Rows, beta: Floats) -> Integers:
     most = min(_MOST_ROWS, _MOST_CELLS // len(beta))
     if len(rows) <= most:
         return np.arange(len(rows))
-    fitted = np.concatenate([x @ beta for _, x in rows.blocks()])
+    fitted = np.concatenate([block for _, block in rows.products(beta)])
     order = np.argsort(fitted + 1e-6 * (rows.target - fitted))
     return np.take(order, ((np.arange(most) + 0.5) * len(rows) / most).astype(int))
 

@@ -10,9 +10,11 @@ import pandas as pd
 from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import DataError
 from conjura.regression.errors.working import ALONE, WorkingFit
+from conjura.regression.gaussian.triangular import quadratic_forms
 
 _HEAVY = 0.05  # a cluster's total leverage, under which CR2 is CR1 to within 2.5%
 _BATCH_CELLS = 1 << 19
+_LEAST_BATCH_ROWS = 2048  # each batch adds to the whole meat, which a wide design makes slow
 _MOST_DF_CELLS = 10_000_000
 
 
@@ -28,7 +30,7 @@ class Sandwich:
 
     def widening(self, basis: Floats) -> Floats:
         """Each coefficient's standard error over the model's own."""
-        ratios = np.vecdot(basis @ self.meat, basis) / np.vecdot(basis, basis)
+        ratios = quadratic_forms(basis, self.meat) / np.vecdot(basis, basis)
         return np.where(self.own, 1, np.sqrt(np.maximum(ratios, 0)))
 
     def to_stored(self) -> dict[str, Any]:
@@ -79,7 +81,7 @@ def clustered(fit: WorkingFit, codes: Integers) -> Sandwich:
     meat = total.meat * (len(codes) / max(len(codes) - crossing, 1)) + total.unseen
     if is_nested and fit.rows.design.has_intercept:
         meat[0, 0] += 1
-    own = np.vecdot(fit.basis @ total.unseen, fit.basis) > 1e-8 * np.vecdot(fit.basis, fit.basis)
+    own = quadratic_forms(fit.basis, total.unseen) > 1e-8 * np.vecdot(fit.basis, fit.basis)
     return Sandwich(meat, np.where(own, fit.df, np.clip(total.df(), 1, fit.df)), own)
 
 
@@ -161,7 +163,7 @@ def _batches(
     waiting = chosen[np.argsort(-sizes[chosen], kind="stable")]
     while len(waiting):
         longest = int(sizes[waiting[0]])
-        batch = waiting[: max(_BATCH_CELLS // (size * max(longest, size)), 1)]
+        batch = waiting[: max(max(_BATCH_CELLS // size, _LEAST_BATCH_ROWS) // longest, 1)]
         batch = batch[2 * sizes[batch] > longest]
         waiting, is_real = waiting[len(batch) :], np.arange(longest) < sizes[batch, None]
         rows = order[np.where(is_real, starts[batch, None] + np.arange(longest), 0)]
@@ -197,7 +199,7 @@ class _Total:
         scores, unseen = (axes @ along[..., None])[..., 0], axes.mT[is_unseen]
         self.meat += scores.T @ scores
         self.unseen += unseen.T @ unseen
-        loadings = self._basis @ axes
+        loadings = np.tensordot(self._basis, axes, (1, 1)).swapaxes(0, 1)
         diagonal = (np.square(loadings) @ (leverages * ~is_unseen)[..., None])[..., 0]
         self._trace += diagonal.sum(axis=0)
         self._squares += np.square(diagonal).sum(axis=0)

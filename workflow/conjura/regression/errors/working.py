@@ -35,8 +35,8 @@ class WorkingFit:
     def of(cls, rows: Rows, estimate: Floats, basis: Floats, s: float, df: float) -> "WorkingFit":
         """That of a linear model, whose residual sd is s."""
         residuals = np.empty(len(rows))
-        for part, x in rows.blocks():
-            residuals[part] = (rows.target[part] - x @ estimate) / s
+        for part, fitted in rows.products(estimate):
+            residuals[part] = (rows.target[part] - fitted) / s
         if rows.fit_weights is not None:
             residuals *= np.sqrt(rows.fit_weights)
         return cls(rows, basis, residuals, df)
@@ -48,18 +48,17 @@ class WorkingFit:
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         """Q' a block of rows at a time, so that each coordinate is contiguous."""
-        for part, x in self.rows.blocks():
-            yield part, self._weigh(self.basis.T @ x.T, part)
+        for part, q in self.rows.products(self.basis):
+            yield part, self._weigh(q, part)
 
     def take(self, chosen: Integers) -> Floats:
         """Those rows of Q."""
-        return self._weigh(self.basis.T @ self.rows.take(chosen).T, chosen).T
+        return self._weigh(self.rows.product(chosen, self.basis), chosen).T
 
     def influences(self, columns: Integers) -> Iterator[tuple[slice, Floats]]:
         """How far each of these coefficients moves with each row's error: basis · Q'."""
-        rows = self.basis[columns] @ self.basis.T
-        for part, x in self.rows.blocks():
-            yield part, self._weigh(rows @ x.T, part)
+        for part, moves in self.rows.products(self.basis @ self.basis[columns].T):
+            yield part, self._weigh(moves, part)
 
     def _weigh(self, columns: Floats, part: slice | Integers) -> Floats:
         if self._root_weights is not None:
@@ -75,6 +74,14 @@ class WorkingFit:
         """Σ q q' e² / (1 - h)^power, which is HC2 or HC3; and each row's leverage h."""
         size = len(self.basis)
         meat, leverage = np.zeros((size, size)), np.empty(len(self.rows))
+        if self.rows.sparse is not None:
+            # Q' D Q is basis' · X' √W D Q, in which only the last product is dense.
+            for part, q in self.blocks():
+                leverage[part] = np.einsum("ij,ij->j", q, q)
+                q *= self._weigh(self._sizes(part, leverage[part], power) ** 2, part)
+                meat += self.rows.sparse[part].T @ q.T
+            meat = self.basis.T @ meat
+            return (meat + meat.T) / 2, leverage
         # On many rows the sum is taken over the centred columns, which saves forming Q.
         centre, back = self._centring
         for part, x in self.rows.blocks():

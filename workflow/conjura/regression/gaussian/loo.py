@@ -63,9 +63,10 @@ def leave_one_out(posterior: GaussianPosterior, rows: Rows) -> LeftOut:
     result, ones = np.empty((5, len(rows))), np.broadcast_to(1.0, len(rows))
     weights = ones if rows.fit_weights is None else rows.fit_weights
     precisions = ones if rows.weights is None else rows.weights
-    for part, x in rows.blocks(4 * len(posterior.components.noise)):
-        absorbed = np.broadcast_to(rows.absorbed_leverage(part), len(x))
-        given = x, rows.target[part], weights[part], precisions[part], absorbed
+    maps = np.column_stack([posterior.svd.origin, posterior.svd.basis])
+    for part, mapped in rows.products(maps, 4 * len(posterior.components.noise)):
+        absorbed = np.broadcast_to(rows.absorbed_leverage(part), mapped.shape[1])
+        given = mapped.T, rows.target[part], weights[part], precisions[part], absorbed
         block = _Block(posterior.svd, posterior.components, *given)
         result[:, part] = block.summarise()
         # Without an outlying row, σ may lie beyond the fit's grid. Such a row gets its own.
@@ -88,7 +89,7 @@ class _Block:
         self,
         svd: SVD,
         components: Components,
-        x: Floats,
+        mapped: Floats,
         y: Floats,
         weights: Floats,
         precisions: Floats,
@@ -96,7 +97,7 @@ class _Block:
     ) -> None:
         self.prior_weights, self.y, df = components.weights, y, components.df
         flat, singular_values = svd.flat, svd.singular_values
-        offsets, loadings = x @ svd.origin, x @ svd.basis
+        offsets, loadings = mapped[:, 0], mapped[:, 1:]  # x · origin and x · basis
         of_flat = absorbed + weights * np.einsum("ij,ij->i", loadings[:, :flat], loadings[:, :flat])
         free, errors = (1 - of_flat)[:, None], (y - offsets)[:, None]
         self.fitted, self.leverage, self.is_alone = offsets, of_flat, of_flat > _ALONE

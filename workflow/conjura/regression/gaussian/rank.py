@@ -6,7 +6,7 @@ import numpy as np
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError, listing
-from conjura.regression.gaussian.triangular import back_substitute
+from conjura.regression.gaussian.triangular import back_substitute, inverse_of
 
 DEPENDENT = 1e-13
 """A column is dependent if it lies within this share of its length from the span of others."""
@@ -35,7 +35,7 @@ def independent_inverse(r: Floats, terms: Sequence[str], rows: int) -> Floats:
     is_apart = np.abs(unit.diagonal()) > DEPENDENT
     if is_apart.all():
         # Back substitution, unlike LAPACK's inverse, keeps x · R⁻¹ accurate at a far origin.
-        inverse = back_substitute(unit, np.eye(len(unit)))
+        inverse = inverse_of(unit)
         # Row j of the inverse has length 1 / (distance of column j from all the others).
         with np.errstate(over="ignore"):
             involved = ~(np.square(inverse).sum(axis=1) < DEPENDENT**-2)

@@ -8,7 +8,8 @@ import numpy as np
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
 from conjura.core.threads import threads_for
-from conjura.regression.gaussian.triangular import back_substitute, extended, triangle
+from conjura.regression.gaussian.sparse import is_sparse, sparse_rows
+from conjura.regression.gaussian.triangular import extended, inverse_of, triangle
 
 Fill = Callable[[slice, Floats], None]
 """Writes those rows of [X y] into the array that it is given."""
@@ -86,6 +87,8 @@ def reduce(
                 if part.start == 0:
                     shares = np.ones(len(block)) if weights is None else weights[part]
                     shift[1:] = shares @ block[:, 1:] / shares.sum()
+                    if is_sparse(block):  # a column of mostly zeros has no far origin
+                        shift[2 * np.count_nonzero(block, axis=0) < len(block)] = 0
                 block -= shift
             else:
                 totals[:] += block.sum(axis=0) if weights is None else weights[part] @ block
@@ -117,13 +120,14 @@ def _by_gram(blocks: Iterator[Floats], side: int) -> Floats | None:
     """Cholesky of the Gram matrix, or None if some column is too near the span of the others."""
     gram = np.zeros((side, side))
     for block in blocks:
-        gram += block.T @ block
+        rows = sparse_rows(block) if is_sparse(block) else block
+        gram += rows.T @ rows
     norms = np.sqrt(gram.diagonal())
     if not norms.all():
         return None
     try:
         unit = np.asarray(np.linalg.cholesky(gram / norms / norms[:, None], upper=True))
-        inverse = back_substitute(unit, np.eye(side))
+        inverse = inverse_of(unit)
     except np.linalg.LinAlgError:
         return None
     if not np.square(inverse).sum(axis=1).max() < _LEAST_DISTANCE**-2:

@@ -9,6 +9,7 @@ from conjura.core.arrays import Floats
 
 _SMALL_CELLS = 1 << 13
 _SMALL_SIDE = 128
+_PANEL = 512  # columns
 
 
 def triangle(matrix: Floats) -> Floats:
@@ -44,3 +45,23 @@ def back_substitute(r: Floats, b: Floats) -> Floats:
     from scipy.linalg import solve_triangular
 
     return np.asarray(solve_triangular(r, b, check_finite=False))
+
+
+def inverse_of(r: Floats) -> Floats:
+    """R⁻¹ by back substitution, a panel at a time so as to skip the zeros beneath each."""
+    inverse = np.eye(len(r))
+    for start in range(0, len(r), _PANEL):
+        end = start + _PANEL
+        inverse[:end, start:end] = back_substitute(r[:end, :end], inverse[:end, start:end])
+    return inverse
+
+
+def quadratic_forms(rows: Floats, matrix: Floats) -> Floats:
+    """b' M b for each row b. Leading zeros, which are most of a triangle's work, are skipped."""
+    forms = np.empty(len(rows))
+    for start in range(0, len(rows), _PANEL):
+        panel = rows[start : start + _PANEL]
+        first = int(panel.any(axis=0).argmax())
+        panel = panel[:, first:]
+        forms[start : start + _PANEL] = np.vecdot(panel @ matrix[first:, first:], panel)
+    return forms
