@@ -130,10 +130,8 @@ class Imputing(StrictModel):
         """The formula as the chains take it, with a count or a share on a linear scale."""
         if not self.formula or not (response := check_formula(self.formula).response).is_plain:
             return self.formula
-        y, right = (
-            quote_name(response.columns[0]),
-            self.formula.split("~", 1 + response.name.count("~"))[-1],
-        )
+        y = quote_name(response.columns[0])
+        right = self.formula.split("~", 1 + response.name.count("~"))[-1]
         if self.trials:
             return f"I(({y} + 0.5) / ({_code(self.trials)} + 1)) ~{right}"
         if self.family in ("poisson", "negative_binomial"):

@@ -92,10 +92,8 @@ class Chain(CompletedData):
         """
         for name in self.plan.order:
             # Unweighed, a normal draw could fall where the formula is undefined.
-            if name not in self.plan.compatible or self.layout.variables[name].method not in (
-                "normal",
-                "copula",
-            ):
+            is_unbounded = self.layout.variables[name].method in ("normal", "copula")
+            if not (is_unbounded and name in self.plan.compatible):
                 self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
 
     def _redraw_from_earlier(self, name: str, rows: Integers, others: Integers) -> None:
@@ -232,18 +230,11 @@ class Chain(CompletedData):
         is_grouped = self._is_grouped(sample) and 1 < len(present) <= _MOST_GROUPED_LEVELS
         if len(present) > 1 and key not in self.samplers:
             kept = predictors[independent(self._gram(sample, predictors))]
-            x, start = (
-                sample.z.take(sample.rows, axis=0).take(kept, axis=1),
-                (sample.name, kept.tobytes()),
-            )
-            fitted[:, kept], self.modes[start] = draw_levels(
-                x,
-                codes,
-                len(present),
-                variable.method == "ordinal",
-                self.rng,
-                self.modes.get(start),
-            )
+            x = sample.z.take(sample.rows, axis=0).take(kept, axis=1)
+            start = (sample.name, kept.tobytes())
+            is_ordered, earlier = variable.method == "ordinal", self.modes.get(start)
+            drawn = draw_levels(x, codes, len(present), is_ordered, self.rng, earlier)
+            fitted[:, kept], self.modes[start] = drawn
         if is_grouped:
             groups = self._multilevel(
                 key, sample, codes.astype(float), predictors, fitted - fitted[0]

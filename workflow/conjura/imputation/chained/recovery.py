@@ -75,10 +75,8 @@ def _is_answer(plan: ImputationPlan, name: str) -> Mask:
 
 def _anchors(plan: ImputationPlan, name: str) -> Integers:
     """Rows that are kept and never hidden, so that the column keeps all its levels."""
-    rows, answers = (
-        np.flatnonzero(~np.isnan(plan.given[name])),
-        np.flatnonzero(_is_answer(plan, name)),
-    )
+    rows = np.flatnonzero(~np.isnan(plan.given[name]))
+    answers = np.flatnonzero(_is_answer(plan, name))
     if plan.layout.variables[name].levels is None:
         return answers[:2]
     return np.append(answers[:2], rows[np.unique(plan.given[name][rows], return_index=True)[1]])

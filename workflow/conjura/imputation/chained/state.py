@@ -175,10 +175,8 @@ class CompletedData:
         Held fixed, b would pin a group's value to the last one. The term is g' A⁻¹ g / 2, with
         g = U'e / σ² - Ψ⁻¹ b and A = U'U / σ² + Ψ⁻¹.
         """
-        draw, grouping = (
-            step.outcome_groups,
-            self.structure.groupings[self.structure.constant_within[name]],
-        )
+        draw = step.outcome_groups
+        grouping = self.structure.groupings[self.structure.constant_within[name]]
         own = [one for one in draw.effects if one.grouping == grouping.name] if draw else []
         if not (own and isinstance(step.outcome, NormalModel)):
             return 0.0

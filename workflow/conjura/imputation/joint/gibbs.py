@@ -117,10 +117,8 @@ class _Regression:
             inverse = rng.standard_gamma((sigma.df + 1) / 2, chains)
             shape += sigma.df / 2
             rate += sigma.df * inverse / (sigma.df / self.variance + sigma.scale**-2)
-        self.beta, self.variance = (
-            beta[..., 0].astype(float),
-            rate / rng.standard_gamma(shape, chains),
-        )
+        self.beta = beta[..., 0].astype(float)
+        self.variance = rate / rng.standard_gamma(shape, chains)
 
     def evidence(self, name: str, state: Responses, rows: Integers) -> tuple[Floats, Floats]:
         """What the response says of its predictor `name`: a precision, and that times a mean."""

@@ -56,10 +56,8 @@ class _Pattern:
 
     @property
     def condition(self) -> str:
-        others, name = (
-            [one for one in self.levels if one not in self.excluded],
-            quote_name(self.decider),
-        )
+        others = [one for one in self.levels if one not in self.excluded]
+        name = quote_name(self.decider)
         if len(others) == 1:
             return f"{name} == {others[0]!r}"
         return (
