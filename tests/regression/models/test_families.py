@@ -8,6 +8,7 @@ from conjura.regression.families.continuous import GammaFamily, GaussianFamily, 
 from conjura.regression.families.counts import BinomialFamily, NegativeBinomialFamily, PoissonFamily
 from conjura.regression.families.ordinal import OrdinalFamily
 from conjura.regression.laplace.pareto import smooth
+from conjura.regression.multilevel.groups import Varying
 
 ETA, CUTS = 0.7, [-1.0, 0.2, 1.5]
 MU, SIZE = np.exp(ETA), np.full((4, 1), 5.0)
@@ -80,3 +81,13 @@ def test_any_free_parameters_give_ordered_cutpoints(anchor):
 def test_pareto_k_recovers_the_tail_of_the_weights(k):
     weights = stats.genpareto(k).rvs((20, 4000), random_state=1)
     assert smooth(np.log(weights))[1].mean() == pytest.approx(k, abs=0.06)
+
+
+def test_correlations_of_three_effects_are_uniform_over_all_matrices():
+    varying, axis = Varying("g", 2, [["a", "b", "c"]], np.eye(3)), np.linspace(-7, 7, 41)
+    partials = np.reshape(np.meshgrid(axis, axis, axis), (3, -1))
+    masses = np.exp(varying.log_uniform(partials)) * (axis[1] - axis[0]) ** 3
+    correlations = varying.reported(np.vstack([0 * partials, partials]))[3:]
+    assert masses.sum() == pytest.approx(1, abs=1e-4)
+    # Each is then a beta(3/2, 3/2) on (-1, 1).
+    assert correlations**2 @ masses == pytest.approx([1 / 4] * 3, abs=1e-4)

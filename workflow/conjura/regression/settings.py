@@ -110,7 +110,7 @@ class Candidate(NamedTuple):
 class RegressionStudy(RegressionOptions, Study):
     """A regression, with its checks and its rivals."""
 
-    wording_keys: ClassVar[frozenset[str]] = Study.wording_keys | {"drawn", "model_table"}
+    wording_keys: ClassVar[frozenset[str]] = Study.wording_keys | {"model_table"}
 
     kind: Literal["regression"] = "regression"
     data: str | Source
