@@ -31,6 +31,7 @@ def _files(tmp_path, monkeypatch):
     (tmp_path / "people.csv").write_text("id,age,size,w (kg)\n1,30,S,1\n2,40,L,2\n3,50,M,3\n")
     (tmp_path / "pay.csv").write_text("id,pay,note,note\n1,100,a,b\n2,200,c,d\n")
     (tmp_path / "page.csv").write_text("<html>Sign in</html>")
+    (tmp_path / "doses.csv").write_text("1.5,2.5\n3.1,4.2\n5.3,6.4\n")
 
 
 def faults(*studies):
@@ -97,6 +98,8 @@ def test_a_data_sets_fault_is_told_once_under_its_own_key():
         mean_of("pay", "{dataset: people, steps: [{na: [9]}, {join: {data: pay.csv, on: id}}]}"),
         mean_of("pay", "{path: pay.csv, text: note, steps: [{drop_blanks: true}]}"),
         mean_of("column2", "{path: pay.csv, header: 0}"),
+        mean_of("pay", "{path: pay.csv, suffixes: {M: 1000000}}"),
+        mean_of("'1.5'", "{path: doses.csv, all_rows: true}"),
         mean_of("income", "{example: engel}"),
         "kind: imputation, data: people, formula: years ~ id, weights: w (kg)",
         mean_of("any", "remote"),

@@ -158,9 +158,9 @@ def to_table(grid: Grid, reading: Reading) -> FileTable:
 
 
 def _check_names(reading: Reading, names: list[str]) -> None:
-    for key, setting in reading:
-        if (isinstance(setting, dict) and key != "suffixes") or key == "text":
-            for name in set(setting).difference(names):
+    for key, named in reading.named_columns().items():
+        for name in named:
+            if name not in names:
                 raise DataError(f"{key} names no column {name!r}. {suggest(name, names)}")
 
 

@@ -83,6 +83,12 @@ class Reading(StrictModel):
     encoding: str | None = None
     """The text's encoding, such as `cp1258`."""
 
+    def named_columns(self) -> dict[str, list[str]]:
+        """The columns that these settings name, by key."""
+        by_column = {"na": self.na, "keep": self.keep, "date_format": self.date_format}
+        named = {key: list(given) for key, given in by_column.items() if isinstance(given, dict)}
+        return named | {"text": self.text}
+
 
 class Join(StrictModel):
     """Add the columns of another table, in which each key appears at most once."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from conjura.core.errors import no_column
 from conjura.core.expressions import check_expression
-from conjura.data.settings import CleaningStep, Reading, Source, resolve
+from conjura.data.settings import CleaningStep, Source, resolve
 from conjura.study.settings import Study
 
 Names = list[str] | None
@@ -26,17 +26,17 @@ class NameCheck:
         return clean.get("data")
 
     def of_study(self, name: str, study: Study, names: Names) -> None:
-        for key, wanted in study.mentioned(names).items() if names else ():
-            self._require(f"studies.{name}.{key}", wanted, names)
+        if names:
+            for key, wanted in study.mentioned(names).items():
+                self._require(f"studies.{name}.{key}", wanted, names)
 
     def _follow(self, data: str | Source, where: str) -> Names:
         recipes, names = self._recipes(data, where), self._header(resolve(data, self._datasets))
         for path, source in recipes.items():
-            for key in Reading.model_fields:
-                if isinstance(setting := getattr(source, key), dict) or key == "text":
-                    # Columns that share a name are numbered after these settings are applied.
-                    wanted = [name for name in setting if f"{name}_1" not in (names or ())]
-                    self._require(f"{path}.{key}", wanted, names)
+            for key, named in source.named_columns().items():
+                # Columns that share a name are numbered after these settings are applied.
+                wanted = [name for name in named if f"{name}_1" not in (names or ())]
+                self._require(f"{path}.{key}", wanted, names)
         for path, source in recipes.items():
             for index, step in enumerate(source.steps):
                 names = self._after(step, names, f"{path}.steps.{index}.{step.name}")

@@ -16,7 +16,16 @@ from conjura.pipeline.config.names import NameCheck, Names
 from conjura.pipeline.plan import Plan
 from conjura.pipeline.running.workers import JobError, Workers
 
-_BEAR_ON_NAMES = ("example", "sheet", "header", "separator", "pad", "encoding", "decimal")
+_BEAR_ON_NAMES = {
+    "example",
+    "sheet",
+    "header",
+    "all_rows",
+    "separator",
+    "pad",
+    "encoding",
+    "decimal",
+}
 
 
 class Preflight:
@@ -60,7 +69,7 @@ class Preflight:
             path = str(found)
         elif path and not Path(path).is_file():
             return None
-        bare = Source(path=path, **{key: getattr(source, key) for key in _BEAR_ON_NAMES})
+        bare = Source(path=path, **source.model_dump(include=_BEAR_ON_NAMES))
         key = bare.model_dump_json(), exact
         if key not in self._headers:
             names = self._ask("conjura.data.header:column_names", source=bare, exact=exact)
