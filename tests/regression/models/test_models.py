@@ -20,7 +20,6 @@ from conjura.core.errors import DataError, LimitError, ModelError, SettingsError
 from conjura.core.settings import parse
 from conjura.display.renderer.draw import image
 from conjura.pipeline.in_process import run_study
-from conjura.regression.generalised import progress
 from conjura.regression.laplace import accuracy
 from conjura.regression.settings import Figure, RegressionStudy
 from tests.regression.models.simulate import SCENARIOS, TYPICAL, fit_of, prior_of, table_of
@@ -345,14 +344,6 @@ def test_a_posterior_that_misses_its_accuracy_is_an_error(binary, monkeypatch):
         cj.regress("y ~ x", binary.head(30))
 
 
-def test_only_a_long_fit_shows_progress(binary, monkeypatch, capsys):
-    cj.regress("y ~ x", binary)
-    assert capsys.readouterr() == ("", "")
-    monkeypatch.setattr(progress, "_LOG_DELAY", 0)
-    cj.regress("y ~ x", binary)
-    assert "Fitting" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     "name", ["binomial", "trials", "ordinal", "poisson", "student_t", "slopes"]
 )
@@ -408,7 +399,7 @@ def test_effects_and_means_are_those_of_the_population_of_groups():
 def test_a_known_group_is_predicted_closely_when_groups_dwarf_the_noise():
     table = simulated("five groups", 120, sigma=0.001, **{"sd(Intercept | g)": 10})
     found = fit_of(SCENARIOS["five groups"], table).predict(table)
-    assert 0.92 < table["y"].between(found["lower"], found["upper"]).mean()
+    assert table["y"].between(found["lower"], found["upper"]).mean() > 0.92
     assert (found["upper"] - found["lower"]).max() < 0.006
 
 

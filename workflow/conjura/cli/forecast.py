@@ -11,7 +11,7 @@ from conjura.cli.options import (
     reading_options,
     refuse_overwriting,
 )
-from conjura.cli.output import note, print_table, progress, warn
+from conjura.cli.output import note, print_table, warn
 from conjura.cli.settings_options import Given, Option, options_from
 from conjura.core.settings import parse
 from conjura.forecasting.study_settings import ForecastStudy
@@ -115,8 +115,7 @@ def _forecast(
 ) -> int:
     from conjura.forecasting import fitting, stored, words
 
-    with progress("Forecasting") as report:
-        outlook = fitting.look_ahead(collection, settings, report).checked()
+    outlook = fitting.look_ahead(collection, settings).checked()
     print_table(fitting.per_series(outlook, settings, shown), form)
     if save:
         stored.FORMAT.save(save, stored.to_stored(outlook))
@@ -136,8 +135,7 @@ def _forecast(
 def _test(collection: "Collection", settings: ForecastStudy) -> tuple["Frames", int]:
     from conjura.forecasting import fitting, words
 
-    with progress("Backtesting") as report:
-        tested = fitting.look_back(collection, settings, report)
+    tested = fitting.look_back(collection, settings)
     verdict = words.verdict(tested.summary(), settings.level)
     note(f"{words.scope(tested.extent(), settings)} {verdict}")
     for name, reason in tested.failures.items():

@@ -12,7 +12,7 @@ from conjura.cli.options import (
     refuse_overwriting,
     source,
 )
-from conjura.cli.output import note, print_table, progress, warn
+from conjura.cli.output import note, print_table, warn
 from conjura.cli.settings_options import Given, Option, options_from
 from conjura.core.errors import SettingsError
 from conjura.core.settings import parse
@@ -160,8 +160,7 @@ def _fit(
     from conjura.imputation.words.imputed import description
     from conjura.study.job import Job
 
-    with progress("Imputing") as report:
-        run = run_chains(ImputationPlan(inputs["data"], settings), report)
+    run = run_chains(ImputationPlan(inputs["data"], settings))
     numbers = results(Job(settings, inputs), run, wanted, is_public=False)
     outputs = ImputationOutputs(Job(settings, inputs, numbers=numbers))
     tables = {name: outputs.table(name).frame for name in wanted}

@@ -9,7 +9,6 @@ from conjura.core.errors import ConjuraError, DataError
 from conjura.forecasting.autoregression import holdout
 from conjura.forecasting.autoregression.fit import Simulation
 from conjura.forecasting.backtesting.tables import PastForecasts
-from conjura.forecasting.panel import Progress, quietly
 from conjura.forecasting.series.autocorrelation import autocorrelations
 from conjura.forecasting.series.calendar import listed
 from conjura.forecasting.series.collection import Collection, split
@@ -82,23 +81,17 @@ def collect(job: Job[ForecastStudy]) -> Collection:
     return split(table, job.settings)
 
 
-def look_ahead(
-    collection: Collection, settings: ForecastStudy, progress: Progress = quietly
-) -> Forecasts:
+def look_ahead(collection: Collection, settings: ForecastStudy) -> Forecasts:
     if settings.holdout:
         collection = replace(collection, members=[holdout.training(collection, settings)])
-    return Forecasts(
-        collection, settings, settings.horizon, settings.level, settings.seed, progress
-    )
+    return Forecasts(collection, settings, settings.horizon, settings.level, settings.seed)
 
 
-def look_back(
-    collection: Collection, settings: ForecastStudy, progress: Progress = quietly
-) -> PastForecasts:
+def look_back(collection: Collection, settings: ForecastStudy) -> PastForecasts:
     starts = settings.backtest.model_copy(
         update={"series": settings.backtest.series or _TESTED_SERIES}
     )
-    return PastForecasts(collection, settings, settings.horizon, starts, settings.level, progress)
+    return PastForecasts(collection, settings, settings.horizon, starts, settings.level)
 
 
 def per_series(ahead: Forecasts, settings: ForecastStudy, name: str) -> pd.DataFrame:

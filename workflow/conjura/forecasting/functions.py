@@ -11,10 +11,10 @@ import pandas as pd
 
 from conjura.core.arrow import accepts_arrow
 from conjura.core.errors import SettingsError, listing, suggest, warn
+from conjura.core.progress import Progress, quietly
 from conjura.core.settings import parse
 from conjura.data.functions import read_table
 from conjura.forecasting.backtesting.tables import PastForecasts
-from conjura.forecasting.panel import Progress, quietly
 from conjura.forecasting.result.autoregression import Autoregression
 from conjura.forecasting.result.backtest import Backtest
 from conjura.forecasting.result.outlook import Outlook

@@ -1,8 +1,7 @@
 """Choose the forecaster that the settings ask for, and run it on every series of a table."""
 
-from collections.abc import Callable
-
 from conjura.core.errors import ConjuraError
+from conjura.core.progress import Progress, progress_bar
 from conjura.forecasting.automatic.forecaster import AutomaticForecaster
 from conjura.forecasting.autoregression.forecaster import ExplicitForecaster
 from conjura.forecasting.hierarchy import HierarchicalForecaster
@@ -10,13 +9,6 @@ from conjura.forecasting.interface import Forecaster, Predictive
 from conjura.forecasting.series.collection import Collection
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Forecasting
-
-Progress = Callable[[int, int], None]
-"""Is told how many series are done, and how many there are."""
-
-
-def quietly(_done: int, _total: int) -> None:
-    """Report no progress."""
 
 
 def forecaster_for(settings: Forecasting, seed: int = 0) -> Forecaster:
@@ -36,7 +28,9 @@ def predict(
         place: one for place, one in members.items() if isinstance(one, ConjuraError)
     }
     places = list(panel)
-    for number, result in forecaster.forecast(list(panel.values()), horizon):
-        results[places[number]] = result
-        progress(len(results), len(members))
+    with progress_bar("Forecasting") as show:
+        for number, result in forecaster.forecast(list(panel.values()), horizon):
+            results[places[number]] = result
+            show(len(results), len(members))
+            progress(len(results), len(members))
     return [results[place] for place in members]

@@ -12,11 +12,12 @@ import pandas as pd
 from conjura.core import limits
 from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import ConjuraError, SettingsError, suggest, warn
+from conjura.core.progress import Progress, quietly
 from conjura.core.seeds import stream
 from conjura.forecasting.autoregression.fit import FittedLags, Simulation
 from conjura.forecasting.facts import facts
 from conjura.forecasting.interface import Predictive, drawn_quantiles
-from conjura.forecasting.panel import Progress, forecaster_for, predict, quietly
+from conjura.forecasting.panel import forecaster_for, predict
 from conjura.forecasting.series.collection import Collection, owners_of
 from conjura.forecasting.series.series import MANY_ZEROS, Series
 from conjura.forecasting.series.times import Stamps, prepositional

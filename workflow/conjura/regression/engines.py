@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from conjura.core.errors import DataError, SettingsError, listing
+from conjura.core.progress import progress_bar
 from conjura.design.design import ParsedFormula
 from conjura.design.response import response_kind
 from conjura.regression.fitted import FittedModel
@@ -35,7 +36,8 @@ def fit_model(
     options = options.model_copy(update={"family": family})
     if family == "gaussian" and not (parsed.syntax.groups or options.spread):
         refuse_idle_keys(options.prior, sigma=True)
-        return fit_linear(parsed, table, options, weights, note)
+        with progress_bar("Fitting"):
+            return fit_linear(parsed, table, options, weights, note)
     # Its libraries take longer to load than a linear model takes to fit.
     from conjura.regression.generalised.fit import fit_generalised
 

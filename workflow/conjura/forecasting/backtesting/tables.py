@@ -9,10 +9,11 @@ import pandas as pd
 from conjura.core import limits
 from conjura.core.arrays import Floats
 from conjura.core.errors import ConjuraError, SettingsError, suggest
+from conjura.core.progress import Progress, progress_bar, quietly
 from conjura.forecasting.backtesting.baselines import baselines_for
 from conjura.forecasting.backtesting.scores import LEVELS, SCORES, Tested, choose_origins, run
 from conjura.forecasting.interface import Origins
-from conjura.forecasting.panel import Progress, forecaster_for, quietly
+from conjura.forecasting.panel import forecaster_for
 from conjura.forecasting.series.collection import Collection
 from conjura.forecasting.series.series import Series
 from conjura.forecasting.settings import Backtesting, Forecasting
@@ -57,12 +58,14 @@ class PastForecasts:
         self._methods = list(methods)
         self._tested: dict[int, Tested] = {}
         outcomes = run(list(trials.values()), self.horizon, level, methods)
-        for done, (place, outcome) in enumerate(zip(trials, outcomes, strict=True), 1):
-            if isinstance(outcome, ConjuraError):
-                errors[place] = outcome
-            else:
-                self._tested[place] = outcome
-            progress(done, len(trials))
+        with progress_bar("Backtesting") as show:
+            for done, (place, outcome) in enumerate(zip(trials, outcomes, strict=True), 1):
+                if isinstance(outcome, ConjuraError):
+                    errors[place] = outcome
+                else:
+                    self._tested[place] = outcome
+                show(done, len(trials))
+                progress(done, len(trials))
         if not self._tested:
             collection.give_up(errors[0])
         self.failures = {collection.names[place]: str(errors[place]) for place in sorted(errors)}

@@ -1,6 +1,5 @@
 """Run the chains until they agree, and read the completed tables from them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -9,6 +8,7 @@ import numpy as np
 
 from conjura.core.arrays import Floats, Mask
 from conjura.core.errors import listing
+from conjura.core.progress import progress_bar
 from conjura.core.threads import one_thread
 from conjura.imputation.chained.chain import ChainState, advance
 from conjura.imputation.chained.fills import Fills
@@ -16,13 +16,6 @@ from conjura.imputation.convergence import is_unsettled, rhat
 from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
 
 MOST_SWEEPS = 80
-
-Report = Callable[[int, int], None]
-"""Told how many chains are done, and of how many."""
-
-
-def silent(_done: int, _total: int) -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -75,29 +68,29 @@ class ChainSet:
         return Fills.gather(plan.table, plan.layout, plan.given, len(self.chains), tables)
 
 
-def first_sweeps(plan: ImputationPlan, numbers: range, report: Report = silent) -> list[ChainState]:
+def first_sweeps(plan: ImputationPlan, numbers: range) -> list[ChainState]:
     """The chains so numbered, up to the first look at whether they agree."""
-    return _advance_all(plan, plan.sweeps, dict.fromkeys(numbers), report)
+    return _advance_all(plan, plan.sweeps, dict.fromkeys(numbers))
 
 
-def settle(plan: ImputationPlan, chains: list[ChainState], report: Report = silent) -> ChainSet:
+def settle(plan: ImputationPlan, chains: list[ChainState]) -> ChainSet:
     """Double the sweeps of all m chains until they agree, unless their number was given."""
     run = ChainSet(plan, chains)
     while plan.settings.iterations is None and run.unsettled and run.sweeps < MOST_SWEEPS:
-        run = ChainSet(plan, _advance_all(plan, run.sweeps, dict(enumerate(run.chains)), report))
+        run = ChainSet(plan, _advance_all(plan, run.sweeps, dict(enumerate(run.chains))))
     return run
 
 
-def run_chains(plan: ImputationPlan, report: Report = silent) -> ChainSet:
-    return settle(plan, first_sweeps(plan, range(plan.settings.m), report), report)
+def run_chains(plan: ImputationPlan) -> ChainSet:
+    return settle(plan, first_sweeps(plan, range(plan.settings.m)))
 
 
 def _advance_all(
-    plan: ImputationPlan, sweeps: int, chains: dict[int, ChainState | None], report: Report
+    plan: ImputationPlan, sweeps: int, chains: dict[int, ChainState | None]
 ) -> list[ChainState]:
     done = []
-    with one_thread():
+    with one_thread(), progress_bar("Imputing") as show:
         for number, earlier in chains.items():
             done.append(advance(plan, number, sweeps, earlier))
-            report(len(done), len(chains))
+            show(len(done), len(chains))
     return done

@@ -9,11 +9,11 @@ from scipy import linalg
 from conjura.core import limits
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import LimitError
+from conjura.core.progress import progress_bar
 from conjura.core.seeds import stream
 from conjura.core.threads import one_thread
 from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.generalised.posterior import Draws, FamilyPosterior
-from conjura.regression.generalised.progress import progress_bar
 from conjura.regression.laplace import fit as ungrouped
 from conjura.regression.laplace.accuracy import WeightedDraws
 from conjura.regression.laplace.defaults import ModelPrior
@@ -37,7 +37,7 @@ def solve(
     priors.refuse_idle_keys(has_groups=bool(groupings))
     is_stated = priors.is_stated(has_groups=bool(groupings))
     # Far draws overflow and get no weight, and a product's last bits depend on the threads.
-    with np.errstate(all="ignore"), one_thread(), progress_bar() as progress:
+    with np.errstate(all="ignore"), one_thread(), progress_bar("Fitting") as progress:
         parameter_prior, start = priors.parameters()
         density, basis = _conditioned(Density(layout, parameter_prior, observations), priors)
         start[:width] = linalg.solve_triangular(basis, start[:width])

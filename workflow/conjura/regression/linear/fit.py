@@ -10,6 +10,7 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError, SettingsError, listing
+from conjura.core.progress import progress_bar
 from conjura.design.design import ParsedFormula, learn_design
 from conjura.regression.diagnostics.checks import check
 from conjura.regression.diagnostics.verdict import Verdict
@@ -161,8 +162,8 @@ class LinearFit(FittedModel):
         ]
 
     def verdicts(self, level: float, new: pd.DataFrame | None = None) -> list[Verdict]:
-        left_out = self.left_out if self.has_left_out else None
-        with self.model.threads(self.model.rows):
+        with progress_bar("Checking"), self.model.threads(self.model.rows):
+            left_out = self.left_out if self.has_left_out else None
             return check(self.model, self.predictor, self.own_rows, left_out, level, new)
 
     def update(self, more: pd.DataFrame, weights: Weights = None) -> "LinearFit":
