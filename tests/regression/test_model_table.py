@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 import conjura as cj
 from conjura.cli.main import main
 from conjura.core.errors import SettingsError
+from conjura.data.examples import read_example
 from conjura.display.tables import latex_text
 from conjura.pipeline.in_process import run_study
 from conjura.regression.settings import RegressionStudy
@@ -78,6 +79,17 @@ def test_terms_are_chosen_and_labelled(fits):
     assert list(shown.index[:4]) == ["Diet: b", "Diet: c", "x", "Response"]
     assert shown.loc[["x", "Response"], "(2)"].tolist() == ["-2.0 (-2.1 to -2.0)", "Gain"]
     assert "not shown" in shown.note
+
+
+def test_labels_reach_the_rows_of_groups():
+    firms = read_example("grunfeld")
+    fit = cj.regress("invest ~ value + (1 + value | firm)", firms)
+    assert list(cj.model_table([fit], labels={"value": "Worth", "firm": "Firm"}).index[2:5]) == [
+        "sd(Intercept | Firm)",
+        "sd(Worth | Firm)",
+        "cor(Intercept, Worth | Firm)",
+    ]
+    assert "Groups: Firm" in cj.model_table([fit], labels={"firm": "Firm"}).index
 
 
 def test_many_models_get_their_intervals_on_a_second_line(fits):

@@ -1,5 +1,6 @@
 """Models side by side, as a paper shows them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -17,6 +18,7 @@ from conjura.regression.settings import RegressionStudy, SideBySide
 from conjura.study.findings import Table
 
 _MOST_ON_ONE_LINE = 3  # models, beyond which a page is too narrow for intervals beside estimates
+_OF_GROUPS = re.compile(r"(sd|cor)\((.+) \| (.+)\)")
 
 
 def model_table(
@@ -166,9 +168,12 @@ def _stem(coefficient: str) -> str:
 
 
 def _label(term: str, labels: Mapping[str, str]) -> str:
-    """A label for `g` makes `g[T.b]` into `Label: b`, in an interaction too."""
+    """A label for `g` makes `g[T.b]` into `Label: b`, in an interaction or a group's sd too."""
     if term in labels:
         return labels[term]
+    if found := _OF_GROUPS.fullmatch(term):
+        effects = ", ".join(_label(effect, labels) for effect in found[2].split(", "))
+        return f"{found[1]}({effects} | {_label(found[3], labels)})"
     parts = []
     for part in term.split(":"):
         name, _, level = part.removesuffix("]").partition("[")
@@ -200,7 +205,8 @@ def _foot(
         for above, key in pairwise(["", *column["facts"]]):
             if key not in order:
                 order.insert(order.index(above) + 1 if above else 0, key)
-    return pd.DataFrame(facts, ["Shown as"] * bool(scales) + order)
+    foot = pd.DataFrame(facts, ["Shown as"] * bool(scales) + order)
+    return foot.rename({f"Groups: {name}": f"Groups: {label}" for name, label in labels.items()})
 
 
 def _fact(value: float | str) -> str:
