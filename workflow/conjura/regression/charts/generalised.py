@@ -57,10 +57,11 @@ class GeneralisedCharts(FitCharts):
         if self.fit.family != "binomial":
             return f"{self.response}, mean level" if self._is_share else self.response
         levels = model.design.response_levels
+        if not levels:
+            return f"{self.response} per trial"
+        is_yes = levels[1] == 1  # or true
         return (
-            f"Chance that {self.response} is {levels[1]}"
-            if levels
-            else f"{self.response} per trial"
+            f"Chance of {self.response}" if is_yes else f"Chance of {self.response} = {levels[1]}"
         )
 
     def _coefficients(self) -> Chart:

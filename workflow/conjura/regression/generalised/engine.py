@@ -18,6 +18,7 @@ from conjura.regression.laplace import fit as ungrouped
 from conjura.regression.laplace.accuracy import WeightedDraws
 from conjura.regression.laplace.defaults import ModelPrior
 from conjura.regression.laplace.density import Density
+from conjura.regression.laplace.hamiltonian import CHAINS
 from conjura.regression.laplace.layout import ParameterLayout
 from conjura.regression.laplace.observations import Observations
 from conjura.regression.multilevel import fit as grouped
@@ -74,7 +75,10 @@ def _require_room(layout: ParameterLayout, groupings: Sequence[GroupDesign], row
         if count > most:
             raise LimitError(f"The model has {count:,} {what}; the limit is {most:,}. {remedy}")
     if groupings:
-        cells = rows * (3 * len(layout.names) + 100) + 1000 * sum(sizes) + 70 * sum(sizes[:-1]) ** 2
+        # Chains, which normal errors seldom need, each hold two Schur complements.
+        copies = 8 if layout.family.name == "gaussian" else 2 * CHAINS + 8
+        cells = rows * (3 * len(layout.names) + 100) + 1000 * sum(sizes)
+        cells += copies * sum(sizes[:-1]) ** 2
         limits.require_memory(cells, "A model with these groups", "Fit a sample of the groups.")
 
 

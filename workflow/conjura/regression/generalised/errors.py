@@ -128,6 +128,8 @@ def can_overdisperse(specification: Specification) -> bool:
 
 def may_widen(specification: Specification, rows: Rows, options: RegressionOptions) -> bool:
     """Whether errors were stated, or the data could call for them. Looking takes two passes."""
+    if options.has_model_errors or specification.group_terms:
+        return not options.has_model_errors and can_overdisperse(specification)
     if not options.chooses_errors or can_overdisperse(specification):
         return True
     design = specification.design
@@ -140,8 +142,6 @@ def by_quasi_likelihood(
 ) -> Widened:
     """With groups, overdispersed counts have their log likelihood divided by the dispersion."""
     specification, rows, own = at_mean.specification, at_mean.rows, at_mean.posterior
-    if not can_overdisperse(specification):
-        return Widened(ErrorChoice(), own)
     dispersion = at_mean.dispersion()
     if options.chooses_errors and not dispersion.is_excessive:
         return Widened(ErrorChoice(), own)

@@ -1,16 +1,19 @@
 """Leave-one-out by Pareto-smoothed importance sampling: a draw weighs 1 / p(the row | the draw)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy import special
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.seeds import stream
+from conjura.regression.families.family import Family
+from conjura.regression.families.ordinal import OrdinalFamily
 from conjura.regression.gaussian.loo import LeftOut
 from conjura.regression.generalised.posterior import FamilyPosterior
 from conjura.regression.generalised.specification import Specification
 from conjura.regression.laplace import pareto
+from conjura.regression.laplace.observations import RowBlock
 from conjura.regression.rows import Rows
 
 _CELLS = 1e7  # rows × draws in the first pass; the rows that need more get a second
@@ -32,62 +35,69 @@ class FamilyLeftOut(LeftOut):
 def leave_one_out(
     specification: Specification, posterior: FamilyPosterior, rows: Rows
 ) -> FamilyLeftOut:
-    family, observations = specification.family, specification.observations(rows)
-    groups, available = list(specification.group_columns(rows.table)), len(posterior.draws.chosen)
-    uniform, first = stream(0, "loo").random(len(rows)), int(specification.is_ordinal)
-    found = np.empty((8, len(rows)))
-
-    def fill(chosen: Integers, count: int) -> None:
-        for some in np.array_split(chosen, -(-len(chosen) * count // _BLOCK_CELLS)):
-            block = replace(observations.rest[some], x=rows.take(some)[:, first:])
+    """A first pass takes as many draws as all rows can afford. Influential rows then get more."""
+    rest, groups = specification.observations(rows).rest, [*specification.group_columns(rows.table)]
+    jitter, first = stream(0, "loo").random(len(rows)), int(specification.is_ordinal)
+    found = np.empty((len(fields(FamilyLeftOut)) + 1, len(rows)))
+    waiting, count = np.arange(len(rows)), 0
+    for cells, fewest in ((_CELLS, _FEWEST_DRAWS), (3 * _CELLS, _FEWEST_SMOOTHED)):
+        more = int(min(max(cells / max(len(waiting), 1), fewest), len(posterior.draws.chosen)))
+        if more <= count:
+            break
+        count, length = more, max(_BLOCK_CELLS // more, 1)
+        for start in range(0, len(waiting), length):
+            some = waiting[start : start + length]
+            block = replace(rest[some], x=rows.take(some)[:, first:])
             eta, extra, _ = posterior.at(block, [(c[some], z[some]) for c, z in groups], count)
-            given, size = [eta, *extra], block.size
-            log_likelihood = family.log_likelihood(block.y, size, *given)
-            # Of a row that stands for several, one is left out.
-            share = 1.0 if block.weights is None else np.minimum(block.weights, 1)
-            log_weights = -share * log_likelihood
-            weights, k = special.softmax(log_weights, axis=1), np.zeros(len(some))
-            unevenness = log_weights.var(axis=1)
-            if count >= _FEWEST_SMOOTHED and (is_uneven := unevenness > _NOTABLE).any():
-                weights[is_uneven], k[is_uneven] = pareto.smooth(log_weights[is_uneven])
-            means, variances = specification.moments(size, eta, extra)
-            mean = np.vecdot(weights, means)
-            likelihoods = np.exp(log_likelihood - (peak := log_likelihood.max(axis=1))[:, None])
-            log_density = peak + np.log(np.vecdot(weights, likelihoods))
-            # The cdf is slow, so a few draws are picked for it by their weights.
-            picks = _resampled(weights, min(count, _CDF_DRAWS))
-            few = [np.take_along_axis(one, picks, 1) for one in given]
-            if first:  # a cutpoint is not picked row by row
-                above, below = (
-                    np.vecdot(weights, family.cdf(block.y - s, size, *given)) for s in (0, 1)
-                )
-            else:
-                above = below = family.cdf(block.y, size, *few).mean(axis=1)
-                if family.is_discrete:
-                    below = family.cdf(block.y - 1, size, *few).mean(axis=1)
-            share_below = below + uniform[some] * (above - below)
-            middle = [one.mean(axis=1, keepdims=True) for one in given]
-            found[:, some] = [
-                means.mean(axis=1),
-                np.minimum(eta.var(axis=1) * family.weight(size, *middle)[:, 0], 1),
-                mean,
-                log_density,
-                special.ndtri(np.clip(share_below, 1e-16, 1 - 1e-16)),
-                k,
-                np.vecdot(weights, variances + (means - mean[:, None]) ** 2),
-                unevenness,
-            ]
+            with np.errstate(all="ignore"):
+                found[:, some] = _of_block(specification, block, [eta, *extra], jitter[some])
+        waiting = np.flatnonzero(found[-1] > _NOTABLE)
+    left_out = FamilyLeftOut(*found[:-1])
+    if specification.family.is_discrete:
+        return replace(left_out, log_density=left_out.log_density * rows.precisions)
+    return left_out
 
-    count = int(min(max(_CELLS / len(rows), _FEWEST_DRAWS), available))
-    with np.errstate(all="ignore"):
-        fill(np.arange(len(rows)), count)
-        again = np.flatnonzero(found[-1] > _NOTABLE)
-        more = int(min(max(3 * _CELLS / max(len(again), 1), _FEWEST_SMOOTHED), available))
-        if len(again) and more > count:
-            fill(again, more)
-    if family.is_discrete and rows.weights is not None:
-        found[3] *= rows.weights
-    return FamilyLeftOut(*found[:-1])
+
+def _of_block(
+    specification: Specification, block: RowBlock, predictors: list[Floats], jitter: Floats
+) -> list[Floats]:
+    """The fields of FamilyLeftOut, and then the variance of each row's log weights."""
+    family, (eta, *extra) = specification.family, predictors
+    log_likelihood = family.log_likelihood(block.y, block.size, *predictors)
+    # Of a row that stands for several, one is left out.
+    log_weights = -log_likelihood * (1 if block.weights is None else np.minimum(block.weights, 1))
+    weights, k = special.softmax(log_weights, axis=1), np.zeros(len(block))
+    unevenness = log_weights.var(axis=1)
+    if eta.shape[1] >= _FEWEST_SMOOTHED and (is_uneven := unevenness > _NOTABLE).any():
+        weights[is_uneven], k[is_uneven] = pareto.smooth(log_weights[is_uneven])
+    means, variances = specification.moments(block.size, eta, extra)
+    mean, peak = np.vecdot(weights, means), log_likelihood.max(axis=1)
+    middle = [one.mean(axis=1, keepdims=True) for one in predictors]
+    below, through = _steps(family, block, predictors, weights)
+    return [
+        means.mean(axis=1),
+        np.minimum(eta.var(axis=1) * family.weight(block.size, *middle)[:, 0], 1),
+        mean,
+        peak + np.log(np.vecdot(weights, np.exp(log_likelihood - peak[:, None]))),
+        special.ndtri(np.clip(below + jitter * (through - below), 1e-16, 1 - 1e-16)),
+        k,
+        np.vecdot(weights, variances + (means - mean[:, None]) ** 2),
+        unevenness,
+    ]
+
+
+def _steps(
+    family: Family, block: RowBlock, predictors: list[Floats], weights: Floats
+) -> tuple[Floats, Floats]:
+    """The predictive probability of less than each row's y, and of y or less."""
+    if not isinstance(family, OrdinalFamily):  # the others' cdfs are slow, so few draws serve
+        picks = _resampled(weights, min(weights.shape[1], _CDF_DRAWS))
+        predictors = [np.take_along_axis(one, picks, 1) for one in predictors]
+        weights = np.full(picks.shape, 1 / picks.shape[1])
+    through = np.vecdot(weights, family.cdf(block.y, block.size, *predictors))
+    if not family.is_discrete:
+        return through, through
+    return np.vecdot(weights, family.cdf(block.y - 1, block.size, *predictors)), through
 
 
 def _resampled(weights: Floats, count: int) -> Integers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -221,16 +222,14 @@ def fit_rows(
         raise ModelError(f"{error}{design.suspected_id(len(rows))}") from None
     options = specification.options if like is None else like.stated(specification.options)
     found = widening.Widened(ErrorChoice(), own)
-    with one_thread():
-        if groups and not options.has_model_errors:
-            found = widening.by_quasi_likelihood(
-                widening.AtMean.of(specification, own, rows),
-                lambda scaled: solve(prior, scaled, groups, seed),
-                options,
-            )
-        elif not options.has_model_errors and widening.may_widen(specification, rows, options):
+    if widening.may_widen(specification, rows, options):
+        with one_thread():
             at_mean = widening.AtMean.of(specification, own, rows)
-            found = widening.by_sandwich(at_mean, prior, options, table, like)
+            if groups:
+                again = partial(solve, prior, groupings=groups, seed=seed)
+                found = widening.by_quasi_likelihood(at_mean, again, options)
+            else:
+                found = widening.by_sandwich(at_mean, prior, options, table, like)
     return GeneralisedModel(
         specification,
         own,

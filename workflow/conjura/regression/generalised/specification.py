@@ -143,7 +143,7 @@ class Specification:
 
     def observations(self, rows: Rows) -> Observations:
         rest, first = self.rest(rows.table, rows.weights), int(self.is_ordinal)
-        y = self.level_values.searchsorted(rows.y) + 1.0 if first else rows.y
+        y = np.asarray(self.level_values.searchsorted(rows.y) + 1.0) if first else rows.y
         weights = rows.fit_weights if self.family.is_discrete else rows.sampling_weights
         block = replace(rest, y=y[:, None], weights=None if weights is None else weights[:, None])
         if (is_outside := self.family.is_outside(block.y, block.size)).any():
