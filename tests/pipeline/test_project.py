@@ -57,7 +57,7 @@ def test_the_published_schema_is_current_and_tells_good_from_bad():
 def test_planning_imports_no_numeric_library():
     code = (
         "import sys; from conjura.pipeline.configure import configure; configure([], {});"
-        "import conjura.pipeline.audit, conjura.pipeline.builder;"
+        "import conjura.pipeline.audit, conjura.pipeline.running.builder;"
         "sys.exit(sorted({'numpy', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules)) or None)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=CHECKOUT, check=True)

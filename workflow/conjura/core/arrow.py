@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
+import pyarrow as pa
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -26,8 +27,6 @@ def as_pandas(value: Any) -> Any:
     is_table = hasattr(value, "__arrow_c_stream__") and hasattr(value, "columns")
     if not is_table or isinstance(value, pd.DataFrame | pd.Series):
         return value
-    import pyarrow as pa
-
     table = pa.table(value)
     for place, (field, column) in enumerate(zip(table.schema, table.columns, strict=True)):
         if pa.types.is_decimal(field.type):  # through text, which gives the nearest float

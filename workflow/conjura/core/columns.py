@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, TypeVar
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype, is_string_dtype
@@ -18,6 +18,8 @@ _NUMBER = r"\s*[-+−]?[$€£]?(\d[\d,.]*|[.,]\d+)([eE][-+]?\d+)?\s*%?\s*"
 IDENTIFIER = r"0\d{2,}|\+\d{10,}|\d{19,}"
 _SAMPLE = 2_000
 
+Name = TypeVar("Name")
+
 
 class Doubt(TypedDict):
     """Why a column cannot be trusted. It lapses once the cells that caused it are gone."""
@@ -29,6 +31,11 @@ class Doubt(TypedDict):
     """The text cells that are not numbers or dates as the others are."""
     pattern: NotRequired[str]
     """What the text cells that could be read in two ways look like."""
+
+
+def as_names(names: str | Iterable[Name]) -> list[Name | str]:
+    """A list of names, of which a user may give a single one bare."""
+    return [names] if isinstance(names, str) else list(names)
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str]) -> None:
@@ -62,8 +69,10 @@ def doubt_about(table: pd.DataFrame, name: str) -> str | None:
     if not doubts or name in json.loads(table.attrs.get(_AS_READ, "[]")):
         return None
     # A new name may be a doubtful column that was renamed or copied in pandas.
-    standing = (doubt for doubt in doubts.values() if _stands(doubt, table[name]))
-    return next((f"{name!r} comes from a doubtful column. {d['message']}" for d in standing), None)
+    for doubt in doubts.values():
+        if _stands(doubt, table[name]):
+            return f"{name!r} comes from a doubtful column. {doubt['message']}"
+    return None
 
 
 def set_doubts(table: pd.DataFrame, doubts: dict[str, Doubt]) -> None:
@@ -78,21 +87,17 @@ def set_doubts(table: pd.DataFrame, doubts: dict[str, Doubt]) -> None:
 def _stands(doubt: Doubt, column: "pd.Series[Any]") -> bool:
     if "codes" in doubt:
         return is_numeric_dtype(column) and bool(column.isin(doubt["codes"]).any())
-    if not _is_text(column):
+    if not is_string_dtype(column.dtype):
         return False
     if "strays" in doubt:
         return bool(column.isin(doubt["strays"]).any())
     return bool(column.astype("str").str.fullmatch(doubt["pattern"]).any())
 
 
-def _is_text(column: "pd.Series[Any]") -> bool:
-    return is_string_dtype(column.dtype)
-
-
 def refuse_numbers_as_text(table: pd.DataFrame, names: Iterable[str]) -> None:
     """Raise if a column that is about to become categories is mostly numbers held as text."""
     for name in names:
-        if not _is_text(table[name]):
+        if not is_string_dtype(table[name].dtype):
             continue
         cells = table[name].dropna()
         cells = cells.iloc[:: len(cells) // _SAMPLE + 1].astype("str")

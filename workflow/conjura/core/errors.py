@@ -62,6 +62,11 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return f"{', '.join(quoted[:-1])} and {quoted[-1]}"
 
 
+def abridged(text: str) -> str:
+    """The start of a user's text, for a message to quote."""
+    return text if len(text) <= 200 else f"{text[:200]}…"
+
+
 def suggest(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the known name nearest to `name`, or else lists them."""
     by_folded = {str(item).casefold(): str(item) for item in known}

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
-from conjura.core.errors import SettingsError, suggest
+from conjura.core.errors import SettingsError, abridged, suggest
 
 MATHS = dict.fromkeys(
     [
@@ -95,8 +95,7 @@ def parse_expression(text: str, transforms: frozenset[str] = CLEANING_TRANSFORMS
         tree = checker.parse()
         checker.kind_of(tree)
     except _RefusalError as refusal:
-        shown = text if len(text) <= 200 else f"{text[:200]}…"
-        raise SettingsError(f"Cannot use {shown!r}: {refusal}") from None
+        raise SettingsError(f"Cannot use {abridged(text)!r}: {refusal}") from None
     return Expression(tree, tuple(checker.columns))
 
 

@@ -3,6 +3,7 @@
 from numbers import Integral, Real
 
 from conjura.core.errors import LimitError, SettingsError
+from conjura.core.memory import free_bytes
 
 DESIGN_COLUMNS = 5_000
 ABSORBED_LEVELS = 2_000_000
@@ -45,8 +46,6 @@ def require_memory(cells: int, what: str, remedy: str) -> None:
     """Refuse `cells` 8-byte numbers if they would not fit in the memory that is free."""
     if cells <= _ALWAYS_FITS:
         return
-    from conjura.core.memory import free_bytes
-
     available = free_bytes()
     if 8 * cells > available:
         raise LimitError(

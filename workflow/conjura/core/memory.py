@@ -23,7 +23,9 @@ def free_bytes() -> int:
 
 def _in_cgroups() -> Iterator[int]:
     """A limit may be on any ancestor. In a container, the root is the container's own group."""
-    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []:
+    if not _MEMBERSHIP.exists():
+        return
+    for line in _MEMBERSHIP.read_text().splitlines():
         _, controller, path = line.split(":", 2)
         if controller not in _ACCOUNTS:
             continue

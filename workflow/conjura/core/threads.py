@@ -10,6 +10,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 _LEAST = 1e5  # multiplications; with fewer, BLAS starts no threads
 _MOST, _BLOCK_ROWS = 1e9, 10_000  # with more in a block of rows, threads pay
 _LIMITING = threading.Lock()
@@ -38,6 +40,4 @@ def one_thread() -> Iterator[None]:
 @cache
 def _libraries(_with_scipy: bool) -> Any:
     """The search takes milliseconds, so it is repeated only once scipy has loaded its own."""
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")

@@ -7,7 +7,7 @@ from typing import Literal
 
 import pandas as pd
 
-from conjura.core.columns import require_columns
+from conjura.core.columns import as_names, require_columns
 from conjura.core.errors import SettingsError, warn
 from conjura.core.settings import parse
 from conjura.data.read import SUMMARY_NOTE, read_file, read_with_cells
@@ -101,12 +101,13 @@ def read_table(
     reading = parse(Reading, {key: value for key, value in given.items() if value is not None})
     if verbatim:
         table, notes, cells = read_with_cells(Path(path).expanduser(), reading)
-        require_columns(cells, names := [verbatim] if isinstance(verbatim, str) else list(verbatim))
+        names = as_names(verbatim)
+        require_columns(cells, names)
         table[names] = cells[names]
     else:
         table, notes = read_file(Path(path).expanduser(), reading)
     if columns is not None:
-        names = [columns] if isinstance(columns, str) else list(columns)
+        names = as_names(columns)
         require_columns(table, names)
         table = table[names]
     if notes:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet
+import pyreadstat
 
 from conjura.data.load import read_source
 from conjura.data.read import read_file
@@ -25,12 +27,8 @@ def column_names(source: Source, *, exact: bool) -> list[str]:
 def _at_a_glance(path: Path, reading: Reading) -> list[str]:
     match path.suffix.lower():
         case ".parquet":
-            import pyarrow.parquet
-
             return list(pyarrow.parquet.read_schema(path).names)
         case ".dta" | ".sav" as suffix:
-            import pyreadstat
-
             read = pyreadstat.read_dta if suffix == ".dta" else pyreadstat.read_sav
             return list(read(str(path), metadataonly=True)[1].column_names)
     with pa.input_stream(path) as stream, tempfile.TemporaryDirectory() as folder:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
+import pyreadstat
 
 from conjura.core.errors import ConjuraError, DataError
 from conjura.core.limits import require_memory
@@ -55,8 +57,6 @@ def _cells(column: "pd.Series[Any]") -> Any:
 
 
 def _parquet(data: Bytes, _sheet: str | None) -> Grid:
-    import pyarrow.parquet
-
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(arrow_buffer(data)))
     cells = file.metadata.num_rows * file.metadata.num_columns
     require_memory(2 * cells, "The table", "Save fewer rows or columns.")
@@ -73,16 +73,12 @@ def _parquet(data: Bytes, _sheet: str | None) -> Grid:
 
 
 def _stata(data: Bytes, _sheet: str | None) -> Grid:
-    import pyreadstat
-
     _, about = pyreadstat.read_dta(io.BytesIO(data), metadataonly=True)
     return _labelled(pd.read_stata(io.BytesIO(data), convert_categoricals=False), about)
 
 
 def _spss(data: Bytes, _sheet: str | None) -> Grid:
     """Dates are converted here, as pyreadstat leaves months, quarters and weeks in seconds."""
-    import pyreadstat
-
     table, about = pyreadstat.read_sav(io.BytesIO(data), disable_datetime_conversion=True)
     assert isinstance(table, pd.DataFrame)
     for name, form in about.original_variable_types.items():
