@@ -10,7 +10,7 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_
 
 from conjura.core.arrays import Integers
 from conjura.core.columns import DOUBTS, require_columns, set_doubts
-from conjura.core.errors import DataError, listing, suggest
+from conjura.core.errors import DataError, about, listing, suggest
 from conjura.core.evaluation import evaluate
 from conjura.core.scalars import as_cell
 from conjura.data.cells.missing import are_coded, numeric_codes
@@ -27,10 +27,8 @@ def require_present(table: pd.DataFrame, names: list[str]) -> None:
 def join(table: pd.DataFrame, other: pd.DataFrame, settings: Join) -> Cleaned:
     keys = settings.on
     require_columns(table, keys)
-    try:
+    with about("In the joined table"):
         require_columns(other, keys)
-    except DataError as error:
-        raise DataError(f"In the joined table: {error}") from None
     if shared := [name for name in other if name in table and name not in keys]:
         raise DataError(
             f"Both tables have {listing(shared)}. Add them to `on`, or rename or select first."
@@ -64,7 +62,7 @@ def join(table: pd.DataFrame, other: pd.DataFrame, settings: Join) -> Cleaned:
     if lone:
         fate = "dropped" if settings.how == "inner" else "kept with blanks"
         detail += f"; {_rows(lone)} without a match {fate}"
-    if unused := len(other) - np.count_nonzero(np.bincount(rows + 1)[1:]):
+    if unused := len(other) - np.count_nonzero(np.bincount(rows[rows >= 0])):
         detail += f"; {_rows(int(unused))} of the joined table matched nothing"
     return joined, detail
 

@@ -25,8 +25,10 @@ def require_checksum(path: Path, sha256: str, origin: object = None, remedy: str
 
 def at_hand(path: Path) -> Path | None:
     """Where a download can be read without the network: in its place, or in the mirror."""
-    mirror = os.environ.get("CONJURA_MIRROR")
-    return next(filter(Path.is_file, [path, Path(mirror, path.name)] if mirror else [path]), None)
+    places = [path]
+    if mirror := os.environ.get("CONJURA_MIRROR"):
+        places.append(Path(mirror, path.name))
+    return next(filter(Path.is_file, places), None)
 
 
 def can_be_had(url: str, path: Path) -> bool:

@@ -137,7 +137,9 @@ def how_to_set(key: str, value: object) -> str:
     gap = "=" if isinstance(value, dict) and "-" in value else " "
     flags = " ".join(f"{flag}{gap}{shlex.quote(str(item))}" for item in items)
     written = json.dumps(value, ensure_ascii=False)
-    flags, argument = (flag, "True") if value is True else (flags, written)
+    argument = written
+    if value is True:
+        flags, argument = flag, "True"
     return (
         f"`{key}: {written}` under the study's data, `{flags}`, or `{key}={argument}` in read_table"
     )

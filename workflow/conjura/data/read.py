@@ -22,6 +22,7 @@ from conjura.data.files.contents import as_utf8, read_bytes
 from conjura.data.files.delimited import read_delimited
 from conjura.data.files.layout import tidy_names
 from conjura.data.files.typed import read_typed
+from conjura.data.files.workbook import read_workbook
 from conjura.data.grid import Grid, empty_rows, is_text
 from conjura.data.settings import Reading
 
@@ -80,7 +81,8 @@ def read_in_full(path: str | os.PathLike[str], reading: Reading, *, as_text: boo
         found = to_table(grid, reading)
         if not (grid.is_typed or reading.all_rows):
             lines = grid.lines[summary_rows(found.table, reading, grid)]
-            found = to_table(_left_out(grid, lines, SUMMARY_NOTE), reading) if len(lines) else found
+            if len(lines):
+                found = to_table(_left_out(grid, lines, SUMMARY_NOTE), reading)
     except DataError as error:
         raise DataError(f"Cannot read {path}: {error}") from None
     if found.table.empty:
@@ -89,7 +91,8 @@ def read_in_full(path: str | os.PathLike[str], reading: Reading, *, as_text: boo
 
 
 def _left_out(grid: Grid, lines: Integers, what: str) -> Grid:
-    where = f"{grid.unit}{'s' * (len(lines) > 1)} {listing(lines)}".replace("'", "")
+    unit = f"{grid.unit}s" if len(lines) > 1 else grid.unit
+    where = f"{unit} {listing(lines)}".replace("'", "")
     return replace(grid.without(np.isin(grid.lines, lines)), notes=[*grid.notes, f"{what} {where}"])
 
 
@@ -100,8 +103,6 @@ def _grid(path: Path, reading: Reading, as_text: bool) -> Grid:
     if kind := kind or _TYPED_BY_SUFFIX.get(path.suffix.lower()):
         return read_typed(kind, data, reading.sheet)
     if first.startswith(_WORKBOOK_STARTS):
-        from conjura.data.files.workbook import read_workbook
-
         return read_workbook(data[:], reading)
     # UTF-8 is read as it is, since detection takes some of it for cp1252. NULs mean UTF-16.
     if reading.encoding is None and b"\0" not in first[:20]:

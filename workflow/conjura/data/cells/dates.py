@@ -87,18 +87,16 @@ def read_dates(
         example = "%y/%m" if "/" in cells[0].as_py() else "%y-%m"
         problem = "which may be a year and a month, or a month and a day"
         return _unclear(problem, example, name, r"\d\d?[-/]\d\d")
-    found = (
-        _read_stamps(cells, counts, name, last_year)
-        if _most(matches(cells, _MAY_BE_DATE), counts)
-        else None
-    )
+    found = None
+    if _most(matches(cells, _MAY_BE_DATE), counts):
+        found = _read_stamps(cells, counts, name, last_year)
     if isinstance(found, Converted) or not _most(matches(cells, f"^{_CLOCK}$"), counts):
         return found
     clocks = _clocks(cells)
     if not (good := ~np.isnat(clocks)).all():
-        return found or (
-            stray(cells, counts, good, name, "a time") if _most(good, counts) else None
-        )
+        if found is None and _most(good, counts):
+            return stray(cells, counts, good, name, "a time")
+        return found
     # 10.03.04 could be either; a clock, unlike a date, has fields of zero.
     return found if found and not matches(cells, r"\b00?\b").any() else Converted(pa.array(clocks))
 
@@ -137,9 +135,8 @@ def _most(chosen: Mask, counts: Integers) -> bool:
 
 def _parse(days: "pd.Series[str]", form: str, last_year: int | None) -> "pd.Series[pd.Timestamp]":
     try:
-        dates = pd.to_datetime(days, format=form, errors="coerce", utc="%z" in form).dt.as_unit(
-            "us"
-        )
+        dates = pd.to_datetime(days, format=form, errors="coerce", utc="%z" in form)
+        dates = dates.dt.as_unit("us")
     except (ValueError, re.error) as error:
         raise SettingsError(f"date_format {form!r} is not valid: {error}.") from None
     if "%y" in form:
@@ -177,9 +174,8 @@ def _read_stamps(
     if not readings:
         return None
     form = max(readings, key=lambda form: counts[readings[form].notna().to_numpy()[which]].sum())
-    stamps = readings[form].to_numpy()[which] + _clocks(
-        pc.if_else(pc.equal(clock, ""), "0:00", clock)
-    )
+    times = _clocks(pc.if_else(pc.equal(clock, ""), "0:00", clock))
+    stamps = readings[form].to_numpy()[which] + times
     good = ~np.isnat(stamps)
     if not _most(good, counts):
         return None

@@ -69,7 +69,8 @@ def marks_in(cells: pa.Array) -> frozenset[str]:
     if not len(cells):
         return frozenset()
     point, comma = (matches(cells, _GRAMMAR[mark]) for mark in ".,")
-    return frozenset("." * int((point & ~comma).any()) + "," * int((comma & ~point).any()))
+    proofs = {".": point & ~comma, ",": comma & ~point}
+    return frozenset(mark for mark, proof in proofs.items() if proof.any())
 
 
 def shows_decimals(lines: str, mark: str) -> bool:
@@ -103,10 +104,7 @@ def read_numbers(
     good = fits[mark] & (np.asarray(pc.equal(units, unit).fill_null(False)) | is_bare_zero)
     if not good.all():
         return stray(cells, counts, good, name, "a number like the others")
-    # K and M together can only be thousands and millions, but a whole B beside them may be bytes.
-    powers = "kKM" + "B" * int(matches(cells, r"[.,]\d+B").any() or scales.isdisjoint("kK"))
-    are_powers = len({_FACTORS[scale] for scale in scales & set("kKMB")}) > 1
-    if unclear := sorted(scales.difference(suffixes, powers * are_powers)):
+    if unclear := sorted(scales.difference(suffixes, _sure_powers(cells, scales))):
         return _unclear_suffix(unclear[0], pc.index(parts["scale"], unclear[0]).as_py(), name)
     if matches(cells, r"^\(.*\)$").all() and suffixes.get(")") != -1:
         problem = (
@@ -128,16 +126,27 @@ def read_numbers(
         mark = chosen
     factors = {scale: (_FACTORS | suffixes)[scale] for scale in sorted(scales)}
     notes = [f"{scale} read as times {factor:,.15g}" for scale, factor in factors.items()]
-    notes += [f"read as numbers in {unit}"] * bool(unit)
+    if unit:
+        notes.append(f"read as numbers in {unit}")
     return Converted(_convert(parts, mark, factors), ", ".join(notes) or None)
+
+
+def _sure_powers(cells: pa.Array, scales: set[str]) -> set[str]:
+    """K and M together are thousands and millions, but a whole B beside K may be bytes."""
+    powers = scales & set("kKMB")
+    if len({_FACTORS[scale] for scale in powers}) < 2:
+        return set()
+    may_be_bytes = not scales.isdisjoint("kK") and not matches(cells, r"[.,]\d+B").any()
+    return powers - {"B"} if may_be_bytes else powers
 
 
 def _unclear_suffix(suffix: str, at: int, name: str) -> Unclear:
     factor = int(_FACTORS[suffix])
     meanings = "a minus sign, or an open band" if factor < 0 else f"times {factor:,}, or a unit"
+    otherwise = "" if factor < 0 else "; for a unit, give 1"
     problem = (
         f"whose {suffix!r} may be {meanings}. For the first, add "
-        f"{how_to_set('suffixes', {suffix: factor})}{'; for a unit, give 1' * (factor > 0)}. "
+        f"{how_to_set('suffixes', {suffix: factor})}{otherwise}. "
         f"If the column holds categories, name {name!r} in the setting `text`."
     )
     return Unclear(at, problem, rf".*\d ?{suffix}.*")
@@ -221,10 +230,11 @@ def stray(cells: pa.Array, counts: Integers, good: Mask, name: str, wanted: str)
     """The doubt about a column in which some cells are not what the others are."""
     strays = cells.filter(~good)[:50].to_pylist()
     total = int(counts[~good].sum())
-    zero = " If it means 0, say so in a `recode` step." * bool(re.match(NOTHING, strays[0]))
+    others = f" ({total:,} cells are not)" if total > 1 else ""
+    zero = " If it means 0, say so in a `recode` step." if re.match(NOTHING, strays[0]) else ""
     return Unclear(
         int(good.argmin()),
-        f"which is not {wanted}{f' ({total:,} cells are not)' if total > 1 else ''}. "
+        f"which is not {wanted}{others}. "
         f"Correct the file; or, if that means missing, add {how_to_set('na', strays[:5])}.{zero} "
         f"If the column holds categories, name {name!r} in the setting `text` instead.",
         strays,

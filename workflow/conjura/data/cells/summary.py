@@ -51,9 +51,8 @@ def summary_rows(table: pd.DataFrame, reading: Reading, grid: Grid) -> Integers:
     is_plain = is_last & (times == 1) & (is_statistic | matches(words, rf"(?i)^{_WORD}\W*$"))
     is_foot = is_plain & (is_plain.sum() > 1)
     is_suspect = (times == 1) & ~is_blank & (partly | tops | is_foot)
-    is_suspect |= matches(words, _NO_NAME) & (
-        (is_last & (times == 1)) | matches(words, "(?i)total")
-    )
+    is_lone_last = is_last & (times == 1)
+    is_suspect |= matches(words, _NO_NAME) & (is_lone_last | matches(words, "(?i)total"))
     if (is_unclear := ~goes & (is_suspect | ((share > 0.5) & ~is_statistic))).any():
         label = labels[rows[is_unclear][0]]
         lines = grid.lines[rows[is_unclear][:12]].tolist()
@@ -116,7 +115,8 @@ def _arithmetic(values: Floats, rows: Integers, words: pa.Array) -> tuple[Mask, 
     above = edges[np.maximum(np.searchsorted(edges, here) - 1, 0)]
     below = edges[np.minimum(np.searchsorted(edges, here) + 1, len(edges) - 1)]
     same = pd.Series(here).groupby(words.to_pylist()).shift(fill_value=0).to_numpy()
-    runs = [(above, here), (here, below), (same, here), (0 * here, 0 * here + len(others))]
+    whole_table = np.zeros_like(here), np.full_like(here, len(others))
+    runs = [(above, here), (here, below), (same, here), whole_table]
 
     rounding = np.full(own.shape, 1e-9)
     for digits in range(6, -1, -1):

@@ -40,7 +40,8 @@ def read_bytes(path: Path) -> Bytes:
     except FileNotFoundError:
         nearby = [file.name for file in path.parent.glob("*.*")]
         hint = suggest(path.name, nearby)
-        raise DataError(f"there is no such file.{f' {hint}' * hint.startswith('Did')}") from None
+        hint = f" {hint}" if hint.startswith("Did you mean") else ""
+        raise DataError(f"there is no such file.{hint}") from None
     except (OSError, ValueError) as error:
         raise DataError(f"{getattr(error, 'strerror', error)}. Check the path.") from None
     unpack = next((way for start, way in _PACKINGS.items() if re.match(start, data)), None)

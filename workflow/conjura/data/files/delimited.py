@@ -35,6 +35,7 @@ _SEPARATORS = "\t;|,"  # ties go to the first, since commas also turn up inside 
 _NONE = "\x1f"
 _SAMPLE_BYTES = 1 << 18
 _LARGE_BYTES = 1 << 23
+_LONG_HEAD_ROWS = 20  # enough, where they take more than the sample's bytes
 _NOT_A_TABLE = re.compile(rb'(?i)\s*(<!doctype|<html|<\?xml|%pdf|\[\s*[{\[]|\{\s*")')
 _QUOTED = re.compile(rb'(?s)(?<!\\)"(?:[^"\\]|\\.)*+"')
 _ESCAPE = re.compile(rb'\\([\\"])')
@@ -101,14 +102,16 @@ def _first_lines(data: Bytes, at_least: int) -> list[str]:
     """Enough lines to find the header in, however many comments come first."""
     lines: list[str] = []
     start = 0
-    while start < len(data) and len(lines) < at_least + (
-        20 if start > _SAMPLE_BYTES else HEAD_ROWS
-    ):
+    while start < len(data):
+        rows = _LONG_HEAD_ROWS if start > _SAMPLE_BYTES else HEAD_ROWS
+        if len(lines) >= at_least + rows:
+            break
         end = data.find(b"\n", start) + 1 or len(data)
         if end - start > _LARGE_BYTES:
             raise DataError(f"line {len(lines) + 1} is over 8 MB long. Is it a table?")
         lines.append(data[start:end].decode())
-        at_least += lines[-1].startswith("#") and start < _SAMPLE_BYTES
+        if lines[-1].startswith("#") and start < _SAMPLE_BYTES:
+            at_least += 1
         start = end
     return lines
 
@@ -179,7 +182,9 @@ def _end_of_table(
     notes: list[str] = []
     while end > start:
         cut = max(start, end - _SAMPLE_BYTES)
-        lines = list(io.BytesIO(data[cut:end]))[cut > start :][-TAIL_ROWS:]
+        lines = list(io.BytesIO(data[cut:end]))
+        whole = lines[1:] if cut > start else lines
+        lines = whole[-TAIL_ROWS:]
         # Lines inside a quoted cell are not rows, so nothing above an odd quote is looked at.
         odd = [at for at, line in enumerate(lines) if line.count(b'"') % 2]
         lines = lines[odd[-1] + 1 :] if odd else lines
@@ -203,7 +208,8 @@ def _number_columns(
     Converting those while the text is cut saves a copy of most of a large file.
     """
     marks = marks_in(pa.array(list(islice(chain.from_iterable(sample), 1_000)), pa.string()))
-    marks = marks or frozenset("." * (is_large and separator == ","))
+    if not marks and is_large and separator == ",":
+        marks = frozenset(".")
     mark = next(iter(marks)) if len(marks) == 1 and reading.decimal in (None, *marks) else None
     floats = re.compile(rf"(?:(?:-?\d*+[{mark}]?\d*+(?:[eE][-+]?\d+)?|NA)\n)++")
     if reading.date_format:
@@ -295,9 +301,7 @@ def _by_rows(
     for last_line, row in records:
         is_left_out = before + line in reading.skip or (is_comment(row) and not reading.all_rows)
         if len(row) == width or not is_left_out:
-            rows.append(
-                row if len(row) == width else _fitted(row, width, before + line, reading.pad)
-            )
+            rows.append(_fitted(row, width, before + line, reading.pad))
             lines.append(line)
         line = last_line + 1
     columns = [pa.array([row[at] for row in rows], pa.string()) for at in range(width)]
@@ -305,7 +309,11 @@ def _by_rows(
 
 
 def _fitted(row: Row, width: int, line: int, pad: bool) -> Row:
-    if not "".join(row[width:]).strip() and (len(row) > width or pad or not "".join(row).strip()):
+    """The row with as many cells as the header, if that loses none and invents none unasked."""
+    if len(row) == width:
+        return row
+    is_blank, has_surplus = not "".join(row).strip(), "".join(row[width:]).strip()
+    if not has_surplus and (len(row) > width or pad or is_blank):
         return (row + [""] * width)[:width]
     remedy = (
         "Put quotation marks around any cell that holds the separator. If the header is on "

@@ -63,7 +63,8 @@ def find_header(rows: list[Row], reading: Reading) -> Header:
         at -= 1  # names that are too few for the rows are a fault to report, not a title
     elif is_data or given == 0:
         note = f"no header, so the columns are column1 to column{width}"
-        note += f" and the rows start on line {at + 1}" * (at > 0)
+        if at > 0:
+            note += f" and the rows start on line {at + 1}"
         return Header([f"column{place + 1}" for place in range(width)], 0, max(at, 0), [note])
 
     notes = [f"the header is on line {at + 1}"] if any(map(any, rows[:at])) else []
@@ -106,7 +107,7 @@ def _value_columns(body: list[Row], width: int) -> list[int]:
     return [
         place
         for place, cells in enumerate(columns)
-        if sum(1 if _VALUE.fullmatch(cell) else -_is_word(cell) for cell in cells) > 0
+        if sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > sum(map(_is_word, cells))
     ]
 
 
@@ -222,8 +223,9 @@ def find_footer(tail: list[Row], width: int, reading: Reading) -> tuple[int, lis
         if label and not _is_footnote(label, tail[:end], width, valued):
             break
         end -= 1
-    notes = sum(map(any, tail[end:]))
-    return len(tail) - end, [f"left out a footer of {notes} line{'s' * (notes > 1)}"] * (notes > 0)
+    written = sum(map(any, tail[end:]))
+    note = f"left out a footer of {written} {'line' if written == 1 else 'lines'}"
+    return len(tail) - end, [note] if written else []
 
 
 def _is_footnote(label: str, rows: list[Row], width: int, valued: list[int]) -> bool:

@@ -29,11 +29,9 @@ def sheet_xml(archive: ZipFile, name: str) -> bytes:
 
 def uncomputed(archive: ZipFile, xml: bytes) -> list[Place]:
     """The formulas that a program wrote and no spreadsheet has worked out."""
-    formulas = (
-        _FORMULA.findall(xml)
-        if xml.find(b"f", xml.find(b"sheetData>"), xml.rfind(b"sheetData>")) >= 0
-        else []
-    )
+    if xml.find(b"f", xml.find(b"sheetData>"), xml.rfind(b"sheetData>")) < 0:
+        return []  # no <f> among the cells, which spares a large sheet the search
+    formulas = _FORMULA.findall(xml)
     # XlsxWriter stores 0 for every result, and asks for a calculation on opening.
     are_stand_ins = {result for _, result in formulas} == {b"0"} and (
         b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
@@ -61,7 +59,8 @@ def merged_in_ods(content: bytes, name: str) -> list[tuple[Place, Place]]:
         left = 0
         for cell in row:
             last = top + count(cell, "rows-spanned") - 1, left + count(cell, "columns-spanned") - 1
-            ranges += [((top, left), last)] * (last != (top, left))
+            if last != (top, left):
+                ranges.append(((top, left), last))
             left += count(cell, "columns-repeated")
         top += count(row, "rows-repeated")
     return ranges
