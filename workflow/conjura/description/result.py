@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from conjura.core.arrow import accepts_arrow
+from conjura.core.columns import as_names
 from conjura.core.errors import DataError
 from conjura.description.statistics import describable, groups_of, statistics
 from conjura.display.certainty import to_margin
@@ -54,22 +55,22 @@ def describe(
     ['40.0 (10.0)', '40.0 (35.0 to 45.0)', '0']
     """
     groups = groups_of(table, by)
-    variables = [variables] if isinstance(variables, str) else variables
-    categorical = [categorical] if isinstance(categorical, str) else categorical
-    usual = describable(table, by, categorical) if variables is None else variables
+    categorical, labels = as_names(categorical), labels or {}
+    usual = describable(table, by, categorical) if variables is None else as_names(variables)
     chosen = [name for name in dict.fromkeys(usual) if name != by]
     if not chosen and by is None:
         raise DataError("No column holds numbers or categories. Name some with `variables`.")
     numbers = statistics(table, groups, chosen, categorical)
     rows = {("Rows", ""): [f"{len(places):,}" for places in groups.values()]}
     for name, own in numbers.iloc[len(groups) :].groupby("variable", sort=False):
-        label = (labels or {}).get(str(name), str(name))
-        label += f" ({name})" * any(label == other for other, _ in rows)
+        label = labels.get(str(name), str(name))
+        if any(label == other for other, _ in rows):
+            label += f" ({name})"
         rows |= {(label, statistic): cells for statistic, cells in _rows(own, len(groups))}
     index = pd.MultiIndex.from_tuples(rows, names=["variable", "statistic"])
     cells = pd.DataFrame(list(rows.values()), index, list(groups), dtype="str")
     left_out = 0 if variables else table.shape[1] - len(chosen) - (by is not None)
-    note = _note(numbers, by and (labels or {}).get(by, by), left_out)
+    note = _note(numbers, by and labels.get(by, by), left_out)
     return PaperTable.of(cells, numbers, {"stub": 2, "foot": [], "is_stacked": False, "note": note})
 
 
@@ -105,7 +106,8 @@ def _cells(values: pd.DataFrame, spread: float) -> list[str]:
 def _count(count: int, percent: float) -> str:
     if pd.isna(percent):
         return "0"
-    return f"{count:,} ({number(percent, 1) if 0 < percent < 0.05 else f'{percent:.1f}'}%)"
+    digits = number(percent, 1) if 0 < percent < 0.05 else f"{percent:.1f}"
+    return f"{count:,} ({digits}%)"
 
 
 def _note(numbers: pd.DataFrame, by: str | None, left_out: int) -> str:

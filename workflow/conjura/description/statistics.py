@@ -101,9 +101,11 @@ def _of_column(column: "pd.Series[Any]", groups: Groups, is_category: bool) -> I
     codes, levels = factorize(column)
     counts = {name: np.bincount(codes[at], minlength=len(levels)) for name, at in known.items()}
     is_listed = is_category or (len(levels) <= MOST_LISTED_LEVELS and _has_levels(column, levels))
-    for name, head in heads.items():
-        yield head | ({} if is_listed else {"distinct": np.count_nonzero(counts[name])})
-    for place, level in enumerate(levels if is_listed else []):
+    if not is_listed:
+        yield from (heads[name] | {"distinct": np.count_nonzero(counts[name])} for name in heads)
+        return
+    yield from heads.values()
+    for place, level in enumerate(levels):
         for name, each in counts.items():
             share = 100 * each[place] / each.sum() if each.any() else np.nan
             label = str(_plain(level))

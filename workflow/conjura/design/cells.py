@@ -35,9 +35,9 @@ class EmptyCells:
         if (codes < 0).any():  # a blank, which the fit refuses
             return None
         counts = np.bincount(np.ravel_multi_index(tuple(codes), sizes), minlength=math.prod(sizes))
-        return (
-            None if counts.all() else cls(crossed, np.argwhere(counts.reshape(sizes)).tolist(), [])
-        )
+        if counts.all():
+            return None
+        return cls(crossed, np.argwhere(counts.reshape(sizes)).tolist(), [])
 
     def contain(self, values: Sequence[Any]) -> Mask:
         """Which rows lie in an empty cell. A row with a blank lies in none."""

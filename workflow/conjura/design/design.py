@@ -20,8 +20,6 @@ from conjura.design.right_side import RightSide, Values, learn_variables, requir
 from conjura.design.syntax import Factor, Syntax, check_formula, columns_of
 from conjura.design.variables import Category, Numeric, Variable, restore_variable
 
-__all__ = ["Design", "ParsedFormula", "Values", "learn_design", "read_formula", "require_finite"]
-
 
 @dataclass(frozen=True)
 class ParsedFormula:

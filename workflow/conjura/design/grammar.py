@@ -61,7 +61,11 @@ class _Reader:
         self.left = list(reversed(tokens))
 
     def take(self, *symbols: str) -> bool:
-        return bool(self.left and self.left[-1] in symbols and self.left.pop())
+        """Pass over the next token if it is one of these, and say whether it was."""
+        is_next = bool(self.left) and self.left[-1] in symbols
+        if is_next:
+            self.left.pop()
+        return is_next
 
     def sum(self, depth: int) -> int:
         self.take("+", "-")

@@ -216,9 +216,8 @@ class RightSide:
             self._require_width(2 ** sum(spanning[v] for v in term), term)
         omitted = {name for cells in self.empty_cells for name in cells.omitted}
         parts, width, widest = [], 0, (0, self.structure[0])
-        for term, its_codings in zip(
-            self.structure, codings(self.structure, spanning), strict=True
-        ):
+        by_term = codings(self.structure, spanning)
+        for term, its_codings in zip(self.structure, by_term, strict=True):
             for coding in its_codings:
                 labels = [self.variables[v].names(reduced) for v, reduced in coding]
                 added = math.prod(map(len, labels))
@@ -251,11 +250,10 @@ class RightSide:
         for part in self._parts:
             if not {v for v, _ in part.coding} <= set(term):
                 continue
-            labels = [
-                [name * (v not in cells.crossed) for name in self.variables[v].names(reduced)]
-                for v, reduced in part.coding
-            ]
-            keys = np.array([frozenset(names) - {""} for names in _combinations(labels)])
+            labels = [self.variables[v].names(reduced) for v, reduced in part.coding]
+            is_number = [v not in cells.crossed for v, _ in part.coding]
+            numbers = (itertools.compress(names, is_number) for names in _combinations(labels))
+            keys = np.array(list(map(frozenset, numbers)))
             product = self._multiply(part.coding, values, slice(None))[:, part.kept]
             for key, name, column in zip(keys[part.kept], part.names, product.T, strict=True):
                 alike.setdefault(key, {})[name] = np.broadcast_to(column, len(occupied))

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from conjura.core.errors import SettingsError
+from conjura.core.errors import SettingsError, abridged
 from conjura.core.expressions import (
     CLEANING_TRANSFORMS,
     FORMULA_TRANSFORMS,
@@ -59,12 +59,8 @@ class Factor:
             raise SettingsError(f"Cannot use {code!r}: it names no column.")
         shown = copy.deepcopy(expression.tree)
         for node in ast.walk(shown):
-            if isinstance(node, ast.Name) and f"`{node.id}`" in code:
-                node.id = f"`{node.id}`"
-            elif isinstance(node, ast.Name) and re.search(
-                rf"""Q\(\s*["']{re.escape(node.id)}["']""", code
-            ):
-                node.id = f"Q({node.id!r})"
+            if isinstance(node, ast.Name):
+                node.id = _as_quoted(node.id, code)
         return cls(ast.unparse(shown), expression.tree, expression.columns)
 
 
@@ -220,6 +216,14 @@ def spelling(name: str) -> str:
     return "".join(name.split()).replace("`", "").replace('"', "'")
 
 
+def _as_quoted(column: str, code: str) -> str:
+    """A column's name in the backticks or the `Q()` that `code` gives it."""
+    if f"`{column}`" in code:
+        return f"`{column}`"
+    is_in_q = re.search(rf"""Q\(\s*["']{re.escape(column)}["']""", code)
+    return f"Q({column!r})" if is_in_q else column
+
+
 @contextmanager
 def _quoting(formula: str) -> Iterator[None]:
     if not isinstance(formula, str):
@@ -227,8 +231,7 @@ def _quoting(formula: str) -> Iterator[None]:
     try:
         yield
     except SettingsError as error:
-        shown = formula if len(formula) <= 200 else f"{formula[:200]}…"
-        raise SettingsError(f"In the formula {shown!r}: {error}") from None
+        raise SettingsError(f"In the formula {abridged(formula)!r}: {error}") from None
 
 
 @lru_cache(maxsize=256)

@@ -97,7 +97,7 @@ def transform(call: ast.expr, table: pd.DataFrame, states: State) -> Any:
     arguments, keywords = settings_of(call)
     if name in BASES:
         sizes = [*arguments[:1], *(keywords.get(key) for key in ("df", "degree", "knots"))]
-        width = sum(len(n) if isinstance(n, list | tuple) else n or 0 for n in sizes if n != str(n))
+        width = sum(map(_columns_asked, sizes))
         require_memory(int(3 * len(values) * width), text, "Use fewer rows or columns.")
     if name == "bs":
         keywords.setdefault("extrapolation", "extend")
@@ -121,6 +121,13 @@ def transform(call: ast.expr, table: pd.DataFrame, states: State) -> Any:
             return result
     except (ArithmeticError, FormulaicError, LookupError, TypeError, ValueError) as error:
         raise DataError(f"Cannot work out {text}: {str(error).rstrip('.')}.") from None
+
+
+def _columns_asked(size: Any) -> float:
+    """By a degree, a df or a list of knots. Text is left for the transform to refuse."""
+    if isinstance(size, list | tuple):
+        return len(size)
+    return 0 if size is None or isinstance(size, str) else size
 
 
 def _knots_collapse(state: State, basis: dict[int, Floats]) -> bool:

@@ -114,10 +114,10 @@ def parquet_bytes(frame: pd.DataFrame) -> bytes:
     return pd.DataFrame(columns).to_parquet(index=False)
 
 
-def cells(frame: pd.DataFrame, digits: int = 4) -> tuple[list[str], list[list[str]], list[bool]]:
+def cells(frame: pd.DataFrame) -> tuple[list[str], list[list[str]], list[bool]]:
     """The header, the rows of rounded and unescaped cells, and which columns align right."""
     frame = _flat(frame)
-    columns = [_rounded(column, digits) for _, column in frame.items()]
+    columns = [_rounded(column) for _, column in frame.items()]
     right = [is_numeric_dtype(kind) and not is_bool_dtype(kind) for kind in frame.dtypes]
     if layout := frame.attrs.get(LAYOUT):
         right = [place >= layout["stub"] for place in range(len(columns))]
@@ -167,7 +167,9 @@ def latex_text(frame: pd.DataFrame) -> str:
     header, body, foot, right, note = _sheet(frame, minus="−")
     layout = "".join("r" if is_number else "l" for is_number in right)
     text = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", *lines(header), r"\midrule"]
-    text += [*lines(*body), *[r"\midrule"] * bool(foot), *lines(*foot)]
+    text += lines(*body)
+    if foot:
+        text += [r"\midrule", *lines(*foot)]
     text += [r"\bottomrule", r"\end{tabular}"]
     if note:
         text.append(rf"\par\smallskip{{\footnotesize {latex_escaped(note)}\par}}")
@@ -189,7 +191,8 @@ def html_text(frame: pd.DataFrame) -> str:
 
     def line(place: int) -> str:
         tag, rules = ("td", "") if place else ("th", f"border-top:{_RULE};")
-        rules += f"border-bottom:{_RULE};" * (place in ruled)
+        if place in ruled:
+            rules += f"border-bottom:{_RULE};"
         each = (
             f'<{tag} style="{rules}padding:2px 8px;text-align:'
             f'{"right" if is_number else "left"}">{escape(cell)}</{tag}>'
@@ -289,7 +292,7 @@ def _json_values(column: "pd.Series[Any]") -> list[object]:
     return list(map(value, column.tolist(), _exact(column).to_pylist()))
 
 
-def _rounded(column: "pd.Series[Any]", digits: int) -> list[str]:
+def _rounded(column: "pd.Series[Any]") -> list[str]:
     if is_float_dtype(column):
         values = column.to_numpy(float, na_value=np.nan)
         present = values[~np.isnan(values)]
@@ -298,9 +301,9 @@ def _rounded(column: "pd.Series[Any]", digits: int) -> list[str]:
             fits = (np.abs(present) < (1e4 if decimals else 1e12)).all()
             if fits and np.allclose(present, present.round(decimals), rtol=1e-14, atol=0):
                 return ["" if math.isnan(x) else f"{x:z.{decimals}f}" for x in values]
-        return [number(value, digits) for value in values]
+        return [number(value) for value in values]
     exact = _exact(column).to_pylist()
     return [
-        number(cell, digits) if isinstance(cell, float) else text or ""
+        number(cell) if isinstance(cell, float) else text or ""
         for cell, text in zip(column.tolist(), exact, strict=True)
     ]

@@ -66,9 +66,5 @@ def _imported_by(file: Path) -> list[Path]:
 
 @cache
 def versions(*libraries: str) -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: _version(name) for name in libraries}
-
-
-@cache
-def _version(library: str) -> str:
-    return metadata.version(library)
+    found = {name: metadata.version(name) for name in libraries}
+    return {"python": platform.python_version()} | found

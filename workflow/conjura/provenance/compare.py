@@ -26,9 +26,8 @@ def moved_cells(before: Path, after: Path, tolerance: float = TOLERANCE) -> Iter
     for line, (was, now) in enumerate(zip(old, new, strict=True), start=2):
         for name, scale, a, b in zip(header, scales, was, now, strict=False):
             floor = tolerance**2 * scale
-            if a != b and not math.isclose(
-                _number(a), _number(b), rel_tol=tolerance, abs_tol=floor
-            ):
+            is_close = math.isclose(_number(a), _number(b), rel_tol=tolerance, abs_tol=floor)
+            if a != b and not is_close:
                 yield f"line {line} ({was[0]}), {name}: {a} became {b}"
 
 
