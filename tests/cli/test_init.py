@@ -87,6 +87,12 @@ def test_a_draft_finds_the_series(table, tmp_path):
     assert (study["time"], study["by"], study["horizon"]) == ("month", "on", 12)
 
 
+def test_a_draft_finds_series_whose_steps_are_numbered(table, tmp_path):
+    table["t"], table["on"] = np.tile(np.arange(1, 21), 2), np.repeat(["a", "b"], 20)
+    study = drafted(table, tmp_path)["studies"]["forecast"]
+    assert (study["time"], study["by"]) == ("t", "on")
+
+
 def test_a_doubtful_cell_is_quoted_on_screen_and_not_in_the_config(tmp_path, capsys):
     weights = ["ask Mrs Lan" if row == 7 else 50 + row % 13 for row in range(60)]
     pd.DataFrame({"weight": weights, "age": np.arange(60) % 17}).to_csv(

@@ -24,6 +24,7 @@ def find_series(inventory: Inventory) -> dict[str, object] | None:
     years = years or [name for name in named("time") if table[name].isin(range(1500, 2100)).all()]
     clocks = [*having("times of day"), *named("hour", "hr")]
     times = [dates, *product(dates, clocks), years, *product(years, named("month", "quarter"))]
+    times.append([name for name in named("t", "step") if table[name].mod(1).eq(0).all()][:1])
     labels = having("groups", "categories", "identifiers")
     for by, time in product([[], *([name] for name in labels[:5])], map(list, filter(None, times))):
         keys = table[[*by, *time]]
