@@ -27,6 +27,13 @@ def test_a_container_with_no_home_no_locks_and_data_dated_ahead(built, tmp_path)
     assert built.run().written == set()
 
 
+def test_a_user_whom_the_system_does_not_know(built, tmp_path, monkeypatch):
+    for name in ("HOME", "LOGNAME", "USER", "LNAME", "USERNAME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    unknown = "import pwd\ndef getpwuid(uid): raise KeyError(uid)\npwd.getpwuid = getpwuid"
+    assert TABLE in built.run("--force", TABLE, env=hooked(tmp_path, unknown)).written
+
+
 def test_a_read_only_project_is_refused_in_a_line_and_still_verifies(built):
     def as_a_plain_user():
         if os.geteuid() == 0:

@@ -17,7 +17,10 @@ from conjura.provenance.manifest import MANIFEST, ConfigOrigin, Manifest, read_m
 
 def configure(files: Sequence[str], overrides: Mapping[str, Any]) -> tuple[Plan, ConfigOrigin]:
     """The plan, and how to load its config again. Given files replace the project's own."""
-    contents = {os.path.relpath(file): read_config(file) for file in files or [layout.CONFIG]}
+    contents = {
+        Path(os.path.relpath(file)).as_posix(): read_config(file)
+        for file in files or [layout.CONFIG]
+    }
     config = merged(*contents.values(), overrides)
     plan = Plan(config)
     inside = [file for file in contents if not file.startswith("..")]

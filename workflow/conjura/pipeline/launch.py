@@ -1,7 +1,7 @@
 """Start the packaged workflow on the project in the current folder."""
 
+import getpass
 import os
-import tempfile
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -49,10 +49,19 @@ def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
 
 def snakemake_environment(project: Path) -> dict[str, str]:
     """The variables to add. With no home to write to, caches are kept in the project."""
-    if _can_write(user_cache_path("snakemake")):
-        return _SAFE
-    cache = str(project / layout.CACHE)
-    return _SAFE | {"XDG_CACHE_HOME": cache, "MPLCONFIGDIR": os.getenv("MPLCONFIGDIR", cache)}
+    added, cache = dict(_SAFE), str(project / layout.CACHE)
+    # A container's user may have neither a name nor a home, and Snakemake asks for both.
+    try:
+        getpass.getuser()
+    except (KeyError, OSError):
+        added["USER"] = "unknown"
+    try:
+        Path.home()
+    except RuntimeError:
+        return added | {"HOME": cache}
+    if not _can_write(user_cache_path("snakemake")):
+        added |= {"XDG_CACHE_HOME": cache, "MPLCONFIGDIR": os.getenv("MPLCONFIGDIR", cache)}
+    return added
 
 
 def _require_writable_project() -> None:
@@ -68,7 +77,8 @@ def _can_write(folder: Path) -> bool:
     """Whether the folder takes a new file, or could be made. Only a trial can tell."""
     try:
         nearest = next(path for path in [folder, *folder.parents] if path.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        (trial := nearest / f".conjura-{os.getpid()}").touch()
+        trial.unlink()
     except OSError:
         return False
     return True
