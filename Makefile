@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: all test test-oldest test-newest lint bench docs schema
 
 all: .venv/run.stamp
-	$(BIN)/snakemake $(ARGS)
+	$(BIN)/conjura run $(ARGS)
 
 # The tests already fill every core, so threads inside numpy would only wait for each other.
 test: .venv/test.stamp
