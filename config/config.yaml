@@ -209,11 +209,11 @@ studies:
     formula: vote ~ selfLR + age + educ + income  # vote is 0 or 1, so the model is logistic
     effects: [selfLR]
     labels:
-      vote: Vote for Dole
-      selfLR: Conservatism from 1 to 7
+      vote: Voting for Dole
+      selfLR: Conservatism on a 7-point scale
       age: Age (years)
-      educ: Education from 1 to 7
-      income: Income band from 1 to 24
+      educ: Education on a 7-point scale
+      income: Income band
     figures: [effects, coefficients, calibration]
 
   investment:
@@ -226,9 +226,9 @@ studies:
     compare:
       one line for all: {formula: log(invest) ~ log(value) + log(capital)}
     labels:
-      invest: Investment (1947 dollars)
-      value: Market value (1947 dollars)
-      capital: Plant and equipment (1947 dollars)
+      invest: Investment (dollars of 1947)
+      value: Market value (dollars of 1947)
+      capital: Plant and equipment (dollars of 1947)
       firm: Firm
       year: Year
     figures: [effects, groups, residuals]

@@ -17,7 +17,7 @@ sources:
     Will Koehrsen, Bayesian Linear Regression Demonstration (2018),
     https://github.com/WillKoehrsen/Data-Analysis/blob/35b18efab2925357ad1c9385c0d5ed300297c835/bayesian_lr/Bayesian%20Linear%20Regression%20Demonstration.ipynb
   koehrsen_all_rows: >-
-    Will Koehrsen, the version of that notebook with all 15,000 rows,
+    Will Koehrsen, Bayesian Linear Regression Demonstration, the version with all 15,000 rows,
     https://github.com/WillKoehrsen/Data-Analysis/blob/cd47388fb4a9480435376db42b3b5cc2c57491c4/bayesian_lr/Bayesian%20Linear%20Regression%20Demonstration.ipynb
   brownlee: >-
     Jason Brownlee, Autoregression Models for Time Series Forecasting With Python,

@@ -165,8 +165,10 @@ def test_each_published_value_leads_to_its_source_and_to_ours(whole):
         )
         assert all(row[0].startswith("https://") and row[1].startswith("#") for row in links)
         row = rows.filter(has_text="first 500 below 300: slope sd")
-        assert row.get_by_role("link").all_inner_texts()[::2] == ["Will Koehrsen", "Figure 3.3"]
-        row.get_by_role("link", name="Posterior").click()
+        source, ours, figure = row.get_by_role("link").all()
+        assert "WillKoehrsen" in source.get_attribute("href")
+        assert figure.inner_text() == "Figure 3.3"
+        ours.click()
         assert "7.35" in page.inner_text(":target")
         assert page.locator(".sources a[href^='https://raw.githubusercontent.com/']").count() >= 4
 

@@ -16,10 +16,10 @@ def answer(effect: LeadingEffect, labels: Mapping[str, str], level: float) -> st
     """Such as "10% more income goes with 8.5% (95% interval 8.1 to 8.9) more food spending."."""
     name, unit = name_and_unit(effect.response, labels)
     centre, lower, upper = effect.estimate
-    if effect.measure == "points":
-        name = (
-            f"the chance that {name} is {effect.event}" if effect.event else f"the share of {name}"
-        )
+    if effect.event:
+        name = f"the chance {event_words(effect.response, effect.event, labels)}"
+    elif effect.measure == "points":
+        name = f"the share of {name}"
     if effect.change is None:
         is_share = effect.measure == "points"
         size = with_interval(centre, lower, upper, level, "%" if is_share else unit)
@@ -30,8 +30,9 @@ def answer(effect: LeadingEffect, labels: Mapping[str, str], level: float) -> st
     if not (is_unclear or is_up or neutral):
         centre, lower, upper = -centre, -upper, -lower
     size = with_interval(centre, lower, upper, level, unit)
-    if effect.measure == "percent" and _FINE < upper - lower < 2:
-        size = f"{centre:z.1f}% ({percent(level)} interval {lower:.1f} to {upper:.1f})"
+    if effect.measure in ("percent", "points") and _FINE < upper - lower < 2:
+        size = with_unit(f"{centre:z.1f}", unit)
+        size += f" ({percent(level)} interval {lower:.1f} to {upper:.1f})"
     if neutral:
         size += f" the odds of a higher {name}"
     if is_unclear:
@@ -45,6 +46,13 @@ def answer(effect: LeadingEffect, labels: Mapping[str, str], level: float) -> st
     equal = ", other things in the model being equal" * effect.is_adjusted
     text = f"{_cause(effect.change, labels)} goes with {result}{equal}."
     return f"{text} {_others(effect.clear, labels)}" if is_unclear and effect.clear else text
+
+
+def event_words(column: str, event: str, labels: Mapping[str, str]) -> str:
+    """What follows "the chance": `of voting`, for a labelled yes, or `that site is north`."""
+    name = name_and_unit(column, labels)[0]
+    is_yes = column in labels and event.lower() in ("1", "1.0", "true", "yes")
+    return f"of {name}" if is_yes else f"that {name} is {event}"
 
 
 def _cause(change: Change, labels: Mapping[str, str]) -> str:

@@ -11,20 +11,20 @@ from conjura.report.parts import Exhibit, Reproduction
 from conjura.study.outline import Preview
 
 Row = Mapping[str, str]
-Target = tuple[str, str]
-"""The text of a link, and where it leads."""
 
 CAPTION = (
-    "Each value seen in print beside the one computed here, with links to where it was printed "
-    "and to our table and figure. The file also argues for each tolerance."
+    "Each value seen in print, linked to its source, beside the one computed here, linked to its "
+    "table. The file also gives each source in words, and argues for each tolerance."
 )
-_HEADER = ["quantity", "published", "ours", "tolerance", "agrees", "source", "table", "figure"]
-_FIRST_LINK = _HEADER.index("source")
+_HEADER = ["quantity", "published", "ours", "tolerance", "agrees", "compare"]
 _ADDRESS = re.compile(r"https?://\S+$")
 
 
 def compared(
-    exhibit: Exhibit, rows: list[dict[str, str]], note: str, ours: Callable[[Row], list[Target]]
+    exhibit: Exhibit,
+    rows: list[dict[str, str]],
+    note: str,
+    ours: Callable[[Row], tuple[Exhibit | None, Exhibit | None]],
 ) -> Reproduction:
     """Fill in the exhibit, with any disagreement first. `ours` gives a row's table and figure."""
     totals = Counter(row["source"] for row in rows)
@@ -32,9 +32,14 @@ def compared(
     cells: list[list[str]] = []
     links: dict[tuple[int, int], str] = {}
     for place, row in enumerate(sorted(rows, key=lambda row: row["agrees"] == "true")):
-        targets = [_source(row["source"]), *ours(row)]
-        cells.append([*_values(row), *(text for text, _ in targets)])
-        links |= {(place, at): to for at, (_, to) in enumerate(targets, _FIRST_LINK) if to}
+        table, figure = ours(row)
+        cells.append([*_values(row), figure.label if figure else ""])
+        links[place, _HEADER.index("published")] = (
+            words_and_address(row["source"])[1] or "#citations"
+        )
+        for name, target in (("ours", table), ("compare", figure)):
+            if target:
+                links[place, _HEADER.index(name)] = f"#{target.anchor}"
     right = [name in ("published", "ours", "tolerance") for name in _HEADER]
     preview = Preview(_HEADER, cells, right, len(cells), len(_HEADER))
     filled = replace(exhibit, preview=preview, links=links)
@@ -49,12 +54,6 @@ def _values(row: Row) -> list[str]:
         number(float(row["tolerance"]), 2),
         "yes" if row["agrees"] == "true" else "NO",
     ]
-
-
-def _source(citation: str) -> Target:
-    """A citation's author, linked to its address, or else to the list of citations."""
-    words, address = words_and_address(citation)
-    return words.partition(",")[0], address or "#citations"
 
 
 def words_and_address(citation: str) -> tuple[str, str]:

@@ -22,7 +22,7 @@ _WIDEST_LONE_ROW = 10  # columns
 # The names that studies give their columns, by what a column holds.
 _CENTRES = ("mean", "estimate", "difference", "median", "value", "elpd")
 _ERRORS = ("sd", "se", "standard_error")
-_LIKE_THE_CENTRE = (*_CENTRES, *_ERRORS, "mode", "ols")
+_LIKE_THE_CENTRE = (*_CENTRES, *_ERRORS, "mode", "ols", "autoreg")
 _LIMITS = re.compile(r"((hdi|normal|confidence)_)?(lower|upper)")
 _TERMS = ("term", "column", "predictor", "variable", "contrast", "effect", "among")
 _FORMATS: dict[str, Callable[[float], str]] = {

@@ -187,10 +187,8 @@ class _Gatherer:
         return " ".join(new)
 
     def _reproduction(self) -> parts.Reproduction:
-        def ours(row: published.Row) -> list[published.Target]:
-            table = self.tables.get((row["study"], row["table"]))
-            figure = self.numbered.get(row["figure"])
-            return [(one.label, f"#{one.anchor}") if one else ("", "") for one in (table, figure)]
+        def ours(row: published.Row) -> tuple[parts.Exhibit | None, parts.Exhibit | None]:
+            return self.tables.get((row["study"], row["table"])), self.numbered.get(row["figure"])
 
         entry, path = Entry(published.CAPTION, ""), layout.REPRODUCTION
         exhibit = self._exhibit("reproduction-table", "Reproduction", entry, path)
