@@ -85,7 +85,7 @@ def test_a_figure_enlarges_with_what_it_was_made_from(report, width):
             > 1.25 * small.bounding_box()["width"]
         )
         facts = page.inner_text("dialog .facts")
-        assert all(fact in facts for fact in ("length ~ age", "Priors", "40", "Seed 7"))
+        assert all(fact in facts for fact in ("length ~ age", "Priors", "40", "Seed: 7"))
         page.keyboard.press("Escape")
         assert not page.locator("dialog").is_visible()
         page.keyboard.press("Enter")  # the focus is back on the figure

@@ -49,7 +49,7 @@ def test_with_no_network_the_first_chapters_and_the_examples_are_built(offline):
 
 def test_the_thesis_alone_fails_without_its_data(offline, tmp_path):
     assert (
-        "Put the file at data/raw/"
+        "put the file at data/raw/"
         in offline[0].copy(tmp_path / "c").call("thesis", status=1).stderr
     )
 
