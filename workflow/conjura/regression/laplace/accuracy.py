@@ -1,6 +1,5 @@
 """Weighted draws, the error of their summary, and how large that is allowed to be."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -9,7 +8,6 @@ import numpy as np
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 
-ReportProgress = Callable[[int, int], None]
 Method = Literal["normal", "importance", "interpolated", "hamiltonian"]
 
 PROMISED = np.array([0.1, 0.1, 0.25])
@@ -63,10 +61,6 @@ class WeightedDraws:
     effects: Floats
     computation: Computation
     log_evidence: float | None = None
-
-
-def quietly(_done: int, _total: int) -> None:
-    """Report no progress."""
 
 
 def effect_draws(effects: int) -> int:

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import linalg, special
 
 from conjura.core.arrays import Floats
+from conjura.core.progress import Progress
 from conjura.regression.families.continuous import StudentFamily
 from conjura.regression.laplace import hamiltonian, importance, modes
 from conjura.regression.laplace.accuracy import (
     Computation,
     Evaluated,
-    ReportProgress,
     WeightedDraws,
 )
 from conjura.regression.laplace.density import Density
@@ -33,7 +33,7 @@ def fit(
     density: Density,
     start: Floats,
     rng: np.random.Generator,
-    progress: ReportProgress,
+    progress: Progress,
     *,
     needs_evidence: bool,
 ) -> WeightedDraws:

@@ -10,11 +10,11 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from conjura.core.arrays import Floats
+from conjura.core.progress import Progress
 from conjura.regression.laplace import accuracy
 from conjura.regression.laplace.accuracy import (
     Computation,
     Evaluated,
-    ReportProgress,
     WeightedDraws,
 )
 
@@ -82,7 +82,7 @@ class _Leapfrog:
         self.log_density = now.log_density
         return now, float(chance.mean())
 
-    def warm_up(self, progress: ReportProgress) -> None:
+    def warm_up(self, progress: Progress) -> None:
         walker, done = self.walker, 0
         for sweeps in _WARM_UP:
             if done:
@@ -100,7 +100,7 @@ class _Leapfrog:
         walker.is_warming = False
 
 
-def sample(walker: Walker, rng: np.random.Generator, progress: ReportProgress) -> WeightedDraws:
+def sample(walker: Walker, rng: np.random.Generator, progress: Progress) -> WeightedDraws:
     """Run until the chains agree closely enough, or raise if they will not."""
     leapfrog, total = _Leapfrog(walker, rng), _LEAST_SWEEPS
     leapfrog.warm_up(progress)

@@ -9,11 +9,11 @@ from scipy import special
 from scipy.stats import qmc
 
 from conjura.core.arrays import Floats
+from conjura.core.progress import Progress
 from conjura.regression.laplace import accuracy, pareto
 from conjura.regression.laplace.accuracy import (
     Computation,
     Evaluated,
-    ReportProgress,
     WeightedDraws,
 )
 from conjura.regression.laplace.proposal import Proposal, effective_size
@@ -50,7 +50,7 @@ class ImportanceRun:
     """The draws from one proposal, along one scrambled Sobol sequence."""
 
     def __init__(
-        self, target: Target, proposal: Proposal, rng: np.random.Generator, progress: ReportProgress
+        self, target: Target, proposal: Proposal, rng: np.random.Generator, progress: Progress
     ) -> None:
         self.target, self.proposal, self.rng, self.progress = target, proposal, rng, progress
         self.sequence = sobol(len(proposal.centre), rng)
@@ -95,7 +95,7 @@ def _pilot_size(proposal: Proposal) -> int:
 
 
 def adapt(
-    target: Target, proposal: Proposal, rng: np.random.Generator, progress: ReportProgress
+    target: Target, proposal: Proposal, rng: np.random.Generator, progress: Progress
 ) -> ImportanceRun:
     """Move the proposal toward the posterior while that helps, and give the best pilot run."""
     run = best = ImportanceRun(target, proposal, rng, progress).extend(_pilot_size(proposal))

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import special
 
 from conjura.core.arrays import Floats
+from conjura.core.progress import Progress
 from conjura.regression.laplace import accuracy, importance
-from conjura.regression.laplace.accuracy import Evaluated, ReportProgress, WeightedDraws
+from conjura.regression.laplace.accuracy import Evaluated, WeightedDraws
 from conjura.regression.laplace.density import Density
 from conjura.regression.laplace.newton import Mode, newton
 from conjura.regression.laplace.observations import Observations
@@ -86,7 +87,7 @@ def sample_each(
     modes: list[Mode],
     names: list[str],
     rng: np.random.Generator,
-    progress: ReportProgress,
+    progress: Progress,
 ) -> WeightedDraws:
     """Importance sampling about each mode, mixed by their masses. Chains would not cross over."""
     runs = [

@@ -5,9 +5,10 @@ from scipy import linalg
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
+from conjura.core.progress import Progress
 from conjura.regression.families.continuous import GaussianFamily
 from conjura.regression.laplace import hamiltonian, importance
-from conjura.regression.laplace.accuracy import ReportProgress, WeightedDraws
+from conjura.regression.laplace.accuracy import WeightedDraws
 from conjura.regression.laplace.density import Density
 from conjura.regression.laplace.newton import Mode, by_differences, newton
 from conjura.regression.laplace.proposal import Proposal
@@ -29,7 +30,7 @@ def fit(
     groups: GroupStructure,
     start: Floats,
     rng: np.random.Generator,
-    progress: ReportProgress,
+    progress: Progress,
 ) -> WeightedDraws:
     """Integrate out what can be, and sample the rest by importance; failing that, run chains."""
     layout = density.layout
@@ -54,7 +55,7 @@ def _normal_errors(
     groups: GroupStructure,
     start: Floats,
     rng: np.random.Generator,
-    progress: ReportProgress,
+    progress: Progress,
 ) -> WeightedDraws | None:
     marginal = GaussianMarginal(density, groups, start)
     first = np.append(groups.start(), start[-1])
@@ -74,7 +75,7 @@ def _normal_errors(
 
 
 def _by_quadrature(
-    working: WorkingModel, guess: Proposal, rng: np.random.Generator, progress: ReportProgress
+    working: WorkingModel, guess: Proposal, rng: np.random.Generator, progress: Progress
 ) -> WeightedDraws | None:
     target, side = Integrated(working), working.equations.side
     centre = np.append(guess.centre, np.zeros(side))

@@ -8,8 +8,9 @@ from scipy.cluster.vq import kmeans2, vq
 from scipy.interpolate import RBFInterpolator
 
 from conjura.core.arrays import Floats
+from conjura.core.progress import Progress, quietly
 from conjura.regression.laplace import accuracy, importance
-from conjura.regression.laplace.accuracy import Evaluated, ReportProgress, WeightedDraws
+from conjura.regression.laplace.accuracy import Evaluated, WeightedDraws
 from conjura.regression.laplace.proposal import Proposal
 from conjura.regression.multilevel.gaussian import GaussianMarginal
 
@@ -55,7 +56,7 @@ class _Surface:
 
 
 def interpolate(
-    marginal: GaussianMarginal, start: Proposal, rng: np.random.Generator, progress: ReportProgress
+    marginal: GaussianMarginal, start: Proposal, rng: np.random.Generator, progress: Progress
 ) -> WeightedDraws | None:
     """Add exact values until the spline foretells fresh ones. None if it never does."""
     size = len(start.centre)
@@ -65,7 +66,7 @@ def interpolate(
     for done in range(_ROUNDS):
         progress(done + 1, done + 3)
         surface = _Surface(start, points, heights)
-        run = importance.adapt(surface, proposal, rng, accuracy.quietly).extend(2048)
+        run = importance.adapt(surface, proposal, rng, quietly).extend(2048)
         # Half as the posterior has them, and half from its edges, where the limits lie.
         pool = run.typical(16 * _TESTS)
         distances = vq(surface.whitened(pool), surface.knots)[1]
@@ -77,7 +78,7 @@ def interpolate(
         points, heights = np.hstack([points, tests]), np.append(heights, exact)
         if misfit < _LARGEST_MISFIT:
             surface = _Surface(start, points, heights)
-            found = importance.complete(importance.adapt(surface, proposal, rng, accuracy.quietly))
+            found = importance.complete(importance.adapt(surface, proposal, rng, quietly))
             return found and _with_effects(marginal, surface, found, misfit, rng)
     return None
 
