@@ -15,7 +15,7 @@ from conjura.display.chart import Chart, Intervals, Panel
 from conjura.display.displayed import Charts, Displayed
 from conjura.probability.numerics.arguments import by_keywords, data_in
 from conjura.probability.numerics.student import standard_cdf, standard_quantile
-from conjura.probability.numerics.sufficient import NormalStatistics, of_summary, of_values
+from conjura.probability.numerics.sufficient import NormalStatistics, read_sample
 from conjura.probability.priors import likelihoods
 from conjura.probability.priors.likelihoods import (
     KnownSdLikelihood,
@@ -188,7 +188,7 @@ def variance(
     >>> frequentist.variance(values=[30, 32, 34]).unbiased
     4.0
     """
-    return of_sample(by_keywords((of_values, of_summary), data_in(locals())), level)
+    return of_sample(read_sample(data_in(locals())), level)
 
 
 def of_sample(sample: NormalStatistics, level: float) -> Variance:
@@ -241,8 +241,7 @@ def of_pair(first: Likelihood, second: Likelihood, level: float) -> Estimate:
     lower = x - y - math.hypot(x - one.lower, two.upper - y)
     upper = x - y + math.hypot(one.upper - x, y - two.lower)
     # The score test: with no difference, both sides share the pooled estimate.
-    pooled = (first * second).mle()
-    unit_variance = pooled * (1 - pooled) if isinstance(first, ProportionLikelihood) else pooled
+    unit_variance = _unit_variance(first, (first * second).mle())
     null_error = math.sqrt(unit_variance * (1 / first.size() + 1 / second.size()))
     return Estimate(x - y, error, lower, upper, "Newcombe", _two_sided(x - y, null_error))
 
@@ -268,8 +267,7 @@ def variance_ratio(first: dict[str, Any], second: dict[str, Any], level: float =
     >>> frequentist.variance_ratio({"values": [4, 6, 8]}, {"values": [1, 2, 3]}).estimate
     4.0
     """
-    a, b = (by_keywords((of_values, of_summary), data) for data in (first, second))
-    return of_sample_pair(a, b, level)
+    return of_sample_pair(read_sample(first), read_sample(second), level)
 
 
 def of_sample_pair(first: NormalStatistics, second: NormalStatistics, level: float) -> Estimate:
@@ -289,12 +287,14 @@ def _normal_summary(seen: Likelihood) -> tuple[float, float, float]:
     centre, size = seen.mle(), seen.size()
     if isinstance(seen, UnknownSdLikelihood):
         return centre, math.sqrt(seen.require_spread().scatter / size / (size - 1)), size - 1
-    unit = centre * (1 - centre) if isinstance(seen, ProportionLikelihood) else 1
-    return (
-        centre,
-        math.sqrt((centre if isinstance(seen, RateLikelihood) else unit) / size),
-        math.inf,
-    )
+    return centre, math.sqrt(_unit_variance(seen, centre) / size), math.inf
+
+
+def _unit_variance(seen: Likelihood, estimate: float) -> float:
+    """The variance of an estimate from one trial, one unit of exposure or one of precision."""
+    if isinstance(seen, ProportionLikelihood):
+        return estimate * (1 - estimate)
+    return estimate if isinstance(seen, RateLikelihood) else 1
 
 
 def _symmetric(

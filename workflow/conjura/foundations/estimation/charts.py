@@ -23,6 +23,7 @@ from conjura.probability.distributions.plotting import density_mark, density_pan
 from conjura.study.numbers import Numbers
 
 _MOST_GROUPS = 40
+_MEASURES = {Line: "density", Stems: "probability"}
 
 
 def _densities(drawn: Numbers, labels: dict[str, str], quantity: str, stage: str) -> Panel:
@@ -32,7 +33,7 @@ def _densities(drawn: Numbers, labels: dict[str, str], quantity: str, stage: str
         x, y, is_continuous = drawn["curves"][name]
         marks.append(density_mark(x, y, is_continuous, place, label))
     kinds = {type(mark) for mark in marks}
-    measure = " or ".join(["density"] * (Line in kinds) + ["probability"] * (Stems in kinds))
+    measure = " or ".join(word for kind, word in _MEASURES.items() if kind in kinds)
     return density_panel(marks, quantity, f"{stage} {measure}", tuple(drawn["limits"]))
 
 

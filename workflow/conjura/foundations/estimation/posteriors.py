@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from conjura.core.errors import ModelError, about
-from conjura.foundations.estimation.priors import PriorChoice, StatedPrior
+from conjura.foundations.estimation.priors import PriorChoice
 from conjura.foundations.estimation.settings import Estimation
 from conjura.probability.conjugate.beta import Beta
 from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.conjugate.normal import Normal, NormalGamma
 from conjura.probability.distributions.distribution import Distribution
+from conjura.probability.numerics.sufficient import NormalStatistics
 from conjura.probability.priors.base import ScalarPrior
 from conjura.probability.priors.discrete import Discrete
 from conjura.probability.priors.improper import Flat, Jeffreys
@@ -37,9 +38,7 @@ class GroupPosterior:
     def log_evidence(self) -> float:
         """NaN under an improper prior."""
         if isinstance(self.prior, NormalGamma):
-            return self.prior.log_marginal(
-                self.likelihood.of_kind(UnknownSdLikelihood, "normal-gamma").sample
-            )
+            return self.prior.log_marginal(_sample(self.likelihood))
         with suppress(ModelError):
             return self.prior.log_marginal(self.likelihood)
         return math.nan
@@ -57,10 +56,7 @@ def build_prior(stated: PriorChoice, kind: str) -> Any:
         if kind == "proportion":
             return Beta(1, 1) if stated == "flat" else Beta(0.5, 0.5)
         return Flat() if stated == "flat" else Jeffreys()
-    return _build_proper(stated, kind, stated.model_dump())
-
-
-def _build_proper(stated: StatedPrior, kind: str, keys: dict[str, Any]) -> Any:
+    keys = stated.model_dump()
     match stated.form:
         case "moments":
             return _CONJUGATE[kind].from_moments(keys["mean"], keys["sd"])
@@ -85,8 +81,10 @@ def fit_all(settings: Estimation, observed: dict[str, Likelihood]) -> list[Group
     priors = {name: build_prior(one, settings.kind) for name, one in stated.items()}
     for group, likelihood in observed.items():
         for name, prior in priors.items():
-            parts = [group] * settings.is_grouped + [name] * bool(settings.priors)
-            with about(", ".join(parts) and f"For {', '.join(map(repr, parts))}"):
+            parts = [group] if settings.is_grouped else []
+            if settings.priors:
+                parts.append(name)
+            with about(f"For {', '.join(map(repr, parts))}" if parts else ""):
                 posterior = _posterior(prior, likelihood)
             term = ": ".join(parts) or settings.kind
             fits.append(GroupPosterior(term, group, name, prior, likelihood, posterior))
@@ -95,7 +93,9 @@ def fit_all(settings: Estimation, observed: dict[str, Likelihood]) -> list[Group
 
 def _posterior(prior: AnyPrior, likelihood: Likelihood) -> Distribution:
     if isinstance(prior, NormalGamma):
-        return prior.given(
-            likelihood.of_kind(UnknownSdLikelihood, "normal-gamma").sample
-        ).marginal_mean()
+        return prior.given(_sample(likelihood)).marginal_mean()
     return prior.posterior(likelihood)
+
+
+def _sample(likelihood: Likelihood) -> NormalStatistics:
+    return likelihood.of_kind(UnknownSdLikelihood, "normal-gamma").sample

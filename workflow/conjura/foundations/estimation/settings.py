@@ -75,9 +75,8 @@ class Estimation(Study):
             if required <= given <= set(form.replace("?", "").split()):
                 break
         else:
-            choices = "; ".join(" + ".join(form.split()) for form in forms).replace(
-                "?", " (optional)"
-            )
+            choices = "; ".join(" + ".join(form.split()) for form in forms)
+            choices = choices.replace("?", " (optional)")
             raise ValueError(f"give the observations as one of: {choices}.")
         names_columns = bool(self.columns().keys() - {"by"})
         if self.data is None and names_columns:
@@ -93,9 +92,8 @@ class Estimation(Study):
             try:
                 stated.check_for(self.kind)
             except ValueError as error:
-                raise ValueError(
-                    f"{f'priors.{name}' if self.priors else 'prior'}: {error}"
-                ) from None
+                key = f"priors.{name}" if self.priors else "prior"
+                raise ValueError(f"{key}: {error}") from None
         low, high = BOUNDS[self.kind]
         if self.threshold is not None and not low < self.threshold < high:
             raise ValueError(f"threshold must lie between {low} and {high}.")

@@ -67,7 +67,8 @@ def comparisons(settings: Estimation, fits: list[GroupPosterior]) -> pd.DataFram
     for name in settings.named_priors():
         own = [fit for fit in fits if fit.prior_name == name]
         few = len(own) <= MOST_GROUPS_IN_PAIRS
-        for other, one in itertools.combinations(own, 2) if few else ((own[0], b) for b in own[1:]):
+        pairs = itertools.combinations(own, 2) if few else itertools.product(own[:1], own[1:])
+        for other, one in pairs:
             row = {"prior": name} if settings.priors else {}
             row |= {"group": one.group, "other": other.group}
             rows.append(

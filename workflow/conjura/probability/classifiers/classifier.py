@@ -179,7 +179,8 @@ class Classifier(Displayed):
                 by_level = zip(each.index, each.to_numpy(), strict=True)
                 rows |= {(name, f"P({level})"): shares for level, shares in by_level}
             elif isinstance(each[0], Continuous):
-                _, rows[name, "centre"], rows[name, "scale"] = np.array([t.args for t in each]).T
+                _, centres, scales = np.array([student.args for student in each]).T
+                rows[name, "centre"], rows[name, "scale"] = centres, scales
             else:
                 rows[name, "mean"] = [one.mean() for one in each]
         index = pd.MultiIndex.from_tuples(rows, names=["predictor", "quantity"])

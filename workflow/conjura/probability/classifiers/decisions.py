@@ -32,11 +32,8 @@ def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
             if not isinstance(row, Mapping):
                 raise SettingsError("loss must have the form {truth: {decision: cost}}.")
             for decision, cost in row.items():
-                for unknown in {truth, decision} - set(known):
-                    raise SettingsError(
-                        f"loss names {unknown!r}, which is no class. {suggest(unknown, known)}"
-                    )
-                costs[known.index(truth), known.index(decision)] = arguments.finite("loss", cost)
+                cell = _place(truth, known), _place(decision, known)
+                costs[cell] = arguments.finite("loss", cost)
         return pd.DataFrame(costs, classes, classes)
     costs = arguments.numbers("loss", loss, 2)
     if len(costs) != len(classes):
@@ -44,6 +41,12 @@ def loss_matrix(loss: LossMatrix | None, classes: pd.Index) -> pd.DataFrame:
             f"loss needs {len(classes)} rows, one for each class, not {len(costs)}."
         )
     return pd.DataFrame(costs, classes, classes if costs.shape[1] == len(classes) else None)
+
+
+def _place(name: object, known: list[Any]) -> int:
+    if name not in known:
+        raise SettingsError(f"loss names {name!r}, which is no class. {suggest(name, known)}")
+    return known.index(name)
 
 
 @accepts_arrow
@@ -70,7 +73,8 @@ def risks(probabilities: pd.DataFrame | ArrayLike, loss: LossMatrix | None = Non
     array([[1.  , 0.75]])
     """
     values: Floats = arguments.amounts("probabilities", probabilities, 2)
-    for row in np.flatnonzero(np.abs(values @ np.ones(values.shape[1]) - 1) > 1e-6)[:1]:
+    if (is_off := np.abs(values @ np.ones(values.shape[1]) - 1) > 1e-6).any():
+        row = is_off.argmax()
         raise DataError(f"probabilities must sum to 1, but row {row} has {values[row].sum():.8g}.")
     classes: pd.Index[Any] = pd.Index(range(values.shape[1]))
     index = None

@@ -135,8 +135,6 @@ def _learn(table: pd.DataFrame, categorical: list[Any]) -> Features:
     require_columns(table, [*columns, *categorical])
     if not columns:
         raise DataError("The table has no columns to predict from.")
-    if not categorical and (numbers := _as_one_array(table)) is not None:
-        return Features(columns, numbers, {}, {})
     table, names, categories, levels = table.infer_objects(), [], {}, {}
     for name, dtype in zip(columns, table.dtypes.tolist(), strict=True):
         if name not in categorical:
@@ -173,23 +171,17 @@ def unseen_caveat(name: Hashable, new: list[Any], known: list[Any]) -> str:
 
 def _measurements(table: pd.DataFrame, names: list[Hashable]) -> Floats:
     chosen = table if table.columns.tolist() == names else table[names]
-    if (numbers := _as_one_array(chosen)) is not None:
-        return numbers
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in chosen.dtypes):
+        return chosen.to_numpy(dtype=float).T  # floats are not copied
     return np.array([arguments.as_floats(f"Column {name!r}", chosen[name]) for name in names])
-
-
-def _as_one_array(table: pd.DataFrame) -> Floats | None:
-    """A row for each column, if all hold plain numbers; floats are not copied."""
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in table.dtypes.tolist()):
-        return table.to_numpy(dtype=float).T
-    return None
 
 
 def has_blanks(names: Sequence[Hashable], x: Floats) -> bool:
     """Whether measurements hold a NaN; an infinite or huge one is an error."""
     if x.min(initial=0) > -_LARGEST and x.max(initial=0) < _LARGEST:
         return False
-    for row, column in np.argwhere(np.abs(x) > _LARGEST)[:1]:
+    if len(huge := np.argwhere(np.abs(x) > _LARGEST)):
+        row, column = huge[0]
         raise DataError(
             f"Column {names[row]!r} has the value {x[row, column]}. Mend it or mark it missing."
         )

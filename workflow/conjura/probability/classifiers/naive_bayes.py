@@ -11,6 +11,7 @@ from scipy import special
 
 from conjura.core import limits
 from conjura.core.arrays import Floats, Integers
+from conjura.core.columns import as_names
 from conjura.core.errors import SettingsError, suggest
 from conjura.probability.classifiers.classifier import (
     MEAN_PRIOR_SAMPLE_SIZE,
@@ -64,9 +65,7 @@ class NaiveBayes(Classifier):
         worth: float = 2,
         power: float | None = None,
     ) -> None:
-        self.categorical, self.poisson = (
-            [names] if isinstance(names, str) else list(names) for names in (categorical, poisson)
-        )
+        self.categorical, self.poisson = as_names(categorical), as_names(poisson)
         self.worth = arguments.positive("worth", worth)
         self.power = None if power is None else arguments.positive("power", power)
 

@@ -109,10 +109,8 @@ class Dirichlet(Multivariate, BasePrior):
         -------
         Dirichlet
         """
-        counts = arguments.by_keywords((self._counted, self._listed), arguments.data_in(locals()))[
-            0
-        ]
-        return Dirichlet(pd.Series(self.alpha + counts, self.categories))
+        totals, _ = self._read(arguments.data_in(locals()))
+        return Dirichlet(pd.Series(self.alpha + totals, self.categories))
 
     def log_evidence(
         self,
@@ -121,10 +119,8 @@ class Dirichlet(Multivariate, BasePrior):
         outcomes: Iterable[Hashable] | None = None,
     ) -> float:
         """log p(data), the likelihood averaged over this prior. The data go as to `update`."""
-        counts, log_given_totals = arguments.by_keywords(
-            (self._counted, self._listed), arguments.data_in(locals())
-        )
-        return float(_log_mass(counts, self.alpha) + log_given_totals)
+        totals, log_given_totals = self._read(arguments.data_in(locals()))
+        return float(_log_mass(totals, self.alpha) + log_given_totals)
 
     evidence = exponentiated(log_evidence)
 
@@ -135,20 +131,22 @@ class Dirichlet(Multivariate, BasePrior):
     def _positions(self, names: Any) -> Any:
         wanted = pd.Index(names)
         positions = self.categories.get_indexer(wanted)
-        for unknown in wanted[positions < 0][:1].tolist():
-            raise DataError(
-                f"There is no category {unknown!r}. {suggest(unknown, self.categories)}"
-            )
+        if unknown := wanted[positions < 0].tolist():
+            hint = suggest(unknown[0], self.categories)
+            raise DataError(f"There is no category {unknown[0]!r}. {hint}")
         return positions
+
+    def _read(self, data: dict[str, Any]) -> tuple[Floats, float]:
+        """Each category's total, and the log probability of the data given those totals."""
+        return arguments.by_keywords((self._counted, self._listed), data)
 
     @accepts_arrow
     def _counted(self, counts: ArrayLike | Mapping[Any, float]) -> tuple[Floats, float]:
         if isinstance(counts, Mapping | pd.Series):
             named = pd.Series(counts)
             amounts = arguments.whole_numbers("counts", named)
-            totals = np.bincount(self._positions(named.index), amounts, len(self.alpha)).astype(
-                float
-            )
+            positions = self._positions(named.index)
+            totals = np.bincount(positions, amounts, len(self.alpha)).astype(float)
             return totals, 0.0
         if isinstance(counts, pd.DataFrame) and set(counts.columns) == set(self.categories):
             counts = counts[self.categories]
@@ -187,10 +185,8 @@ class DirichletMultinomial(Joint):
     """
 
     def __init__(self, trials: int, probabilities: Dirichlet) -> None:
-        self.trials, self.probabilities = (
-            int(arguments.whole_number("trials", trials)),
-            probabilities,
-        )
+        self.trials = int(arguments.whole_number("trials", trials))
+        self.probabilities = probabilities
 
     def __repr__(self) -> str:
         return f"DirichletMultinomial({self.trials}, {self.probabilities!r})"

@@ -14,10 +14,10 @@ from conjura.probability.conjugate.gamma import Gamma
 from conjura.probability.distributions.distribution import Distribution
 from conjura.probability.distributions.families import StudentT, Symmetric
 from conjura.probability.distributions.multivariate import Joint
-from conjura.probability.numerics.arguments import by_keywords, data_in, finite, positive
+from conjura.probability.numerics.arguments import data_in, finite, positive
 from conjura.probability.numerics.densities import LOG_TWO_PI, log_normal
 from conjura.probability.numerics.elicitation import two_quantiles
-from conjura.probability.numerics.sufficient import NormalStatistics, of_summary, of_values
+from conjura.probability.numerics.sufficient import NormalStatistics, read_sample
 from conjura.probability.priors import likelihoods
 from conjura.probability.priors.base import BasePrior, ScalarPrior, exponentiated
 from conjura.probability.priors.integrated import NumericalPosterior
@@ -96,9 +96,8 @@ class Normal(Symmetric, ScalarPrior["Normal | NumericalPosterior"]):
         if isinstance(likelihood, UnknownSdLikelihood):
             return NumericalPosterior(self, likelihood)
         seen = likelihood.of_kind(KnownSdLikelihood, "normal")
-        both = NormalStatistics(self._sd**-2, self._mean, 0) + NormalStatistics(
-            seen.precision, seen.mean, 0
-        )
+        prior = NormalStatistics(self._sd**-2, self._mean, 0)
+        both = prior + NormalStatistics(seen.precision, seen.mean, 0)
         return Normal(both.mean, both.n**-0.5)
 
     def log_marginal(self, likelihood: Likelihood) -> float:
@@ -169,9 +168,7 @@ class NormalGamma(Joint, BasePrior):
 
         The data go as to `update`.
         """
-        seen = UnknownSdLikelihood(
-            by_keywords((of_values, of_summary), data_in(locals()))
-        ).require_spread()
+        seen = UnknownSdLikelihood(read_sample(data_in(locals()))).require_spread()
         return cls(float(seen.mean), seen.n, (seen.n - 1) / 2, float(seen.scatter) / 2)
 
     def update(
@@ -195,7 +192,7 @@ class NormalGamma(Joint, BasePrior):
         -------
         NormalGamma
         """
-        return self.given(by_keywords((of_values, of_summary), data_in(locals())))
+        return self.given(read_sample(data_in(locals())))
 
     def given(self, sample: NormalStatistics) -> "NormalGamma":
         both = self._prior_statistics() + sample
@@ -212,7 +209,7 @@ class NormalGamma(Joint, BasePrior):
         sample_sd: float | None = None,
     ) -> float:
         """log p(data), the likelihood averaged over this prior. The data go as to `update`."""
-        return self.log_marginal(by_keywords((of_values, of_summary), data_in(locals())))
+        return self.log_marginal(read_sample(data_in(locals())))
 
     evidence = exponentiated(log_evidence)
 

@@ -97,11 +97,8 @@ class Wishart(Multivariate, BasePrior):
 
     def __init__(self, df: float, scale: ArrayLike) -> None:
         self._scale = Covariance("scale", scale)
-        self.df, self.scale, self.dim = (
-            finite("df", df),
-            self._scale.matrix,
-            len(self._scale.matrix),
-        )
+        self.df, self.scale = finite("df", df), self._scale.matrix
+        self.dim = len(self.scale)
         if self.df <= self.dim - 1:
             raise SettingsError(
                 f"df must be above {self.dim - 1} in {self.dim} dimensions, not {df}."
@@ -261,9 +258,8 @@ class NormalWishart(Joint, BasePrior):
         return self.given(by_keywords((of_rows, of_scatter), data_in(locals())))
 
     def given(self, sample: NormalStatistics) -> "NormalWishart":
-        both = NormalStatistics(self.worth, self.loc, self._precision.scatter()) + sample.sized(
-            len(self.loc)
-        )
+        prior = NormalStatistics(self.worth, self.loc, self._precision.scatter())
+        both = prior + sample.sized(len(self.loc))
         precision = _from_scatter(self.df + sample.n, both.scatter)
         return NormalWishart(both.mean, both.n, precision.df, precision.scale)
 

@@ -106,10 +106,8 @@ class DerivedCountable(Derived, Countable):
         while (low < high).any():
             middle = np.floor((low + high) / 2)
             enough = self._cdf(middle) >= q
-            low, high = (
-                np.where(enough, low, np.minimum(middle + 1, high)),
-                np.where(enough, middle, high),
-            )
+            low = np.where(enough, low, np.minimum(middle + 1, high))
+            high = np.where(enough, middle, high)
         return high
 
 

@@ -86,9 +86,11 @@ def maximum_likelihood(
 
 
 def _require_estimable(data: _Condensed, names: Sequence[Hashable]) -> None:
-    for at in np.flatnonzero(~data.rows.any(axis=0))[:1]:
-        raise DataError(f"Column {names[at]!r} has fewer than two different values. Leave it out.")
-    for i, j in np.argwhere(data.together == 0)[:1]:
+    if not (varies := data.rows.any(axis=0)).all():
+        name = names[int(varies.argmin())]
+        raise DataError(f"Column {name!r} has fewer than two different values. Leave it out.")
+    if len(apart := np.argwhere(data.together == 0)):
+        i, j = apart[0]
         raise DataError(
             f"Columns {names[i]!r} and {names[j]!r} are never observed in the same row, so the "
             "data say nothing of their covariance. Leave one out."

@@ -1,6 +1,6 @@
 """The sufficient statistics of normal observations, in one dimension or several."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,13 @@ from numpy.typing import ArrayLike
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
-from conjura.probability.numerics.arguments import amount, finite, numbers, whole_number
+from conjura.probability.numerics.arguments import (
+    amount,
+    by_keywords,
+    finite,
+    numbers,
+    whole_number,
+)
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,11 @@ def of_summary(n: int, mean: float, sample_sd: float) -> NormalStatistics:
     """`sample_sd` has the divisor n − 1."""
     size, sd = whole_number("n", n), amount("sample_sd", sample_sd)
     return NormalStatistics(size, finite("mean", mean), max(size - 1, 0) * sd**2)
+
+
+def read_sample(data: Mapping[str, Any]) -> NormalStatistics:
+    """Numbers that are given by keyword, as `values` or as their summary."""
+    return by_keywords((of_values, of_summary), data)
 
 
 def of_rows(values: ArrayLike) -> NormalStatistics:

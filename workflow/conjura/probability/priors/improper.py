@@ -35,9 +35,8 @@ class Flat(ScalarPrior[Continuous]):
 
     def relative_density(self, x: Floats, likelihood: Likelihood) -> Floats:
         """The shape of this prior on a rate or a mean, at no particular height."""
-        return x ** (
-            self._pseudo_count(likelihood) - 1 if isinstance(likelihood, RateLikelihood) else 0
-        )
+        power = self._pseudo_count(likelihood) - 1 if isinstance(likelihood, RateLikelihood) else 0
+        return x**power
 
     def posterior(self, likelihood: Likelihood) -> Continuous:
         added = self._pseudo_count(likelihood)

@@ -93,9 +93,8 @@ class ProportionLikelihood(Likelihood):
 
     def _pooled(self, other: "ProportionLikelihood") -> tuple["ProportionLikelihood", float]:
         successes, failures = self.successes + other.successes, self.failures + other.failures
-        return ProportionLikelihood(successes, failures), (successes + 1) / (
-            successes + failures + 2
-        )
+        both = ProportionLikelihood(successes, failures)
+        return both, (successes + 1) / (both.size() + 2)
 
 
 @dataclass(frozen=True)
@@ -144,9 +143,8 @@ class KnownSdLikelihood(Likelihood):
         return log_normal(self.mean, theta, self.precision**-0.5)
 
     def _pooled(self, other: "KnownSdLikelihood") -> tuple["KnownSdLikelihood", float]:
-        both = NormalStatistics(self.precision, self.mean, 0) + NormalStatistics(
-            other.precision, other.mean, 0
-        )
+        mine = NormalStatistics(self.precision, self.mean, 0)
+        both = mine + NormalStatistics(other.precision, other.mean, 0)
         return KnownSdLikelihood(both.mean, both.n), both.mean
 
 
