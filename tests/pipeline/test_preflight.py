@@ -58,7 +58,7 @@ def mean_of(value, source):
             "compare.b.formula",
         ),
         ("forecast, value: a, time: b, by: c, horizon: 1", "value time by"),
-        ("imputation, formula: a ~ id, ignore: [b], weights: c", "formula ignore weights"),
+        ("imputation, formula: a ~ id, ignore: [b], weights: c", "formula weights ignore"),
         ("joint, equations: [years ~ id, id ~ a]", "equations.1"),
         ("classification, value: a, poisson: [b]", "value poisson"),
         ("proportion, successes: a, trials: id", "successes"),

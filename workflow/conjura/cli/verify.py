@@ -5,6 +5,7 @@ from conjura.core.errors import listing
 from conjura.display.digits import count
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.configure import recorded_project
+from conjura.pipeline.rebuild import rebuilt
 from conjura.provenance.compare import TOLERANCE
 
 _MOST_CELLS = 100
@@ -44,14 +45,13 @@ def verify(*, rebuild: bool = False, tolerance: float = TOLERANCE) -> int:
         note(f"Not built yet: {listing(unbuilt)}.")
     if manifest.withheld:
         note(f"{count(len(manifest.withheld), 'file')} of data were withheld from this archive.")
-    return int((rebuild and _rebuild(audit, tolerance)) or bool(faults))
+    differs = rebuild and _rebuild(audit, tolerance)
+    return 1 if faults or differs else 0
 
 
 def _rebuild(audit: Audit, tolerance: float) -> bool:
-    from conjura.pipeline.rebuild import rebuild
-
     note("Rebuilding in a scratch folder…")
-    result = rebuild(audit, tolerance)
+    result = rebuilt(audit, tolerance)
     for path, cells in result.differing.items():
         print(f"differs: {path}")
         for cell in cells[:_MOST_CELLS]:

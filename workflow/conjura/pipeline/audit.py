@@ -130,11 +130,13 @@ class Audit:
         found = {}
         for step in self.steps.values():
             record = self.manifest.outputs.get(step.output)
-            for path in self.plan.data_files(step.study) if record and step.rule == "clean" else []:
+            if record is None or step.rule != "clean":
+                continue
+            for path in self.plan.data_files(step.study):
                 name, digest = public_path(path), self.digest(path)
                 if digest is None:
                     found[name] = Fault("missing", "there is no such file of data")
-                elif record and record.inputs.get(name, digest) != digest:
+                elif record.inputs.get(name, digest) != digest:
                     found[name] = Fault("edited", "these are not the data that were used")
         return found
 

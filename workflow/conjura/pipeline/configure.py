@@ -32,7 +32,8 @@ def configure(files: Sequence[str], overrides: Mapping[str, Any]) -> tuple[Plan,
 
 def remember(files: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Note where a config outside the project is, which the manifest must not publish."""
-    located = [path if (path := os.path.relpath(file))[:2] != ".." else file for file in files]
+    relative = {file: os.path.relpath(file) for file in files}
+    located = [file if relative[file].startswith("..") else relative[file] for file in files]
     write_file(layout.GIVEN, json.dumps({"files": located, "overrides": overrides}, default=str))
 
 

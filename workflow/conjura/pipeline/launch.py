@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 
 from conjura.core.errors import ConjuraError, SettingsError
 from conjura.pipeline import layout
+from conjura.pipeline.config.project import read_config, read_overrides
 
 # A project may be someone else's: neither its Python files nor its profiles, which Snakemake
 # would evaluate as templates, are ever picked up.
@@ -33,7 +34,9 @@ def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
     home = layout.workflow_home()
     given, profiles = list(arguments), [str(home / "profiles" / "default")]
     if not any(argument.startswith("--prof") for argument in given):
-        profiles += {os.environ.get("SNAKEMAKE_PROFILE", "")} - {"", "none"}
+        inherited = os.environ.get("SNAKEMAKE_PROFILE", "")
+        if inherited not in ("", "none"):
+            profiles.append(inherited)
     for place, argument in enumerate(given):
         option, _, value = argument.partition("=")
         following = list(takewhile(lambda word: not word.startswith("-"), given[place + 1 :]))
@@ -42,7 +45,10 @@ def snakemake_arguments(arguments: Sequence[str]) -> list[str]:
         name = value or "".join(following[:1])
         if option == "--profile" and name in ("slurm", "none"):
             shipped = home / "profiles" / name.replace("none", "default")
-            given[place + (not value)] = f"--profile={shipped}" if value else str(shipped)
+            if value:
+                given[place] = f"--profile={shipped}"
+            else:
+                given[place + 1] = str(shipped)
     own = [f"--snakefile={home / 'Snakefile'}", "--workflow-profile=none"]
     return [*own, *(f"--profile={profile}" for profile in profiles), *given]
 
@@ -86,8 +92,6 @@ def _can_write(folder: Path) -> bool:
 
 def _check_config(option: str, values: list[str]) -> None:
     """Snakemake reads these first, and would run a template or expand aliases without limit."""
-    from conjura.pipeline.config.project import read_config, read_overrides
-
     if not option.startswith("--configf"):
         read_overrides(values)
         return

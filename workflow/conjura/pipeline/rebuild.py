@@ -33,7 +33,7 @@ class Comparison:
     """Path to what moved in it."""
 
 
-def rebuild(audit: Audit, tolerance: float) -> Comparison:
+def rebuilt(audit: Audit, tolerance: float) -> Comparison:
     targets = [path for path in audit.manifest.outputs if path in audit.plan.steps]
     report = audit.manifest.outputs.get(layout.REPORT)
     if report and not (report.settings["unreachable"] or report.settings["failed"]):

@@ -10,6 +10,7 @@ from pydantic import Field
 from conjura.core.errors import SettingsError, suggest
 from conjura.core.settings import StrictModel, parse
 from conjura.pipeline.config.yaml_file import read_yaml
+from conjura.study.outputs import Form
 from conjura.study.settings import Study
 
 
@@ -51,9 +52,11 @@ class Thesis(StrictModel):
     """Citations, by the key that the published values use. Each may end in a web address."""
     chapters: list[Chapter]
 
+    def sections(self) -> list[Section]:
+        return [section for chapter in self.chapters for section in chapter.sections]
+
     def items(self) -> list[Item]:
-        sections = (section for chapter in self.chapters for section in chapter.sections)
-        return [item for section in sections for item in section.items]
+        return [item for section in self.sections() for item in section.items]
 
 
 class Published(StrictModel):
@@ -80,9 +83,9 @@ def read_thesis(path: str, studies: Mapping[str, Study]) -> tuple[Thesis, list[P
     """The map and its published values, with each study, figure and table checked to exist."""
     thesis = parse(Thesis, read_yaml(path, Thesis), path)
     for item in thesis.items():
-        kind = "figure" if item.is_figure else "table"
+        kind: Form = "figure" if item.is_figure else "table"
         _require_output(studies, item.study, kind, item.name, f"{path}, {item.number}")
-    for section in (section for chapter in thesis.chapters for section in chapter.sections):
+    for section in thesis.sections():
         for name in section.see_also:
             _require_study(studies, name, f"{path}, see_also of {section.title!r}")
     numbers = [item.number for item in thesis.items()]
@@ -114,9 +117,9 @@ def _require_study(studies: Mapping[str, Study], study: str, where: str) -> None
 
 
 def _require_output(
-    studies: Mapping[str, Study], study: str, kind: str, name: str, where: str
+    studies: Mapping[str, Study], study: str, kind: Form, name: str, where: str
 ) -> None:
     _require_study(studies, study, where)
-    names = studies[study].names("figure") if kind == "figure" else studies[study].names("table")
+    names = studies[study].names(kind)
     if name not in names:
         raise SettingsError(f"{where}: {study!r} has no {kind} {name!r}. {suggest(name, names)}")

@@ -12,6 +12,7 @@ from conjura.core.spreadsheets import unguard
 from conjura.display import manuscript
 from conjura.display.certainty import rounded_interval, to_margin
 from conjura.display.digits import number, percent
+from conjura.display.labels import with_unit
 from conjura.display.tables import csv_text
 from conjura.pipeline import layout
 from conjura.pipeline.config.named_numbers import NamedNumber
@@ -65,8 +66,9 @@ def _row(table: pd.DataFrame, row: str | dict[str, str] | None) -> "pd.Series[st
             raise SettingsError(f"no row has the {column} {label!r}. {suggest(label, cells)}")
         table = table[matches]
     if len(table) != 1:
-        varying = [column for column in table if table[column].nunique() > 1][:1]
-        hint = "".join(f" Their {name} is {listing(table[name].unique(), 5)}." for name in varying)
+        hint = ""
+        if varying := [column for column in table if table[column].nunique() > 1]:
+            hint = f" Their {varying[0]} is {listing(table[varying[0]].unique(), 5)}."
         raise SettingsError(f"`row` must pick one row, but {len(table):,} are left.{hint}")
     return table.iloc[0]
 
@@ -116,7 +118,7 @@ def _rounded(values: list[float], row: "pd.Series[str]", wanted: NamedNumber) ->
 
 
 def _parts(text: list[str], unit: str, level: float) -> dict[str, str]:
-    estimate = text[0] + (unit if unit in ("", "%") else f" {unit}")
+    estimate = with_unit(text[0], unit)
     if len(text) == 1:
         return {"full": estimate, "estimate": estimate}
     _, lower, upper = text

@@ -1,7 +1,6 @@
 """Set each published number beside ours."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -25,18 +24,16 @@ _COLUMNS = [
 
 
 def reproduction(published: Sequence[dict[str, Any]] = ()) -> bytes:
-    @cache
-    def read(path: str) -> pd.DataFrame:
-        return pd.read_csv(path, dtype=str, keep_default_na=False)
 
     rows = pd.DataFrame(list(published), columns=list(published[0]) if published else _COLUMNS)
-    tables = (read(layout.table(value["study"], value["table"])) for value in published)
-    rows["recomputed"] = list(map(_cell, tables, published))
+    rows["recomputed"] = list(map(_recomputed, published))
     rows["agrees"] = (rows["recomputed"] - rows["published"]).abs() <= rows["tolerance"]
     return csv_text(rows[_COLUMNS]).encode()
 
 
-def _cell(table: pd.DataFrame, value: dict[str, Any]) -> float:
+def _recomputed(value: dict[str, Any]) -> float:
+    path = layout.table(value["study"], value["table"])
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
     where = f"Published value {value['quantity']!r}, in {value['study']}/{value['table']}.csv"
     wanted = dict(pair.split("=", 1) for pair in value["row"].split(";") if pair)
     for column in [*wanted, value["column"]]:

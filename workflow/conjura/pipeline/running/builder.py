@@ -17,6 +17,7 @@ from conjura.pipeline.running.workers import Workers, attempt
 from conjura.pipeline.step import Step
 from conjura.provenance import manifest as records
 from conjura.provenance.code import code_hash, versions
+from conjura.provenance.crate import crate_text
 from conjura.provenance.manifest import ConfigOrigin, Manifest, Origin, Record
 
 
@@ -102,8 +103,6 @@ class Builder:
 
 def with_crate(manifest: Manifest, title: str) -> tuple[Manifest, bytes]:
     """The RO-Crate of a manifest, and the manifest with a record of that crate."""
-    from conjura.provenance.crate import crate_text
-
     outputs = {path: record for path, record in manifest.outputs.items() if path != layout.CRATE}
     there = {
         p: record for p, record in outputs.items() if Path(p).exists() or p in manifest.withheld

@@ -149,9 +149,11 @@ class Run:
         """`module:function`, made to write its result whole to `output` and to record it."""
         step, paths = self._step(str(output)), [str(path) for path in input]
 
+        needed = self.plan.data_files(step.study) if step.rule == "clean" else paths
+
         def call(**arguments: object) -> None:
             with self._logged(str(log), [step.study or step.rule]):
-                for path in self.plan.data_files(step.study) if step.rule == "clean" else paths:
+                for path in needed:
                     if public_path(path) in self._audit.manifest.withheld and not file_hash(path):
                         raise DataError(
                             f"{path} was withheld from this archive. Put it there to rerun."
@@ -280,8 +282,9 @@ class Run:
         with _ending_on_error():
             Preflight(self.plan, self._workers).check(due)
         for name in self.plan.sources:
-            is_due = layout.CLEAN.format(study=name) in due
-            for path in self.plan.data_files(name) if is_due else []:
+            if layout.CLEAN.format(study=name) not in due:
+                continue
+            for path in self.plan.data_files(name):
                 if path not in self.plan.downloads and not Path(path).exists():
                     self._snakemake.warning(f"The study {name!r} will fail: there is no {path}.")
 

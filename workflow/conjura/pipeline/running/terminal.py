@@ -4,14 +4,13 @@ import atexit
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+
+from rich import progress
+from rich.console import Console
 
 from conjura.display.digits import count
 from conjura.pipeline import layout
 from conjura.study.outline import read_outline
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _LINES_IN_A_LOG = 4
@@ -22,15 +21,12 @@ class Terminal:
     """One bar on a terminal, and a line for each quarter of the steps anywhere else."""
 
     def __init__(self) -> None:
-        self._bar: Progress | None = None
+        self._bar: progress.Progress | None = None
         self._told = 0
 
     def begin(self, steps: int) -> None:
         self.say(f"Running {count(steps, 'step')}. Snakemake's detail is in {layout.RUN_LOG}.")
         if sys.stderr.isatty():
-            from rich import progress
-            from rich.console import Console
-
             self._bar = progress.Progress(
                 progress.BarColumn(),
                 progress.MofNCompleteColumn(),
