@@ -5,6 +5,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import yaml
+
 from conjura.cli.options import reading_options, source
 from conjura.cli.output import note, warn
 from conjura.cli.settings_options import Given
@@ -60,7 +62,12 @@ def init(
         raise SettingsError("Give --data or --thesis, not both.")
     if (reading or response is not None) and not data:
         raise SettingsError("--response and the options for reading a file need --data FILE.")
-    files = _own_data(data, response, reading) if data else _thesis() if thesis else _sample()
+    if data:
+        files = _own_data(data, response, reading)
+    elif thesis:
+        files = _thesis()
+    else:
+        files = _sample()
     files[CONFIG] = _SCHEMA_LINE + str(files[CONFIG]).removeprefix(_SCHEMA_LINE)
     files["config/schema.json"] = workflow_home() / "config/schema.json"
     if not (folder / ".gitignore").exists():
@@ -158,8 +165,6 @@ def _entries(settings: dict[str, object]) -> list[str]:
 
 def _yaml(value: object) -> str:
     """On one line, and quoted wherever YAML would read it as something else."""
-    import yaml
-
     flow = yaml.safe_dump(
         [value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=float("inf")
     )

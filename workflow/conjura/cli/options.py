@@ -41,14 +41,10 @@ def read_inputs(settings: Study, reading: Given) -> dict[str, "pd.DataFrame"]:
     inputs = {}
     for key, file in input_files(settings).items():
         inputs[key], notes = read_file(file, source(file, reading))
-        note_reading(file, notes)
+        for line in notes:
+            note(f"{Path(file).name}: {line}.")
     require_used(inputs["data"], settings.columns())
     return inputs
-
-
-def note_reading(file: str, notes: list[str]) -> None:
-    for line in notes:
-        note(f"{Path(file).name}: {line}.")
 
 
 def input_files(settings: Study) -> dict[str, str]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from conjura.cli.output import note
 from conjura.core.errors import DataError, listing
+from conjura.pipeline.archive import write_archive
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.configure import recorded_project
 
@@ -23,8 +24,6 @@ def pack(archive: Path = Path("project.zip"), *, with_data: bool = False) -> Non
         Include the files of data and the results that hold their rows, which are otherwise
         withheld.
     """
-    from conjura.pipeline.archive import write_archive
-
     if archive.exists():
         raise DataError(f"{archive} exists already. Delete it, or give another name.")
     audit = Audit(*recorded_project())

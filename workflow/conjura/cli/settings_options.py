@@ -95,7 +95,9 @@ class Option:
         is_switch = self.types == [bool]
         is_repeated = bool(self.values or self.items) and not parts(self.types, tuple)
         is_choice = len(self.types) == 1 and {type(one) for one in choices} == {str}
-        words: Any = Literal[*choices] if is_choice else list[str] if is_repeated else str
+        words: Any = list[str] if is_repeated else str
+        if is_choice:
+            words = Literal[*choices]
         is_shown = type(field.default) in (str, int, float)
         settings = Parameter(
             name=self.flags,
@@ -134,7 +136,7 @@ class Option:
         words = [given] if isinstance(given, str) else given
         value = typed(self._untyped(words), self.field.annotation)
         if isinstance(value, str) and self._metavar() == "NUMBER" and not literals(self.types):
-            more = ", or a list like 1,12" * bool(self.items)
+            more = ", or a list like 1,12" if self.items else ""
             raise SettingsError(f"{self.flag} takes a number{more}, not {value!r}.")
         return value
 

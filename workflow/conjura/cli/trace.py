@@ -34,7 +34,7 @@ def trace(file: Path, *, format: Literal["tree", "json"] = "tree") -> int:
         print(json.dumps(link.as_json(), indent=1, ensure_ascii=False))
     else:
         for depth, line in link.lines():
-            print(f"{'   ' * (depth - 1)}{'└─ ' * bool(depth)}{line}")
+            print(f"{'   ' * (depth - 1)}└─ {line}" if depth else line)
         print(f"settings: {json.dumps(link.facts['settings'], ensure_ascii=False)[:2000]}")
     if (file_hash(path) or manifest.withheld.get(path)) != link.sha256:
         warn(f"{path} is no longer the file that this chain made. Run `conjura verify`.")

@@ -39,21 +39,16 @@ class Inventory:
     def having(self, *roles: str) -> list[str]:
         return [name for name, its in self.roles.items() if its in roles]
 
-    def is_named(self, name: str, vocabulary: Collection[str]) -> bool:
-        """Whether the whole name is one of these words, in the singular or the plural."""
-        joined = "".join(words(name))
-        return joined in vocabulary or joined.removesuffix("s") in vocabulary
-
     def is_time(self, name: str) -> bool:
         """A column of numbers that says when, as a duration or a count of days does not."""
-        if self.roles[name] != "numbers" or not self.is_named(name, _TIMES):
+        if self.roles[name] != "numbers" or not is_named(name, _TIMES):
             return False
         column = self.table[name].dropna()
         is_in_order = column.is_monotonic_increasing or column.is_monotonic_decreasing
         recurs = (column.value_counts() > 1).mean() > 0.9
         return is_in_order or recurs or bool(column.between(1800, 2100).all())
 
-    def is_set(self, name: str) -> bool:
+    def is_balanced(self, name: str) -> bool:
         """Whether its values recur equally often, as those that an experimenter sets do."""
         counts = self.table[name].value_counts()
         return bool(counts.min() >= max(3, 0.9 * counts.max()))
@@ -70,19 +65,21 @@ class Inventory:
         numbers = sorted(self.having("numbers"), key=len)[:_MOST_COMPARED]
         head = self.sample.head(200)
         values = {name: head[name].to_numpy(float, na_value=np.nan) for name in numbers}
+        order = list(self.roles)
         made: dict[str, str] = {}
         for place, name in enumerate(numbers):
-            earlier = (other for other in numbers[:place] if other not in made)
-            for other in (one for one in earlier if _is_transform(values[one], values[name])):
-                is_longer = other.casefold() in name.casefold()
-                pair = (
-                    (other, name) if is_longer else sorted((other, name), key=[*self.roles].index)
-                )
-                made[pair[1]] = pair[0]
+            for other in numbers[:place]:
+                if other in made or not _is_transform(values[other], values[name]):
+                    continue
+                is_later = order.index(name) > order.index(other)
+                if is_later or other.casefold() in name.casefold():
+                    made[name] = other
+                else:
+                    made[other] = name
                 break
         return made
 
-    def are_kin(self, one: str, other: str) -> bool:
+    def are_related(self, one: str, other: str) -> bool:
         """Whether they are functions of one column, or one is the other cut into bands."""
         made, pair = self.made_from, self.sample[[one, other]].dropna()
         if made.get(one, one) == made.get(other, other):
@@ -124,6 +121,12 @@ class Inventory:
         return "categories" if found == "groups" and not is_many else found
 
 
+def is_named(name: str, vocabulary: Collection[str]) -> bool:
+    """Whether the whole name is one of these words, in the singular or the plural."""
+    joined = "".join(words(name))
+    return joined in vocabulary or joined.removesuffix("s") in vocabulary
+
+
 def _survey_key(name: str) -> str | None:
     joined = "".join(words(name))
     return next((key for key, pattern in _OF_A_SURVEY.items() if pattern.fullmatch(joined)), None)
@@ -152,6 +155,5 @@ def _is_banded(numbers: "pd.Series[Any]", bands: "pd.Series[Any]") -> bool:
     ranges = numbers.groupby(pd.factorize(bands)[0]).agg(["min", "max"]).sort_values("min")
     gaps = ranges["min"].to_numpy(float)[1:] - ranges["max"].to_numpy(float)[:-1]
     is_small = gaps <= max(numbers.std() / 3, 1 if (numbers % 1 == 0).all() else 0)
-    return len(numbers) >= 2 * bands.nunique() + _FEWEST_ROWS and bool(
-        (is_small & (gaps > 0)).all()
-    )
+    has_rows = len(numbers) >= 2 * bands.nunique() + _FEWEST_ROWS
+    return has_rows and bool((is_small & (gaps > 0)).all())

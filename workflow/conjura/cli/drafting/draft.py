@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from conjura.cli.drafting.columns import Inventory
+from conjura.cli.drafting.columns import Inventory, is_named
 from conjura.cli.drafting.model import TREATMENTS, Settings, model_study
 from conjura.cli.drafting.response import clear_response, require_response, response_of
 from conjura.cli.drafting.series import find_series
@@ -86,7 +86,7 @@ def _description(inventory: Inventory, path: str) -> Settings:
     arms = [
         name
         for name in usable
-        if inventory.is_named(name, TREATMENTS) and inventory.table[name].nunique() <= 6
+        if is_named(name, TREATMENTS) and inventory.table[name].nunique() <= 6
     ]
     by = arms[:1] if len(usable) > 1 else []
     study: Settings = {"kind": "description", "data": "table"} | ({"by": by[0]} if by else {})

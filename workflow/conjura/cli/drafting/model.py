@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from conjura.cli.drafting.columns import Inventory
+from conjura.cli.drafting.columns import Inventory, is_named
 from conjura.cli.drafting.response import Response, is_better_logged
 from conjura.core.expressions import quote_name
 from conjura.data.roles import MOST_LEVELS
@@ -26,7 +26,7 @@ def model_study(inventory: Inventory, response: Response) -> Settings | None:
     others = [
         other
         for other in inventory.having("numbers", "categories")
-        if other not in spent and not inventory.are_kin(name, other)
+        if other not in spent and not inventory.are_related(name, other)
     ]
     predictors = _predictors(inventory, response, others)
     if response.family == "nominal":
@@ -63,9 +63,7 @@ def _is_coded(inventory: Inventory, name: str) -> bool:
     """Whether its numbers stand for categories."""
     column = inventory.table[name].dropna()
     is_whole = column.dtype.kind in "iuf" and (column % 1 == 0).all()
-    return bool(
-        is_whole and inventory.is_named(name, _CODED) and 2 < column.nunique() <= MOST_LEVELS
-    )
+    return bool(is_whole and is_named(name, _CODED) and 2 < column.nunique() <= MOST_LEVELS)
 
 
 def _term(inventory: Inventory, response: Response, name: str) -> str:
@@ -86,13 +84,13 @@ def _predictors(inventory: Inventory, response: Response, candidates: list[str])
     rarest = sample[response.column].value_counts().min()
     most = rarest if response.family == "binomial" and not response.columns else len(sample)
     chosen: list[str] = []
-    for name in sorted(candidates, key=lambda name: not inventory.is_named(name, TREATMENTS)):
+    for name in sorted(candidates, key=lambda name: not is_named(name, TREATMENTS)):
         rows = sample[[*own, *chosen, name]].dropna()
         if len(rows) < len(sample) / 2 or rows.nunique().min() < 2:
             continue
         design = pd.get_dummies(rows.astype(_as_text(rows)), drop_first=True).astype(float)
         is_roomy = design.shape[1] - len(own) <= max(most, 12) / _ROWS_FOR_A_COEFFICIENT
-        is_needed = not chosen or inventory.is_set(name)
+        is_needed = not chosen or inventory.is_balanced(name)
         has_room = is_roomy or (is_needed and design.shape[1] <= len(rows) / 2 + 1)
         # On the log scale, a ratio or a product of others shows as a sum.
         logs = np.log(design.loc[:, (design > 0).all()])
@@ -138,10 +136,8 @@ def _differs_by(table: pd.DataFrame, response: str, group: str) -> bool:
     """Whether the F statistic of the response's ranks is over two."""
     rows = table[[response, group]].dropna()
     ranks = pd.Series(pd.factorize(rows[response], sort=True)[0], rows.index).rank()
-    fitted, levels = (
-        ranks.groupby(rows[group], observed=True).transform("mean"),
-        rows[group].nunique(),
-    )
+    fitted = ranks.groupby(rows[group], observed=True).transform("mean")
+    levels = rows[group].nunique()
     between, within = fitted.var(), (ranks - fitted).var()
     return bool(between * (len(rows) - levels) > 2 * within * (levels - 1))
 
@@ -151,4 +147,5 @@ def _group_term(inventory: Inventory, group: str, times: list[str]) -> str:
     seen = inventory.table.groupby(group, observed=True)
     slopes = [quote_name(time) for time in times if seen[time].nunique().median() >= 4]
     is_calendar = bool(slopes) and inventory.table[times[0]].min() > 1000
-    return f"({' + '.join(['1', *([] if is_calendar else slopes[:1])])} | {quote_name(group)})"
+    effects = f"1 + {slopes[0]}" if slopes and not is_calendar else "1"
+    return f"({effects} | {quote_name(group)})"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjura.cli.drafting.columns import Inventory
+from conjura.cli.drafting.columns import Inventory, is_named
 from conjura.core.errors import DataError, no_column
 from conjura.core.expressions import quote_name
 from conjura.data.roles import words
@@ -47,14 +47,14 @@ def clear_response(inventory: Inventory) -> str | None:
     usable = [name for name in usable if name not in inventory.made_from]
     usual = _USUAL_RESPONSES | (_AT_TIMES_RESPONSES if len(usable) <= _FEW_COLUMNS else set())
     for vocabulary in (_RESPONSES, usual):
-        if named := [name for name in usable if inventory.is_named(name, vocabulary)]:
+        if named := [name for name in usable if is_named(name, vocabulary)]:
             return named[0] if len(named) == 1 else None
     groups = inventory.having("groups")
     measured = [
         name
         for name in usable
-        if not (inventory.is_named(name, _BACKGROUND) or inventory.is_time(name))
-        if not inventory.is_set(name)
+        if not (is_named(name, _BACKGROUND) or inventory.is_time(name))
+        if not inventory.is_balanced(name)
         if all(inventory.varies_within(name, group) for group in groups)
     ]
     numbers = [name for name in measured if inventory.roles[name] != "categories"]
@@ -118,20 +118,24 @@ def _of_whole_numbers(inventory: Inventory, name: str) -> Response | None:
     others = others.loc[column.index]
     for other, values in others.items():
         is_bound = (values >= column).all() and (values % 1 == 0).all() and values.min() > 0
-        if is_bound and inventory.is_named(str(other), _TRIALS):
+        if is_bound and is_named(str(other), _TRIALS):
             reason = f"it counts some of {other!r}"
             return Response(name, written, "binomial", {"trials": str(other)}, reason)
-    is_named = any(word.removesuffix("s") in _COUNTS for word in words(name)[-1:])
-    if not is_named and column.min() == 1 and column.max() == column.nunique() <= _LONGEST_SCALE:
+    names_a_count = any(word.removesuffix("s") in _COUNTS for word in words(name)[-1:])
+    if (
+        not names_a_count
+        and column.min() == 1
+        and column.max() == column.nunique() <= _LONGEST_SCALE
+    ):
         return Response(name, written, "ordinal", reason="it looks like a rating")
     is_skewed = column.mean() - column.min() < (column.max() - column.min()) / 2.5
     is_small = column.min() == 0 or (column.min() == 1 and column.mean() < 10)
-    if not (is_named or (is_small and is_skewed)):
+    if not (names_a_count or (is_small and is_skewed)):
         return None
     exposures = [
         {"exposure": str(other)}
         for other, values in others.items()
-        if inventory.is_named(str(other), _EXPOSURES) and (values > 0).all()
+        if is_named(str(other), _EXPOSURES) and (values > 0).all()
     ]
     family = "negative_binomial" if column.var() > 1.5 * column.mean() else "poisson"
     return Response(name, written, family, next(iter(exposures), {}), "it looks like a count")
