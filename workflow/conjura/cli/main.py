@@ -9,17 +9,17 @@ from cyclopts import App, Group, Parameter
 from conjura import __version__
 from conjura.core.errors import ConjuraError
 
-# Name: the function as "module:name", and its line in `conjura --help`.
-COMMANDS: dict[str, tuple[str, str]] = {
-    "describe": ("conjura.cli.describe:describe", "Summarise a file's columns, by group."),
-    "regress": ("conjura.cli.regress:regress", "Fit a Bayesian linear regression to a file."),
-    "forecast": ("conjura.cli.forecast:forecast", "Forecast one series or many, with intervals."),
-    "impute": ("conjura.cli.impute:impute", "Fill the blanks of a table, and pool a regression."),
-    "init": ("conjura.cli.init:init", "Start a project, from a sample or from your own file."),
-    "run": ("conjura.cli.run:run", "Run the workflow on the project in this folder."),
-    "verify": ("conjura.cli.verify:verify", "Check that the results still follow from the data."),
-    "trace": ("conjura.cli.trace:trace", "Show where a figure or table came from."),
-    "pack": ("conjura.cli.pack:pack", "Pack a project and its results into an archive."),
+# Each module of cli/commands, with its line in `conjura --help`.
+COMMANDS = {
+    "describe": "Summarise a file's columns, by group.",
+    "regress": "Fit a Bayesian regression to a file.",
+    "forecast": "Forecast one series or many, with intervals.",
+    "impute": "Fill the blanks of a table, and pool a regression.",
+    "init": "Start a project, from a sample or from your own file.",
+    "run": "Run the workflow on the project in this folder.",
+    "verify": "Check that the results still follow from the data.",
+    "trace": "Show where a figure or table came from.",
+    "pack": "Pack a project and its results into an archive.",
 }
 
 EXAMPLES = """\
@@ -43,7 +43,8 @@ def build_app(chosen: str | None) -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for place, (name, (function, summary)) in enumerate(COMMANDS.items()):
+    for place, (name, summary) in enumerate(COMMANDS.items()):
+        function = f"conjura.cli.commands.{name}:{name}"
         # A summary would take the place of the docstring in the chosen command's own help.
         app.command(function, name=name, help=None if name == chosen else summary, sort_key=place)
     return app

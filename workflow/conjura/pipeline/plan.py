@@ -113,7 +113,8 @@ class Plan:
 
     def original(self, number: str, form: str) -> str:
         """The study's own figure or table that has this number in the thesis."""
-        for item in self.thesis.items() if self.thesis else []:
+        items = self.thesis.items() if self.thesis else []
+        for item in items:
             if item.number == number:
                 place = layout.figure if item.is_figure else layout.table
                 return place(item.study, item.name, form)
@@ -162,10 +163,8 @@ class Plan:
         }
 
     def _formats(self, is_figure: bool) -> list[str]:
-        figures, tables = (
-            ["png", *self.project.figure_formats],
-            ["csv", *self.project.table_formats],
-        )
+        figures = ["png", *self.project.figure_formats]
+        tables = ["csv", *self.project.table_formats]
         return list(dict.fromkeys(figures if is_figure else tables))
 
     def _resolve(self, name: str) -> dict[str, Source]:
@@ -227,6 +226,8 @@ class Plan:
 
     def _number_steps(self) -> Iterator[Step]:
         numbers, studies = self.numbers, self.project.studies
+        if not numbers:
+            return
         settings = {
             "named": {
                 name: one.model_dump(mode="json", exclude_defaults=True)
@@ -235,7 +236,7 @@ class Plan:
             "levels": {one.study: studies[one.study].level for one in numbers.values()},
         }
         holds_rows = any(one.table in studies[one.study].row_tables() for one in numbers.values())
-        for form in layout.NUMBER_FORMATS if numbers else ():
+        for form in layout.NUMBER_FORMATS:
             path = layout.NAMED_NUMBERS.format(format=form)
             yield Step("numbers", path, settings, holds_rows=holds_rows)
 

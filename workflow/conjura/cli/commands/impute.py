@@ -104,11 +104,7 @@ def impute(
             "A saved imputer is used as it was fitted. With --imputer, give only --seed, "
             "--level, --out, and --show cells or long."
         )
-    wishes: dict[str, object] = {"predictions": settings.predict, "tests": test}
-    wishes |= {key: getattr(settings, key) for key in ("contrasts", "effects", "means")}
-    wishes |= {"tipping_points": settings.shift, "posterior": formula}
-    usual = next((name for name, wish in wishes.items() if wish), None)
-    usual = usual or ("columns" if out and not imputer else "cells")
+    usual = _asked_for(settings) or ("columns" if out and not imputer else "cells")
     shown = choose_table(show, [usual], [*settings.names("table"), "long"], _NEEDS)
 
     from conjura.data import cleaning
@@ -121,25 +117,46 @@ def impute(
     cells = read_with_cells(file, source(file, reading))[2] if folder or shown == "long" else None
     if imputer:
         fills, tables = _apply(imputer, inputs["data"], settings)
+    elif folder:
+        folder.claim([*settings.names("table"), *_completed(settings, settings.m), "long"])
+        fills, tables = _fit(settings, inputs, settings.names("table"), save)
     else:
-        if folder:
-            folder.claim([*settings.names("table"), *_completed(settings, settings.m), "long"])
-        wanted = settings.names("table") if folder else [shown] if shown != "long" else []
-        fills, tables = _fit(settings, inputs, wanted, save)
+        fills, tables = _fit(settings, inputs, [] if shown == "long" else [shown], save)
     fills = fills.as_typed(cells)
     if folder:
-        checks, completed = {} if imputer else tables, _completed(settings, fills.m)
-        folder.claim([*checks, *completed, "long"])
-        folder.clear()
-        for name, table in checks.items():
-            folder.write(name, table)
-        for number, name in enumerate(completed):
-            folder.write(name, fills.completed(number))
-        folder.write("long", fills.long())
-        note(f"Wrote the completed tables{' and the checks' * bool(checks)} to {out}.")
+        checks = {} if imputer else tables
+        _write(folder, fills, _completed(settings, fills.m), checks)
+        what = "the completed tables and the checks" if checks else "the completed tables"
+        note(f"Wrote {what} to {out}.")
     elif shown == "cells" and not imputer:
         note("Add --out DIR for the completed tables, or --formula to pool a regression.")
     print_table(fills.long() if shown == "long" else tables[shown], printed)
+
+
+def _asked_for(settings: ImputationStudy) -> str | None:
+    """The first table that an option asks for."""
+    options = {
+        "predictions": settings.predict,
+        "tests": settings.tests,
+        "contrasts": settings.contrasts,
+        "effects": settings.effects,
+        "means": settings.means,
+        "tipping_points": settings.shift,
+        "posterior": settings.formula,
+    }
+    return next((table for table, option in options.items() if option), None)
+
+
+def _write(
+    folder: Folder, fills: "Fills", completed: list[str], checks: dict[str, "pd.DataFrame"]
+) -> None:
+    folder.claim([*checks, *completed, "long"])
+    folder.clear()
+    for name, table in checks.items():
+        folder.write(name, table)
+    for number, name in enumerate(completed):
+        folder.write(name, fills.completed(number))
+    folder.write("long", fills.long())
 
 
 _Filled = tuple["Fills", dict[str, "pd.DataFrame"]]

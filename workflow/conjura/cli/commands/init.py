@@ -14,7 +14,7 @@ from conjura.core.errors import SettingsError, listing
 from conjura.core.files import write_file, writing
 from conjura.pipeline.layout import CONFIG, workflow_home
 
-_STARTER = Path(__file__).with_name("starter")
+_STARTER = Path(__file__).parents[1] / "starter"
 _SCHEMA_LINE = "# yaml-language-server: $schema=schema.json\n"
 _IGNORED = ".snakemake/\ndata/raw/\nlogs/\nresults/\n"
 _GOING_ON = (
