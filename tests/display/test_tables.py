@@ -7,14 +7,8 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from conjura.display.tables import (
-    aligned_text,
-    csv_text,
-    json_text,
-    latex_text,
-    markdown_text,
-    parquet_bytes,
-)
+from conjura.display.tables import csv_text, json_text, parquet_bytes
+from conjura.display.typeset import aligned_text, latex_text, markdown_text
 
 MIXED = pd.DataFrame(
     {

@@ -9,7 +9,7 @@ import conjura as cj
 from conjura.cli.main import main
 from conjura.core.errors import SettingsError
 from conjura.data.examples import read_example
-from conjura.display.tables import latex_text
+from conjura.display.typeset import latex_text
 from conjura.pipeline.in_process import run_study
 from conjura.regression.settings import RegressionStudy
 from conjura.study.stored_frames import decode_frame

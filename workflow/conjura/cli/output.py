@@ -9,10 +9,10 @@ if TYPE_CHECKING:
 
 def print_table(frame: "pd.DataFrame", form: str | None = None) -> None:
     """Print as a `table`, `json` or a file's format; by default a table on a terminal, else CSV."""
-    from conjura.display import tables
+    from conjura.display import tables, typeset
 
     form = form or ("table" if sys.stdout.isatty() else "csv")
-    writers = tables.WRITERS | {"json": tables.json_text, "table": tables.aligned_text}
+    writers = typeset.WRITERS | {"json": tables.json_text, "table": typeset.aligned_text}
     sys.stdout.flush()
     sys.stdout.buffer.write(writers[form](frame).encode())
     sys.stdout.buffer.flush()

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from conjura.display.tables import latex_escaped, with_minus
+from conjura.display.typeset import latex_escaped, with_minus
 
 Quotes = Mapping[str, Mapping[str, str]]
 """By name and then by part, such as `full` or `lower`: the text to print."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from conjura.core.errors import SettingsError, listing
 from conjura.core.files import write_file
-from conjura.display import tables
+from conjura.display import typeset
 
 FilePath = str | os.PathLike[str]
 Target = FilePath | TextIO | None
@@ -31,10 +31,10 @@ class PaperTable(pd.DataFrame):
 
     @classmethod
     def of(
-        cls, cells: pd.DataFrame, numbers: pd.DataFrame, layout: tables.Arrangement
+        cls, cells: pd.DataFrame, numbers: pd.DataFrame, layout: typeset.Arrangement
     ) -> "PaperTable":
         table = cls(cells)
-        table.numbers, table.attrs[tables.LAYOUT] = numbers, layout
+        table.numbers, table.attrs[typeset.LAYOUT] = numbers, layout
         return table
 
     @property
@@ -44,18 +44,18 @@ class PaperTable(pd.DataFrame):
     @property
     def note(self) -> str:
         """What the cells hold, as it is written under the table."""
-        return str(self.attrs.get(tables.LAYOUT, {}).get("note", ""))
+        return str(self.attrs.get(typeset.LAYOUT, {}).get("note", ""))
 
     def flat(self) -> pd.DataFrame:
         """A plain DataFrame with the labels as its first columns, as a study stores a table."""
         frame = pd.DataFrame(self).rename(columns=str)
-        if layout := self.attrs.get(tables.LAYOUT):
-            frame.attrs[tables.LAYOUT] = layout
+        if layout := self.attrs.get(typeset.LAYOUT):
+            frame.attrs[typeset.LAYOUT] = layout
         if isinstance(frame.index, pd.RangeIndex):
             return frame
         names = [str(name or "") for name in frame.index.names]
         if layout:
-            frame.attrs[tables.LAYOUT] = layout | {"stub": len(names)}
+            frame.attrs[typeset.LAYOUT] = layout | {"stub": len(names)}
         names = [f"{name} " if name in frame else name for name in names]
         return frame.rename_axis(names).reset_index(allow_duplicates=True)
 
@@ -68,8 +68,8 @@ class PaperTable(pd.DataFrame):
             It ends in `.csv`, `.md`, `.tex` or `.html`. A file that is there is replaced.
         """
         form = Path(path).suffix.lower().removeprefix(".")
-        if form not in tables.WRITERS:
-            endings = listing(f".{known}" for known in tables.WRITERS)
+        if form not in typeset.WRITERS:
+            endings = listing(f".{known}" for known in typeset.WRITERS)
             raise SettingsError(f"Cannot tell the format of {path}. The endings are {endings}.")
         self._write(form, path)
 
@@ -139,7 +139,7 @@ class PaperTable(pd.DataFrame):
         return self._write("html", buf)
 
     def _write(self, form: str, target: Target) -> str | None:
-        text = tables.WRITERS[form](self.flat())
+        text = typeset.WRITERS[form](self.flat())
         if isinstance(target, str | os.PathLike):
             write_file(target, text)
         elif target is not None:
@@ -147,7 +147,7 @@ class PaperTable(pd.DataFrame):
         return text if target is None else None
 
     def __repr__(self) -> str:
-        return tables.aligned_text(self.flat()).rstrip("\n")
+        return typeset.aligned_text(self.flat()).rstrip("\n")
 
     def _repr_html_(self) -> str:
-        return tables.html_text(self.flat())
+        return typeset.html_text(self.flat())

@@ -10,7 +10,7 @@ from pandas.api.types import is_bool_dtype, is_float_dtype
 
 from conjura.display.certainty import chance, margin_of, to_margin
 from conjura.display.digits import number, percent
-from conjura.display.tables import LAYOUT, cells
+from conjura.display.typeset import LAYOUT, cells
 from conjura.study.findings import Table
 from conjura.study.outline import Preview
 

@@ -1,6 +1,7 @@
 """Write one of a study's tables."""
 
-from conjura.display.tables import WRITERS, parquet_bytes
+from conjura.display.tables import parquet_bytes
+from conjura.display.typeset import WRITERS
 from conjura.study.stored_frames import read_frame
 
 
