@@ -95,6 +95,12 @@ def test_a_slope_that_varies_by_group_is_as_uncertain_as_the_groups_are_few():
     assert upper - lower == pytest.approx(2 * 2.2 * slopes.std(ddof=1) / 12**0.5, rel=0.25)
 
 
+def test_a_stated_prior_goes_with_the_figures_in_words():
+    prior = {"coefficients": {"mean": 0, "sd": 10}, "sigma": {"family": "half_normal", "scale": 5}}
+    facts = findings("y ~ x", lambda t: 9.0 + t.x, prior=prior).facts
+    assert facts["Priors"] == "coefficients (mean 0, sd 10); sigma half normal (scale 5)"
+
+
 def test_an_unclear_answer_points_to_what_is_clear():
     answer = findings("y ~ idle + x", lambda t: 9.0 + t.x).answer
     assert answer.endswith("There is a clear link with x.")

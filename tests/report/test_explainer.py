@@ -38,7 +38,7 @@ def test_a_definition_in_a_fold_is_given_again_in_sight():
 
 
 def test_parts_of_other_words_are_left_alone():
-    text = "Priority models flag the less used 'mode' of a system."
+    text = "Priority models flag the less used 'mode' of bs(x, df=4)."
     assert "<a" not in Explainer().mark(text)
 
 

@@ -40,7 +40,8 @@ def answer(effect: LeadingEffect, labels: Mapping[str, str], level: float) -> st
     elif neutral:
         result = size
     elif effect.is_rate or effect.measure == "points":
-        result = f"{'a gain' if is_up else 'a fall'} of {size} in {name}"
+        article = "a" if effect.is_rate else "an average"  # a chance moves most near a half
+        result = f"{article} {'gain' if is_up else 'fall'} of {size} in {name}"
     else:
         result = f"{size} {'more' if is_up else 'less'} {name}"
     equal = ", other things in the model being equal" * effect.is_adjusted

@@ -39,7 +39,8 @@ def prior_text(prior: BaseModel) -> str:
 def in_words(setting: object) -> str:
     """`{family: half_normal, scale: 10}` as `half normal (scale 10)`."""
     if isinstance(setting, dict):
-        rest = [f"{key} {in_words(value)}" for key, value in setting.items() if key != "family"]
+        idle = {"family"} if "between" in setting else {"family", "level"}
+        rest = [f"{key} {in_words(value)}" for key, value in setting.items() if key not in idle]
         return f"{setting.get('family', '').replace('_', ' ')} ({', '.join(rest)})".strip()
     if isinstance(setting, list):
         return f"[{', '.join(map(in_words, setting))}]"

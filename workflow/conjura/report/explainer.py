@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 from conjura.report.glossary import GLOSSARY, GlossaryEntry
 
 _SPELLINGS = "|".join(f"({entry.pattern or re.escape(entry.name)})" for entry in GLOSSARY)
-_TERM = re.compile(rf"(?<![\w'-])(?:{_SPELLINGS})s?(?![\w-])", re.IGNORECASE)
+_TERM = re.compile(rf"(?<![\w'-])(?:{_SPELLINGS})s?(?![\w=-])", re.IGNORECASE)
 _LINK = Markup('<a class="term" href="#{}">{}</a>')
 
 
