@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from conjura.core.errors import SettingsError, listing
-from conjura.core.files import write_file
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash, write_file
 
 if TYPE_CHECKING:
     import pandas as pd

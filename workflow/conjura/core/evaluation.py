@@ -139,7 +139,8 @@ def _like(value: Any, column: Any) -> Any:
         stamp = pd.Timestamp(value)
         return stamp if stamp.tz else stamp.tz_localize(column.dt.tz)
     if column.dtype.kind == "m":
-        return pd.Timedelta(value + ":00" * (value.count(":") == 1))
+        lacks_seconds = value.count(":") == 1
+        return pd.Timedelta(f"{value}:00" if lacks_seconds else value)
     return value
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from conjura.core.addresses import public_address
 from conjura.core.errors import DataError, UnreachableError
-from conjura.core.files import writing
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash, writing
 from conjura.data import transfer
 
 _TRANSFERS = 3

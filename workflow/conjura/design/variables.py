@@ -63,7 +63,9 @@ class Category:
     def names(self, reduced: bool) -> list[str]:
         if reduced and self._contrast:
             return self._contrast.names
-        return [f"{self.factor.name}[{'T.' * reduced}{level}]" for level in self.levels[reduced:]]
+        if reduced:
+            return [f"{self.factor.name}[T.{level}]" for level in self.levels[1:]]
+        return [f"{self.factor.name}[{level}]" for level in self.levels]
 
     def values(self, table: pd.DataFrame) -> Integers:
         """Each row's place among the levels, or -1 for a blank."""

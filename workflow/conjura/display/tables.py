@@ -33,7 +33,8 @@ def csv_text(frame: pd.DataFrame) -> str:
     ]
     blank = '""' if len(columns) == 1 else ""  # an empty line would be skipped on reading
     blocks = [",".join(header.to_pylist())]
-    for start in range(0, len(frame) if columns else 0, _ROWS_AT_ONCE):
+    rows = len(frame) if columns else 0
+    for start in range(0, rows, _ROWS_AT_ONCE):
         block = [column.slice(start, _ROWS_AT_ONCE).cast(pa.string()) for column in columns]
         lines = pc.binary_join_element_wise(
             *block, ",", null_handling="replace", null_replacement=blank

@@ -9,8 +9,7 @@ from yaml.reader import Reader
 
 from conjura.core.addresses import is_inside, outside_paths, public_address, public_path
 from conjura.core.errors import DataError, listing
-from conjura.core.files import writing
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash, writing
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.config.project import read_config

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from conjura.core.addresses import public_path
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.plan import Omissions, Plan
 from conjura.pipeline.step import Step

@@ -12,8 +12,7 @@ from typing import Any
 import yaml
 
 from conjura.core.errors import ConjuraError
-from conjura.core.files import as_write_error, write_file
-from conjura.core.hashes import file_hash
+from conjura.core.files import as_write_error, file_hash, write_file
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 from conjura.pipeline.launch import snakemake_arguments, snakemake_environment

@@ -7,7 +7,7 @@ from typing import Literal
 from conjura.cli.output import warn
 from conjura.core.addresses import public_path
 from conjura.core.errors import DataError, suggest
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash
 from conjura.pipeline.configure import require_manifest
 from conjura.provenance.chain import chain
 

@@ -186,14 +186,15 @@ class ColumnReader:
             return Column(values.astype("category") if is_count else values)
         at = int(used[found.index])
         row = pc.index(which, at).as_py()
-        doubt = found.doubt(
-            f"Column {self.name!r} has {words[at].as_py()[:80]!r} on {self.locate(row)}"
-        )
-        if row == 0 and counts[at] == 1 and "strays" in doubt:
+        return Column(values, self._doubt(found, words[at].as_py(), row, counts[at]))
+
+    def _doubt(self, unclear: Unclear, cell: str, row: int, times: int) -> Doubt:
+        doubt = unclear.doubt(f"Column {self.name!r} has {cell[:80]!r} on {self.locate(row)}")
+        if row == 0 and times == 1 and "strays" in doubt:
             doubt["message"] += (
                 " Give that number to `header` if the names are there, or to `skip` for units."
             )
-        return Column(values, doubt)
+        return doubt
 
     def _recognise(self, words: pa.Array, counts: Integers) -> Converted | Unclear | None:
         if not len(words):

@@ -15,7 +15,11 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def column_number(letters: bytes) -> int:
-    return sum((letter - 64) * int(26**at) for at, letter in enumerate(letters[::-1]))
+    """A is 1, Z is 26 and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def sheet_xml(archive: ZipFile, name: str) -> bytes:

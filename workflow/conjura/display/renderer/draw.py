@@ -1,6 +1,7 @@
 """Lay a chart out as a matplotlib figure, and turn it into an image."""
 
 import io
+import math
 import textwrap
 from typing import Any
 
@@ -65,7 +66,7 @@ def _style(chart: Chart) -> list[Any]:
 def _lay_out(chart: Chart) -> Figure:
     count = len(chart.panels)
     columns = min(count, chart.columns or (2 if count in (2, 4) else 3))
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     height = rows * max(_height(panel, columns, rows) for panel in chart.panels)
     figure = NotebookFigure(figsize=(WIDTH, height), dpi=DPI)
     FigureCanvasAgg(figure)
@@ -103,7 +104,7 @@ def _height(panel: Panel, columns: int, rows: int) -> float:
 
 
 def _frame(axes: Axes, panel: Panel, columns: int, height: float) -> None:
-    across = 84 // columns - 4 * (columns > 1)
+    across = 84 if columns == 1 else 84 // columns - 4  # letters
     axes.set_xlabel(_wrap(panel.x_label, across))
     axes.set_ylabel(_wrap(panel.y_label, int(11 * height)))
     if panel.title:
@@ -149,10 +150,10 @@ def _add_legend(figure: Figure, handles: dict[str, Artist]) -> float:
     """Make the figure taller by the legend, and return the share of its height that this takes."""
     lengths = [len(label) + 8 for label in handles]
     per_row = len(lengths) if sum(lengths) <= 104 else max(1, 104 // max(lengths))
-    rows = -(-len(lengths) // per_row)
+    rows = math.ceil(len(lengths) / per_row)
     inches = 0.1 + 0.2 * rows
     figure.set_figheight(round(figure.get_figheight() + inches, 2))
-    columns = -(-len(lengths) // rows)
+    columns = math.ceil(len(lengths) / rows)
     figure.legend(handles.values(), handles, loc="lower center", ncols=columns, borderaxespad=0.2)
     return inches / figure.get_figheight()
 

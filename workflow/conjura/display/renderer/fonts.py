@@ -56,8 +56,10 @@ def _own_characters() -> frozenset[str]:
 @cache
 def _covering(characters: frozenset[str]) -> Fonts:
     families, lacking = [_OWN], set(characters)
+    if not lacking:
+        return Fonts(families, [])
     # matplotlib's own list of fonts is cached on disk, and would miss one that was just installed.
-    for path in sorted(font_manager.findSystemFonts(), key=_plainest) if lacking else []:
+    for path in sorted(font_manager.findSystemFonts(), key=_plainest):
         with suppress(OSError, RuntimeError):  # a damaged font, or one of bitmaps
             font = FT2Font(path)
             if found := {letter for letter in lacking if font.get_char_index(ord(letter))}:

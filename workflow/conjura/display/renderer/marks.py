@@ -1,5 +1,6 @@
 """Draw each kind of mark on matplotlib axes. Each function returns its handle for the legend."""
 
+import math
 from functools import singledispatch
 
 import numpy as np
@@ -37,7 +38,7 @@ def _positions(axes: Axes, x: chart.Values) -> Floats:
 
 
 def _name_rows(axes: Axes, names: list[str]) -> None:
-    step = -(-len(names) // _MOST_NAMES) or 1
+    step = math.ceil(len(names) / _MOST_NAMES) or 1
     axes.set_yticks(range(0, len(names), step), [shorten(name) for name in names[::step]])
     axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
@@ -101,9 +102,8 @@ def _points(mark: chart.Points, axes: Axes, panel: chart.Panel) -> Artist:
     if len(x) > _MOST_DOTS and not (panel.x_log or panel.y_log):
         _shade_counts(axes, x, y, colour)
     else:
-        size, opacity = np.interp(len(x), [50, 500, 5000], [4.5, 3.2, 2]), 0.85
-        if len(x) > 50:
-            opacity = float(np.interp(len(x), [50, 500, 5000], [0.85, 0.55, 0.3]))
+        size = np.interp(len(x), [50, 500, 5000], [4.5, 3.2, 2])
+        opacity = float(np.interp(len(x), [50, 500, 5000], [0.85, 0.55, 0.3]))
         dots = axes.plot(x, y, "o", color=colour, markersize=size, mew=0, alpha=opacity)[0]
         dots.set(rasterized=len(x) > 5000, zorder=1.5 if len(x) > 50 else 2.5)
     return Line2D([], [], color=colour, marker="o", markersize=4.5, mew=0, linestyle="")
@@ -202,7 +202,7 @@ def _heatmap(mark: chart.Heatmap, axes: Axes, _: chart.Panel) -> Artist:
         for column, cell in enumerate(cells):
             ink = "white" if values[row, column] > 0.6 * top else "black"
             axes.text(column, row, cell, ha="center", va="center", color=ink, fontsize=8.5)
-    step = -(-len(mark.columns) // 40) or 1
+    step = math.ceil(len(mark.columns) / 40) or 1
     names = [shorten(name, 24) for name in mark.columns[::step]]
     axes.set_xticks(range(0, len(mark.columns), step), names)
     panels_across = grid.ncols if (grid := axes.get_gridspec()) else 1

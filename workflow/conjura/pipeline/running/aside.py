@@ -3,8 +3,7 @@
 import shutil
 from pathlib import Path
 
-from conjura.core.files import writing
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash, writing
 from conjura.pipeline import layout
 from conjura.pipeline.audit import Audit
 

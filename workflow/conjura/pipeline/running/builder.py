@@ -6,8 +6,7 @@ from pathlib import Path
 
 import conjura
 from conjura.core.addresses import public_address, public_path
-from conjura.core.files import write_file
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash, write_file
 from conjura.data.examples import example_address, example_credit
 from conjura.data.settings import Source
 from conjura.pipeline import layout

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from conjura.core.errors import SettingsError
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash
 from conjura.data.download import at_hand
 from conjura.data.settings import Source
 from conjura.pipeline import layout

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from conjura.core.hashes import file_hash
+from conjura.core.files import file_hash
 from conjura.pipeline import layout
 from conjura.pipeline.plan import Plan
 from conjura.pipeline.running.adapter import Snakemake

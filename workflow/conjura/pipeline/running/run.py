@@ -11,8 +11,7 @@ from typing import Any
 
 from conjura.core.addresses import public_path
 from conjura.core.errors import ConjuraError, DataError, SettingsError
-from conjura.core.files import PARTIAL_SUFFIX, write_file
-from conjura.core.hashes import file_hash
+from conjura.core.files import PARTIAL_SUFFIX, file_hash, write_file
 from conjura.data.download import fetch
 from conjura.data.settings import Source
 from conjura.pipeline import layout
