@@ -24,7 +24,6 @@ from conjura.core.errors import SettingsError
 from conjura.core.scalars import SWITCHES
 from conjura.core.settings import StrictModel
 from conjura.pipeline.config.typed import Unquoted, alternatives, literals, models, parts, typed
-from conjura.pipeline.config.yaml_file import untyped_yaml
 
 Given = dict[str, Any]
 """The settings that were given on the command line, as a config would hold them."""
@@ -143,6 +142,8 @@ class Option:
     def _untyped(self, words: list[str]) -> object:
         word, is_alone = words[0], len(words) == 1
         if is_alone and self._is_yaml(word):
+            from conjura.pipeline.config.yaml_file import untyped_yaml
+
             return untyped_yaml(word, self.flag)
         if self.values and not self.takes_text:
             is_word = is_alone and "=" not in word and len(self.types) > 1

@@ -3,9 +3,9 @@
 import io
 import json
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
-import pyarrow.parquet
 
 from conjura.study.bundle import member, members
 
@@ -25,15 +25,18 @@ def read_frame(bundle: str, folder: str, name: str) -> pd.DataFrame:
 
 def read_names(bundle: str, folder: str, name: str) -> list[str]:
     """A table's columns, without decoding its rows."""
-    content = io.BytesIO(member(bundle, f"{folder}/{name}.parquet"))
-    return list(pyarrow.parquet.read_schema(content).names)
+    return list(_opened(member(bundle, f"{folder}/{name}.parquet")).schema_arrow.names)
 
 
 def decode_frame(content: bytes) -> pd.DataFrame:
     # pandas' own reader starts threads, which can abort a process that is ending.
-    table = pyarrow.parquet.ParquetFile(io.BytesIO(content), pre_buffer=False).read(
-        use_threads=False
-    )
+    table = _opened(content).read(use_threads=False)
     frame: pd.DataFrame = table.to_pandas(use_threads=False)
     frame.attrs = json.loads((table.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
     return frame
+
+
+def _opened(content: bytes) -> Any:
+    from pyarrow.parquet import ParquetFile  # a command that stores nothing never loads it
+
+    return ParquetFile(io.BytesIO(content), pre_buffer=False)

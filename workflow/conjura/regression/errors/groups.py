@@ -89,9 +89,10 @@ def _candidates(
         if not isinstance(name, str) or name in passed_over or _is_fractional(table[name]):
             continue
         try:
-            if not FEWEST_GROUPS <= table[name].nunique() <= _MOST_LEVELS * table[name].count():
+            codes, levels = pd.factorize(table[name])
+            if not FEWEST_GROUPS <= len(levels) <= _MOST_LEVELS * (codes >= 0).sum():
                 continue
-            codes = factorize(table[name])[0]
+            codes = np.append(factorize(pd.Series(levels))[0], -1)[codes]  # only now worth sorting
         except (DataError, TypeError):  # lists, say
             continue
         shares = np.bincount(codes[codes >= 0]) / (codes >= 0).sum()
@@ -179,7 +180,7 @@ def _is_measure(
     Neighbouring values of a measure have like responses or predictors, or are about as common.
     Or it is a predictor in other units.
     """
-    if not _has_order(table[name]) or _IDENTIFIER.search(name):
+    if not _has_order(table[name].iloc[_members(codes)]) or _IDENTIFIER.search(name):
         return False
     if _MEASURE.search(name):
         return True
@@ -209,9 +210,7 @@ def _has_order(values: "pd.Series[Any]") -> bool:
         values = pd.Series(values.cat.remove_unused_categories().cat.categories)
     if is_numeric_dtype(values) or isinstance(values.dtype, pd.IntervalDtype):
         return True
-    return values.dtype.kind != "M" and all(
-        _BAND.match(str(one)) for one in values.dropna().unique()
-    )
+    return values.dtype.kind != "M" and all(_BAND.match(str(one)) for one in values)
 
 
 def _neighbours_alike(means: Floats, sizes: Floats | Integers) -> bool:
@@ -228,11 +227,16 @@ def _neighbours_alike(means: Floats, sizes: Floats | Integers) -> bool:
     return bool(neighbours > max(0.3, 2.3 / count**0.5) or (trend > 0.2 and p_trend < 0.01))
 
 
-def _steps(table: pd.DataFrame, codes: Integers) -> Iterator[Floats]:
-    """For each column that is constant within groups, the sign of each change between them."""
+def _members(codes: Integers) -> Integers:
+    """One row of each group."""
     members = np.empty(codes.max() + 1, dtype=int)
     members[codes] = np.arange(len(codes))
-    first = np.arange(min(len(codes), _FIRST_ROWS))
+    return members
+
+
+def _steps(table: pd.DataFrame, codes: Integers) -> Iterator[Floats]:
+    """For each column that is constant within groups, the sign of each change between them."""
+    members, first = _members(codes), np.arange(min(len(codes), _FIRST_ROWS))
     pairs = np.append(first, members[codes[first]])
     for _, column in table.items():
         # Most columns are seen to vary within groups in their first rows.

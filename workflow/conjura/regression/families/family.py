@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, Literal
 
 import numpy as np
-from scipy import special
 
 from conjura.core.arrays import Floats, Mask
 
@@ -70,7 +69,7 @@ class Family(ABC):
         """The mean of y; for a binomial, that of one trial."""
         if self.link == "identity":
             return eta
-        return np.asarray(np.exp(eta) if self.link == "log" else special.expit(eta))
+        return np.asarray(np.exp(eta) if self.link == "log" else logistic(eta))
 
     def mean(self, _size: Size, eta: Floats, *extra: Floats) -> Floats:
         return self.inverse_link(eta, *extra)

@@ -4,7 +4,7 @@ import base64
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from conjura.core.arrays import Floats, Integers
+from conjura.probability.numerics.student import standard_quantile
 from conjura.regression.laplace.accuracy import Computation
 from conjura.regression.laplace.layout import ParameterLayout
 from conjura.regression.laplace.observations import RowBlock
@@ -52,6 +53,7 @@ class Draws(NamedTuple):
         return cls(**arrays)
 
 
+_LEAST_ELLIPTICAL_DF = 30  # with fewer, the draws' tails are cut short of a Student t's
 _TYPES = dict.fromkeys(Draws._fields, "<f8") | {"chosen": "<i4", "effects": "<f4"}
 
 
@@ -132,6 +134,26 @@ class FamilyPosterior(SampledPosterior):
         pairs = zip(self.varying, spans([len(one.names) for one in self.varying]), strict=True)
         return [one.root(free[span]) for one, span in pairs]
 
+    @property
+    def is_elliptical(self) -> bool:
+        """Whether η is the only predictor, and has one known shape in every row."""
+        is_normal = self.computation.method == "normal" and self.df >= _LEAST_ELLIPTICAL_DF
+        return is_normal and not (self.varying or self.others)
+
+    def quantiles_at(self, block: RowBlock, count: int) -> RowDraws:
+        """Equally likely values of each row's η, from its mean and sd, if `is_elliptical`."""
+        mean, root = self._mean_and_root
+        scales = np.linalg.norm(block.x @ root, axis=1) * math.sqrt(1 - 2 / self.df)
+        eta = np.multiply.outer(scales, _student_strata(count, self.df))
+        eta += self.layout.predictors(block, mean[:, None])[0]
+        return RowDraws(eta, [], None)
+
+    @cached_property
+    def _mean_and_root(self) -> tuple[Floats, Floats]:
+        mean = self.mean()
+        centred = (self.beta - mean) * np.sqrt(self.draws.weights)[:, None]
+        return mean, np.linalg.qr(centred, mode="r").T
+
     def at(
         self, block: RowBlock, groups: Iterable[tuple[Integers, Floats]], count: int | None = None
     ) -> RowDraws:
@@ -158,6 +180,11 @@ def strata(count: int, order: int = 0) -> Floats:
     steps: Sequence[float] = ((5**0.5 - 1) / 2, 2**0.5 - 1, 3**0.5 - 1)
     ranks = np.argsort(np.argsort(np.arange(count) * steps[order] % 1))
     return np.asarray((ranks + 0.5) / count)
+
+
+@cache
+def _student_strata(count: int, df: float) -> Floats:
+    return standard_quantile((np.arange(count) + 0.5) / count, df)
 
 
 def normal_strata(count: int, order: int = 0) -> Floats:

@@ -35,6 +35,7 @@ _FEW_NODES, _MANY_NODES = 16, 256
 _NODES = np.linspace(-3.6, 3.6, 13)
 _NODE_WEIGHTS = special.softmax(-(_NODES**2) / 2)
 _LARGEST_COUNT = 1e15
+_LEAST_TAIL = 2 / _MANY_NODES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +61,13 @@ class FamilyPredictor(Predictor):
         count: int | None = None,
         *,
         in_groups: bool = True,
+        marginally: bool = False,
     ) -> Iterator[tuple[slice, RowBlock, RowDraws]]:
-        """Unless `in_groups`, every row is taken to be in a new group."""
+        """Unless `in_groups`, every row is taken to be in a new group.
+
+        `marginally`, each row gets quantiles of its own in place of the draws that all share.
+        """
+        count = _MANY_NODES if marginally else count
         specification = self.specification
         require_columns(table, self.columns)
         if not len(table):
@@ -79,7 +85,10 @@ class FamilyPredictor(Predictor):
                 part = slice(rows.start + start, rows.start + start + len(some))
                 block = replace(rest[part], x=some)
                 own = [(codes[part], z[part]) for codes, z in groups]
-                yield part, block, self.posterior.at(block, own, count)
+                if marginally:
+                    yield part, block, self.posterior.quantiles_at(block, _MANY_NODES)
+                else:
+                    yield part, block, self.posterior.at(block, own, count)
 
     def _predict_rows(
         self, new: pd.DataFrame, weights: Weights, tail: float, log: Logarithm | None
@@ -87,7 +96,8 @@ class FamilyPredictor(Predictor):
         found = np.empty((len(new), len(self.outputs)))
         family, count = self.specification.family, len(self.posterior.draws.chosen)
         probabilities = np.array([0.5, tail, 1 - tail])
-        for part, block, drawn in self.row_draws(new, weights):
+        is_each_alone = self.posterior.is_elliptical and tail >= _LEAST_TAIL
+        for part, block, drawn in self.row_draws(new, weights, marginally=is_each_alone):
             eta, extra, unknown = drawn
             eta = eta if unknown is None else eta + unknown * normal_strata(count)
             means = self._means(block.size, eta, extra, log)
@@ -99,6 +109,8 @@ class FamilyPredictor(Predictor):
                 mean = self.specification.level_values @ shares
                 places = (below < probabilities[:, None, None]).sum(axis=1)
                 limits = self.specification.level_values[places]
+            elif family.name == "binomial" and self.specification.options.trials is None:
+                limits = 1.0 * (mean > 1 - probabilities[:, None])
             elif family.is_discrete:
                 mean, means = mean * np.ravel(block.size), means * block.size
                 limits = self._whole_quantiles(block.size, eta, extra, probabilities)
@@ -149,8 +161,6 @@ class FamilyPredictor(Predictor):
         self, size: Size, eta: Floats, extra: list[Floats], probabilities: Floats
     ) -> Floats:
         family = self.specification.family
-        if self.specification.options.trials is None and family.name == "binomial":
-            return np.asarray(1.0 * (logistic(eta).mean(axis=1) > 1 - probabilities[:, None]))
         ordered, found = np.sort(eta, axis=1), np.empty((len(probabilities), len(eta)))
         few = _nodes(ordered, extra, _FEW_NODES)
         doubt = family.mean(size, few[0]).var(axis=1)
