@@ -1,5 +1,5 @@
 # Gives ordinary figures and tables of the studies their numbers in the thesis.
-version: 1
+version: 2
 published: config/published.csv
 about: >-
   This report rebuilds the figures and tables of Võ Hoàng Vĩ's MSc thesis, "Một số vấn đề về hồi

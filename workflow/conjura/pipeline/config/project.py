@@ -28,8 +28,8 @@ _STUDY_NAME = re.compile(r"\w([\w .-]{0,78}\w)?")
 class Project(StrictModel):
     """The config of a Conjura project."""
 
-    version: Literal[1] = 1
-    """The version of this format."""
+    version: Literal[1, 2] = 2
+    """The version of this format. Version 2 only adds keys, so version 1 is read as it stands."""
     title: str = "Conjura report"
     """The report's heading."""
     datasets: dict[str, Source] = {}

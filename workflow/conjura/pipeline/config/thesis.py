@@ -41,7 +41,8 @@ class Chapter(StrictModel):
 
 
 class Thesis(StrictModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    """Version 2 only adds keys, so version 1 is read as it stands."""
     about: str
     """The opening of the report: what is reproduced, and against what."""
     published: str

@@ -71,7 +71,7 @@ def other_family(rows: Rows) -> str:
         return f'Model log({name}), or add family="gamma".'
     if least == 0:
         return f"Model log({name} + 1), or whether it is zero: I({name} > 0)."
-    predictors = " + ".join(map(quote_name, rows.design.predictors[:5]))
+    predictors = " + ".join(map(quote_name, rows.design.predictors))
     return f'Add spread="{predictors}".' if predictors else 'Add family="student_t".'
 
 
