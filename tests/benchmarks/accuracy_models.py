@@ -16,6 +16,10 @@ def main(names):
         held = simulate.coverage(name, runs)
         each = ", ".join(f"{term} {share:.3f}" for term, share in held.items())
         print(f"  {name:20}{p_value:.3f}  {held.mean():.3f}  {each}", flush=True)
+    print(f"Coverage of a logistic model's slopes, in {GROUPED_RUNS} runs")
+    for rows, predictors in ((100, 5), (200, 20)):
+        held = simulate.many_predictors_coverage(GROUPED_RUNS, rows, predictors)
+        print(f"  {rows:5} rows, {predictors} predictors: {held:.3f}", flush=True)
     print(f"Coverage of a Poisson slope when the counts are overdispersed, in {GROUPED_RUNS} runs")
     for rows in (30, 100, 1000):
         own, chosen = (

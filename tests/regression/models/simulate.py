@@ -155,3 +155,15 @@ def overdispersed_coverage(runs, rows=100, seed=0, **options):
         slope = cj.regress("y ~ x", table, family="poisson", **options).summary().loc["x"]
         held.append(slope["lower"] < TYPICAL["x"] < slope["upper"])
     return np.mean(held)
+
+
+def many_predictors_coverage(runs, rows=200, predictors=20, seed=0):
+    """That of a logistic model's slopes, where a flat prior would hold 85%."""
+    rng, held = np.random.default_rng(seed), []
+    slopes = np.resize([1, 0.5, 0, 0, 0], predictors)
+    for _ in range(runs):
+        table = pd.DataFrame(rng.normal(size=(rows, predictors))).add_prefix("x")
+        table["y"] = table @ slopes - 0.3 > rng.logistic(size=rows)
+        summary = cj.regress("y ~ .", table).summary().iloc[1:]
+        held.append((summary["lower"] < slopes) & (slopes < summary["upper"]))
+    return np.mean(held)

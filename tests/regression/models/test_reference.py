@@ -184,3 +184,17 @@ def test_that_test_sees_a_posterior_that_is_too_narrow():
 def test_overdispersed_counts_get_honest_poisson_intervals():
     assert simulate.overdispersed_coverage(100) > 0.9
     assert simulate.overdispersed_coverage(40, errors="iid") < 0.75
+
+
+def test_the_default_prior_keeps_a_logistic_model_with_many_predictors_honest():
+    assert 0.925 < simulate.many_predictors_coverage(40) < 0.975
+
+
+def test_the_default_prior_does_not_hold_back_strong_effects():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(800, 8))).add_prefix("x")
+    y = 6 * table["x0"] > rng.logistic(size=800)
+    classical = sm.Logit(y, sm.add_constant(table)).fit(disp=False)
+    slope = cj.regress("y ~ .", table.assign(y=y)).summary().loc["x0"]
+    assert abs(slope["mean"] - classical.params["x0"]) < 0.6 * classical.bse["x0"]
+    assert slope["sd"] > 0.85 * classical.bse["x0"]

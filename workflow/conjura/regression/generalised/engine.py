@@ -35,7 +35,6 @@ def solve(
     layout, rng = priors.layout, stream(seed, "regress")
     width = layout.width
     _require_room(layout, groupings, len(observations))
-    priors.refuse_idle_keys(has_groups=bool(groupings))
     is_stated = priors.is_stated(has_groups=bool(groupings))
     # Far draws overflow and get no weight, and a product's last bits depend on the threads.
     with np.errstate(all="ignore"), one_thread(), progress_bar("Fitting") as progress:

@@ -190,12 +190,13 @@ def _refuse_conflicts(options: RegressionOptions, *, has_groups: bool) -> None:
 
 
 def prior_of(specification: Specification, reduced: Reduced) -> ModelPrior:
-    rest, first = specification.observations(reduced.rows).rest, int(specification.is_ordinal)
+    observations, first = specification.observations(reduced.rows), int(specification.is_ordinal)
     groups = specification.design.groups.items()
     columns = {name: [at - first for at in its] for name, its in groups if its and its[0] >= first}
-    return ModelPrior(
-        specification.options.prior, specification.layout, rest, reduced.statistics, columns
-    )
+    given, layout = specification.options.prior, specification.layout
+    prior = ModelPrior(given, layout, observations.rest, reduced.statistics, columns)
+    prior.refuse_idle_keys(has_groups=bool(specification.group_terms))
+    return prior.shared_out(observations)
 
 
 def fit_rows(
@@ -215,8 +216,9 @@ def fit_rows(
     is_exact = abs(statistics.r[-1, -1]) < 1e-12 * np.linalg.norm(statistics.r[:, -1])
     if is_exact and specification.family.link == "identity" and len(rows) > len(design.terms):
         raise ModelError("The terms give the response exactly, so there is no noise to model.")
-    groups, prior = specification.group_designs(rows.table), prior_of(specification, reduced)
+    groups = specification.group_designs(rows.table)
     try:
+        prior = prior_of(specification, reduced)
         own = solve(prior, observations, groups, seed)
     except ModelError as error:
         raise ModelError(f"{error}{design.suspected_id(len(rows))}") from None

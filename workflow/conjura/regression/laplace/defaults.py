@@ -4,27 +4,33 @@ The default for the coefficients is Zellner's g-prior: each combination of the c
 sd of 1 moves η by Normal(0, c²). So no change of units, origin or baseline level changes the fit.
 """
 
+import copy
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, special
 
+from conjura.core import limits
 from conjura.core.arrays import Floats
 from conjura.core.errors import SettingsError
+from conjura.core.threads import one_thread
+from conjura.design.syntax import INTERCEPT
 from conjura.regression.families.ordinal import OrdinalFamily
 from conjura.regression.gaussian.noise import NoisePrior
 from conjura.regression.gaussian.prior import Groups, resolve
 from conjura.regression.gaussian.rank import independent_inverse
 from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.gaussian.triangular import triangle
-from conjura.regression.laplace.density import LogDensity, ParameterPrior
+from conjura.regression.laplace.density import Density, LogDensity, ParameterPrior
 from conjura.regression.laplace.layout import ParameterLayout
-from conjura.regression.laplace.observations import RowBlock
+from conjura.regression.laplace.newton import newton
+from conjura.regression.laplace.observations import Observations, RowBlock
 from conjura.regression.priors import NormalPrior, Prior, Ridge, Sigma, Zellner, refuse_idle_keys
 
 _SLOPE_SD = {"logit": 2.5, "log": 2.5, "identity": 10.0}  # the last in sds of the response
-_GROUP_SCALE = {"logit": 2.5, "log": 1.5, "identity": 1.5}
+_GROUP_SCALE = {"logit": 2.5, "log": 1.5, "identity": 1.0}
+_PILOT_ROWS = 10_000
 _GROUP_DF = 4.0
 _KNOWN_WITHIN = 1e-6  # a known scale is a parameter that its prior holds this closely
 _COUNT_SHAPE = (0.5, 3.0, 30.0)  # beta prime: nearly flat in the log up to 10, then falling
@@ -78,8 +84,32 @@ class ModelPrior:
         if family.link == "identity":
             self.unit = float(np.std(rows.y - self.offset)) or 1.0
         self.slope_sd = _SLOPE_SD[family.link] * self.unit
+        self.mean_sd = 2 * self.slope_sd
         self.r = statistics.r[:-1, :-1] / math.sqrt(statistics.weight)
         self.means = statistics.totals[:-1] / statistics.weight
+
+    def shared_out(self, observations: Observations) -> "ModelPrior":
+        """With the default variance of log odds shared between the slopes.
+
+        Under a prior as vague for each, a logistic posterior overshoots by more with every column,
+        and its intervals miss. Where a pilot fit finds the log odds to vary more than this allows,
+        their own variance is shared instead, so that strong effects are not held back.
+        """
+        layout, first = self.layout, int(INTERCEPT in self.layout.terms)
+        slopes = layout.width - first
+        is_shared = layout.family.link == "logit" and self.stated.flat[first:].any()
+        if not (is_shared and 1 < slopes <= limits.FAMILY_PARAMETERS):
+            return self
+        count = len(observations)
+        block = observations.take(slice(0, count, count // _PILOT_ROWS | 1))
+        prior, start = self.parameters()
+        pilot = Density(layout, prior, Observations.of(block))
+        with np.errstate(all="ignore"), one_thread():
+            mode = newton(pilot.expand, start, tolerance=0.01, longest=pilot.longest_steps)
+            total = max(float((block.x @ mode.point[: layout.width]).std()), self.slope_sd)
+        shared = copy.copy(self)
+        shared.slope_sd = min(total / math.sqrt(slopes), self.slope_sd)
+        return shared
 
     def refuse_idle_keys(self, *, has_groups: bool) -> None:
         given, constants = self.given, self.layout.constants
@@ -183,7 +213,9 @@ class ModelPrior:
         if self.is_ordinal:
             default, centre = self.r[1:, 1:] / self.slope_sd, np.zeros(len(terms))
         else:
-            default, centre = _g_prior(self.r, self.means, self._centre(), self.slope_sd)
+            default, centre = _g_prior(
+                self.r, self.means, self._centre(), self.mean_sd, self.slope_sd
+            )
         rotation, upper = np.linalg.qr(default[:, stated.flat])
         flat_terms = [term for term, is_flat in zip(terms, stated.flat, strict=True) if is_flat]
         independent_inverse(upper, flat_terms, self.statistics.rows)
@@ -205,15 +237,16 @@ class ModelPrior:
 
     def _cutpoints(self) -> tuple[Floats, Floats]:
         count, given = len(self.layout.constants), self.given.cutpoints
-        default = NormalPrior(mean=float(np.mean(self.offset)), sd=2 * self.slope_sd)
+        default = NormalPrior(mean=float(np.mean(self.offset)), sd=self.mean_sd)
         return _independent(given or default, count)
 
     def _spread(self, spread: Floats) -> tuple[Floats, Floats]:
         if self.given.spread is not None:
             return _independent(self.given.spread, spread.shape[1])
+        sd = _SLOPE_SD["log"]
         r = triangle(spread) / math.sqrt(len(spread))
         independent_inverse(r, self.layout.names[self.layout.width :][: len(r)], len(spread))
-        return _g_prior(r, spread.mean(axis=0), math.log(self.unit), _SLOPE_SD["log"])
+        return _g_prior(r, spread.mean(axis=0), math.log(self.unit), 2 * sd, sd)
 
     def _scale(self, name: str, log_sigma: float) -> ScalePrior:
         if name == "sigma":
@@ -233,10 +266,12 @@ def _constant(r: Floats, means: Floats) -> Floats:
     return np.asarray(np.linalg.lstsq((r / lengths).T, means / lengths)[0])
 
 
-def _g_prior(r: Floats, means: Floats, centre: float, sd: float) -> tuple[Floats, Floats]:
-    """Root and centre, for r'r = X'X / n. The mean of η is `centre`, give or take twice the sd."""
+def _g_prior(
+    r: Floats, means: Floats, centre: float, mean_sd: float, sd: float
+) -> tuple[Floats, Floats]:
+    """Root and centre, for r'r = X'X / n. The mean of η is `centre`, give or take `mean_sd`."""
     constant = _constant(r, means)
-    looser = np.eye(len(r)) - np.outer(constant, constant) / 2
+    looser = np.eye(len(r)) - np.outer(constant, constant) * (1 - sd / mean_sd)
     return looser @ r / sd, looser @ constant * centre / sd
 
 

@@ -39,13 +39,15 @@ def find_modes(
     starts[: layout.width] += changes
     starts[layout.width] = np.log(scales + 1e-6 * residuals.std())
     starts[layout.width + 1 :] = 0.0  # two degrees of freedom
+    of_sample: list[Mode] = []
     modes, start = [first], least_squares.copy()
     start[layout.width + 1 :] = 3.0
     for _ in range(_CLIMBS):
         mode = newton(sample.expand, start, longest=density.longest_steps, tolerance=0.01)
-        mode = newton(density.expand, mode.point, longest=density.longest_steps)
-        if mode.converged and all(_distance(one, mode.point[:, None]) > 1 for one in modes):
-            modes.append(mode)
+        if _is_new(mode, of_sample):
+            of_sample.append(mode)
+            mode = newton(density.expand, mode.point, longest=density.longest_steps)
+            modes += [mode] * _is_new(mode, modes)
         # The next is the tightest line that is not much like one already tried.
         apart = block.x @ (starts[: layout.width] - start[: layout.width, None])
         scales[np.abs(apart).mean(axis=0) < scales] = np.inf
@@ -54,6 +56,10 @@ def find_modes(
     masses = special.softmax([_log_mass(mode) for mode in modes])
     shares = masses * (1 + _distance(modes[0], np.column_stack([mode.point for mode in modes])))
     return [mode for mode, share in zip(modes, shares, strict=True) if share > _NEGLIGIBLE]
+
+
+def _is_new(mode: Mode, known: list[Mode]) -> bool:
+    return mode.converged and all(_distance(one, mode.point[:, None]) > 1 for one in known)
 
 
 def _log_mass(mode: Mode) -> float:
