@@ -29,7 +29,7 @@ from conjura.regression.laplace.observations import Observations, RowBlock
 from conjura.regression.priors import NormalPrior, Prior, Ridge, Sigma, Zellner, refuse_idle_keys
 
 _SLOPE_SD = {"logit": 2.5, "log": 2.5, "identity": 10.0}  # the last in sds of the response
-_GROUP_SCALE = {"logit": 2.5, "log": 1.5, "identity": 1.0}
+_GROUP_SCALE = {"logit": 2.5, "log": 1.5, "identity": 1.25}
 _PILOT_ROWS = 10_000
 _GROUP_DF = 4.0
 _KNOWN_WITHIN = 1e-6  # a known scale is a parameter that its prior holds this closely
