@@ -25,8 +25,10 @@ _ABSENT = 1e-7  # a prior variance, in σ², below which a group is dropped
 
 @dataclass(frozen=True)
 class Effects:
-    fitted: Floats
-    """(responses, steps + horizon)."""
+    past: Floats
+    """(responses, steps)."""
+    ahead: Floats
+    """(horizon,): for the first response."""
     variance: Floats
     """(horizon,): of the forecast, from doubt about the coefficients."""
     used_up: float
@@ -97,7 +99,8 @@ class EffectsRegression:
             group.effect for group, count in zip(self.groups, counts, strict=False) if count > 0.5
         }
         return Effects(
-            slopes @ self.columns[kept],
+            slopes @ self.columns[kept, :steps],
+            slopes[0] @ self.columns[kept, steps:],
             noise * ((root @ ahead) ** 2).sum(axis=0),
             float(taken[:-1].sum() / (len(rows) + 1)),
             tuple(sorted(found)),

@@ -136,63 +136,76 @@ def row_weights(is_known: Mask, start: int, half_life: float) -> Floats:
 
 
 def adjust(batch: Sequence[History]) -> list[Adjusted]:
-    """For histories of one length and the same seasons."""
+    """For histories of one length and the same seasons.
+
+    A first scale and a first fit of the effects show the outliers. Both are then found again.
+    """
     first = batch[0]
     values = np.array([fill_blanks(h.values, h.periods).clip(np.nanmin(h.values)) for h in batch])
     is_known = ~np.isnan([one.values for one in batch])
-    weights = np.array([row_weights(row, 0, first.half_life) for row in is_known])
-    takes_roots = np.array([one.series.is_never_negative() for one in batch]) & (values.min(1) >= 0)
-    options, log_slopes = on_each_scale(np.where(takes_roots[:, None], values, 1))
-    recent = slice(-first.reach, None)
-
-    def powers(options: Floats, rows: slice) -> Floats:
-        parts = options[..., recent], log_slopes[rows, :, recent], weights[rows, recent]
-        return np.where(takes_roots[rows], choose_powers(*parts, first.seasons), 1)
-
-    scales = list(map(Scale.of, values, powers(options, slice(None))))
+    is_amount = np.array([one.series.is_never_negative() for one in batch])
+    powers = _powers(first, np.where(is_amount[:, None], values, 1), is_known)
+    scales = list(map(Scale.of, values, np.where(is_amount, powers, 1)))
     scaled = np.array([scale.forward(row) for scale, row in zip(scales, values, strict=True)])
     regressions = [one.effects(row) for one, row in zip(batch, scaled, strict=True)]
     rest = scaled.copy()
     for i, regression in enumerate(regressions):
-        if regression:  # a first fit, by which to judge the scale and the outliers
-            steps, is_scored = values.shape[1], weights[i] > 0
-            fitted = regression.fit(np.vstack([scaled[i], options[i]]), is_scored).fitted[:, :steps]
-            power = powers((options[i] - fitted[1:])[None], slice(i, i + 1))[0]
-            if abs(power - scales[i].power) > 0.2:
-                scales[i] = Scale.of(values[i], power)
-                scaled[i] = scales[i].forward(values[i])
-                fitted = regression.fit(scaled[i, None], is_scored).fitted[:, :steps]
-            rest[i] = _refilled(scaled[i] - fitted[0], is_known[i], first.periods)
+        if regression:
+            effect = regression.fit(scaled[i, None], scored_rows(is_known[i])).past[0]
+            rest[i] = _refilled(scaled[i] - effect, is_known[i], first.periods)
     jumps, sds = outliers.jumps(rest, is_known, first.seasons)
-    return [
-        _without_events(one, scales[i], scaled[i], rest[i], regressions[i], (jumps[i], sds[i]))
-        for i, one in enumerate(batch)
-    ]
+    cycle, adjusted = min(first.seasons, default=1), []
+    for i, history in enumerate(batch):
+        events = outliers.events(
+            rest[i], scaled[i], (jumps[i], sds[i]), history.values, scales[i], cycle
+        )
+        rough = Adjusted(history, scales[i], rest[i], is_known[i], None, events)
+        is_final = not (events or regressions[i])
+        adjusted.append(rough if is_final else _again(rough, scaled[i] - rest[i], regressions[i]))
+    return adjusted
 
 
-def _without_events(
-    history: History,
-    scale: Scale,
-    scaled: Floats,
-    rest: Floats,
-    regression: EffectsRegression | None,
-    jumps: tuple[Floats, Floats],
-) -> Adjusted:
-    events = outliers.events(scaled, *jumps, history.values, scale, min(history.seasons, default=1))
-    is_known, effect, effects = ~np.isnan(history.values), scaled - rest, None
-    for event in events:
-        if event.kind == "break":
-            rest[: event.first] += event.size
-        else:
-            is_known[event.first : event.end] = False
-    rest = _refilled(rest, is_known, history.periods)
+def _again(rough: Adjusted, effect: Floats, regression: EffectsRegression | None) -> Adjusted:
+    """Without the outliers: the scale, the size of each break, and the effects."""
+    history, scale, is_known = rough.history, rough.scale, rough.is_known.copy()
+    for event in rough.events:
+        is_known[event.first : event.end] &= event.kind == "break"
+    scaled = _refilled(rough.scaled, is_known, history.periods) + effect
+    breaks = {
+        e.first: scaled[e.first] - np.array([e.size, 0]) for e in rough.events if e.kind == "break"
+    }
     if regression:
-        is_scored = row_weights(is_known, 0, np.inf) > 0
-        regression.choose_filter(rest, is_scored)
-        effects = regression.fit((rest + effect)[None], is_scored)
-        rest = _refilled(rest + effect - effects.fitted[0, : len(rest)], is_known, history.periods)
+        regression.choose_filter(scaled - effect, scored_rows(is_known))
+    if history.series.is_never_negative():
+        values = scale.back(scaled).clip(history.values[is_known].min())
+        scale = Scale.of(values, _powers(history, values[None], is_known[None], regression)[0])
+        scaled = scale.forward(values)
+        breaks = {
+            at: scale.forward(rough.scale.back(ends).clip(values.min()))
+            for at, ends in breaks.items()
+        }
+    for step, (before, after) in breaks.items():
+        scaled[:step] += after - before
+    effects = regression.fit(scaled[None], scored_rows(is_known)) if regression else None
+    rest = _refilled(scaled - (effects.past[0] if effects else 0), is_known, history.periods)
     end = len(rest) - int(is_known[::-1].argmax())
-    return Adjusted(history, scale, rest[:end], is_known[:end], effects, events)
+    return Adjusted(history, scale, rest[:end], is_known[:end], effects, rough.events)
+
+
+def _powers(
+    history: History, values: Floats, is_known: Mask, regression: EffectsRegression | None = None
+) -> Floats:
+    """Of the scales for rows of amounts, or for one row less its effects."""
+    options, log_slopes = on_each_scale(values)
+    if regression:
+        options -= regression.fit(options[0], scored_rows(is_known[0])).past
+    weights = np.array([row_weights(row, 0, history.half_life) for row in is_known])
+    recent = np.s_[..., -history.reach :]
+    return choose_powers(options[recent], log_slopes[recent], weights[recent], history.seasons)
+
+
+def scored_rows(is_known: Mask) -> Mask:
+    return row_weights(is_known, 0, np.inf) > 0
 
 
 def _refilled(scaled: Floats, is_known: Mask, periods: tuple[float, ...]) -> Floats:

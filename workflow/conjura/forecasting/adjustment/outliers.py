@@ -16,13 +16,15 @@ from conjura.forecasting.series.blanks import quantile_past_blanks
 Kind = Literal["outlier", "closure", "not begun", "break", "incomplete"]
 
 _LEAST_VALUES = 10
-_JUMP = 6.0  # robust sds of a change
+_JUMP = 5.5  # robust sds of a change
 _LAST_DROP = 4.0
 _INCOMPLETE, _INCREDIBLE = 0.7, 5.0  # of what the last value was expected to be
 _RETURNED = 0.35  # of the furthest departure
+_RECOVERED = 0.2  # likewise, for a closure
 _LONGEST_OUTLIER = 3
 _MOST_BREAKS = 3  # a series with more is one that jumps, and is left so
 _MOST_CLOSURES = 3
+_CYCLES_TRUSTED = 4
 _LEAST_AFTER = 3  # values, to show a new level
 _FAR = 2.0  # times the level's usual large move
 _REVERTING = 0.4  # minus the correlation of successive changes, which is 0.5 for noise
@@ -85,18 +87,28 @@ def jumps(scaled: Floats, is_known: Mask, seasons: tuple[int, ...]) -> tuple[Flo
     sd = floor[:, None] + 1e-9 * np.abs(scaled).max(axis=-1, keepdims=True) + 1e-300
     for lag, reach in ((1, 6), *((lag, 4) for lag in seasons if scaled.shape[1] > 5 * lag)):
         sd = np.fmax(sd, 1.2 * _around(sizes, lag, reach))
-    least = np.abs(options).argmin(axis=0)
+    # A move that any of them expects is no jump; but a season seen often enough has the last word.
+    misses = np.abs(options)
+    if seasons and scaled.shape[1] >= _CYCLES_TRUSTED * seasons[0]:
+        misses[0, usual[1] < 0.8 * usual[0]] = np.inf
+    least = misses.argmin(axis=0)
     return np.take_along_axis(np.array(options), least[None], 0)[0], sd
 
 
 def events(
-    scaled: Floats, jump: Floats, sd: Floats, values: Floats, scale: Scale, cycle: int
+    rest: Floats,
+    scaled: Floats,
+    moves: tuple[Floats, Floats],
+    values: Floats,
+    scale: Scale,
+    cycle: int,
 ) -> list[Event]:
-    """What the large jumps of one series amount to. `values` has its blanks."""
+    """What the large jumps of one series amount to. `rest` is `scaled` less its effects."""
+    jump, sd = moves
     if not (np.abs(jump) > _LAST_DROP * sd).any() or np.isfinite(values).sum() < _LEAST_VALUES:
         return []
-    found, last = list(_departures(jump, sd)), len(jump) - 1
-    breaks = [one for one in found if one.kind == "break" and _lasts(scaled, one, cycle)]
+    found, last = list(_departures(rest, jump, sd, cycle)), len(jump) - 1
+    breaks = [one for one in found if one.kind == "break"]
     found = [one for one in found if one.kind != "break"]
     if abs(jump[last]) > _LAST_DROP * sd[last] and all(one.end < last for one in found):
         # In a series that wanders, a last jump is more likely a new level, unless it is absurd.
@@ -111,37 +123,51 @@ def events(
     return found + breaks * (len(breaks) <= _MOST_BREAKS)
 
 
-def _lasts(scaled: Floats, jump: Event, cycle: int) -> bool:
-    """Whether the level stayed moved, and by more than it otherwise moves in that time."""
-    width = cycle * -(-_LEAST_AFTER // cycle)
-    moves = scaled[width:] - scaled[:-width]
-    across = np.s_[max(jump.first - width, 0) : jump.first]
-    others = np.delete(moves, across)
-    if len(moves[across]) < max(_LEAST_AFTER, width / 4) or not len(others):
-        return False
-    usual = np.median(others)
-    shift, far = np.median(moves[across]) - usual, np.quantile(np.abs(others - usual), 0.9)
-    return bool(0.6 < shift / jump.size < 1.6 and abs(shift) > _FAR * far > 0)
-
-
-def _departures(jump: Floats, sd: Floats) -> Iterator[Event]:
-    """A large jump is an outlier if the series soon returns, a closure if it jumps back later."""
-    is_large, done = np.abs(jump) > _JUMP * sd, 0
-    for first in np.flatnonzero(is_large).tolist():
+def _departures(rest: Floats, jump: Floats, sd: Floats, cycle: int) -> Iterator[Event]:
+    """A large jump is an outlier if the series soon returns, and else a closure or a break."""
+    done = 0
+    for first in np.flatnonzero(np.abs(jump) > _JUMP * sd).tolist():
         if first <= done:
             continue
+        start = first - int(first - 1 > done and jump[first - 1] / jump[first] < _RETURNED - 1)
         if first == 1 and abs(jump[2]) < abs(jump[1]) / 2:
             yield Event("outlier", 0, 1)
-            continue
-        start = first - int(first - 1 > done and jump[first - 1] / jump[first] < _RETURNED - 1)
-        away = np.cumsum(jump[start : start + max(len(jump) // 4, _LONGEST_OUTLIER + 1)])
-        is_back = np.abs(away) < _RETURNED * np.maximum.accumulate(np.abs(away))
-        length = int(is_back.argmax())
-        if length and (length <= _LONGEST_OUTLIER or is_large[start + length]):
+        elif length := _return(np.cumsum(jump[start : start + _LONGEST_OUTLIER + 1]), _RETURNED):
             done = start + length
-            yield Event("outlier" if length <= _LONGEST_OUTLIER else "closure", start, done)
-        elif not length:
-            yield Event("break", first, first + 1, float(jump[first]))
+            yield Event("outlier", start, done)
+        elif event := _lasting(rest, first, jump[first], cycle):
+            done = event.end - (event.kind == "break")
+            yield event
+
+
+def _return(away: Floats, share: float) -> int:
+    """The first step that is back within a share of the furthest departure so far, or else 0."""
+    onward = away * np.sign(away[0])
+    return int((onward < share * np.maximum.accumulate(onward)).argmax())
+
+
+def _lasting(rest: Floats, first: int, jump: float, cycle: int) -> Event | None:
+    """If the level stayed moved, and by more than it otherwise moves in that time."""
+    width = cycle * -(-_LEAST_AFTER // cycle)
+    moves = rest[width:] - rest[:-width]
+    across = moves[max(first - width, 0) : first]
+    if len(across) < max(_LEAST_AFTER, width / 4):
+        return None
+    usual, length = np.median(moves), 0
+    if first >= width:  # beside the last cycle before the jump, carried on
+        cycles, phases = np.divmod(np.arange(min(len(rest) - first, len(rest) // 3)), width)
+        away = (
+            rest[first : first + len(cycles)] - rest[first - width + phases] - usual * (cycles + 1)
+        )
+        length = _return(away, _RECOVERED) if len(away) else 0
+    others = np.delete(moves, np.s_[max(first - width, 0) : first + length])
+    shift = np.median(across[: min(length, _LEAST_AFTER) or None]) - usual
+    far = np.quantile(np.abs(others - usual), 0.9) if len(others) >= _LEAST_AFTER else 0
+    if not (0.6 < shift / jump < 1.6 and abs(shift) > _FAR * far > 0):
+        return None
+    if length:
+        return Event("closure", first, first + length)
+    return Event("break", first, first + 1, float(jump))
 
 
 def _around(x: Floats, lag: int, reach: int) -> Floats:

@@ -9,6 +9,7 @@ from conjura.core.arrays import Floats, Integers
 from conjura.forecasting.filters import smoothed
 from conjura.forecasting.series.blanks import quantile_past_blanks
 from conjura.forecasting.series.calendar import Holidays
+from conjura.forecasting.series.grids import ONE_DAY, day_in
 from conjura.forecasting.series.times import Stamps
 
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -84,7 +85,7 @@ def of_holidays(holidays: Holidays, times: Stamps, in_day: int) -> Iterator[Term
     on = holidays.indicators(times, 0)
     yield TermGroup("holidays", on.max(axis=0, keepdims=True, initial=0), 0)
     yield TermGroup("holidays", on, 0.1)
-    is_coarse = np.diff(times).min() > np.timedelta64(1, "D")
+    is_coarse = np.diff(times).min() > ONE_DAY
     for shift in (-1, 1) if is_coarse else _DAYS_AROUND:
         near = holidays.indicators(times, shift) * (is_coarse | ~on.any(axis=0))
         yield TermGroup("holidays", near.max(axis=0, keepdims=True, initial=0))
@@ -99,17 +100,14 @@ def of_holidays(holidays: Holidays, times: Stamps, in_day: int) -> Iterator[Term
 
 
 def of_day_of_month(times: Stamps) -> Iterator[TermGroup]:
-    """Each day on its own, counted in steps from either end or by its date; and a smooth shape."""
+    """Each day on its own, counted from either end; and a smooth shape."""
     months, days = times.astype("datetime64[M]"), times.astype("datetime64[D]")
-    first, following = months.astype("datetime64[D]"), (months + 1).astype("datetime64[D]")
-    date = (days - first).astype(int)
-    chosen = [date == day for day in range(31)]
-    chosen += [(following - days).astype(int) == day + 1 for day in range(_LAST_DAYS)]
-    chosen += [days == np.busday_offset(first, 0, roll="forward")]
-    chosen += [days == np.busday_offset(following - 1, 0, roll="backward")]
+    date, left = (days - months).astype(int), (day_in(months, "last") - days).astype(int)
+    chosen = [date == day for day in range(31)] + [left == day for day in range(_LAST_DAYS)]
+    chosen += [days == day_in(months, "first business"), days == day_in(months, "last business")]
     for is_day in chosen:
         yield TermGroup("day of the month", is_day[None].astype(float), 2.5)
-    angles = 2 * np.pi * np.arange(1, 4)[:, None] * (date / (following - first).astype(int))
+    angles = 2 * np.pi * np.arange(1, 4)[:, None] * date / (date + left + 1)
     yield TermGroup("day of the month", np.vstack([np.cos(angles), np.sin(angles)]), 2)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from conjura.core.arrays import Floats, Integers
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.forecasting.automatic.candidates import Catalogue
 from conjura.forecasting.filters import tempering
 from conjura.forecasting.recursion import unroll
@@ -19,6 +19,8 @@ KEPT = 16
 _BLOCK_STEPS = 256  # so that the columns stay in the cache
 _TINY = 1e-28
 _LEAST_CYCLES = 2
+_KPSS = 0.463
+_PLAIN_ODDS = 2.0  # added to their log prior, as each has dozens of rivals that mimic it
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Averaging:
         # The filter is linear, so any guess at the future will do; `undo` gives the correction.
         middle = (weights * scaled).sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True)
         guessed = np.pad(scaled - middle, ((0, 0), (0, horizon)), "edge")
+        self.is_level = _is_level(scaled)
         line = np.arange(length) - (self.steps - 1) / 2
         self.filtered = catalogue.filters.apply(np.vstack([guessed, line]), horizon)
         self.series, self.line = self.filtered.values[:-1], self.filtered.values[-1]
@@ -64,7 +67,9 @@ class Averaging:
         weight, chosen = np.take_along_axis(weight, candidate, 1), catalogue.filter_of[candidate]
         series, line = self.series[np.arange(len(chosen))[:, None], chosen], self.line[chosen]
         is_fitted = np.arange(self.steps) >= catalogue.filters.first_steps()[chosen, None]
-        weights = self.weights[:, None] * is_fitted
+        # A plain model of a series whose mean has never moved has no reason to forget.
+        remembers = (catalogue.is_plain[candidate] & self.is_level[:, None])[..., None]
+        weights = np.where(remembers, self.weights[:, None] > 0, self.weights[:, None]) * is_fitted
         rows = weights.sum(axis=-1)
         gram = self._gram(series, line, self.shared, weights, 0)
         fits, _ = self._fit(gram, catalogue.sds[candidate], rows)
@@ -87,7 +92,15 @@ class Averaging:
         catalogue = self.catalogue
         rows = self.weights[:, self.start :].sum(axis=-1, keepdims=True)
         evidence = self._evidence(rows)
-        exact = special.softmax(evidence + catalogue.log_prior, axis=1) * catalogue.is_plain
+        exact = (
+            special.softmax(
+                evidence
+                + catalogue.log_prior
+                + _PLAIN_ODDS * catalogue.is_plain * self.is_level[:, None],
+                axis=1,
+            )
+            * catalogue.is_plain
+        )
         tempered = special.softmax(evidence * tempering(rows) + catalogue.log_prior, axis=1)
         return np.asarray(exact + (1 - exact.sum(axis=1, keepdims=True)) * tempered)
 
@@ -173,6 +186,13 @@ class Averaging:
         )
         changes[..., 0, :] = np.moveaxis(ahead, 0, -1) - series[..., steps:]
         return residuals, changes
+
+
+def _is_level(scaled: Floats) -> Mask:
+    """Whether each series passes the KPSS test of a fixed mean, at 5%."""
+    away = scaled - scaled.mean(axis=1, keepdims=True)
+    wander = np.square(away.cumsum(axis=1)).mean(axis=1)
+    return np.asarray(wander < _KPSS * np.square(away).sum(axis=1))
 
 
 def _turns(slopes: Floats, rows: Floats) -> Floats:

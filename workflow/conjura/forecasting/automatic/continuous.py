@@ -45,14 +45,17 @@ def forecast_continuous(
     centres, errors = average(kept.centre), spread.past_errors(kept)
     lasting = average(kept.from_fit + (kept.centre - centres[:, None]) ** 2)
     shocks = average(np.sqrt(kept.noise[..., None] * np.cumsum(kept.response**2, axis=-1))) ** 2
-    shocks *= spread.correction(kept, errors, catalogue.shortest_season())
     by_phase = spread.by_phase(kept, catalogue.shortest_season())
-    dfs, narrowing = spread.student(kept, (kept.weight * catalogue.is_plain[kept.candidate]).sum(1))
+    plain = (kept.weight * catalogue.is_plain[kept.candidate]).sum(axis=1)
+    correction = spread.correction(kept, errors, catalogue.shortest_season())
+    shocks *= correction ** (1 - plain[:, None] / 2)  # a true model needs less of it
+    dfs, narrowing = spread.student(kept, plain)
     responses = average(kept.response)
     traits = average(catalogue.traits[kept.candidate]).round(12)
     for i, one in enumerate(batch):
         made = _Moments(centres[i], shocks[i] + lasting[i], lasting[i])
         direct = direct_forecast(one.scaled, one.is_known, history.seasons, errors[i], ahead)
+        direct = direct and direct._replace(weight=direct.weight * (1 - plain[i]))
         made = _with_direct(made, direct, one.scaled) if direct else made
         made = made._replace(variance=made.lasting + (made.variance - made.lasting) * by_phase[i])
         made = _with_effects(made, one.effects) if one.effects else made
@@ -82,10 +85,11 @@ def _with_direct(made: _Moments, direct: DirectForecast, past: Floats) -> _Momen
 
 
 def _with_effects(made: _Moments, effects: Effects) -> _Moments:
-    ahead = len(made.centre)
-    doubt = np.pad(effects.variance, (ahead - len(effects.variance), 0), "edge")
+    """Any steps before those of the effects stand for a last value that was discounted."""
+    lead = len(made.centre) - len(effects.ahead), 0
+    ahead, doubt = np.pad(effects.ahead, lead), np.pad(effects.variance, lead)
     variance = made.variance / (1 - effects.used_up) + doubt
-    return _Moments(made.centre + effects.fitted[0, -ahead:], variance, made.lasting + doubt)
+    return _Moments(made.centre + ahead, variance, made.lasting + doubt)
 
 
 def _bounds(one: Adjusted, shock: float) -> tuple[float, float]:

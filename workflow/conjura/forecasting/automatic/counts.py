@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from conjura.core.arrays import Floats
-from conjura.forecasting.adjustment.history import History, row_weights
+from conjura.forecasting.adjustment.history import History, scored_rows
 from conjura.forecasting.adjustment.outliers import Event, lone_spike
 from conjura.forecasting.automatic.distributions import Hurdle, NegativeBinomialCounts, Rate
 from conjura.forecasting.filters import discounted_sums, filterable
@@ -22,7 +22,7 @@ _LUMPY = 6.0  # the mean size from which intermittent counts are amounts
 _SPARSE = 0.2  # the share of zeros from which a series is intermittent
 _RECENT = 50
 _DISCOUNTS = (1, 0.99, 0.97, 0.93, 0.87, 0.78, 0.6)
-_DISCOUNT_PRIOR = (0.5, 0, 0, 0.5, 0.5, 0.5, -0.5)
+_DISCOUNT_PRIOR = (1.5, 0, 0, 0.5, 0.5, 0.5, -0.5)
 _DISPERSIONS = (1, 1.3, 1.8, 2.7, 4.5, 8, 16)
 _DISPERSION_PRIOR = (0.5, 0, 0, 0, -0.5, -1, -2)
 _PULL = 0.5  # steps' worth of the mean so far
@@ -49,7 +49,14 @@ def kind_of(history: History) -> str:
     sizes = recent[recent > 0]
     size = sizes.mean() if len(sizes) else np.nanmax(values)
     is_sparse = (recent == 0).mean() >= _SPARSE
-    if is_count and recent.mean() <= _SMALL and not (is_sparse and size > _LUMPY):
+    # With so many ones, counts would have had some twos.
+    is_yes_or_no = recent.max() == 1 and len(recent) * recent.mean() ** 2 > 12
+    if (
+        is_count
+        and not is_yes_or_no
+        and recent.mean() <= _SMALL
+        and not (is_sparse and size > _LUMPY)
+    ):
         is_running = (np.diff(recent) >= 0).all() and len(sizes)
         return "counts" if roughness >= 0.4 * recent.mean() and not is_running else "continuous"
     return "intermittent" if is_sparse and roughness >= 0.4 * recent.var() else "continuous"
@@ -88,11 +95,11 @@ def _exposure(history: History, values: Floats) -> tuple[Floats, tuple[str, ...]
     relative = filled / filled.mean()
     if not (regression := history.effects(relative)):
         return np.ones(len(values) + history.ahead), ()
-    is_scored = row_weights(~np.isnan(values), 0, np.inf) > 0
+    is_scored = scored_rows(~np.isnan(values))
     effects = regression.fit(relative[None], is_scored, is_robust=False)
-    regression.choose_filter(relative - effects.fitted[0, : len(values)], is_scored)
+    regression.choose_filter(relative - effects.past[0], is_scored)
     effects = regression.fit(relative[None], is_scored, is_robust=False)
-    factor = 1 + effects.fitted[0] - effects.fitted[0, : len(values)].mean()
+    factor = 1 + np.append(effects.past[0], effects.ahead) - effects.past.mean()
     return factor.clip(_LEAST_EXPOSURE), effects.found
 
 

@@ -42,7 +42,7 @@ class ScaledStudent:
     def _at(self, scores: Floats) -> Floats:
         centre = self.centre[-self.horizon :]
         values = self.scale.around(centre, self.spread[-self.horizon :] * scores)
-        return (np.rint(values) if self.is_whole else values).clip(*self.bounds)
+        return (np.floor(values + 0.5) if self.is_whole else values).clip(*self.bounds)
 
     def marginals(self, probabilities: Floats) -> StepForecasts:
         values = self._at(np.append(_NODES, standard_quantile(probabilities, self.df))[:, None])

@@ -12,6 +12,7 @@ from pandas.api.types import is_numeric_dtype
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError, SettingsError, listing
 from conjura.data.cells.dates import parse_dates
+from conjura.forecasting.series.grids import ONE_DAY
 from conjura.forecasting.series.times import Stamps, holds_dates
 from conjura.forecasting.settings import Holiday
 
@@ -54,7 +55,7 @@ class Holidays:
                 )
                 column[:] = np.isin(np.arange(len(days)), steps + shift)
             else:
-                column[:] = np.isin(days, dates + shift)
+                column[:] = np.isin(days, dates + shift * ONE_DAY)
         return columns
 
 

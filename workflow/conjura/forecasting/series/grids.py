@@ -15,6 +15,7 @@ SECOND = 1_000_000
 HOUR, DAY = 3600 * SECOND, 86_400 * SECOND
 WEEK, YEAR = 7 * DAY, 365.25 * DAY
 SINCE_MONDAY = 3 * DAY  # 1 January 1970 was a Thursday
+ONE_DAY, _MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 
 Grid = Callable[[Integers], Stamps]
 DayRule = Literal["last", "last business", "first business"] | int
@@ -93,9 +94,12 @@ class WallGrid:
 
 
 def day_in(months: Stamps, rule: DayRule | Integers) -> Stamps:
-    first, last = months.astype("datetime64[D]"), (months + 1).astype("datetime64[D]") - 1
+    first, last = (
+        months.astype("datetime64[D]"),
+        (months + _MONTH).astype("datetime64[D]") - ONE_DAY,
+    )
     if not isinstance(rule, str):
-        return np.asarray(np.minimum(first + rule, last))
+        return np.asarray(np.minimum(first + rule * ONE_DAY, last))
     if rule == "first business":
         return np.asarray(np.busday_offset(first, 0, roll="forward"))
     return np.asarray(last if rule == "last" else np.busday_offset(last, 0, roll="backward"))
