@@ -24,6 +24,7 @@ _RECOVERED = 0.2  # likewise, for a closure
 _LONGEST_OUTLIER = 3
 _MOST_BREAKS = 3  # a series with more is one that jumps, and is left so
 _MOST_CLOSURES = 3
+_RARE = 0.01  # of the values: more outliers than this, and than three, are none
 _CYCLES_TRUSTED = 4
 _LEAST_AFTER = 3  # values, to show a new level
 _FAR = 2.0  # times the level's usual large move
@@ -110,6 +111,13 @@ def events(
     found, last = list(_departures(rest, jump, sd, cycle)), len(jump) - 1
     breaks = [one for one in found if one.kind == "break"]
     found = [one for one in found if one.kind != "break"]
+    if len(found) > max(_MOST_BREAKS, _RARE * last):  # spikes are its nature: keep only the absurd
+        sizes = np.array([np.abs(jump[one.first : one.end]).max() for one in found])
+        found = [
+            one
+            for one, size in zip(found, sizes, strict=True)
+            if size > _INCREDIBLE * np.median(sizes)
+        ]
     if abs(jump[last]) > _LAST_DROP * sd[last] and all(one.end < last for one in found):
         # In a series that wanders, a last jump is more likely a new level, unless it is absurd.
         earlier = jump[:last].clip(-3 * sd[:last], 3 * sd[:last])
@@ -164,6 +172,8 @@ def _lasting(rest: Floats, first: int, jump: float, cycle: int) -> Event | None:
     shift = np.median(across[: min(length, _LEAST_AFTER) or None]) - usual
     far = np.quantile(np.abs(others - usual), 0.9) if len(others) >= _LEAST_AFTER else 0
     if not (0.6 < shift / jump < 1.6 and abs(shift) > _FAR * far > 0):
+        return None
+    if abs(shift) < 2 * np.median(np.abs(np.diff(rest))):  # as when the clocks move a daily shape
         return None
     if length:
         return Event("closure", first, first + length)

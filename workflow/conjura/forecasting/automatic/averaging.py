@@ -120,7 +120,9 @@ class Averaging:
             if first == terms:
                 is_cycle = np.flatnonzero(catalogue.is_cycle)
                 slopes = Regressions(fits.factor[:, is_cycle]).mean[..., 2:5]
-                parts[0][:, is_cycle] -= np.where(_turns(slopes, rows), 0, 1e6)
+                parts[0][:, is_cycle] -= np.where(
+                    _turns(slopes, rows, catalogue.shortest_season()), 0, 1e6
+                )
         log_variance = self.filtered.log_variance[:, self.start : self.steps]
         start_up = (log_variance @ weights[..., self.start :].mT)[:, catalogue.filter_of, 0]
         return np.asarray(np.hstack(parts) - start_up / 2)
@@ -195,10 +197,10 @@ def _is_level(scaled: Floats) -> Mask:
     return np.asarray(wander < _KPSS * np.square(away).sum(axis=1))
 
 
-def _turns(slopes: Floats, rows: Floats) -> Floats:
-    """Whether the first two lags make a cycle that dies away, and that the rows hold several of."""
+def _turns(slopes: Floats, rows: Floats, season: int) -> Mask:
+    """Whether two lags make a cycle that dies away, comes round often enough, and is no season."""
     first, second = slopes[..., 0], slopes[..., 1]
-    angle = np.arccos((first / 2 / np.sqrt(np.maximum(-second, _TINY))).clip(-1, 1))
-    return np.asarray(
-        (second > -1) & (second < -0.3) & (angle < 2) & (angle * rows > 2 * np.pi * _LEAST_CYCLES)
-    )
+    cosine = (first / 2 / np.sqrt(np.maximum(-second, _TINY))).clip(-1, 1)
+    period = 2 * np.pi / (np.arccos(cosine) + _TINY)
+    is_seen = (period > 3) & (rows > _LEAST_CYCLES * period) & (np.abs(period / season - 1) > 0.4)
+    return np.asarray(is_seen & (second > -1) & (second < -0.3))

@@ -19,7 +19,7 @@ from conjura.forecasting.filters import Filters, Stage, filterable
 _NOTHING: Stage = (0, 0)
 _RETURNING = (_NOTHING, (0.8, 0), (0.9, 0.5), (0.95, 0.3), (0.97, 0.7))
 _WANDERING = ((1, 0), (1, 0.4), (1, 0.7), (1, 0.9))
-_TRENDS = ((0.9, 0.7), (1, 0.9))
+_TRENDS = ((0.9, 0.6), (1, 0.8))
 _SEASONS = ((1, 0.3), (1, 0.6), (1, 0.85), (1, 1))
 _SECOND_SEASONS = ((1, 0.6), (1, 1))
 

@@ -47,6 +47,7 @@ def forecast_continuous(
     shocks = average(np.sqrt(kept.noise[..., None] * np.cumsum(kept.response**2, axis=-1))) ** 2
     by_phase = spread.by_phase(kept, catalogue.shortest_season())
     plain = (kept.weight * catalogue.is_plain[kept.candidate]).sum(axis=1)
+    noise = plain - (kept.weight * catalogue.is_cycle[kept.candidate]).sum(axis=1)
     correction = spread.correction(kept, errors, catalogue.shortest_season())
     shocks *= correction ** (1 - plain[:, None] / 2)  # a true model needs less of it
     dfs, narrowing = spread.student(kept, plain)
@@ -55,7 +56,7 @@ def forecast_continuous(
     for i, one in enumerate(batch):
         made = _Moments(centres[i], shocks[i] + lasting[i], lasting[i])
         direct = direct_forecast(one.scaled, one.is_known, history.seasons, errors[i], ahead)
-        direct = direct and direct._replace(weight=direct.weight * (1 - plain[i]))
+        direct = direct and direct._replace(weight=direct.weight * (1 - noise[i]))
         made = _with_direct(made, direct, one.scaled) if direct else made
         made = made._replace(variance=made.lasting + (made.variance - made.lasting) * by_phase[i])
         made = _with_effects(made, one.effects) if one.effects else made

@@ -20,6 +20,8 @@ from conjura.forecasting.series.blanks import fill_blanks
 _SMALL = 6.0  # the largest mean of small counts
 _LUMPY = 6.0  # the mean size from which intermittent counts are amounts
 _SPARSE = 0.2  # the share of zeros from which a series is intermittent
+_ROUGH = 0.4  # half the mean square change, over the variance; it is 1 for independent values
+_LEAST_STEADY = 8
 _RECENT = 50
 _DISCOUNTS = (1, 0.99, 0.97, 0.93, 0.87, 0.78, 0.6)
 _DISCOUNT_PRIOR = (1.5, 0, 0, 0.5, 0.5, 0.5, -0.5)
@@ -33,33 +35,29 @@ _LEAST_EXPOSURE = 0.1
 
 def kind_of(history: History) -> str:
     """Which model suits it: counts, intermittent or continuous."""
-    series, values = history.series, history.values
+    series, cycle = history.series, min(history.seasons, default=1)
     if not series.is_never_negative() or series.bounds[0] > 0:
         return "continuous"
-    cycle = min(history.seasons, default=1)
-    recent = values[~np.isnan(values)][-max(_RECENT, 4 * max(history.seasons, default=1)) :]
+    known = history.values[~np.isnan(history.values)]
+    recent = known[-max(_RECENT, 4 * max(history.seasons, default=1)) :]
     if len(recent) < 4 or not ((is_count := series.is_count()) or (recent == 0).any()):
         return "continuous"
-    if spike := lone_spike(recent):
-        recent = np.delete(recent, spike[0].first)
-    # Counts vary by at least their mean. A steadier series is a measure, or a running total.
-    roughness = min(
-        np.mean((recent[lag:] - recent[:-lag]) ** 2) / 2 for lag in {1, cycle} if lag < len(recent)
-    )
-    sizes = recent[recent > 0]
-    size = sizes.mean() if len(sizes) else np.nanmax(values)
-    is_sparse = (recent == 0).mean() >= _SPARSE
+    recent = np.delete(recent, [spike.first for spike in lone_spike(recent)])
+    sizes, zeros, lag = recent[recent > 0], recent == 0, cycle if cycle < len(recent) else 1
+    roughness = min(np.mean((recent[k:] - recent[:-k]) ** 2) / 2 for k in (1, lag))
+    is_sparse = zeros.mean() >= _SPARSE
+    is_lumpy = is_sparse and (sizes.mean() if len(sizes) else known.max()) > _LUMPY
     # With so many ones, counts would have had some twos.
     is_yes_or_no = recent.max() == 1 and len(recent) * recent.mean() ** 2 > 12
-    if (
-        is_count
-        and not is_yes_or_no
-        and recent.mean() <= _SMALL
-        and not (is_sparse and size > _LUMPY)
-    ):
-        is_running = (np.diff(recent) >= 0).all() and len(sizes)
-        return "counts" if roughness >= 0.4 * recent.mean() and not is_running else "continuous"
-    return "intermittent" if is_sparse and roughness >= 0.4 * recent.var() else "continuous"
+    if is_count and recent.mean() <= _SMALL and not (is_lumpy or is_yes_or_no):
+        # Counts vary by at least their mean. A steadier series is a measure, or a running total.
+        is_steady = roughness < _ROUGH * recent.mean() or (np.diff(recent) >= 0).all()
+        return "continuous" if is_steady and len(sizes) >= _LEAST_STEADY else "counts"
+    # Showers come in spells, but unlike nights and closed days they keep to no season.
+    is_unseasonal = cycle == 1 or (zeros[lag:] != zeros[:-lag]).mean() > zeros.var()
+    has_spells = is_unseasonal and zeros.mean() > 0.5 and np.diff(known == 0).sum() >= 10
+    is_intermittent = is_sparse and (has_spells or roughness >= _ROUGH * recent.var())
+    return "intermittent" if is_intermittent else "continuous"
 
 
 def forecast_counts(
