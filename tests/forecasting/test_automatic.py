@@ -244,3 +244,20 @@ def test_intervals_carry_the_doubt_about_coefficients():
     y = 2 * x + noise(100, 41)
     table = panel(np.where(np.arange(41) < 40, y, np.nan)).assign(x=x.ravel())
     assert coverage(cj.forecast(table, "y", 1, by="key", regressors="x"), y[:, -1]) > 0.88
+
+
+def test_long_daily_series_get_the_same_bits_in_any_batch_and_on_any_threads(monkeypatch):
+    rows = 50 + noise(3, 520).cumsum(axis=1) / 3 + np.tile(noise(7), 75)[:520]
+    rows[1, 400], rows[2] = 500, np.rint(noise(520) ** 2)
+    table = panel(rows).assign(day=np.tile(pd.date_range("2020", periods=520), 3))
+    monkeypatch.setattr("pyarrow.cpu_count", lambda: 3)
+    whole = cj.outlook(table, "y", 9, "day", "key").table
+    monkeypatch.setattr("pyarrow.cpu_count", lambda: 1)
+    alone = [cj.outlook(one, "y", 9, "day", "key").table for _, one in table.groupby("key")]
+    assert pd.concat(alone, ignore_index=True).equals(whole)
+
+
+def test_short_trending_series_are_covered():
+    """Their slope wanders, which few values hide."""
+    y = 200 + (3 + noise(300, 20).cumsum(axis=1) / 3 + noise(300, 20, seed=1)).cumsum(axis=1)
+    assert coverage(cj.forecast(panel(y[:, :14]), "y", 6, by="key"), y[:, 14:]) > 0.9

@@ -125,3 +125,44 @@ def test_no_method_is_handicapped_by_the_units(origin, unit):
 def test_too_many_origins_for_the_lags_are_blamed():
     with pytest.raises(cj.ConjuraError, match="first origin has only 4 steps"):
         cj.backtest(np.sin(np.arange(30) ** 2), horizon=1, origins=26, lags=3)
+
+
+def test_the_baselines_of_intermittent_demand():
+    y = [0, 3, 0, 0, 5, 0, 0, 0, 2, 0]
+    made = cj.backtest(y, horizon=2, origins=1)
+    assert made.forecasts("zero")["mean"].tolist() == [0, 0]
+    assert made.forecasts("mean")["mean"].tolist() == [1, 1]
+    assert made.forecasts("Croston")["mean"][0] == pytest.approx((3 + 0.2) / (2 + 0.1))
+    assert not {"mean", "zero", "Croston"} & set(cj.backtest(range(30), horizon=1).index)
+
+
+def test_quantile_loss_and_totals_match_their_definitions():
+    y = 50 + ar2(60).cumsum()
+    made, deciles = cj.backtest(y, horizon=3, origins=1, lags=1), np.arange(1, 10)[:, None] / 10
+    sd = np.sqrt(np.mean(np.diff(y[:57]) ** 2))
+
+    def loss(actual, centre, sds):
+        miss = actual - centre - stats.norm.ppf(deciles) * sds
+        return 2 * np.maximum(deciles * miss, (deciles - 1) * miss).mean(0).sum() / np.sum(actual)
+
+    assert made.loc["naive", "quantile_loss"] == pytest.approx(
+        loss(y[57:], y[56], sd * np.sqrt([1, 2, 3]))
+    )
+    total = made.totals().loc["naive"]
+    assert total["rmse"] == pytest.approx(abs(y[57:].sum() - 3 * y[56]))
+    assert total["quantile_loss"] == pytest.approx(loss(y[57:].sum(), 3 * y[56], sd * 14**0.5))
+
+
+@pytest.mark.parametrize("lags", [None, 1])
+def test_the_intervals_of_totals_hold(lags):
+    walk = np.random.default_rng(0).normal(size=480).cumsum()
+    made = cj.backtest(walk, horizon=4, origins=100, stride=4, lags=lags)
+    assert 0.9 <= made.totals().loc["conjura", "coverage"] < 1
+
+
+def test_default_origins_span_the_last_third_and_every_weekday():
+    y = pd.Series(ar2(840), pd.date_range("2020", periods=840))
+    made = cj.backtest(y, horizon=1, lags=1).forecasts()
+    assert (made["time"] - made["origin"] == pd.Timedelta(days=1)).all()
+    assert made["origin"].min() < y.index[600]
+    assert made["origin"].dt.weekday.nunique() == 7

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import conjura as cj
 from conjura.cli.main import main
 from conjura.core.errors import SettingsError
 from conjura.core.settings import parse
@@ -126,3 +127,20 @@ def test_the_hour_of_midnight_is_not_worded_as_a_day():
     hours = pd.date_range("2024-01-01", periods=24, freq="h")
     found = findings(pd.DataFrame({"month": hours, "units": range(24)}), backtest=1)
     assert ") at 2024-01-02 00:00:00, and" in found.answer
+
+
+def test_a_study_of_a_hierarchy_with_a_table_of_holidays():
+    settings = settings_with(by="shop", hierarchy=True, holidays="days.csv", backtest=1, shards=2)
+    days = pd.DataFrame({"day": pd.to_datetime(["2020-03-02", "2021-04-05"]), "name": "fair"})
+    assert list(settings.sources()) == ["data", "holidays"]
+    tables = run_study(settings, {"data": shops(), "holidays": days}).tables
+    sums = tables["forecast"].frame.groupby("month")["mean"].sum()
+    assert tables["aggregates"].frame["mean"].to_numpy() == pytest.approx(sums.to_numpy())
+
+
+def test_the_command_takes_holidays_and_a_hierarchy_and_saves(command, tmp_path):
+    options = ["--by", "shop", "--hierarchy", "--holidays", "US-CA", "--show", "aggregates"]
+    status, table, _ = command(shops(), *options, "--save", str(tmp_path / "ahead.json"))
+    assert status == 0
+    loaded = cj.load(tmp_path / "ahead.json").aggregate([])
+    assert loaded["mean"].to_numpy() == pytest.approx(table["mean"].to_numpy())

@@ -239,3 +239,27 @@ def test_zeros_run_up_to_the_rows_that_give_the_future():
     table["y"] = np.where(table["t"] < 10, 5 + table["t"] % 3, np.nan)
     ahead = cj.forecast(table, "y", 2, "t", "k", gaps="zero", regressors="x")
     assert ahead["t"].tolist() == [10, 11, 10, 11]
+
+
+@pytest.mark.parametrize("days", [[1, 11, 21], [10, 20, 31], [5, 15, 25, 30], [14, 28], [1, 2, 3]])
+def test_any_fixed_days_of_the_month_are_a_step(days):
+    months = pd.date_range("2022", periods=16, freq="MS")
+    dates = [m.replace(day=min(day, m.days_in_month)) for m in months for day in days]
+    made = cj.outlook(pd.Series(np.arange(len(dates) - 9.0), dates[:-9]), horizon=9)
+    assert list(made.table["time"]) == dates[-9:]
+    assert not made.warnings
+
+
+def test_one_reading_a_month_on_any_day():
+    days = np.random.default_rng(0).integers(0, 28, 30)
+    dates = pd.date_range("2022", periods=30, freq="MS") + pd.to_timedelta(days, "D")
+    made = cj.forecast(pd.Series(np.arange(30.0), dates), horizon=3)
+    assert list(made["time"].dt.month) == [7, 8, 9]
+
+
+@pytest.mark.parametrize("year", [2002, 2024, 2032])
+def test_a_lone_time_far_from_the_others_is_named(year):
+    dates = list(pd.date_range("2022", periods=400))
+    dates[390] = dates[390].replace(year=year)
+    with pytest.raises(DataError, match=f"{year}-01-26 stands alone"):
+        cj.forecast(pd.Series(np.arange(400.0), dates), horizon=1)

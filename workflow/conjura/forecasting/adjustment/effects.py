@@ -20,6 +20,7 @@ _LEVELS = ((1, 0.6), (0, 0), (0.8, 0), (1, 0), (1, 0.9))
 _SEASONS = ((1, 0.85), (0, 0))
 _ROUNDS, _UPDATES = 3, 4  # of the rows' weights, and within each of the prior variances
 _STUDENT_DF = 5
+_CLEAR = 8  # the sum of squared z scores, beyond chance, at which an effect is said to be found
 _ABSENT = 1e-7  # a prior variance, in σ², below which a group is dropped
 
 
@@ -95,9 +96,8 @@ class EffectsRegression:
         kept, root = fitted_to[:-1], fits.root[:, :-1]
         slopes = (y * weights) @ x[fitted_to].T @ fits.root.T @ root
         ahead = one.undo(filtered, np.zeros(1, int), filtered.values[None, kept, 0, steps:])[0]
-        found = {
-            group.effect for group, count in zip(self.groups, counts, strict=False) if count > 0.5
-        }
+        scores = np.bincount(owner[fitted_to], fits.mean**2 / (fits.root**2).sum(axis=0), len(doubts)) / noise
+        found = {one.effect for one, score in zip(self.groups, scores - counts, strict=False) if score > _CLEAR}
         return Effects(
             slopes @ self.columns[kept, :steps],
             slopes[0] @ self.columns[kept, steps:],

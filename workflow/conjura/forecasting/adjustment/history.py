@@ -22,6 +22,7 @@ _HALF_LIFE_LONG = 1  # or of any longer one
 _HALF_LIVES_KEPT = 10
 _MOST_FITTED = 4_000  # or three of the longest season that is filtered
 _LONGEST_SMOOTH = 60
+_LEAST_DAYS = 90  # to learn the days of the month from
 _DAYS_IN_YEAR = 365.25
 
 
@@ -93,16 +94,14 @@ class History:
             yield from terms.of_regressors(self.regressors, steps, min(self.seasons, default=1))
         for period in sorted(set(self.periods) - set(self.short_periods)):
             yield from terms.of_long_season(period, length)
+        is_daily = series.frequency.is_daily() and steps >= _LEAST_DAYS
+        times = series.wall_times(self.start + np.arange(length)) if is_daily or series.holidays else None
         if {7, _DAYS_IN_YEAR} <= set(self.periods) and steps > 2.5 * _DAYS_IN_YEAR:
-            yield from terms.of_anniversaries(scaled, length)
-        is_daily = series.frequency.is_daily() and steps >= 90
-        if series.holidays or is_daily:
-            times = series.wall_times(self.start + np.arange(length))
-            if series.holidays:
-                in_day = int(np.unique(times.astype("datetime64[D]"), return_counts=True)[1].max())
-                yield from terms.of_holidays(series.holidays, times, in_day)
-            if is_daily:
-                yield from terms.of_day_of_month(times)
+            yield from terms.of_anniversaries(scaled, length, times)
+        if times is not None and series.holidays:
+            yield from terms.of_holidays(series.holidays, times)
+        if times is not None and is_daily:
+            yield from terms.of_day_of_month(times)
 
 
 def _seen(periods: tuple[float, ...], steps: int) -> tuple[float, ...]:

@@ -43,8 +43,8 @@ class Scale:
         if self.power == 1:
             return self.unit * (scaled + 1 - self.shift)
         top = special.boxcox(self.reach, self.power)
-        bottom = -1 / self.power * (1 - 1e-15) if self.power else -np.inf
-        relative = special.inv_boxcox(scaled.clip(bottom, top), self.power)
+        curved = np.minimum(scaled, top)
+        relative = (1 + self.power * curved).clip(0) ** (1 / self.power) if self.power else np.exp(curved)
         relative += np.maximum(scaled - top, 0) * self.reach ** (1 - self.power)
         return np.asarray(self.unit * (relative - self.shift))
 

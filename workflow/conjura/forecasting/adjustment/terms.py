@@ -21,6 +21,7 @@ _HARMONICS = ((1,), (2, 3), (4, 5, 6, 7, 8))
 _DAYS_AROUND = (-3, -2, -1, 1, 2, 3)
 _LAST_DAYS = 5
 _YEARS_COMPARED = 10
+_AFTER_LEAP_DAY = np.datetime64("2000-03-01")
 _AGREEMENT = 4  # the squared standard errors at which half of an anniversary is believed
 
 
@@ -80,7 +81,7 @@ def _crossed(effect: str, columns: Floats, phases: Floats) -> TermGroup:
     return TermGroup(effect, (columns[:, None] * phases).reshape(-1, columns.shape[1]))
 
 
-def of_holidays(holidays: Holidays, times: Stamps, in_day: int) -> Iterator[TermGroup]:
+def of_holidays(holidays: Holidays, times: Stamps) -> Iterator[TermGroup]:
     """What all holidays share, and each one's own part: on the day, and on those around it."""
     on = holidays.indicators(times, 0)
     yield TermGroup("holidays", on.max(axis=0, keepdims=True, initial=0), 0)
@@ -94,7 +95,7 @@ def of_holidays(holidays: Holidays, times: Stamps, in_day: int) -> Iterator[Term
         is_weekend = ~np.is_busday(times.astype("datetime64[D]"))
         yield TermGroup("holidays", (on.any(axis=0) & is_weekend)[None].astype(float))
         yield TermGroup("holidays", on * is_weekend)
-    if in_day > 1:
+    if (in_day := np.unique(times.astype("datetime64[D]"), return_counts=True)[1].max()) > 1:
         phases = fourier(in_day, range(1, 2 * _PHASE_HARMONICS + 1), len(times))
         yield _crossed("holidays", (on.any(axis=0) & ~is_weekend)[None].astype(float), phases)
 
@@ -111,10 +112,10 @@ def of_day_of_month(times: Stamps) -> Iterator[TermGroup]:
     yield TermGroup("day of the month", np.vstack([np.cos(angles), np.sin(angles)]), 2)
 
 
-def of_anniversaries(past: Floats, steps: int) -> Iterator[TermGroup]:
+def of_anniversaries(past: Floats, steps: int, times: Stamps | None) -> Iterator[TermGroup]:
     """How far the same date, and the same weekday near it, stood out in other years.
 
-    In daily values, this finds the holidays that nobody named. No date is needed: the leap days
+    In daily values, this finds the holidays that nobody named. Without dates, the leap days
     are put where the years agree best.
     """
     days, known = np.arange(steps), np.arange(len(past))
@@ -126,14 +127,14 @@ def of_anniversaries(past: Floats, steps: int) -> Iterator[TermGroup]:
     def agreement(offset: int) -> float:
         return float(np.square(np.bincount(((known + offset) % 365.25).astype(int), odd)).sum())
 
-    offset = max(range(0, 1461, 30), key=agreement)
+    offset: float = max(range(0, 1461, 30), key=agreement) if times is None else (times[0] - _AFTER_LEAP_DAY) // ONE_DAY + 0.75
     years = np.delete(np.arange(-_YEARS_COMPARED, _YEARS_COMPARED + 1), _YEARS_COMPARED)
     year, date = np.divmod(days[:, None] + offset, 365.25)
-    same_date = np.ceil((year + years) * 365.25 + np.floor(date)).astype(int) - offset
+    same_date = np.ceil((year + years) * 365.25 + np.floor(date) - offset).astype(int)
     same_weekday = days[:, None] + 7 * np.rint(years * 365.25 / 7).astype(int)
     fixed = _agreed(odd, same_date)
     floating = _agreed(odd - fixed[: len(past)], same_weekday)
-    yield TermGroup("anniversaries", np.array([fixed, floating]) / (odd.std() or 1), 2)
+    yield TermGroup("anniversaries", np.array([fixed, floating]) / (odd.std() or 1), 0)
     yield _crossed("anniversaries", fixed[None] / (odd.std() or 1), fourier(7, (1, 2, 3), steps))
 
 

@@ -22,6 +22,7 @@ _LUMPY = 6.0  # the mean size from which intermittent counts are amounts
 _SPARSE = 0.2  # the share of zeros from which a series is intermittent
 _ROUGH = 0.4  # half the mean square change, over the variance; it is 1 for independent values
 _LEAST_STEADY = 8
+_PASSING = 0.5
 _RECENT = 50
 _DISCOUNTS = (1, 0.99, 0.97, 0.93, 0.87, 0.78, 0.6)
 _DISCOUNT_PRIOR = (1.5, 0, 0, 0.5, 0.5, 0.5, -0.5)
@@ -90,8 +91,8 @@ def forecast_counts(
 def _exposure(history: History, values: Floats) -> tuple[Floats, tuple[str, ...]]:
     """The factor by which its effects raise each step, past and coming."""
     filled = fill_blanks(values, history.periods)
-    relative = filled / filled.mean()
-    if not (regression := history.effects(relative)):
+    relative = filled / (filled.mean() or 1)
+    if not (filled.any() and (regression := history.effects(relative))):
         return np.ones(len(values) + history.ahead), ()
     is_scored = scored_rows(~np.isnan(values))
     effects = regression.fit(relative[None], is_scored, is_robust=False)
@@ -133,12 +134,15 @@ def _rates(
         ..., None
     ]
     rate, gain = rate[:, None, :, -1:], gain[:, None, :, -1:]
+    forgotten = (1 - np.array(_DISCOUNTS)[:, None]) * np.arange(exposure.shape[1] - steps)
+    # For amounts, a short memory most often means that they come in spells, which pass.
+    lasts = np.exp(-_PASSING * forgotten * (not is_counts))
+    rate = so_far[:, None, :, -1:] * (1 - lasts) + rate * lasts
     average = (weight * rate).sum(axis=(1, 2))
-    drift = (1 - np.array(_DISCOUNTS)[:, None]) * np.arange(exposure.shape[1] - steps)
     variance = (
-        dispersions[..., None] * rate * gain * (1 + drift) + (rate - average[:, None, None]) ** 2
+        dispersions[..., None] * rate * gain * (1 + forgotten) + (rate - average[:, None, None]) ** 2
     )
-    doubt = (weight * variance).sum(axis=(1, 2)) / average**2
+    doubt = np.maximum.accumulate((weight * variance).sum(axis=(1, 2)) / average**2, axis=1)
     dispersion = (weight * dispersions[..., None]).sum(axis=(1, 2, 3))
     return average * exposure[:, steps:], doubt, dispersion
 

@@ -71,7 +71,9 @@ class AutomaticForecaster:
             except ConjuraError as error:
                 yield place, error
                 continue
-            if np.nanmin(history.values) < np.nanmax(history.values):
+            least, most = np.nanmin(history.values), np.nanmax(history.values)
+            # That nothing has sold yet does not mean that nothing can.
+            if least < most or (most == 0 and kind_of(history) == "counts"):
                 histories[place] = history
             else:
                 constant = ScaledStudent.constant(history.values[-1], horizon, series.bounds)

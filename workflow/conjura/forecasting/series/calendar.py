@@ -61,7 +61,7 @@ class Holidays:
 
 @lru_cache(maxsize=32)
 def _public(code: str, first_year: int, last_year: int) -> Days:
-    """A day off in place of a holiday goes by that holiday's name."""
+    """A day off in place of a holiday goes by that holiday's name, and by its own as well."""
     import holidays
 
     country, _, part = code.partition("-")
@@ -75,8 +75,9 @@ def _public(code: str, first_year: int, last_year: int) -> Days:
             f"holidays: {error}. Give a country's code such as US or US-CA, or a table of dates "
             "and names."
         ) from None
-    pairs = ((name.partition(" (")[0], day) for day in found for name in found.get_list(day))
-    return _by_name(pairs)
+    named = [(name, day) for day in found for name in found.get_list(day)]
+    pairs = {*named, *((name.partition(" (")[0], day) for name, day in named)}
+    return _by_name(sorted(pairs))
 
 
 def _by_name(pairs: Iterable[tuple[str, date]]) -> Days:
