@@ -48,6 +48,16 @@ def test_a_part_that_has_stopped_selling_may_yet_sell():
     assert made.total()["upper"][0] >= 5
 
 
+@pytest.mark.parametrize("sold", [[0] * 30, [0] * 38 + [2], [0] * 20 + [1, 1, 1]])
+def test_a_part_that_has_hardly_sold_is_not_certain_to_sell_nothing(sold):
+    assert cj.outlook(sold, horizon=12).total()["upper"][0] >= 1
+
+
+def test_a_stock_level_is_a_quantile_of_a_total():
+    total = cj.outlook(draws().poisson(2, 600), horizon=10).total(quantiles=0.95)
+    assert total["q0.95"][0] == pytest.approx(stats.poisson(20).ppf(0.95), abs=2)
+
+
 def test_intermittent_amounts():
     amounts = draws().gamma(3, 40, (60, 110)) * (np.random.default_rng(1).random((60, 110)) < 0.25)
     made = cj.outlook(panel(amounts[:, :100]), "y", 10, by="key")

@@ -33,7 +33,7 @@ from conjura.forecasting.series.times import on_the_wall
 from conjura.forecasting.settings import Forecasting
 from conjura.forecasting.tables import INNER
 
-_FURTHER = 10  # times the usual stretch of the past, a fan chart reaches back to show an outlier
+_FURTHER = 3  # times the usual stretch of the past, a fan chart reaches back to show an outlier
 _APART = 0.06  # of the outer band's width: where the mean is drawn beside the median
 _MARKED: list[tuple[str, Colour, bool]] = [("Discounted", "red", False), ("Break", "yellow", True)]
 _FEW = 24  # points, up to which a line shows each one

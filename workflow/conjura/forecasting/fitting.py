@@ -104,7 +104,7 @@ def per_series(ahead: Forecasts, settings: ForecastStudy, name: str) -> pd.DataF
         case "forecast":
             return ahead.table
         case "total":
-            return ahead.total(settings.window())
+            return ahead.total(settings.window(), quantiles=settings.quantiles)
         case "chance":
             return ahead.chance(above=settings.above, below=settings.below)
         case "paths":

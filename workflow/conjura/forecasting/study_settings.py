@@ -24,7 +24,7 @@ class ForecastStudy(Forecasting, Study):
     future: str | Source | None = None
     """The coming values of the regressors, unless they are in rows of `data` with a blank value."""
     quantiles: list[Annotated[float, Field(gt=0, lt=1)]] = []
-    """More quantiles for the forecast table, such as [0.1, 0.9]."""
+    """More quantiles for the forecast and its totals, such as [0.1, 0.9]."""
     total: bool | int | tuple[int, int] = False
     """Sum over the horizon (true), over each run of so many steps, or over steps [first, last]."""
     above: float | None = None

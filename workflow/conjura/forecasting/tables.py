@@ -155,9 +155,7 @@ class Forecasts:
         pandas.DataFrame
             The `by` and time columns, and a column such as `q0.9` for each probability.
         """
-        asked = np.unique(probabilities)
-        if not (len(asked) and asked.dtype.kind == "f" and 0 < asked[0] <= asked[-1] < 1):
-            raise SettingsError(f"Quantiles lie between 0 and 1, such as 0.9, not {probabilities}.")
+        asked = _probabilities_in(probabilities)
         columns = [one.marginals(asked).quantiles for _, one in self._made.values()]
         return self._by_step([f"q{p}" for p in asked], columns)
 
@@ -180,7 +178,12 @@ class Forecasts:
         return self._by_step([f"path{i + 1}" for i in range(n)], columns)
 
     def total(
-        self, window: Window = None, *, above: float | None = None, below: float | None = None
+        self,
+        window: Window = None,
+        *,
+        quantiles: float | Sequence[float] = (),
+        above: float | None = None,
+        below: float | None = None,
     ) -> pd.DataFrame:
         """The distribution of each series' sum over several steps.
 
@@ -189,6 +192,8 @@ class Forecasts:
         window
             A length, for each run of so many steps; or (first, last), counted from 1. By
             default, all the steps.
+        quantiles
+            More quantiles of the sum, for columns such as `q0.95`.
         above, below
             A threshold for the sum. The column `chance` is then the probability of passing it.
 
@@ -200,15 +205,16 @@ class Forecasts:
         firsts, lasts = np.array(spans(window, self.horizon)).T - 1
         means = self.table["mean"].to_numpy().reshape(-1, self.horizon)
         has_threshold = above is not None or below is not None
-        names = [*_ESTIMATES, *["chance"] * has_threshold]
+        asked = _probabilities_in(quantiles) if np.size(quantiles) else np.zeros(0)
+        names = [*_ESTIMATES, *(f"q{p}" for p in asked), *["chance"] * has_threshold]
         blocks = [np.empty((len(names), 0))]
         for mean, paths in zip(means, self._paths_past(above, below), strict=True):
             steps = np.vstack([mean, paths])[:, : lasts[-1] + 1]
             sums = np.add.reduceat(steps, firsts, axis=1)
             chance = [_passes(sums[1:], above, below).mean(axis=0)] if has_threshold else []
             method: Any = "inverted_cdf" if (paths % 1 == 0).all() else "linear"
-            quantiles = np.quantile(sums[1:], self._probabilities, 0, method=method)
-            blocks.append(np.vstack([sums[0], quantiles, *chance]))
+            found = np.quantile(sums[1:], [*self._probabilities, *asked], 0, method=method)
+            blocks.append(np.vstack([sums[0], found, *chance]))
         restore = self.collection.times.restore
         columns = {"first": restore(self._stamps(firsts)), "last": restore(self._stamps(lasts))}
         columns |= zip(names, np.hstack(blocks), strict=True)
@@ -346,6 +352,13 @@ class Forecasts:
         joined = pd.concat(parts or [pd.DataFrame(columns=names)], ignore_index=True)
         owners = np.repeat(self.delivered, np.array([len(part) for part in parts], np.intp))
         return self.collection.frame(owners, {name: joined[name] for name in names})
+
+
+def _probabilities_in(probabilities: float | Sequence[float]) -> Floats:
+    asked = np.unique(probabilities)
+    if not (len(asked) and asked.dtype.kind == "f" and 0 < asked[0] <= asked[-1] < 1):
+        raise SettingsError(f"Quantiles lie between 0 and 1, such as 0.9, not {probabilities}.")
+    return asked
 
 
 def _passes(values: Floats, above: float | None, below: float | None) -> Mask:

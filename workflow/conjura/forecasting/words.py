@@ -146,7 +146,7 @@ def _of_automatic(facts: pd.DataFrame, settings: Forecasting) -> Iterator[str]:
         if len(chosen := facts[facts["model_kind"] == kind]):
             yield f"{model} for {_among(names_of(chosen, settings), settings)}."
     if len(continuous := facts[facts["model_kind"] == "continuous"]):
-        yield carriers(continuous)
+        yield carriers(continuous, is_all=len(continuous) == len(facts))
     if effects := sorted(
         {name for names in facts["effects_found"].dropna() for name in names.split(", ")}
     ):
@@ -161,7 +161,7 @@ def _of_automatic(facts: pd.DataFrame, settings: Forecasting) -> Iterator[str]:
         yield "The series were reconciled with their sums, so means and paths add up."
 
 
-def carriers(facts: pd.DataFrame) -> str:
+def carriers(facts: pd.DataFrame, *, is_all: bool) -> str:
     """Which kinds of model carry the weight of the automatic forecast."""
     shares = facts[list(TRAITS)].mean()
 
@@ -173,8 +173,9 @@ def carriers(facts: pd.DataFrame) -> str:
         shown = ranked[ranked >= 0.15]
         return " or ".join(f"{TRAITS[str(name)]} ({percent(w, 0)})" for name, w in shown.items())
 
+    whose = "The" if is_all else f"For the other {len(facts):,} series, the"
     return (
-        "The forecast averages many models, weighted by how well each fits. "
+        f"{whose} forecast averages many models, weighted by how well each fits. "
         f"{'On average the' if len(facts) > 1 else 'The'} weight is on models with "
         f"{leading(slice(3))}, and {leading(slice(3, None))}, fitted to {scale}."
     )

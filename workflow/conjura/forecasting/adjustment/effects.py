@@ -96,8 +96,15 @@ class EffectsRegression:
         kept, root = fitted_to[:-1], fits.root[:, :-1]
         slopes = (y * weights) @ x[fitted_to].T @ fits.root.T @ root
         ahead = one.undo(filtered, np.zeros(1, int), filtered.values[None, kept, 0, steps:])[0]
-        scores = np.bincount(owner[fitted_to], fits.mean**2 / (fits.root**2).sum(axis=0), len(doubts)) / noise
-        found = {one.effect for one, score in zip(self.groups, scores - counts, strict=False) if score > _CLEAR}
+        scores = (
+            np.bincount(owner[fitted_to], fits.mean**2 / (fits.root**2).sum(axis=0), len(doubts))
+            / noise
+        )
+        found = {
+            one.effect
+            for one, score in zip(self.groups, scores - counts, strict=False)
+            if score > _CLEAR
+        }
         return Effects(
             slopes @ self.columns[kept, :steps],
             slopes[0] @ self.columns[kept, steps:],

@@ -95,7 +95,11 @@ class History:
         for period in sorted(set(self.periods) - set(self.short_periods)):
             yield from terms.of_long_season(period, length)
         is_daily = series.frequency.is_daily() and steps >= _LEAST_DAYS
-        times = series.wall_times(self.start + np.arange(length)) if is_daily or series.holidays else None
+        times = (
+            series.wall_times(self.start + np.arange(length))
+            if is_daily or series.holidays
+            else None
+        )
         if {7, _DAYS_IN_YEAR} <= set(self.periods) and steps > 2.5 * _DAYS_IN_YEAR:
             yield from terms.of_anniversaries(scaled, length, times)
         if times is not None and series.holidays:

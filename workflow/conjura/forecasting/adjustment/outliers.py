@@ -53,13 +53,14 @@ def closures(values: Floats, periods: tuple[float, ...]) -> list[Event]:
     suspects = longest[lengths >= least]
     stray = lengths[lengths < least].sum()
     usual = (stray + 0.5) / ((values > 0).sum() + stray + 1)
-    found = []
+    # Where zeros are common, a long run may well be a true lull.
+    odds, found = 1e3 if usual < 0.1 else 1e9, []
     for first, end in zip(firsts[suspects].tolist(), ends[suspects].tolist(), strict=True):
         run = np.arange(first, end)
         others = [run + sign * round(p) for p in periods if p > len(run) for sign in (-1, 1)]
         inside = [steps for steps in others if steps[0] >= 0 and steps[-1] < len(values)]
         recurs = any(is_zero[steps].mean() > 0.5 for steps in inside)
-        is_chance = len(run) * np.log(usual) > -np.log(1000 * len(values))
+        is_chance = len(run) * np.log(usual) > -np.log(odds * len(values))
         if end < len(values) and not (recurs or is_chance):
             found.append(Event("closure" if first else "not begun", first, end))
     return found if (values > 0).sum() >= _LEAST_VALUES else []

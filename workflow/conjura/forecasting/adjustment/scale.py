@@ -44,7 +44,9 @@ class Scale:
             return self.unit * (scaled + 1 - self.shift)
         top = special.boxcox(self.reach, self.power)
         curved = np.minimum(scaled, top)
-        relative = (1 + self.power * curved).clip(0) ** (1 / self.power) if self.power else np.exp(curved)
+        relative = (
+            (1 + self.power * curved).clip(0) ** (1 / self.power) if self.power else np.exp(curved)
+        )
         relative += np.maximum(scaled - top, 0) * self.reach ** (1 - self.power)
         return np.asarray(self.unit * (relative - self.shift))
 

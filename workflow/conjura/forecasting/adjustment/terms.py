@@ -127,7 +127,11 @@ def of_anniversaries(past: Floats, steps: int, times: Stamps | None) -> Iterator
     def agreement(offset: int) -> float:
         return float(np.square(np.bincount(((known + offset) % 365.25).astype(int), odd)).sum())
 
-    offset: float = max(range(0, 1461, 30), key=agreement) if times is None else (times[0] - _AFTER_LEAP_DAY) // ONE_DAY + 0.75
+    offset: float = (
+        max(range(0, 1461, 30), key=agreement)
+        if times is None
+        else (times[0] - _AFTER_LEAP_DAY) // ONE_DAY + 0.75
+    )
     years = np.delete(np.arange(-_YEARS_COMPARED, _YEARS_COMPARED + 1), _YEARS_COMPARED)
     year, date = np.divmod(days[:, None] + offset, 365.25)
     same_date = np.ceil((year + years) * 365.25 + np.floor(date) - offset).astype(int)
@@ -135,7 +139,10 @@ def of_anniversaries(past: Floats, steps: int, times: Stamps | None) -> Iterator
     fixed = _agreed(odd, same_date)
     floating = _agreed(odd - fixed[: len(past)], same_weekday)
     yield TermGroup("anniversaries", np.array([fixed, floating]) / (odd.std() or 1), 0)
-    yield _crossed("anniversaries", fixed[None] / (odd.std() or 1), fourier(7, (1, 2, 3), steps))
+    if len(past) > 6 * 365:  # by when a date has fallen on most weekdays
+        yield _crossed(
+            "anniversaries", fixed[None] / (odd.std() or 1), fourier(7, (1, 2, 3), steps)
+        )
 
 
 def _agreed(values: Floats, places: Integers) -> Floats:

@@ -30,6 +30,7 @@ _DISPERSIONS = (1, 1.3, 1.8, 2.7, 4.5, 8, 16)
 _DISPERSION_PRIOR = (0.5, 0, 0, 0, -0.5, -1, -2)
 _PULL = 0.5  # steps' worth of the mean so far
 _SEASON_DOUBT = 1.5  # sds by which the phases must differ more than chance has them
+_PRIOR_COUNT = 0.3  # so that no run of zeros makes the next one certain
 _MOST_STEPS = 1_500  # or eight of the longest season
 _LEAST_EXPOSURE = 0.1
 
@@ -116,7 +117,7 @@ def _rates(
         for x in (y, seen)
     )
     so_far = (sums[:, :1] + 0.5) / (spans[:, :1] + 1)
-    rate = (sums + _PULL * so_far) / (spans + _PULL)
+    rate = (sums + _PULL * so_far + _PRIOR_COUNT) / (spans + _PULL)
     gain = 1 / (spans + _PULL)
     mean, actual = (rate[..., :-1] * exposure[:, None, :steps])[:, None], y[:, None, None]
     dispersions = np.array(_DISPERSIONS if is_counts else [1.0])[:, None]
@@ -140,7 +141,8 @@ def _rates(
     rate = so_far[:, None, :, -1:] * (1 - lasts) + rate * lasts
     average = (weight * rate).sum(axis=(1, 2))
     variance = (
-        dispersions[..., None] * rate * gain * (1 + forgotten) + (rate - average[:, None, None]) ** 2
+        dispersions[..., None] * rate * gain * (1 + forgotten)
+        + (rate - average[:, None, None]) ** 2
     )
     doubt = np.maximum.accumulate((weight * variance).sum(axis=(1, 2)) / average**2, axis=1)
     dispersion = (weight * dispersions[..., None]).sum(axis=(1, 2, 3))
