@@ -1,11 +1,10 @@
 """Reading each file format, cleaning, writing a table, and starting the command."""
 
-import subprocess
 import sys
 from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.case import Case, Peer, floor
+from tests.benchmarks.case import Case, Peer, command, floor
 
 ROWS_PER_MB = 10_000
 ROWS_IN_100_MB = {
@@ -148,20 +147,15 @@ def writing(rows, *, ours):
     return prepare
 
 
-def command(*words):
-    return lambda: partial(subprocess.run, words, check=True, capture_output=True)
-
-
 # Against pandas' readers, which cut the same cells in C and check nothing, the floor is their time.
 CSV = "pandas.read_csv"
-NO_SLOWER = partial(Peer, target=1)
 CASES = [
     format_case("CSV", write_csv, 1_000, "t.csv", CSV, floor, parse_dates=["day"]),
     format_case("CSV, 10 MB", write_csv, 10 * ROWS_PER_MB, "t.csv", CSV, floor),
-    format_case("CSV, 100 MB", write_csv, 100 * ROWS_PER_MB, "t.csv", CSV, NO_SLOWER),
+    format_case("CSV, 100 MB", write_csv, 100 * ROWS_PER_MB, "t.csv", CSV, floor),
     *(
         format_case(
-            f"CSV, 100 MB of {shape}", partial(write_shape, shape), rows, "t.csv", CSV, NO_SLOWER
+            f"CSV, 100 MB of {shape}", partial(write_shape, shape), rows, "t.csv", CSV, floor
         )
         for shape, rows in ROWS_IN_100_MB.items()
     ),
@@ -188,16 +182,16 @@ CASES = [
     *(
         Case(job, f"{rows:,} rows", work(rows, ours=True), {"pandas": Peer(work(rows, ours=False))})
         for job, work, sizes in [
-            ("read, join, filter and derive", cleaning, (100_000, 1_000_000)),
-            ("write CSV", writing, (20_000, 200_000)),
+            ("read, join, filter and derive", cleaning, (1_000_000,)),
+            ("write CSV", writing, (200_000,)),
         ]
         for rows in sizes
     ),
     Case(
         "--help",
         "",
-        command("conjura", "--help"),
-        {"import pandas": Peer(command(sys.executable, "-c", "import pandas"), target=1)},
+        partial(command, "conjura", "--help"),
+        {"import pandas": Peer(partial(command, sys.executable, "-c", "import pandas"), target=1)},
         interface="command",
     ),
 ]

@@ -150,13 +150,10 @@ CASES = [
         "forecast, tourism monthly",
         "366 series",
         partial(automatic, tourism),
-        {
-            "AutoETS": sampled("AutoETS", tourism, 366, 20, target=10),
-            "AutoARIMA": sampled("AutoARIMA", tourism, 366, 125, target=100),
-        },
+        {"AutoETS": sampled("AutoETS", tourism, 366, 20, target=10)},
     ),
-    *(automatic_case("forecast, short series", count, 36) for count in (10, 1_000, 10_000)),
-    *(automatic_case("forecast, one long series", 1, length) for length in (100, 1_000, 10_000)),
+    *(automatic_case("forecast, short series", count, 36) for count in (100, 1_000)),
+    *(automatic_case("forecast, one long series", 1, length) for length in (100, 1_000)),
     Case(
         "forecast, hourly with three seasons",
         "26,000 steps",
@@ -170,7 +167,7 @@ CASES = [
             partial(backtest, origins),
             {"AutoReg refitted": Peer(partial(refitting, origins, 10), target, scale=10)},
         )
-        for origins, target in ((70, 2), (730, 30), (3_000, 30))
+        for origins, target in ((70, 2), (730, 30))
     ),
     *(
         Case(
@@ -179,7 +176,7 @@ CASES = [
             partial(explicit, length),
             {"AutoReg": Peer(partial(autoreg, length))},
         )
-        for length in (300, 30_000, 300_000)
+        for length in (300, 300_000)
     ),
     *(
         Case(

@@ -1,11 +1,17 @@
 """Imputation, m = 5 with 10 sweeps. Slow peers run a part of that, and their time is scaled."""
 
-import shutil
-import subprocess
 from functools import partial
-from pathlib import Path
 
-from tests.benchmarks.case import SHARED, Case, NotInstalledError, Peer
+from tests.benchmarks.case import (
+    R_READS,
+    SHARED,
+    Case,
+    NotInstalledError,
+    Peer,
+    command,
+    in_r,
+    require_r,
+)
 
 M, SWEEPS = 5, 10
 ADULTS_FORMULA = "systolic_bp ~ bmi + age + gender"
@@ -21,11 +27,11 @@ def numbers(rows, columns=10):
     return pd.DataFrame(x).add_prefix("x")
 
 
-def schools(rows=20_000, groups=500):
+def schools(rows):
     import numpy as np
     import pandas as pd
 
-    rng = np.random.default_rng(0)
+    rng, groups = np.random.default_rng(0), rows // 40
     school = rng.integers(groups, size=rows)
     x = (
         rng.normal(size=(rows, 4))
@@ -56,20 +62,19 @@ def resampled(make, rows):
     return make().sample(rows, replace=True, random_state=0, ignore_index=True)
 
 
-def ours(make, method=None, formula=None, m=M):
+def ours(make, method=None, formula=None):
     import conjura as cj
 
     table = make()
     if formula:
-        return lambda: cj.impute(table, m, SWEEPS, method, formula).regress().summary()
-    return lambda: cj.impute(table, m, SWEEPS, method).completed
+        return lambda: cj.impute(table, M, SWEEPS, method, formula).regress().summary()
+    return lambda: cj.impute(table, M, SWEEPS, method).completed
 
 
 def our_command(make):
     make().to_csv("data.csv", index=False)
     options = ["--m", str(M), "--iterations", str(SWEEPS), "--formula", ADULTS_FORMULA]
-    command = ["conjura", "impute", "data.csv", *options]
-    return lambda: subprocess.run(command, check=True, capture_output=True)
+    return command("conjura", "impute", "data.csv", *options)
 
 
 def scikit_learn(make, sweeps=SWEEPS):
@@ -81,120 +86,53 @@ def scikit_learn(make, sweeps=SWEEPS):
     return lambda: imputer.fit_transform(table)
 
 
-def statsmodels_mice(make):
-    from statsmodels.imputation.mice import MICEData
-
-    table = make()
-    return lambda: MICEData(table).update_all(SWEEPS)
+def mice(make, sweeps=SWEEPS):
+    return in_r("mice", make(), f"mice(d, m = 1, maxit = {sweeps}, printFlag = FALSE)")
 
 
-def require_mice():
-    if not shutil.which("R") or subprocess.run(["Rscript", "-e", "library(mice)"]).returncode:
-        raise NotInstalledError
-
-
-def r_session():
-    require_mice()
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    session = subprocess.Popen(["R", "--no-echo", "--no-save"], text=True, **pipes)
-
-    def run(code):
-        print(f'{code}; cat("done\\n")', file=session.stdin, flush=True)
-        assert session.stdout.readline() == "done\n"
-
-    return run
-
-
-READ = 'library(mice); d <- read.csv("data.csv", na.strings = "", stringsAsFactors = TRUE)'
-
-
-def mice(make, m=1, sweeps=SWEEPS):
-    """In a running R, so that neither its start nor the reading is timed."""
-    make().to_csv("data.csv", index=False)
-    run = r_session()
-    run(READ)
-    return lambda: run(f"i <- mice(d, m = {m}, maxit = {sweeps}, printFlag = FALSE)")
-
-
-def mice_two_level(make, method):
-    """One sweep of one chain. 2l.norm needs a random slope on each predictor; 2l.lmer has none."""
-    make().to_csv("data.csv", index=False)
-    run = r_session()
-    role = 2 if method == "2l.norm" else 1
-    run(f'{READ}; p <- {role} * make.predictorMatrix(d); p[, "school"] <- -2; p["school", ] <- 0')
-    options = f'm = 1, maxit = 1, method = "{method}", predictorMatrix = p, printFlag = FALSE'
-    return lambda: run(f"i <- suppressMessages(mice(d, {options}))")
+def mice_two_level(make):
+    """One sweep of one chain, by the quicker of its methods for two levels."""
+    roles = 'p <- make.predictorMatrix(d); p[, "school"] <- -2; p["school", ] <- 0'
+    options = 'm = 1, maxit = 1, method = "2l.lmer", predictorMatrix = p, printFlag = FALSE'
+    return in_r("mice", make(), f"suppressMessages(mice(d, {options}))", roles)
 
 
 def mice_command(make):
-    require_mice()
+    require_r("mice")
     make().to_csv("data.csv", index=False)
-    Path("job.R").write_text(
-        f"{READ}\ni <- mice(d, m = {M}, maxit = {SWEEPS}, printFlag = FALSE)\n"
-        f"summary(pool(with(i, lm({ADULTS_FORMULA}))))\n"
-    )
-    return lambda: subprocess.run(["Rscript", "job.R"], check=True, capture_output=True)
+    imputed = f"mice(d, m = {M}, maxit = {SWEEPS}, printFlag = FALSE)"
+    pooled = f"summary(pool(with({imputed}, lm({ADULTS_FORMULA}))))"
+    return command("Rscript", "-e", f"library(mice); {R_READS}; {pooled}")
 
 
 def one_chain(peer, make, target=2):
     return Peer(partial(peer, make), target, scale=M)
 
 
-def three_sweeps(peer, make):
-    return Peer(partial(peer, make, sweeps=3), scale=M * SWEEPS / 3)
-
-
-def linear(job, method):
-    """One chain on a million rows, within twice ten times our own time on a tenth of them."""
-    whole, tenth = (partial(ours, partial(numbers, n), method, m=1) for n in (1_000_000, 100_000))
-    peers = {"10 × ours on 100,000": Peer(tenth, target=0.5, scale=10)}
-    return Case(job, "1,000,000 × 10, m = 1", whole, peers)
+def three_sweeps(peer, make, target=2):
+    return Peer(partial(peer, make, sweeps=3), target, scale=M * SWEEPS / 3)
 
 
 small, usual, large = (partial(numbers, rows) for rows in (500, 20_000, 200_000))
 wide = partial(numbers, 1000, 60)
-nhanes2, adults = partial(real, "nhanes2"), partial(real, "nhanes_2011_12_adults")
+adults = partial(real, "nhanes_2011_12_adults")
 few_adults, many_adults = (partial(resampled, adults, rows) for rows in (200, 55_600))
 
 CASES = [
-    Case(
-        "impute, normal",
-        "500 × 10",
-        partial(ours, small, "normal"),
-        {"scikit-learn": one_chain(scikit_learn, small)},
-    ),
-    Case(
-        "impute, normal",
-        "20,000 × 10",
-        partial(ours, usual, "normal"),
-        {"scikit-learn": one_chain(scikit_learn, usual, 15)},
-    ),
-    Case(
-        "impute, matching",
-        "20,000 × 10",
-        partial(ours, usual),
-        {
-            "scikit-learn": one_chain(scikit_learn, usual, 5),
-            "mice": one_chain(mice, usual, 10),
-            "statsmodels": one_chain(statsmodels_mice, usual, 10),
-        },
-    ),
-    Case(
-        "impute, matching",
-        "200,000 × 10",
-        partial(ours, large),
-        {"scikit-learn": three_sweeps(scikit_learn, large)},
-    ),
-    Case(
-        "impute, matching",
-        "1,000 × 60",
-        partial(ours, wide),
-        {"scikit-learn": one_chain(scikit_learn, wide)},
-    ),
-    linear("impute, matching", "pmm"),
-    linear("impute, normal", "normal"),
-    Case(
-        "impute, mixed", "25 × 4", partial(ours, nhanes2), {"mice": Peer(partial(mice, nhanes2, M))}
+    *(
+        Case(
+            f"impute, {job}",
+            size,
+            partial(ours, make, method),
+            {"scikit-learn": three_sweeps(scikit_learn, make, target)},
+        )
+        for job, method, size, make, target in (
+            ("normal", "normal", "500 × 10", small, 2),
+            ("normal", "normal", "20,000 × 10", usual, 15),
+            ("matching", None, "20,000 × 10", usual, 5),
+            ("matching", None, "200,000 × 10", large, 2),
+            ("matching", None, "1,000 × 60", wide, 2),
+        )
     ),
     Case(
         "impute, mixed", "5,560 × 10", partial(ours, adults), {"mice": one_chain(mice, adults, 5)}
@@ -205,14 +143,18 @@ CASES = [
         partial(ours, many_adults),
         {"mice": three_sweeps(mice, many_adults)},
     ),
-    Case(
-        "impute, two levels",
-        "20,000 × 4, 500 groups",
-        partial(our_two_level, schools),
-        {
-            f"mice, {method}": Peer(partial(mice_two_level, schools, method), 10, scale=M * SWEEPS)
-            for method in ("2l.lmer", "2l.norm")
-        },
+    *(
+        Case(
+            "impute, two levels",
+            f"{rows:,} × 4, {rows // 40:,} groups",
+            partial(our_two_level, partial(schools, rows)),
+            {
+                "mice, 2l.lmer": Peer(
+                    partial(mice_two_level, partial(schools, rows)), 10, scale=M * SWEEPS
+                )
+            },
+        )
+        for rows in (2_000, 20_000)
     ),
     Case(
         "impute for an interaction, and pool",
@@ -220,18 +162,14 @@ CASES = [
         partial(ours, adults, None, "systolic_bp ~ bmi * age + gender"),
         {"mice, without the interaction": one_chain(mice, adults)},
     ),
-    Case(
-        "impute and pool",
-        "200 × 10",
-        partial(our_command, few_adults),
-        {"Rscript, mice": Peer(partial(mice_command, few_adults))},
-        "command",
-    ),
-    Case(
-        "impute and pool",
-        "5,560 × 10",
-        partial(our_command, adults),
-        {"Rscript, mice": Peer(partial(mice_command, adults))},
-        "command",
+    *(
+        Case(
+            "impute and pool",
+            size,
+            partial(our_command, make),
+            {"Rscript, mice": Peer(partial(mice_command, make), target)},
+            "command",
+        )
+        for size, make, target in (("200 × 10", few_adults, 1.5), ("5,560 × 10", adults, 2))
     ),
 ]

@@ -1,17 +1,25 @@
 """Other families and groups, beside NUTS, lme4, statsmodels and scikit-learn."""
 
 import json
-import shutil
-import subprocess
 from functools import partial
 
-from tests.benchmarks.case import SHARED, Case, NotInstalledError, Peer
+from tests.benchmarks.case import SHARED, Case, NotInstalledError, Peer, in_r
 
 FOLDER = SHARED / "cases/models"
-SMALL = [
-    *("birthwt", "wells", "separated", "menarche", "insurance", "quine", "stackloss", "housing"),
-    *("cars", "sleepstudy", "dyestuff2", "penicillin", "cbpp", "bacteria", "epil"),
-]
+SMALL = {
+    "birthwt": "logistic",
+    "quine": "negative binomial",
+    "stackloss": "Student t",
+    "housing": "ordinal",
+    "cars": "unequal spread",
+    "sleepstudy": "random slopes",
+    "epil": "multilevel Poisson",
+}
+LME4 = {
+    "gaussian": "lmer({}, d)",
+    "binomial": "glmer({}, d, binomial)",
+    "poisson": "glmer({}, d, poisson)",
+}
 
 
 def case_of(name):
@@ -98,20 +106,15 @@ def state_model(case, table):
 
 
 def lme4(name):
-    """R is started, and has read the table, before the clock starts."""
-    case, _ = case_of(name)
-    if not shutil.which("R") or subprocess.run(["Rscript", "-e", "library(lme4)"]).returncode:
-        raise NotInstalledError
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    session = subprocess.Popen(["R", "--no-echo", "--vanilla"], **pipes)
+    case, table = case_of(name)
+    return in_r(
+        "lme4", table, LME4[case["options"].get("family", "gaussian")].format(case["formula"])
+    )
 
-    def run(code):
-        print(f"{code}; cat('done\\n')", file=session.stdin, flush=True)
-        assert session.stdout.readline() == "done\n"
 
-    run(f"library(lme4); d <- read.csv('{FOLDER / case['data']}', stringsAsFactors = TRUE)")
-    call = "glmer({}, d, binomial)" if case["options"] else "lmer({}, d)"
-    return partial(run, f"fit <- {call.format(case['formula'])}")
+def simulated_lme4(*size):
+    table, formula = binary_table(*size)
+    return in_r("lme4", table, LME4["binomial"].format(formula))
 
 
 def binary_table(rows, predictors=20, groups=None):
@@ -128,11 +131,11 @@ def binary_table(rows, predictors=20, groups=None):
     return table.assign(y=1 * (eta > rng.logistic(size=rows))), formula
 
 
-def simulated(*size, family=None):
+def simulated(*size):
     from conjura import regress
 
     table, formula = binary_table(*size)
-    return lambda: regress(formula, table, family=family).summary()
+    return lambda: regress(formula, table).summary()
 
 
 def logit(rows):
@@ -152,27 +155,27 @@ def newton_cholesky(rows):
 
 
 def cases():
-    for name in SMALL:
+    for name, model in SMALL.items():
         peers = {"PyMC with nutpie": Peer(partial(nutpie, name), 20)}
-        yield Case(f"family or groups: {name}", "", partial(ours, name), peers)
+        if name in ("sleepstudy", "epil"):
+            peers["lme4"] = Peer(partial(lme4, name))
+        yield Case(model, name, partial(ours, name), peers)
     for name, size in (
         ("verbagg", "7,584 rows, 340 levels"),
         ("insteval", "73,421 rows, 4,114 levels"),
     ):
         peers = {"lme4": Peer(partial(lme4, name))}
-        yield Case(f"crossed groups: {name}", size, partial(ours, name), peers)
-    for rows in (100_000, 1_000_000):
-        peers = {
-            "statsmodels Logit": Peer(partial(logit, rows), 5),
-            "scikit-learn, Newton": Peer(partial(newton_cholesky, rows)),
-        }
-        yield Case(
-            "logistic", f"{rows:,} × 20", partial(simulated, rows), peers if rows > 1e5 else {}
-        )
-    for family in ("gaussian", "binomial"):
-        for rows in (10_000, 100_000):
-            work = partial(simulated, rows, 3, rows // 10, family=family)
-            yield Case(f"one grouping, {family}", f"{rows:,} rows, {rows // 10:,} levels", work)
+        yield Case("crossed groups", f"{name}, {size}", partial(ours, name), peers)
+    peers = {
+        "statsmodels Logit": Peer(partial(logit, 1_000_000), 5),
+        "scikit-learn, Newton": Peer(partial(newton_cholesky, 1_000_000)),
+    }
+    yield Case("logistic", "1,000,000 × 20", partial(simulated, 1_000_000), peers)
+    for rows in (3_000, 30_000):
+        size = rows, 3, rows // 10
+        peers = {"lme4": Peer(partial(simulated_lme4, *size))}
+        label = f"{rows:,} rows, {rows // 10:,} levels"
+        yield Case("multilevel logistic", label, partial(simulated, *size), peers)
 
 
 CASES = list(cases())

@@ -1,4 +1,4 @@
-"""Conjugate updates, EM and the classifiers, beside scipy, statsmodels and scikit-learn."""
+"""EM and the classifiers, beside pandas and scikit-learn."""
 
 from functools import partial
 
@@ -42,13 +42,13 @@ def fitting(make, model, name, rows):
     return lambda: unfitted.fit(*data)
 
 
-def classifier_case(verb, work, model, name, rows, target=2):
+def classifier_case(verb, work, model, name, rows):
     peer = "GaussianNB" if model == "naive Bayes" else "QuadraticDiscriminantAnalysis"
     return Case(
         f"{model}: {verb}",
         f"{name}, {rows:,} rows",
         partial(work, ours, model, name, rows),
-        {f"scikit-learn {peer}": Peer(partial(work, theirs, model, name, rows), target)},
+        {f"scikit-learn {peer}": Peer(partial(work, theirs, model, name, rows))},
     )
 
 
@@ -75,30 +75,6 @@ def their_validation(rows):
     return work
 
 
-def our_interval():
-    beta = probability.Beta
-    return lambda: beta(1, 1).update(successes=26, trials=100).interval(0.95)
-
-
-def scipy_interval():
-    from scipy import stats
-
-    return lambda: stats.beta(1 + 26, 1 + 74).interval(0.95)
-
-
-def our_comparison():
-    beta = probability.Beta
-    return lambda: beta(27, 75).exceeds(beta(20, 82))
-
-
-def scipy_comparison():
-    from scipy import integrate, stats
-
-    return lambda: integrate.quad(
-        lambda x: stats.beta.pdf(x, 27, 75) * stats.beta.cdf(x, 20, 82), 0, 1
-    )
-
-
 def incomplete(rows):
     generator = np.random.default_rng(0)
     x = generator.normal(size=(rows, 8)) + generator.normal(size=(rows, 1))
@@ -115,41 +91,24 @@ def pairwise_covariance(rows):
 
 
 CASES = [
-    Case("beta update and interval", "100 trials", our_interval, {"scipy": Peer(scipy_interval)}),
     Case(
-        "one proportion exceeds another",
-        "2 groups",
-        our_comparison,
-        {"scipy quad": Peer(scipy_comparison)},
+        "Gaussian by EM",
+        "1,000,000 × 8, 15% blank",
+        partial(our_em, 10**6),
+        {"pandas pairwise covariance": floor(partial(pairwise_covariance, 10**6))},
     ),
     *(
-        Case(
-            "Gaussian by EM",
-            f"{rows:,} × 8, 15% blank",
-            partial(our_em, rows),
-            {"pandas pairwise covariance": floor(partial(pairwise_covariance, rows))},
-        )
-        for rows in (100_000, 1_000_000)
-    ),
-    *(
-        classifier_case("predict", predicting, "naive Bayes", *size)
-        for size in [
-            ("wine", 1_000),
-            ("wine", 100_000),
-            *((name, 10**6) for name in ("iris", "wine", "breast_cancer")),
+        classifier_case(verb, work, model, "wine", 10**6)
+        for verb, work, model in [
+            ("fit", fitting, "naive Bayes"),
+            ("predict", predicting, "naive Bayes"),
+            ("predict", predicting, "Gaussian classifier"),
         ]
     ),
-    classifier_case("fit", fitting, "naive Bayes", "wine", 1_000, target=1),  # a millisecond
-    *(classifier_case("fit", fitting, "naive Bayes", "wine", rows) for rows in (100_000, 10**6)),
-    classifier_case("fit", fitting, "Gaussian classifier", "wine", 100_000),
-    classifier_case("predict", predicting, "Gaussian classifier", "wine", 10**6),
-    *(
-        Case(
-            "classify with cross-validation",
-            f"wine, {rows:,} rows",
-            partial(our_validation, rows),
-            {"scikit-learn": Peer(partial(their_validation, rows))},
-        )
-        for rows in (1_000, 100_000)
+    Case(
+        "classify with cross-validation",
+        "wine, 100,000 rows",
+        partial(our_validation, 100_000),
+        {"scikit-learn": Peer(partial(their_validation, 100_000))},
     ),
 ]

@@ -38,6 +38,10 @@ def commands(*lines, after=(), setup=None, cold=False):
     return prepare
 
 
+def study_floor(line, setup):
+    return floor(commands(EMPTY, IMPORTS, ["conjura", *line], setup=setup))
+
+
 def thesis():
     if not SHARED.is_dir():
         raise NotInstalledError
@@ -119,15 +123,15 @@ def million_points(ours):
 
 THESIS = ["snakemake", "thesis"]
 ONE_SHOTS = {
-    regression: ("rows", [1_000, 100_000, 1_000_000], ["regress", "rows.csv", "y ~ a + b + c"]),
+    regression: ("rows", [1_000, 1_000_000], ["regress", "rows.csv", "y ~ a + b + c"]),
     forecast: (
         "series",
-        [10, 200, 2_000],
+        [200, 2_000],
         ["forecast", "rows.csv", "--value=y", "--by=shop", "--horizon=6"],
     ),
     imputation: (
         "rows",
-        [1_000, 10_000, 100_000],
+        [5_000, 50_000],
         ["impute", "rows.csv", "--m=5", "--formula=y ~ a + b + c"],
     ),
 }
@@ -140,21 +144,18 @@ CASES = [
         {"importing pandas, statsmodels and pyplot": Peer(commands(IMPORTS), target=1 / 8)},
         "workflow",
     ),
-    *(
-        Case(
-            "nothing to do",
-            size,
-            commands(line, after=[line], setup=thesis),
-            {"an empty Snakefile": floor(commands(EMPTY))},
-            "workflow",
-        )
-        for size, line in [("thesis", THESIS), ("all shipped studies", ["snakemake"])]
+    Case(
+        "nothing to do",
+        "thesis",
+        commands(THESIS, after=[THESIS], setup=thesis),
+        {"an empty Snakefile": floor(commands(EMPTY))},
+        "workflow",
     ),
     Case(
         "verify",
         "thesis",
         commands(["conjura", "verify"], after=[THESIS], setup=thesis),
-        {"a run with nothing to do": Peer(commands(THESIS, after=[THESIS], setup=thesis), 1)},
+        {"an empty Snakefile": Peer(commands(EMPTY), 1)},
         "command",
     ),
     *(
@@ -162,42 +163,29 @@ CASES = [
             f"{setup.__name__} study with its report",
             f"{size:,} {unit}",
             commands(RUN, setup=partial(setup, size), cold=True),
-            {
-                "floor: start-up and the one-shot command": floor(
-                    commands(EMPTY, IMPORTS, ["conjura", *line], setup=partial(setup, size))
-                )
-            },
+            {"floor: start-up and the one-shot command": study_floor(line, partial(setup, size))},
             "workflow",
         )
         for setup, (unit, sizes, line) in ONE_SHOTS.items()
         for size in sizes
     ),
-    *(
-        Case(
-            job,
-            "200 studies",
-            commands(line, setup=partial(many_studies, 200), cold=cold),
-            {
-                "10 × the same for 20 studies": Peer(
-                    commands(line, setup=partial(many_studies, 20), cold=cold), target=1, scale=10
-                )
-            },
-            "workflow",
-        )
-        for job, line, cold in [("plan", [*RUN, "--dry-run"], False), ("run", RUN, True)]
+    Case(
+        "many studies",
+        "100 studies",
+        commands(RUN, setup=partial(many_studies, 100), cold=True),
+        {
+            "10 × the same for 10 studies": Peer(
+                commands(RUN, setup=partial(many_studies, 10), cold=True), target=1, scale=10
+            )
+        },
+        "workflow",
     ),
-    *(
-        Case(
-            "start Chromium and show the report",
-            size,
-            opening(setup),
-            {"floor: the same for 1 study": floor(opening(partial(many_studies, 1)))},
-            "report",
-        )
-        for size, setup in [
-            ("200 studies", partial(many_studies, 200)),
-            ("10,000 series", partial(forecast, 10_000)),
-        ]
+    Case(
+        "start Chromium and show the report",
+        "2,000 series",
+        opening(partial(forecast, 2_000)),
+        {"floor: the same for 1 study": floor(opening(partial(many_studies, 1)))},
+        "report",
     ),
     Case(
         "scatter plot to PNG",
