@@ -8,9 +8,9 @@ from typing import Any
 
 from conjura.core.errors import DataError
 from conjura.core.stored import SavedFormat
-from conjura.imputation.chained import frozen
 from conjura.forecasting.result.outlook import Outlook
 from conjura.forecasting.stored import FORMAT as OUTLOOK
+from conjura.imputation.chained import frozen
 from conjura.imputation.result.imputer import Imputer
 from conjura.regression.fitted import FORMAT as REGRESSION
 from conjura.regression.result.fit import Fit
