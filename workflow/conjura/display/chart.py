@@ -128,7 +128,6 @@ class Panel:
     y_limits: tuple[float, float] | None = None
     x_log: bool = False
     y_log: bool = False
-    equal_scales: bool = False
 
 
 @dataclass(frozen=True)

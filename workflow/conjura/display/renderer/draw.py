@@ -98,8 +98,6 @@ def _height(panel: Panel, columns: int, rows: int) -> float:
             names = 1.3 * len(mark.names if isinstance(mark, Bars) else mark.rows)
     if names:
         return min(0.22 * names + 1.1, 11)
-    if panel.equal_scales:
-        return min(WIDTH / columns, 4.6)
     return {1: 3.8 if rows == 1 else 2.4, 2: 2.9 if rows == 1 else 2.4}.get(columns, 2.1)
 
 
@@ -121,8 +119,6 @@ def _frame(axes: Axes, panel: Panel, columns: int, height: float) -> None:
         axes.set_xlim(panel.x_limits)
     if panel.y_limits:
         axes.set_ylim(panel.y_limits)
-    if panel.equal_scales:
-        axes.set_aspect("equal")
 
 
 def _space_x_ticks(axes: Axes, panel: Panel, columns: int) -> None:
