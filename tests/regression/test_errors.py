@@ -154,6 +154,16 @@ def test_default_intervals_hold_on_grouped_rows():
     )
 
 
+def test_default_intervals_hold_when_a_few_whole_groups_are_treated():
+    rng = np.random.default_rng(0)
+    fits = (cj.regress("y ~ x + treated", grouped(rng, 6, 40, 0.5)) for _ in range(150))
+    assert covered(fits, "treated", 0) > 0.85
+
+
+def test_a_few_levels_that_no_predictor_follows_are_no_grouping():
+    assert cj.regress("y ~ x", grouped(np.random.default_rng(0), 6, 40)).cluster == []
+
+
 def test_default_intervals_hold_on_dated_rows():
     rng = np.random.default_rng(0)
     assert covered((cj.regress("y ~ x", dated(rng)) for _ in range(150)), "x", 1) > 0.92

@@ -16,6 +16,7 @@ from conjura.design.levels import factorize
 
 FEWEST_GROUPS = 10
 _FEWEST_EFFECTIVE = 6  # groups, counted as 1 / Σ share²
+_FEWEST_ASSIGNED = 4  # where a predictor is a trait of the groups, so that the stakes are high
 _MOST_LEVELS = 0.8  # of the rows
 _MOST_SINGLES = 0.35  # of the levels; the values of a measure repeat only now and then
 _ALARM = 0.007  # the chance of finding a group where there is none, for each of two tests
@@ -62,12 +63,16 @@ def find_groups(
         rows, inner, e = table[given], codes[given], residuals[given]
         others = [one for one in predictors if one != name][:_MOST_PREDICTORS]
         p_value, alarm = _alike(inner, e), _ALARM
-        if _ALARM**2 < p_value < _LENIENT_ALARM and _has_group_level(inner, rows, others):
+        if is_few := inner.max() + 1 < FEWEST_GROUPS or _effective(inner) < _FEWEST_EFFECTIVE:
+            if name in terms or not _are_assigned(rows, name, inner, others):
+                continue
+            alarm = _LENIENT_ALARM
+        elif _ALARM**2 < p_value < _LENIENT_ALARM and _has_group_level(inner, rows, others):
             alarm = _LENIENT_ALARM
         elif p_value > _ALARM**2 and (name in terms or len(table) <= _MANY_ROWS):
             p_value = min(p_value, _slopes_differ(inner, e, rows, others))
         smooth = [profile[given] for profile in profiles]
-        if not _is_measure(rows, name, inner, smooth, others, is_found=p_value < alarm):
+        if is_few or not _is_measure(rows, name, inner, smooth, others, is_found=p_value < alarm):
             is_blank = codes < 0
             codes[is_blank] = inner.max() + 1 + np.arange(is_blank.sum())
             # A name and a number for the same groups are one test.
@@ -84,20 +89,37 @@ def find_groups(
 def _candidates(
     table: pd.DataFrame, passed_over: Collection[str]
 ) -> Iterator[tuple[str, Integers]]:
-    """Columns of many levels, with rows to share, and of which no few hold most of the rows."""
+    """Columns whose levels have rows to share, and of which no one or two hold most of them."""
     for name in table.columns.drop_duplicates(keep=False):
         if not isinstance(name, str) or name in passed_over or _is_fractional(table[name]):
             continue
         try:
             codes, levels = pd.factorize(table[name])
-            if not FEWEST_GROUPS <= len(levels) <= _MOST_LEVELS * (codes >= 0).sum():
+            if not _FEWEST_ASSIGNED <= len(levels) <= _MOST_LEVELS * (codes >= 0).sum():
                 continue
             codes = np.append(factorize(pd.Series(levels))[0], -1)[codes]  # only now worth sorting
         except (DataError, TypeError):  # lists, say
             continue
-        shares = np.bincount(codes[codes >= 0]) / (codes >= 0).sum()
-        if shares @ shares < 1 / _FEWEST_EFFECTIVE and (codes >= 0).mean() > 0.5:
+        if _effective(codes[codes >= 0]) > _FEWEST_ASSIGNED - 0.5 and (codes >= 0).mean() > 0.5:
             yield name, codes
+
+
+def _effective(codes: Integers) -> float:
+    shares = np.bincount(codes) / len(codes)
+    return float(1 / (shares @ shares))
+
+
+def _are_assigned(table: pd.DataFrame, name: str, codes: Integers, predictors: list[str]) -> bool:
+    """Whether these few groups each have one value of a predictor, as in a cluster trial.
+
+    If the groups have an order, that predictor could be a mere cut through a measure.
+    """
+    traits = [steps[steps != 0] for steps in _steps(table[predictors], codes) if steps.any()]
+    if not traits or (_has_order(table[name]) and _MEASURE.search(name)):
+        return False
+    is_code = not _has_order(table[name]) or bool(_IDENTIFIER.search(name))
+    is_balanced = not np.ptp(np.bincount(codes))
+    return is_code or is_balanced or any(np.count_nonzero(np.diff(one)) >= 2 for one in traits)
 
 
 def _numbers(column: "pd.Series[Any]") -> Floats:
