@@ -86,6 +86,10 @@ def predictions(fit, table):
     return fit.get_prediction(table).summary_frame()
 
 
+def margins(fit, _table):
+    return fit.get_margeff()
+
+
 def our_model_table(table):
     from conjura import model_table, regress
 
@@ -168,7 +172,12 @@ LIBRARY = {
     "logistic fit": (partial(ours, formula=LATE, **IID), {"statsmodels Logit": LOGIT}),
     "logistic fit and effects": (
         partial(ours, formula=LATE, then=lambda fit, _: fit.effects("hour"), **IID),
-        {"statsmodels Logit": partial(LOGIT, then=lambda fit, _: fit.get_margeff())},
+        {"statsmodels Logit": partial(LOGIT, then=margins)},
+    ),
+    # Effects are worked out once for each distinct row, and with this predictor most rows are.
+    "logistic fit and effects, distinct rows": (
+        partial(ours, formula=f"{LATE} + air_time", then=lambda fit, _: fit.effects("hour"), **IID),
+        {"statsmodels Logit": partial(LOGIT, formula=f"{LATE} + air_time", then=margins)},
     ),
     "logistic fit and predict": (
         partial(ours, formula=LATE, then=lambda fit, table: fit.predict(table), **IID),

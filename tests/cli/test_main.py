@@ -47,3 +47,14 @@ def test_a_closed_pipe_is_quiet(tmp_path):
         cwd=tmp_path,
     )
     assert (run.returncode, "Error" in run.stderr) == (141, False)
+
+
+def test_a_plain_regression_loads_only_what_it_uses(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,2\n2,3\n3,5\n4,4\n")
+    unused = {"matplotlib", "pyarrow.parquet", "pyreadstat", "rich", "scipy.linalg", "yaml"}
+    code = (
+        "import sys; from conjura.cli.main import main; main(['regress', 't.csv', 'y ~ x']);"
+        f"sys.exit(sorted({unused} & set(sys.modules)) or None)"
+    )
+    run = python(code, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr

@@ -125,7 +125,7 @@ rule file:
     localrule: True
     threads: 1
     resources:
-        mem_mb=200,
+        mem_mb=memory(20),
     run:
-        job = project.job("conjura.pipeline.jobs.copy:file", input, output, log)
+        job = project.job("conjura.pipeline.jobs.table:file", input, output, log)
         job(findings=input.findings, name=wildcards.file)

@@ -6,9 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich import progress
-from rich.console import Console
-
 Progress = Callable[[int, int], None]
 """Is told how many steps are done, and how many there are."""
 
@@ -28,6 +25,9 @@ def progress_bar(description: str) -> Iterator[Progress]:
     if not (is_seen and _SHOWING.acquire(blocking=False)):
         yield quietly
         return
+    from rich import progress
+    from rich.console import Console
+
     columns = "{task.description}", progress.BarColumn(), progress.TimeElapsedColumn()
     console = Console(stderr=True)
     bar = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)

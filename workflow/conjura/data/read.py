@@ -21,7 +21,6 @@ from conjura.data.cells.summary import summary_rows
 from conjura.data.files.contents import as_utf8, read_bytes
 from conjura.data.files.delimited import read_delimited
 from conjura.data.files.layout import tidy_names
-from conjura.data.files.typed import read_typed
 from conjura.data.files.workbook import read_workbook
 from conjura.data.grid import Grid, empty_rows, is_text
 from conjura.data.settings import Reading
@@ -101,6 +100,8 @@ def _grid(path: Path, reading: Reading, as_text: bool) -> Grid:
     first = data[:200]
     kind = next((kind for start, kind in _TYPED_BY_START.items() if first.startswith(start)), None)
     if kind := kind or _TYPED_BY_SUFFIX.get(path.suffix.lower()):
+        from conjura.data.files.typed import read_typed  # a text file needs none of its libraries
+
         return read_typed(kind, data, reading.sheet)
     if first.startswith(_WORKBOOK_STARTS):
         return read_workbook(data[:], reading)

@@ -17,7 +17,7 @@ JOBS: dict[str, tuple[str, tuple[str, ...]]] = {
     "fit": ("fit", _FITS),
     "describe": ("describe", _FITS),
     "table": ("table", _TABLES),
-    "file": ("copy", ()),
+    "file": ("table", _TABLES),
     "figure": ("figure", ("numpy", "matplotlib", "pillow")),
     "thesis_item": ("copy", ()),
     "reproduction": ("reproduction", _TABLES),

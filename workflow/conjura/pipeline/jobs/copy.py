@@ -2,12 +2,6 @@
 
 from pathlib import Path
 
-from conjura.study.bundle import member
-
-
-def file(findings: str, name: str) -> bytes:
-    return member(findings, f"files/{name}")
-
 
 def thesis_item(original: str) -> bytes:
     return Path(original).read_bytes()

@@ -95,10 +95,7 @@ def _file(name: str, content: str | pd.DataFrame) -> dict[str, bytes]:
     path = PurePosixPath("files", name)
     if isinstance(content, str):
         return {str(path): content.encode()}
-    return {
-        str(path): csv_text(content).encode(),
-        str(path.with_suffix(".parquet")): parquet_bytes(content),
-    }
+    return {str(path.with_suffix(".parquet")): parquet_bytes(content)}
 
 
 def _without(table: Table, columns: set[str]) -> Table:

@@ -27,7 +27,7 @@ from conjura.regression.laplace.observations import RowBlock
 from conjura.regression.marginals import Sampled
 from conjura.regression.posterior import summarise
 from conjura.regression.prediction import COLUMNS, Average, Predictor, undo
-from conjura.regression.rows import Weights, new_blocks, refuse_blanks, weights_of
+from conjura.regression.rows import Weights, new_blocks, refuse_blanks, weight_columns, weights_of
 
 _BLOCK_CELLS = 1 << 18
 _AVERAGED_CELLS, _FEWEST_DRAWS = 1e8, 1000
@@ -205,12 +205,23 @@ class FamilyPredictor(Predictor):
             for table, multipliers in average:
                 count = count or int(max(cells / len(table), _FEWEST_DRAWS))
                 count = min(count, len(self.posterior.draws.chosen))
-                for part, block, drawn in self.row_draws(table, named, count, in_groups=False):
-                    total = total + multipliers[part] @ self._population_means(
-                        block.size, drawn, log
-                    )
+                rows, shares = self._distinct(table, multipliers, named)
+                for part, block, drawn in self.row_draws(rows, named, count, in_groups=False):
+                    total = total + shares[part] @ self._population_means(block.size, drawn, log)
             totals.append(total)
         return np.array(totals)
+
+    def _distinct(
+        self, table: pd.DataFrame, multipliers: Floats, weights: Weights
+    ) -> tuple[pd.DataFrame, Floats]:
+        """One of each set of rows that the model cannot tell apart, with their multipliers' sum."""
+        trials = self.specification.options.trials
+        read = [*self.columns, *weight_columns(weights, table), *weight_columns(trials, table)]
+        keys = [name for name in dict.fromkeys(read) if name in table]
+        if not keys:
+            return table, multipliers
+        codes = table.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+        return table.iloc[np.unique(codes, return_index=True)[1]], np.bincount(codes, multipliers)
 
     def averages(self, each: Sequence[Average], level: float, *, original_scale: bool) -> Floats:
         return summarise(Sampled(self.average_draws(each, original_scale=original_scale)), level)
