@@ -233,9 +233,25 @@ def coverage(made, actual):
 
 
 def test_intervals_widen_at_the_phase_whose_shocks_are_large():
-    """Fails without `spread.correction`, as the models have one σ for every phase."""
+    """Fails without `spread.by_phase`, as the models have one σ for every phase."""
     y = noise(100, 121) * np.where(np.arange(121) % 6 == 0, 6, 1)
     assert coverage(cj.forecast(panel(y[:, :120]), "y", 1, by="key", period=6), y[:, -1]) > 0.75
+
+
+def test_intervals_are_wider_after_rough_steps_than_after_calm_ones():
+    """Fails without `spread.correction`: both sets have the same shocks, in another order."""
+    shocks = noise(30, 100) * np.where(np.arange(100) < 92, 1, 3)
+    earlier = np.hstack([shocks[:, :80], np.roll(shocks[:, 80:], 8, axis=1)])
+    rough, calm = (
+        cj.outlook(panel(x.cumsum(1)), "y", 1, by="key").table for x in (shocks, earlier)
+    )
+    assert (rough.eval("upper - lower") / calm.eval("upper - lower")).median() > 1.2
+
+
+def test_the_forecast_of_noise_carries_the_doubt_about_its_mean():
+    """Fails without the coefficients' variance, which is 1 / (n + 1) of the next value's."""
+    made = cj.outlook(panel(noise(20, 40)), "y", 1, by="key")
+    assert min(one.distribution.lasting[0] for one in made.results) > 0.7 / 41
 
 
 def test_intervals_carry_the_doubt_about_coefficients():
