@@ -181,14 +181,14 @@ class GroupStructure:
         """The layout's natural parameters and then the covariances', as their error is judged.
 
         That is as a summary shows them, but for a correlation that is all but ±1, as with a slope
-        on the year. Its tiny sd rests on rare draws and means nothing, so Fisher's z stands in.
+        on the year. Its tiny sd rests on rare draws and means nothing, so an sd stands in.
         """
         natural, free = np.vsplit(values, [len(layout.names)])
         pairs = zip(self.varying, self.parameters, strict=True)
         shown = np.vstack([one.reported(free[at]) for one, at in pairs])
         is_extreme = np.abs(np.median(shown, axis=1)) > 0.99
         is_extreme[self.sds] = False
-        shown[is_extreme] = np.arctanh(np.clip(shown[is_extreme], 1e-15 - 1, 1 - 1e-15))
+        shown[is_extreme] = shown[0]
         return np.vstack([layout.judged(natural), shown])
 
 
