@@ -34,7 +34,7 @@ Examples:
 def build_app(chosen: str | None) -> App:
     app = App(
         name="conjura",
-        help="Exact Bayesian regression, forecasting and imputation.",
+        help="Bayesian regression, forecasting and imputation.",
         help_epilogue=None if chosen in COMMANDS else EXAMPLES,
         help_format="plaintext",
         version=__version__,
