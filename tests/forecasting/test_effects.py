@@ -97,3 +97,14 @@ def test_a_formula_term_is_the_column_that_it_computes(lags):
         for name in ("log(`unit price`)", "logged")
     )
     pd.testing.assert_frame_equal(term, column)
+
+
+def test_a_holiday_empties_the_working_hours_of_the_wall_clock():
+    hours = pd.date_range("2022-11-01", "2023-07-05", freq="h", tz="America/New_York")
+    is_working = (hours.day_of_week < 5) & ~np.isin(
+        hours.date, list(holidays.US(years=[2022, 2023]))
+    )
+    assert (
+        error(50 * (is_working & (hours.hour > 8) & (hours.hour < 18)), 30, hours, holidays="US")
+        < 8
+    )

@@ -24,6 +24,7 @@ _RECOVERED = 0.2  # likewise, for a closure
 _LONGEST_OUTLIER = 3
 _MOST_BREAKS = 3  # a series with more is one that jumps, and is left so
 _MOST_CLOSURES = 3
+_MOMENT = 50  # a move in the last fiftieth of a long season is too new to be believed
 _RARE = 0.01  # of the values: more outliers than this, and than three, are none
 _CYCLES_TRUSTED = 4
 _LEAST_AFTER = 3  # values, to show a new level
@@ -69,7 +70,8 @@ def closures(values: Floats, periods: tuple[float, ...]) -> list[Event]:
 def lone_spike(counts: Floats) -> list[Event]:
     """In small or intermittent counts, one value that dwarfs a good number of others."""
     sizes = np.sort(counts[counts > 0])
-    if len(sizes) < _LEAST_VALUES or sizes[-1] < 5 * sizes[-2] + 5 * sizes[0]:
+    times = 5 if len(sizes) >= _LEAST_VALUES else 30
+    if len(sizes) < _LEAST_VALUES / 2 or sizes[-1] < times * (sizes[-2] + sizes[0]):
         return []
     step = int(np.nanargmax(counts))
     return [Event("outlier", step, step + 1)]
@@ -119,7 +121,13 @@ def events(
             for one, size in zip(found, sizes, strict=True)
             if size > _INCREDIBLE * np.median(sizes)
         ]
-    if abs(jump[last]) > _LAST_DROP * sd[last] and all(one.end < last for one in found):
+    settled = max([last - cycle // _MOMENT, *(one.end for one in found)]) + 1
+    if (
+        len(sudden := np.flatnonzero(np.abs(jump[settled:]) > _JUMP * sd[settled:]))
+        and cycle > 2 * _MOMENT
+    ):
+        found.append(Event("outlier", settled + int(sudden[0]), last + 1))
+    elif abs(jump[last]) > _LAST_DROP * sd[last] and all(one.end < last for one in found):
         # In a series that wanders, a last jump is more likely a new level, unless it is absurd.
         earlier = jump[:last].clip(-3 * sd[:last], 3 * sd[:last])
         reverts = earlier[1:] @ earlier[:-1] < -_REVERTING * (earlier @ earlier)

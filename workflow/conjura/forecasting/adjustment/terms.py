@@ -95,9 +95,10 @@ def of_holidays(holidays: Holidays, times: Stamps) -> Iterator[TermGroup]:
         is_weekend = ~np.is_busday(times.astype("datetime64[D]"))
         yield TermGroup("holidays", (on.any(axis=0) & is_weekend)[None].astype(float))
         yield TermGroup("holidays", on * is_weekend)
-    if (in_day := np.unique(times.astype("datetime64[D]"), return_counts=True)[1].max()) > 1:
-        phases = fourier(in_day, range(1, 2 * _PHASE_HARMONICS + 1), len(times))
-        yield _crossed("holidays", (on.any(axis=0) & ~is_weekend)[None].astype(float), phases)
+    hours = (times - times.astype("datetime64[D]")) // np.timedelta64(1, "h")
+    if not is_coarse and np.ptp(hours):
+        by_hour = (hours == np.unique(hours)[:, None]).astype(float)
+        yield _crossed("holidays", (on.any(axis=0) & ~is_weekend)[None].astype(float), by_hour)
 
 
 def of_day_of_month(times: Stamps) -> Iterator[TermGroup]:
