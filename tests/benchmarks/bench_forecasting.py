@@ -67,7 +67,9 @@ def sampled(name, data, count, every, target=2):
 
 def automatic_case(job, count, length):
     data = partial(seasonal_walks, count, length)
-    peers = {"AutoETS": sampled("AutoETS", data, count, max(count // 10, 1))}
+    peers = {
+        "AutoETS": sampled("AutoETS", data, count, max(count // 10, 1), 20 if count > 10 else 2)
+    }
     return Case(job, f"{count:,} × {length:,}", partial(automatic, data), peers)
 
 
@@ -150,7 +152,7 @@ CASES = [
         "forecast, tourism monthly",
         "366 series",
         partial(automatic, tourism),
-        {"AutoETS": sampled("AutoETS", tourism, 366, 20, target=10)},
+        {"AutoETS": sampled("AutoETS", tourism, 366, 20, target=20)},
     ),
     *(automatic_case("forecast, short series", count, 36) for count in (100, 1_000)),
     *(automatic_case("forecast, one long series", 1, length) for length in (100, 1_000)),
