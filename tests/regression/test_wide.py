@@ -6,7 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import conjura as cj
-from conjura.regression.gaussian.triangular import inverse_of, quadratic_forms
+from conjura.regression.gaussian.triangular import inverse_of, quadratic_forms, symmetric_product
 from conjura.regression.rows import Rows
 
 FORMULA = "y ~ year + shop"
@@ -44,3 +44,9 @@ def test_panels_cover_a_large_triangle():
     r = np.triu(noise) + 50 * np.eye(600)
     np.testing.assert_allclose(r @ inverse_of(r), np.eye(600), atol=1e-12)
     np.testing.assert_allclose(quadratic_forms(r, noise), np.diag(r @ noise @ r.T), atol=1e-8)
+    np.testing.assert_allclose(symmetric_product(r, r), r.T @ r, atol=1e-8)
+
+
+def test_a_thousand_levels_are_pointed_to_absorb():
+    table = pd.DataFrame({"g": np.arange(2002) // 2, "y": np.random.default_rng(0).random(2002)})
+    assert 'absorb="g"' in " ".join(cj.regress("y ~ C(g)", table, errors="iid").notes)

@@ -27,8 +27,8 @@ class SandwichPosterior(Posterior):
     centre: Floats
     root: Floats
     sandwich: Sandwich
-    model_meat: Floats
-    """What the model's own errors give in place of the meat."""
+    model_meat: Floats | None
+    """What the model's own errors give in place of the meat; None stands for the identity."""
     is_floored: bool
     """Whether no scale may be less than the model's own."""
 
@@ -37,7 +37,7 @@ class SandwichPosterior(Posterior):
         cls, model: Posterior, centre: Floats, root: Floats, sandwich: Sandwich, *, is_floored: bool
     ) -> "SandwichPosterior":
         """Under a flat prior: `centre` is the estimate, and root · root' its own variance."""
-        return cls(model, model.terms, centre, root, sandwich, np.eye(len(root)), is_floored)
+        return cls(model, model.terms, centre, root, sandwich, None, is_floored)
 
     def with_prior(self, loadings: Floats, mean: Floats) -> "SandwichPosterior":
         """Times the prior under which loadings · β ~ N(mean, I).
@@ -79,7 +79,7 @@ class SandwichPosterior(Posterior):
         estimated = np.maximum(quadratic_forms(b, self.sandwich.meat), 0)
         if not (self.is_floored or is_own.any()):
             return np.asarray(estimated)
-        models = quadratic_forms(b, self.model_meat)
+        models = np.vecdot(b, b) if self.model_meat is None else quadratic_forms(b, self.model_meat)
         floored: Floats = np.maximum(estimated, models * self.is_floored)
         return np.where(is_own, models, floored)
 
@@ -116,10 +116,14 @@ class SandwichPosterior(Posterior):
         """A root of these coefficients' scale matrix. A floor holds in every direction."""
         b = self.root[columns]
         if self.sandwich.own[columns].all():
-            return b @ _root(self.model_meat)
+            return b.copy() if self.model_meat is None else b @ _root(self.model_meat)
         axes = np.linalg.qr(b.T)[0]
         inner = _root(axes.T @ self.sandwich.meat @ axes, float(self.is_floored))
         return np.asarray(b @ axes @ inner)
+
+    @cached_property
+    def _whole_root(self) -> Floats:
+        return self._joint(slice(None))
 
     def _matching(self, wanted: Floats) -> Floats:
         """A root of the scale matrix, moved until the coefficients have these scales.
@@ -127,7 +131,7 @@ class SandwichPosterior(Posterior):
         Each step rescales one coefficient and keeps the others' distribution given it, so that
         sums in which large terms cancel are not disturbed.
         """
-        root, size = self._joint(slice(None)), len(self.terms)
+        root, size = self._whole_root.copy(), len(self.terms)
         for column in np.tile(np.arange(size), min(_SWEEPS, int(_MOST_MATCHING / size**3))):
             if length := np.linalg.norm(root[column]):
                 unit = root[column] / length

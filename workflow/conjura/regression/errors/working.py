@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from conjura.core.arrays import Floats, Integers
+from conjura.regression.gaussian.triangular import symmetric_product
 from conjura.regression.rows import Rows
 
 ALONE = 1 - 1e-8
@@ -80,8 +81,7 @@ class WorkingFit:
                 leverage[part] = np.einsum("ij,ij->j", q, q)
                 q *= self._weigh(self._sizes(part, leverage[part], power) ** 2, part)
                 meat += self.rows.sparse[part].T @ q.T
-            meat = self.basis.T @ meat
-            return (meat + meat.T) / 2, leverage
+            return symmetric_product(self.basis, meat), leverage
         # On many rows the sum is taken over the centred columns, which saves forming Q.
         centre, back = self._centring
         for part, x in self.rows.blocks():

@@ -56,6 +56,15 @@ def inverse_of(r: Floats) -> Floats:
     return inverse
 
 
+def symmetric_product(r: Floats, matrix: Floats) -> Floats:
+    """R' M for an upper triangular R, if that is known to be symmetric. Half of it is mirrored."""
+    lower = np.zeros_like(matrix)
+    for start in range(0, len(r), _PANEL):
+        end = start + _PANEL
+        lower[start:end, :end] = r[:end, start:end].T @ matrix[:end, :end]
+    return np.tril(lower) + np.tril(lower, -1).T
+
+
 def quadratic_forms(rows: Floats, matrix: Floats) -> Floats:
     """b' M b for each row b. Leading zeros, which are most of a triangle's work, are skipped."""
     forms = np.empty(len(rows))

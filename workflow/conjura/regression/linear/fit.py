@@ -27,6 +27,7 @@ from conjura.regression.rows import Rows, Weights
 from conjura.regression.sample import Sample, on_usable_rows
 
 _R_SQUARED_DRAWS = 4000
+_SLOW_COLUMNS = 1000
 
 
 def fit_linear(
@@ -134,6 +135,12 @@ class LinearFit(FittedModel):
         if absorbed := model.absorbed:
             sizes = " and ".join(f"{len(levels):,}" for levels in absorbed.levels)
             notes += [f"The effects of {listing(absorbed.columns)} ({sizes} levels) are absorbed."]
+        for term in model.design.formula_terms:
+            if len(term.names) >= _SLOW_COLUMNS and term.is_plain:
+                notes += [
+                    f"{term.name} makes {len(term.names):,} columns. If its own effects are not "
+                    f'wanted, absorb="{term.columns[0]}" in its place is far quicker.'
+                ]
         notes += model.errors.notes(model.options)
         if model.judged_on and not model.options.has_model_errors:
             notes += [
