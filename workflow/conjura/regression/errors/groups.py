@@ -262,7 +262,8 @@ def _steps(table: pd.DataFrame, codes: Integers) -> Iterator[Floats]:
     pairs = np.append(first, members[codes[first]])
     for _, column in table.items():
         # Most columns are seen to vary within groups in their first rows.
-        if not np.array_equal(*np.split(_ranks(column.iloc[pairs]), 2), equal_nan=True):
+        own, partners = np.split(_ranks(column.iloc[pairs]), 2)
+        if not np.array_equal(own, partners, equal_nan=True):
             continue
         values = _ranks(column)
         by_group = values[members]

@@ -13,6 +13,7 @@ from scipy import special
 
 from conjura.core.arrays import Floats, Integers
 from conjura.probability.numerics.student import standard_quantile
+from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.laplace.accuracy import Computation
 from conjura.regression.laplace.layout import ParameterLayout
 from conjura.regression.laplace.observations import RowBlock
@@ -152,7 +153,7 @@ class FamilyPosterior(SampledPosterior):
     def _mean_and_root(self) -> tuple[Floats, Floats]:
         mean = self.mean()
         centred = (self.beta - mean) * np.sqrt(self.draws.weights)[:, None]
-        return mean, np.linalg.qr(centred, mode="r").T
+        return mean, triangle(centred).T
 
     def at(
         self, block: RowBlock, groups: Iterable[tuple[Integers, Floats]], count: int | None = None

@@ -221,7 +221,8 @@ class FamilyPredictor(Predictor):
         if not keys:
             return table, multipliers
         codes = table.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
-        return table.iloc[np.unique(codes, return_index=True)[1]], np.bincount(codes, multipliers)
+        first = np.unique(codes, return_index=True)[1]
+        return table.iloc[first], np.bincount(codes, multipliers).astype(float)
 
     def averages(self, each: Sequence[Average], level: float, *, original_scale: bool) -> Floats:
         return summarise(Sampled(self.average_draws(each, original_scale=original_scale)), level)
