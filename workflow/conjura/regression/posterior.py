@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -87,8 +88,12 @@ class Posterior(ABC):
         """The scale matrix of β's Student t: what pooling takes as a squared standard error."""
         return self.covariance() * (1 - 2 / self.df)
 
-    def predictive(self, x: Floats, weights: Floats | float = 1.0) -> Marginals:  # noqa: ARG002
+    def predictive(self, x: Floats, weights: Floats | float = 1.0) -> Marginals:
         """The distribution of x · β plus noise of variance σ² / weight, for each row of x."""
+        return self.observed(self.linear(x), weights)
+
+    def observed(self, line: Any, weights: Floats | float) -> Marginals:  # noqa: ARG002
+        """What `linear` gave, plus that noise."""
         raise ModelError("This model has no normal noise to predict with.")
 
     def median_sigma(self) -> float:

@@ -125,8 +125,9 @@ class Predictor:
         )
 
     def _predict(self, block: Block, tail: float, log: Logarithm | None) -> Floats:
-        line = self.line(block)
-        quantiles = self.quantiles(block, np.array([[0.5], [tail], [1 - tail]]))
+        linear = self.posterior.linear(block.x)
+        line = self.line(block, linear)
+        quantiles = self.quantiles(block, linear, np.array([[0.5], [tail], [1 - tail]]))
         mean_limits = line.quantile([[tail], [1 - tail]]) + block.offset
         if log is None:
             return np.vstack([line.mean() + block.offset, quantiles, mean_limits])
@@ -134,21 +135,22 @@ class Predictor:
         centre = self.posterior.exponential_mean(block.x, log.rate) + block.offset
         return undo(log, np.vstack([centre + lift, quantiles, mean_limits + lift]))
 
-    def line(self, block: Block) -> Marginals:
-        """The distribution of each row's mean, less its offset."""
+    def line(self, block: Block, linear: Marginals) -> Marginals:
+        """The distribution of each row's mean, less its offset; `linear` is that of x · β."""
         if block.offset_variance is None:
-            return self.posterior.linear(block.x)
-        return self.posterior.predictive(block.x, 1 / block.offset_variance)
+            return linear
+        return self.posterior.observed(linear, 1 / block.offset_variance)
 
-    def quantiles(self, block: Block, probabilities: Floats) -> Floats:
+    def quantiles(self, block: Block, linear: Marginals, probabilities: Floats) -> Floats:
         """Those of a new observation in each row; `probabilities` is a column."""
-        observation = self.posterior.predictive(block.x, block.predictive_weights)
+        observation = self.posterior.observed(linear, block.predictive_weights)
         return observation.quantile(probabilities) + block.offset
 
     def distribution(self, row: Block) -> Marginal:
         """That of a new observation in this one row, to be drawn."""
         mean = float((row.x @ self.posterior.mean() + row.offset)[0])
-        return Tabulated.of(lambda p: self.quantiles(row, p[:, None])[:, 0], mean)
+        linear = self.posterior.linear(row.x)
+        return Tabulated.of(lambda p: self.quantiles(row, linear, p[:, None])[:, 0], mean)
 
     def smearing(self, block: Block, rate: float) -> Floats:
         """log E exp(rate · noise) / rate: what the noise adds to the log of a mean.

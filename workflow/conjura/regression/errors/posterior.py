@@ -100,8 +100,8 @@ class SandwichPosterior(Posterior):
         shares = np.square(x) * self._own_variances + 1e-300
         return Students(x @ self.centre, scales, shares.sum(axis=1) / (shares @ (1 / df)))
 
-    def predictive(self, x: Floats, weights: Floats | float = 1.0) -> Students:
-        line, noise = self.linear(x), self._noise / weights
+    def observed(self, line: Students, weights: Floats | float) -> Students:
+        noise = self._noise / weights
         total = line.scale**2 + noise
         df = total**2 / (line.scale**4 / line.df + noise**2 / self._model_df)
         return Students(line.location, np.sqrt(total), np.minimum(df, self._model_df))

@@ -94,11 +94,15 @@ class GaussianPosterior(Posterior):
     def linear(self, x: Floats) -> Mixture:
         """The distribution of x · β for each row of x: a mean response, or a contrast."""
         line = self.components.along(x @ self.svd.origin, self.svd.loadings(x))
-        return _HeavyTailed(**vars(line), is_unbounded=(x != 0) @ self.unbounded)
+        is_unbounded = np.asarray(x[:, self.unbounded].any(axis=1))
+        return _HeavyTailed(**vars(line), is_unbounded=is_unbounded)
 
     def predictive(self, x: Floats, weights: Floats | float = 1.0) -> Mixture:
         """The distribution of a new observation at each row of x."""
-        return self.components.observed(self.linear(x), 1 / weights)
+        return self.observed(self.linear(x), weights)
+
+    def observed(self, line: Mixture, weights: Floats | float) -> Mixture:
+        return self.components.observed(line, 1 / weights)
 
     def mean(self) -> Floats:
         """The posterior mean of β."""

@@ -10,6 +10,7 @@ from conjura.core.arrays import Floats
 from conjura.probability.numerics.student import standard_quantile
 from conjura.regression.absorb import Absorbed
 from conjura.regression.errors.residuals import ResidualDistribution
+from conjura.regression.marginals import Marginals
 from conjura.regression.prediction import Block, Predictor
 from conjura.regression.rows import Weights, refuse_blanks
 
@@ -50,11 +51,11 @@ class LinearPredictor(Predictor):
         assert self.residuals is not None
         return self.sigma * self.residuals.scales(block.x, block.offset) / np.sqrt(block.weights)
 
-    def quantiles(self, block: Block, probabilities: Floats) -> Floats:
+    def quantiles(self, block: Block, linear: Marginals, probabilities: Floats) -> Floats:
         """The residuals' own quantiles, stretched to allow for the doubt about the mean."""
         if self.residuals is None:
-            return super().quantiles(block, probabilities)
-        line, noise, shape = self.line(block), self._noise(block), self.residuals.shape
+            return super().quantiles(block, linear, probabilities)
+        line, noise, shape = self.line(block, linear), self._noise(block), self.residuals.shape
         deviates = standard_quantile(probabilities, self.residual_df)
         doubt = np.ptp(line.quantile(_ONE_SD), axis=0) / 2
         median = shape.quantile(np.zeros(1))
