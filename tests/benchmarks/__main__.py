@@ -61,7 +61,7 @@ def measure(work, is_compiled_first):
     watcher.join()
     sizes.append(resident_bytes(process))
     # In a library the first run pays for compilation and lazy imports, so it counts only if long.
-    enough = 6 if is_compiled_first else 3
+    enough = 6 if is_compiled_first else 2
     while times[0] < enough and (len(times) < 2 or sum(times[1:]) < SECONDS_OF_REPEATS):
         times.append(timed(work))
     return {"seconds": min(times), "megabytes": (max(sizes) - sizes[0]) / 1e6}
