@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from conjura.core import limits
-from conjura.core.arrays import Floats, Mask
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.forecasting.adjustment.terms import TermGroup
 from conjura.forecasting.filters import Filters
 from conjura.regression.batched import Regressions
@@ -63,55 +63,59 @@ class EffectsRegression:
 
     def fit(self, responses: Floats, is_scored: Mask, *, is_robust: bool = True) -> Effects:
         """The first response sets the priors and the rows' weights, which the others share."""
-        steps, one = self.steps, self.filters.only(self.chosen)
-        horizon = self.columns.shape[1] - steps
-        filtered = one.apply(self.columns, horizon)
-        rows = np.flatnonzero(is_scored & (np.arange(steps) >= one.first_steps()[0]))
-        y = one.apply(responses - responses.mean(axis=1, keepdims=True), 1).values[:, 0, rows]
+        steps, chosen = self.steps, self.filters.only(self.chosen)
+        filtered = chosen.apply(self.columns, self.columns.shape[1] - steps)
+        rows = np.flatnonzero(is_scored & (np.arange(steps) >= chosen.first_steps()[0]))
+        y = chosen.apply(responses - responses.mean(axis=1, keepdims=True), 1).values[:, 0, rows]
+        # A constant, in a last group of its own, takes the level or the drift.
         x = np.vstack([filtered.values[:, 0, rows], np.ones(len(rows))])
         owner = np.append(self.owner, len(self.groups))
         doubts = np.array([*(group.doubt for group in self.groups), 0])
-        # Start each prior where the data outweigh it tenfold.
-        variances = 10 * np.bincount(owner) / (np.bincount(owner, (x**2).sum(axis=1)) + 1e-9)
-        least = np.where(doubts == 0, variances * len(rows) / 100, 0)
-        kept, weights = np.arange(len(x)), np.ones(len(rows))
-        for update in range(_ROUNDS * _UPDATES):
-            if update % _UPDATES == 0:
-                joined = np.vstack([x[kept], y[0]]) * np.sqrt(weights)
-                gram, in_gram = joined @ joined.T, kept
-            places = np.append(np.searchsorted(in_gram, kept), -1)
-            precision = 1 / np.maximum(variances, least)[owner[kept]]
-            fits = Regressions.of(gram[np.ix_(places, places)], precision)
-            noise, fitted_to = fits.residual / max(len(rows), 1), kept
-            taken = 1 - precision * (fits.root**2).sum(axis=0)
-            squares, counts = (
-                np.bincount(owner[kept], v, len(doubts)) for v in (fits.mean**2, taken)
-            )
-            variances = squares / noise / (counts.clip(1e-9) + doubts)
-            if is_robust and (update + 1) in range(_UPDATES, _ROUNDS * _UPDATES, _UPDATES):
-                errors = (y[0] - fits.mean @ x[kept]) ** 2
-                usual = np.median(errors) / 0.455 + noise / 100
-                weights = (_STUDENT_DF + 1) / (_STUDENT_DF + errors / usual)
-            kept = kept[np.maximum(variances, least)[owner[kept]] > _ABSENT]
-        kept, root = fitted_to[:-1], fits.root[:, :-1]
-        slopes = (y * weights) @ x[fitted_to].T @ fits.root.T @ root
-        ahead = one.undo(filtered, np.zeros(1, int), filtered.values[None, kept, 0, steps:])[0]
-        scores = (
-            np.bincount(owner[fitted_to], fits.mean**2 / (fits.root**2).sum(axis=0), len(doubts))
-            / noise
-        )
-        found = {
-            one.effect
-            for one, score in zip(self.groups, scores - counts, strict=False)
-            if score > _CLEAR
-        }
+        fit, kept, weights, taken = _relevant(x, y[0], owner, doubts, is_robust=is_robust)
+
+        noise, root, used = fit.residual / max(len(rows), 1), fit.root[:, :-1], kept[:-1]
+        slopes = (y * weights) @ x[kept].T @ fit.root.T @ root
+        # The part of each column ahead that the filter would not have foreseen.
+        news = chosen.undo(filtered, np.zeros(1, int), filtered.values[None, used, 0, steps:])[0]
+        clarity = np.bincount(owner[kept], fit.mean**2 / (fit.root**2).sum(axis=0) / noise - taken)
+        found = {self.groups[group].effect for group in np.flatnonzero(clarity[:-1] > _CLEAR)}
         return Effects(
-            slopes @ self.columns[kept, :steps],
-            slopes[0] @ self.columns[kept, steps:],
-            noise * ((root @ ahead) ** 2).sum(axis=0),
+            slopes @ self.columns[used, :steps],
+            slopes[0] @ self.columns[used, steps:],
+            noise * ((root @ news) ** 2).sum(axis=0),
             float(taken[:-1].sum() / (len(rows) + 1)),
             tuple(sorted(found)),
         )
+
+
+def _relevant(
+    x: Floats, y: Floats, owner: Integers, doubts: Floats, *, is_robust: bool
+) -> tuple[Regressions, Integers, Floats, Floats]:
+    """The fit, the columns that it kept, the rows' weights, and the df that each column took.
+
+    A group's prior variance becomes |β|² / (σ² (its df + its doubt)). Rows get Student t weights.
+    """
+    # Start each prior where the data outweigh it tenfold.
+    variances = 10 * np.bincount(owner) / (np.bincount(owner, (x**2).sum(axis=1)) + 1e-9)
+    least = np.where(doubts == 0, variances * len(y) / 100, 0)
+    variances = np.maximum(variances, least)
+    kept, weights = np.arange(len(x)), np.ones(len(y))
+    for rounds_left in reversed(range(_ROUNDS)):
+        joined = np.vstack([x[kept], y]) * np.sqrt(weights)
+        gram, in_gram = joined @ joined.T, kept
+        for _ in range(_UPDATES):
+            kept = kept[(variances[owner[kept]] > _ABSENT) | (doubts[owner[kept]] == 0)]
+            places = np.append(np.searchsorted(in_gram, kept), -1)
+            precision = 1 / variances[owner[kept]]
+            fit = Regressions.of(gram[np.ix_(places, places)], precision)
+            noise, taken = fit.residual / max(len(y), 1), 1 - precision * (fit.root**2).sum(axis=0)
+            squares, dfs = np.bincount(owner[kept], fit.mean**2), np.bincount(owner[kept], taken)
+            variances = np.maximum(squares / noise / (dfs.clip(1e-9) + doubts), least + 1e-300)
+        if is_robust and rounds_left and len(y):
+            errors = (y - fit.mean @ x[kept]) ** 2
+            usual = np.median(errors) / 0.455 + noise / 100  # 0.455 is the median of χ²(1)
+            weights = (_STUDENT_DF + 1) / (_STUDENT_DF + errors / usual)
+    return fit, kept, weights, taken
 
 
 @lru_cache(maxsize=32)

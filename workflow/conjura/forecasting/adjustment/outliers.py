@@ -5,6 +5,7 @@ same phase of other seasons, would lead one to expect.
 """
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -111,33 +112,37 @@ def events(
     jump, sd = moves
     if not (np.abs(jump) > _LAST_DROP * sd).any() or np.isfinite(values).sum() < _LEAST_VALUES:
         return []
-    found, last = list(_departures(rest, jump, sd, cycle)), len(jump) - 1
-    breaks = [one for one in found if one.kind == "break"]
-    found = [one for one in found if one.kind != "break"]
-    if len(found) > max(_MOST_BREAKS, _RARE * last):  # spikes are its nature: keep only the absurd
-        sizes = np.array([np.abs(jump[one.first : one.end]).max() for one in found])
-        found = [
-            one
-            for one, size in zip(found, sizes, strict=True)
-            if size > _INCREDIBLE * np.median(sizes)
-        ]
+    departures, last = list(_departures(rest, jump, sd, cycle)), len(jump) - 1
+    breaks = [one for one in departures if one.kind == "break"]
+    found = _rare([one for one in departures if one.kind != "break"], jump)
     settled = max([last - cycle // _MOMENT, *(one.end for one in found)]) + 1
-    if (
-        len(sudden := np.flatnonzero(np.abs(jump[settled:]) > _JUMP * sd[settled:]))
-        and cycle > 2 * _MOMENT
-    ):
+    sudden = np.flatnonzero(np.abs(jump[settled:]) > _JUMP * sd[settled:])
+    if len(sudden) and cycle > 2 * _MOMENT:
         found.append(Event("outlier", settled + int(sudden[0]), last + 1))
     elif abs(jump[last]) > _LAST_DROP * sd[last] and all(one.end < last for one in found):
-        # In a series that wanders, a last jump is more likely a new level, unless it is absurd.
-        earlier = jump[:last].clip(-3 * sd[:last], 3 * sd[:last])
-        reverts = earlier[1:] @ earlier[:-1] < -_REVERTING * (earlier @ earlier)
         actual, expected = scale.back(np.array([scaled[last], scaled[last] - jump[last]]))
         ratio = actual / expected if np.nanmin(values) >= 0 and expected > 0 else 1
-        if ratio < (_INCOMPLETE if reverts or cycle > 1 else 1 / _INCREDIBLE):
-            found.append(Event("incomplete", last, last + 1))
-        elif abs(jump[last]) > _JUMP * sd[last] and (reverts or ratio > _INCREDIBLE):
-            found.append(Event("outlier", last, last + 1))
-    return found + breaks * (len(breaks) <= _MOST_BREAKS)
+        if kind := _kind_of_last(ratio, jump, sd, is_seasonal=cycle > 1):
+            found.append(Event(kind, last, last + 1))
+    return found + breaks if len(breaks) <= _MOST_BREAKS else found
+
+
+def _rare(spikes: list[Event], jump: Floats) -> list[Event]:
+    """Where spikes are many they are the series' nature, and only those that dwarf the rest go."""
+    if len(spikes) <= max(_MOST_BREAKS, _RARE * len(jump)):
+        return spikes
+    sizes = np.array([np.abs(jump[one.first : one.end]).max() for one in spikes])
+    return list(compress(spikes, sizes > _INCREDIBLE * np.median(sizes)))
+
+
+def _kind_of_last(ratio: float, jump: Floats, sd: Floats, *, is_seasonal: bool) -> Kind | None:
+    """A last value is `ratio` times what was expected. If the series wanders, it may be a level."""
+    earlier = jump[:-1].clip(-3 * sd[:-1], 3 * sd[:-1])
+    reverts = earlier[1:] @ earlier[:-1] < -_REVERTING * (earlier @ earlier)
+    if ratio < (_INCOMPLETE if reverts or is_seasonal else 1 / _INCREDIBLE):
+        return "incomplete"
+    is_large = abs(jump[-1]) > _JUMP * sd[-1]
+    return "outlier" if is_large and (reverts or ratio > _INCREDIBLE) else None
 
 
 def _departures(rest: Floats, jump: Floats, sd: Floats, cycle: int) -> Iterator[Event]:

@@ -119,33 +119,27 @@ def _rates(
     so_far = (sums[:, :1] + 0.5) / (spans[:, :1] + 1)
     rate = (sums + _PULL * so_far + _PRIOR_COUNT) / (spans + _PULL)
     gain = 1 / (spans + _PULL)
-    mean, actual = (rate[..., :-1] * exposure[:, None, :steps])[:, None], y[:, None, None]
-    dispersions = np.array(_DISPERSIONS if is_counts else [1.0])[:, None]
+    # From here on the axes are series, dispersions, discounts and steps.
+    rate, gain, each = rate[:, None], gain[:, None], np.s_[:, None, None, :steps]
+    mean, dispersions = rate[..., :-1] * exposure[each], np.ones((1, 1, 1))
     if is_counts:
-        extra = (
-            dispersions[..., None] * (1 + gain[:, None, :, :-1] * exposure[:, None, None, :steps])
-            - 1
-        )
-        fit = _log_negative_binomial(actual, mean, extra)
+        dispersions = np.array(_DISPERSIONS)[:, None, None]
+        extra = dispersions * (1 + gain[..., :-1] * exposure[each]) - 1
+        fit = _log_negative_binomial(y[each], mean, extra)
     else:
-        fit = np.log(np.abs(1 - actual - mean.clip(max=0.99)))
-    evidence = (fit * is_known[:, None, None])[..., 1:].sum(axis=-1) + _DISCOUNT_PRIOR
+        fit = np.log(np.abs(1 - y[each] - mean.clip(max=0.99)))
+    evidence = (fit * is_known[each])[..., 1:].sum(axis=-1) + _DISCOUNT_PRIOR
     evidence += np.array(_DISPERSION_PRIOR)[: len(dispersions), None]
-    weight = special.softmax(evidence.reshape(len(y), -1), axis=1).reshape(evidence.shape)[
-        ..., None
-    ]
-    rate, gain = rate[:, None, :, -1:], gain[:, None, :, -1:]
+    weight = special.softmax(evidence.reshape(len(y), -1), axis=1).reshape(*evidence.shape, 1)
+    rate, gain = rate[..., -1:], gain[..., -1:]
     forgotten = (1 - np.array(_DISCOUNTS)[:, None]) * np.arange(exposure.shape[1] - steps)
     # For amounts, a short memory most often means that they come in spells, which pass.
     lasts = np.exp(-_PASSING * forgotten * (not is_counts))
     rate = so_far[:, None, :, -1:] * (1 - lasts) + rate * lasts
     average = (weight * rate).sum(axis=(1, 2))
-    variance = (
-        dispersions[..., None] * rate * gain * (1 + forgotten)
-        + (rate - average[:, None, None]) ** 2
-    )
+    variance = dispersions * rate * gain * (1 + forgotten) + (rate - average[:, None, None]) ** 2
     doubt = np.maximum.accumulate((weight * variance).sum(axis=(1, 2)) / average**2, axis=1)
-    dispersion = (weight * dispersions[..., None]).sum(axis=(1, 2, 3))
+    dispersion = (weight * dispersions).sum(axis=(1, 2, 3))
     return average * exposure[:, steps:], doubt, dispersion
 
 

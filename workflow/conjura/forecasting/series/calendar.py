@@ -97,11 +97,8 @@ def listed(table: pd.DataFrame) -> list[Holiday]:
             dates = column if column.dtype.kind == "M" else parse_dates(column.astype("str"))
         except DataError:
             continue
-        texts = [
-            one
-            for i, (_, one) in enumerate(table.items())
-            if i != place and not (is_numeric_dtype(one) or holds_dates(one))
-        ]
+        others = (one for i, (_, one) in enumerate(table.items()) if i != place)
+        texts = [one for one in others if not (is_numeric_dtype(one) or holds_dates(one))]
         names = texts[0].astype("str").fillna("holiday") if texts else ["holiday"] * len(table)
         pairs = zip(dates, names, strict=True)
         if dates.dtype.kind == "M":
