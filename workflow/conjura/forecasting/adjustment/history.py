@@ -84,7 +84,9 @@ class History:
 
     def effects(self, scaled: Floats) -> EffectsRegression | None:
         groups, steps = list(self._term_groups(scaled)), len(self.values)
-        regression = EffectsRegression(groups, steps, self.seasons) if groups else None
+        regression = (
+            EffectsRegression(groups, steps, self.seasons) if groups and steps > 3 else None
+        )
         return regression if regression and regression.groups else None
 
     def _term_groups(self, scaled: Floats) -> Iterator[terms.TermGroup]:

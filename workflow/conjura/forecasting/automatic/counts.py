@@ -30,7 +30,7 @@ _DISPERSIONS = (1, 1.3, 1.8, 2.7, 4.5, 8, 16)
 _DISPERSION_PRIOR = (0.5, 0, 0, 0, -0.5, -1, -2)
 _PULL = 0.5  # steps' worth of the mean so far
 _SEASON_DOUBT = 1.5  # sds by which the phases must differ more than chance has them
-_PRIOR_COUNT = 0.3  # so that no run of zeros makes the next one certain
+_PRIOR_COUNT = 0.15  # so that no run of zeros makes the next one certain
 _MOST_STEPS = 1_500  # or eight of the longest season
 _LEAST_EXPOSURE = 0.1
 
