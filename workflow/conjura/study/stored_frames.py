@@ -28,10 +28,11 @@ def read_names(bundle: str, folder: str, name: str) -> list[str]:
     return list(_opened(member(bundle, f"{folder}/{name}.parquet")).schema_arrow.names)
 
 
-def decode_frame(content: bytes) -> pd.DataFrame:
+def decode_frame(content: bytes, *, keeps_integers: bool = False) -> pd.DataFrame:
+    """Unless it `keeps_integers`, untyped whole numbers with blanks come back as floats."""
     # pandas' own reader starts threads, which can abort a process that is ending.
     table = _opened(content).read(use_threads=False)
-    frame: pd.DataFrame = table.to_pandas(use_threads=False)
+    frame: pd.DataFrame = table.to_pandas(use_threads=False, integer_object_nulls=keeps_integers)
     frame.attrs = json.loads((table.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
     return frame
 

@@ -3,7 +3,7 @@
 from conjura.display.tables import csv_text, parquet_bytes
 from conjura.display.typeset import WRITERS
 from conjura.study.bundle import member
-from conjura.study.stored_frames import read_frame
+from conjura.study.stored_frames import decode_frame, read_frame
 
 
 def table(findings: str, name: str, form: str) -> bytes:
@@ -14,5 +14,6 @@ def table(findings: str, name: str, form: str) -> bytes:
 def file(findings: str, name: str) -> bytes:
     stem, _, form = name.rpartition(".")
     if form == "csv":
-        return csv_text(read_frame(findings, "files", stem)).encode()
+        stored = member(findings, f"files/{stem}.parquet")
+        return csv_text(decode_frame(stored, keeps_integers=True)).encode()
     return member(findings, f"files/{name}")
