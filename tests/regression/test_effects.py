@@ -77,3 +77,34 @@ def test_a_distribution_serves_as_a_prior(table):
     stated = cj.regress("y ~ x", table, {"coefficients": {"x": {"mean": 2, "sd": 0.1}}})
     found = cj.regress("y ~ x", table, {"coefficients": {"x": cj.probability.Normal(2, 0.1)}})
     pd.testing.assert_frame_equal(found.summary(), stated.summary())
+
+
+@pytest.mark.parametrize("family", ["gaussian", "student_t"])
+def test_weights_given_as_numbers_give_the_averages_that_their_column_gives(table, family):
+    table = table.assign(w=100 * table["x"])
+    by_name, by_number = (
+        cj.regress("log(y) ~ x + g", table, weights=w, family=family) for w in ("w", table["w"])
+    )
+    pd.testing.assert_frame_equal(by_number.effects("x"), by_name.effects("x"))
+    pd.testing.assert_frame_equal(by_number.means("g"), by_name.means("g"))
+
+
+def test_a_baseline_level_counts_as_zero_in_an_interaction(table):
+    fit, peer = cj.regress("y ~ x * g", table, errors="iid"), ols("y ~ x * g", table).fit()
+    assert fit.contrast("x:g[b] - x:g[a]")["mean"] == pytest.approx(peer.params["x:g[T.b]"])
+
+
+def test_a_drawn_posterior_gives_contrasts_of_its_other_parameters(table):
+    fit = cj.regress("y ~ x", table, spread="g")
+    draws = fit.draws(20_000)
+    gap = draws["log_sigma[g[T.b]]"] - draws["log_sigma[g[T.c]]"]
+    found = fit.contrast("-0.2 < log_sigma[g[T.b]] - log_sigma[g[T.c]] < 0.2")
+    expected = [gap.mean(), gap.std(), gap.between(-0.2, 0.2).mean()]
+    assert list(found[["mean", "sd", "probability"]]) == pytest.approx(expected, abs=0.015)
+
+
+def test_the_means_of_a_grouping_or_an_absorbed_category_say_what_to_ask_for(table):
+    with pytest.raises(SettingsError, match="Ask for its groups"):
+        cj.regress("y ~ x + (1 | g)", table).means("g")
+    with pytest.raises(SettingsError, match="'g' is absorbed"):
+        cj.regress("y ~ x", table, absorb="g").means("g")

@@ -14,7 +14,8 @@ from conjura.design.levels import Level
 from conjura.design.syntax import spelling
 from conjura.design.variables import Category
 from conjura.probability.numerics.arguments import finite
-from conjura.regression.posterior import Posterior, WaldTest, summarise
+from conjura.regression.marginals import Marginal, Sampled
+from conjura.regression.posterior import Posterior, SampledPosterior, WaldTest, summarise
 
 Contrast = str | Mapping[str, float]
 """A statement, or a multiplier by term. Without `<` or `>`, it is compared with zero."""
@@ -31,9 +32,14 @@ def evaluate(
     """
     auxiliary, count = posterior.auxiliary(), len(posterior.terms)
     multipliers, low, high = _read(contrast, [*posterior.terms, *auxiliary], zeros)
-    if multipliers[count:].any():
+    is_alone = np.count_nonzero(multipliers) == 1 and multipliers.sum() == 1
+    if multipliers[count:].any() and isinstance(posterior, SampledPosterior) and not is_alone:
+        draws = np.column_stack([posterior.beta, *posterior.others.values()])
+        marginal: Marginal = Sampled(draws @ multipliers, posterior.weights)
+        probability = float(marginal.cdf(high) - marginal.cdf(low))
+    elif multipliers[count:].any():
         name = list(auxiliary)[int(np.flatnonzero(multipliers[count:])[0])]
-        if np.count_nonzero(multipliers) > 1 or multipliers.sum() != 1:
+        if not is_alone:
             raise SettingsError(f"In {contrast!r}: {name} must stand alone, as in {name} > 2.")
         marginal = auxiliary[name]
         least = float(marginal.quantile(1e-300))
@@ -136,7 +142,15 @@ def baselines(design: Design) -> dict[str, tuple[str, Level]]:
 
 
 def baseline_terms(design: Design) -> list[str]:
-    return [name for name, _ in baselines(design).values()]
+    """The absent coefficients of baseline levels, alone and in interactions, which are zero."""
+    absent = {name.partition("[T.")[0]: name for name, _ in baselines(design).values()}
+    found = dict.fromkeys(absent.values())
+    for term in design.terms:
+        parts = term.split(":")
+        for place, part in enumerate(parts):
+            if baseline := absent.get(part.partition("[T.")[0]):
+                found[":".join([*parts[:place], baseline, *parts[place + 1 :]])] = None
+    return list(found)
 
 
 def joint_test(

@@ -99,10 +99,21 @@ class Population:
         return labels, [[*each[b], *((grid, -w) for grid, w in each[a])] for a, b in pairs]
 
     def _require(self, columns: Sequence[str]) -> None:
-        known = self.predictor.design.predictors
+        design = self.predictor.design
+        known = design.predictors
         if not columns:
             raise SettingsError(f"Name a predictor. {suggest('', known)}")
         for name in columns:
+            if name not in known and name in (term.name for term in design.group_terms):
+                raise SettingsError(
+                    f"{name!r} is a grouping, and effects and means average over all groups. "
+                    "Ask for its groups, or predict a row in each."
+                )
+            if name not in known and name in self.predictor.categories:
+                raise SettingsError(
+                    f"{name!r} is absorbed, so its own effects are not shown. Make it a term of "
+                    "the formula, or predict a row at each level."
+                )
             if name not in known:
                 raise SettingsError(
                     f"The formula has no predictor {name!r}. {suggest(name, known)}"

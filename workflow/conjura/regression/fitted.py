@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from conjura.regression.rows import Extent, Rows, Weights
 
 FORMAT = SavedFormat("regression", 2)
 
+_WEIGHTS = "(weights)"
 _RATIOS = {
     "binomial": "odds ratio",
     "ordinal": "odds ratio",
@@ -130,7 +132,13 @@ class FittedModel(ABC):
         return {"elpd": elpd, "se": se, "rmse": rmse, "coverage": coverage}
 
     def population(self) -> Population:
-        return Population(self.predictor, self.own_rows.table, self.own_rows.sampling_weights)
+        """Weights that were given as numbers become a column: a logged mean depends on them."""
+        rows, predictor = self.own_rows, self.predictor
+        table = rows.table
+        if predictor.weights is True:
+            table = table.assign(**{_WEIGHTS: rows.precisions})
+            predictor = replace(predictor, weights=_WEIGHTS)
+        return Population(predictor, table, rows.sampling_weights)
 
     def groups(self, _name: str | None, _level: float) -> pd.DataFrame:
         raise SettingsError("This model has no groups. Add a term such as (1 | school).")

@@ -118,7 +118,7 @@ class GeneralisedFit(FittedModel):
         rows = self.own_rows
         rest = self.model.specification.observations(rows).rest
         counts = rest.weighted(np.ones((len(rows), 1)) * (rest.size if self.is_discrete else 1))
-        return Population(self.predictor, rows.table, counts[:, 0])
+        return replace(super().population(), sampling_weights=counts[:, 0])
 
     def groups(self, name: str | None, level: float) -> pd.DataFrame:
         posterior, known = self.model.posterior, list(self.model.specification.group_terms)
