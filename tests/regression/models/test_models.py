@@ -234,7 +234,7 @@ def test_overdispersed_counts_in_groups_get_wider_intervals_and_limits():
     [
         ("poisson", "y ~ x", "y = y * (index % 5)", "dispersion", "negative_binomial"),
         ("negative_binomial", "y ~ x", "y = (y + 6) * (index % 3 > 0)", "zeros", "whether it is"),
-        ("binomial", "y ~ x", "y = abs(x + 0.3 * y) > 0.8", "curvature", "bs(x, df=4)"),
+        ("binomial", "y ~ x", "y = abs(x + 0.3 * y) > 0.8", "curvature", "cr(x, df=5)"),
         (
             "binomial",
             "y ~ x",
@@ -243,7 +243,7 @@ def test_overdispersed_counts_in_groups_get_wider_intervals_and_limits():
             "miss",
         ),
         ("ordinal", "y ~ x", "y = 1 + (y > 1) + (y > 1) * (x < 0)", "proportional_odds", "of x"),
-        ("five groups", "y ~ x + (1 | g)", "y = y * exp(x)", "spread", "spread='x'"),
+        ("five groups", "y ~ x + (1 | g)", "y = y * exp(x)", "spread", 'spread="x"'),
         ("five groups", "y ~ x + (1 | g)", "y = y + 9 * (index % 40 == 0)", "tails", "student_t"),
         ("crossed counts", "y ~ x + (1 | h)", "y = y", "dependence", "(1 | g)"),
     ],

@@ -4,10 +4,13 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from conjura.core.errors import DataError, SettingsError, listing
+from conjura.core.expressions import quote_name
 from conjura.core.progress import progress_bar
 from conjura.design.design import ParsedFormula
+from conjura.design.levels import factorize
 from conjura.design.response import response_kind
 from conjura.regression.fitted import FittedModel
 from conjura.regression.linear.fit import LinearFit, fit_linear
@@ -61,10 +64,14 @@ def default_family(
             f"level, as in I({name} == {str(next(iter(levels), ''))!r}), or give an order, as in "
             f"C({name}, levels=[...]). If it should hold numbers, convert it."
         )
+    line = "add"
+    if kind == "binary" and name in table and infer_dtype(table[name]) in ("string", "categorical"):
+        event = factorize(table[name])[1][-1]
+        line = f"model I({quote_name(name)} == {event!r}) with"
     notes = {
         "binary": (
             f"{name} has two values, so the family is binomial: a logistic model. For a straight "
-            'line, add family="gaussian".'
+            f'line, {line} family="gaussian".'
         ),
         "ordinal": f"{name} has ordered levels, so the family is ordinal (proportional odds).",
         "two_numbers": (

@@ -1,11 +1,14 @@
 """The check for curvature: would the square or cube of a predictor, or of the fit, earn a place?"""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.expressions import quote_name
+from conjura.design.design import Design
 from conjura.probability.numerics.student import standard_cdf
 from conjura.regression.diagnostics.residuals import FITTED, Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
@@ -43,20 +46,29 @@ def curvature(residuals: Residuals) -> Verdict:
 
 def _cure(residuals: Residuals, name: str, is_new: Mask) -> str:
     """What to put in the formula, as suits the column; `is_new` is of its square and its cube."""
-    design = residuals.rows.design
+    rows = residuals.rows
     if name == FITTED:
-        response = design.response
-        can_log = response.is_plain and bool(residuals.rows.y.min() > 0)
-        first, *others = map(quote_name, design.predictors)
-        cures = [f"model log({response.name})"] * can_log
-        cures += [f"add an interaction, such as {first}:{other}" for other in others[:1]]
-        cure = ", or ".join(cures or [f"replace {first} with cr({first}, df=5)"])
-        return f"{cure[0].upper()}{cure[1:]}."
-    column, distinct = quote_name(name), len(np.unique(residuals.directions[name]))
-    if distinct <= _FEW_VALUES:
+        return fit_cure(rows.design, can_log=rows.design.response.is_plain and rows.y.min() > 0)
+    return curve_cure(name, residuals.directions[name], np.array([2, 3])[is_new].tolist())
+
+
+def fit_cure(design: Design, *, can_log: bool) -> str:
+    """For residuals that curve with the fitted value."""
+    first, *others = map(quote_name, design.predictors)
+    cures = [f"model log({design.response.name})"] if can_log else []
+    cures += [f"add an interaction, such as {first}:{other}" for other in others[:1]]
+    cure = ", or ".join(cures or [f"replace {first} with cr({first}, df=5)"])
+    return f"{cure[0].upper()}{cure[1:]}."
+
+
+def curve_cure(name: str, values: ArrayLike, powers: Sequence[int] = ()) -> str:
+    """For residuals that curve with a column. Its `powers` are offered beside a spline."""
+    column = quote_name(name)
+    if len(np.unique(values)) <= _FEW_VALUES:
         return f"Replace {column} in the formula with C({column})."
-    powers = " + ".join(f"I({column}**{power})" for power in np.array([2, 3])[is_new])
-    return f"Add {powers} to the formula, or replace {column} with a spline: cr({column}, df=5)."
+    added = " + ".join(f"I({column}**{power})" for power in powers)
+    start = f"Add {added} to the formula, or replace" if added else "Replace"
+    return f"{start} {column} with a spline: cr({column}, df=5)."
 
 
 class _Curves:

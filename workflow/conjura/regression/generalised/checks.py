@@ -11,7 +11,9 @@ from scipy import special
 
 from conjura.core.arrays import Floats, Integers
 from conjura.core.errors import listing
+from conjura.core.expressions import quote_name
 from conjura.design.syntax import INTERCEPT
+from conjura.regression.diagnostics.curvature import curve_cure, fit_cure
 from conjura.regression.diagnostics.extrapolation import extrapolation
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni, weightiest_first
 from conjura.regression.errors.groups import find_groups
@@ -28,6 +30,7 @@ _BINS, _ROWS_IN_A_BIN = 10, 10
 _MOST_PREDICTORS = 30
 _NOTABLE_SHIFT = 0.1  # of a row's own sd
 _NOTABLE_SPREAD = 1.5
+_SLIGHT = ": too little to matter."
 _FAR = 3.0  # a normal deviate
 
 
@@ -110,15 +113,15 @@ class _Checks:
 
     def calibration(self) -> Verdict:
         p_value, shift = self._shifts(self.by_fit, self.residuals)
-        if p_value >= ALARM or shift < _NOTABLE_SHIFT:
+        if p_value >= ALARM:
             finding = (
                 "From the lowest prediction to the highest, the rows average what is predicted."
             )
             return Verdict("calibration", True, finding, p_value)
-        finding = (
-            f"Rows with like predictions miss them on average, by {shift:.2f} of a row's sd. The "
-            "model may lack a curve or an interaction: see the calibration and residual figures."
-        )
+        finding = f"Rows with like predictions miss them on average, by {shift:.2f} of a row's sd"
+        if shift < _NOTABLE_SHIFT:
+            return Verdict("calibration", True, finding + _SLIGHT, p_value)
+        finding += f". {fit_cure(self.model.design, can_log=False)}"
         return Verdict("calibration", False, finding, p_value, 4 * shift, ("curvature",))
 
     def curvature(self) -> Verdict:
@@ -128,14 +131,14 @@ class _Checks:
         name = min(found, key=lambda one: found[one], default="")
         p_value, shift = found.get(name, (1.0, 0.0))
         p_value = bonferroni(p_value, max(len(found), 1))
-        if p_value >= ALARM or shift < _NOTABLE_SHIFT:
+        if p_value >= ALARM:
             return Verdict(
                 "curvature", True, "No numeric predictor needs more of a curve.", p_value
             )
-        finding = (
-            f"The residuals bend along {name}, by {shift:.2f} of a row's sd. "
-            f"Try bs({name}, df=4) in its place."
-        )
+        finding = f"The residuals bend along {name}, by {shift:.2f} of a row's sd"
+        if shift < _NOTABLE_SHIFT:
+            return Verdict("curvature", True, finding + _SLIGHT, p_value)
+        finding += f". {curve_cure(name, self.rows.table[name])}"
         return Verdict("curvature", False, finding, p_value, 5 * shift)
 
     def proportional_odds(self) -> Verdict:
@@ -149,12 +152,15 @@ class _Checks:
             found += [(*self._shifts(codes, residuals), name) for name, codes in each]
         p_value, shift, name = min(found, default=(1.0, 0.0, ""))
         p_value = bonferroni(p_value, max(len(found), 1))
-        if p_value >= ALARM or shift < _NOTABLE_SHIFT:
+        if p_value >= ALARM:
             finding = "Each predictor has about the same effect at every cutpoint."
             return Verdict("proportional_odds", True, finding, p_value)
-        finding = (
-            f"The effect of {name} differs between cutpoints, so its odds ratio is only an "
-            "average. Fit a logistic model at each cutpoint that matters."
+        finding = f"The effect of {name} differs between cutpoints"
+        if shift < _NOTABLE_SHIFT:
+            return Verdict("proportional_odds", True, finding + _SLIGHT, p_value)
+        finding += (
+            ", so its odds ratio is only an average. Fit a logistic model at each cutpoint that "
+            "matters."
         )
         return Verdict("proportional_odds", False, finding, p_value, 4 * shift, ("curvature",))
 
@@ -166,13 +172,14 @@ class _Checks:
         if p_value >= ALARM or ratio < 1.2:
             yield Verdict("dispersion", True, f"{finding}.", p_value)
             return
-        cure = 'family="negative_binomial"' if self.model.options.family == "poisson" else "groups"
-        harm = (
-            "The intervals allow for that"
-            if self.model.dispersion > 1
-            else "So intervals are too narrow"
-        )
-        finding = f"{finding}. {harm}; to model it, try {cure}."
+        is_widened = self.model.dispersion > 1
+        harm = "allow for that" if is_widened else "are therefore too narrow"
+        cure = "Look for a predictor or a grouping that the formula lacks."
+        if self.model.options.family == "poisson":
+            cure = 'To model it, use family="negative_binomial".'
+        elif not is_widened:
+            cure = 'Add errors="robust".'
+        finding = f"{finding}. The intervals of the coefficients and of new rows {harm}. {cure}"
         yield Verdict("dispersion", False, finding, p_value, math.sqrt(ratio))
 
     def zeros(self) -> Verdict:
@@ -228,16 +235,30 @@ class _Checks:
         p_value = float(
             2 * special.ndtr(-abs(held - level) / math.sqrt(level * (1 - level) / count))
         )
-        finding = f"{level:.0%} leave-one-out intervals hold {held:.1%} of the rows."
+        finding = f"{100 * level:g}% leave-one-out intervals hold {held:.1%} of the rows."
         is_passed = p_value >= ALARM or abs(held - level) < (1 - level) / 2
+        finding += "" if is_passed else f" {self._shape_cure()}"
         return Verdict("coverage", is_passed, finding, p_value, 0.4, ("spread", "tails"))
+
+    def _shape_cure(self) -> str:
+        """For errors that do not have the family's shape."""
+        options, response = self.model.options, self.model.design.response
+        if options.family == "gamma":
+            return f'Model log({response.name}) with family="student_t".'
+        if options.family == "gaussian":
+            return 'Add family="student_t".'
+        if options.df is not None:
+            return "Leave out df, so that it is learned."
+        if response.is_plain and self.rows.y.min() > 0:
+            return f'Model log({response.name}), or use family="gamma".'
+        return "Look for a predictor that the formula lacks."
 
     def spread(self) -> Verdict:
         sizes = np.abs(self.left_out.score)
-        table, names = self.rows.table, self.directions
+        table, names, design = self.rows.table, self.directions, self.model.design
         thirds = {name: bins(table[name].to_numpy(dtype=float), 3) for name in names}
         thirds["the prediction"] = bins(self.left_out.mean, 3)
-        for name in self.model.design.categories:
+        for name in design.categories:
             if len(self.rows) >= _ROWS_IN_A_BIN * (self.rows.codes(name).max() + 1):
                 thirds[name] = self.rows.codes(name)
         found = {
@@ -246,17 +267,30 @@ class _Checks:
         name = min(found, key=lambda one: found[one])
         means = np.bincount(thirds[name], sizes) / np.bincount(thirds[name])
         p_value, ratio = bonferroni(found[name], len(found)), means.max() / means.min()
-        if p_value >= ALARM or ratio < _NOTABLE_SPREAD:
+        if p_value >= ALARM:
             return Verdict(
                 "spread", True, "The residuals have the spread that is modelled.", p_value
             )
-        cure = "Model a log, or add a spread formula"
-        if name in table:
-            cure = f"Add {name} to the spread formula, as in spread={name!r}"
-        if self.model.options.family == "gamma":
-            cure = "Model the response's log, with a spread formula"
-        finding = f"The residuals' spread changes {ratio:.1f}-fold with {name}. {cure}."
+        finding = f"The residuals' spread changes {ratio:.1f}-fold with {name}"
+        if ratio < _NOTABLE_SPREAD:
+            return Verdict("spread", True, finding + _SLIGHT, p_value)
+        finding += f". {self._spread_cure([name] if name in table else design.predictors)}"
         return Verdict("spread", False, finding, p_value, ratio / 2, ("curvature",))
+
+    def _spread_cure(self, columns: list[str]) -> str:
+        """A spread formula with these columns; one that it has already is given a curve."""
+        options = self.model.options
+        if not columns:
+            return self._shape_cure()
+        present = options.named_columns()["spread"]
+        absent = [quote_name(name) for name in columns if name not in present]
+        if not absent:
+            curve = curve_cure(columns[0], self.rows.table[columns[0]])
+            return f"Give the spread formula a curve. {curve}"
+        spread = f'spread="{" + ".join(filter(None, [options.spread, *absent]))}"'
+        if options.family == "gamma":
+            return f'Model log({self.model.design.response.name}) with family="gaussian", {spread}.'
+        return f"Add {spread}."
 
     def tails(self) -> Verdict:
         scores, chance = self.left_out.score, float(2 * special.ndtr(-_FAR))
@@ -268,8 +302,8 @@ class _Checks:
         )
         if p_value >= ALARM or far < 3 * chance * len(scores):
             return Verdict("tails", True, finding, p_value)
-        cure = ' Check them, or add family="student_t".' * (self.model.options.family == "gaussian")
-        return Verdict("tails", False, finding + cure, p_value, 0.5, ("spread", "curvature"))
+        finding += f" Look for mistakes in them. {self._shape_cure()}"
+        return Verdict("tails", False, finding, p_value, 0.5, ("spread", "curvature"))
 
     def influence(self) -> Verdict:
         is_high = self.left_out.pareto_k > LARGEST_K
@@ -302,9 +336,12 @@ class _Checks:
             # What the likeness within groups does to the variance of a mean.
             growth = 1 + shift**2 * (len(self.rows) / group.count - 1)
             if group.p_value < ALARM and growth > 1.5:
+                cluster = "" if design.group_terms else f'cluster="{group.column}", or '
                 finding = (
                     f"The rows are not independent: residuals are alike within the {group.count:,} "
-                    f"groups of {group.column}. Add (1 | {group.column}) to the formula."
+                    f"groups of {group.column}. Add {cluster}the term "
+                    f"(1 | {quote_name(group.column)})."
                 )
                 return Verdict("dependence", False, finding, group.p_value, math.sqrt(growth))
-        return Verdict("dependence", True, "No other column groups rows with like residuals.")
+        finding = "No other column groups rows whose residuals are alike enough to matter."
+        return Verdict("dependence", True, finding)

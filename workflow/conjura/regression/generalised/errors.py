@@ -24,6 +24,7 @@ from conjura.regression.generalised.posterior import FamilyPosterior, strata
 from conjura.regression.generalised.specification import Specification
 from conjura.regression.laplace.defaults import ModelPrior
 from conjura.regression.laplace.observations import Observations
+from conjura.regression.marginals import Sampled
 from conjura.regression.options import RegressionOptions
 from conjura.regression.posterior import SampledPosterior
 from conjura.regression.rows import Rows
@@ -128,6 +129,8 @@ def can_overdisperse(specification: Specification) -> bool:
 
 def may_widen(specification: Specification, rows: Rows, options: RegressionOptions) -> bool:
     """Whether errors were stated, or the data could call for them. Looking takes two passes."""
+    if options.chooses_errors and not np.ptp(rows.y):
+        return False  # with no event at all, every residual is alike
     if options.has_model_errors or specification.group_terms:
         return not options.has_model_errors and can_overdisperse(specification)
     if not options.chooses_errors or can_overdisperse(specification):
@@ -189,9 +192,13 @@ def by_sandwich(
 
 
 def _widening(before: FamilyPosterior, after: FamilyPosterior) -> float:
-    """The most that any coefficient's 95% interval grew."""
-    old, new = (np.ptp(one.coefficients().quantile(_TAILS), axis=0) for one in (before, after))
-    return float((new / old).max()) if len(old) else 1.0
+    """The most that the 95% interval of any coefficient or cutpoint grew."""
+    count = None if before.layout.family.name == "ordinal" else len(before.terms)
+    old, new = (
+        np.ptp(Sampled(one.draws.natural[:count], one.weights).quantile(_TAILS), axis=0)
+        for one in (before, after)
+    )
+    return float((new / old).max())
 
 
 def _at_least(own: sandwich.Sandwich, ratio: float, of_prior: Floats) -> sandwich.Sandwich:
