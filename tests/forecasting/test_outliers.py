@@ -101,6 +101,13 @@ def test_a_daily_shape_in_minutes_survives_a_sudden_last_move():
     assert made["lower"].min() > -25
 
 
+@pytest.mark.parametrize("days", [2, 3])
+def test_a_few_days_of_a_clean_sensor_give_its_daily_shape(days):
+    shape = 20 + 5 * np.sin(2 * np.pi * np.arange(288 * days) / 288)
+    made = cj.forecast(shape + noise(len(shape)) / 20, horizon=288, period=288)
+    assert np.abs(made["mean"] - shape[:288]).max() < 0.3
+
+
 def test_four_values_give_a_plausible_forecast_whose_mean_is_that_of_its_paths():
     made = cj.outlook([3, 40, 200, 900], horizon=12)
     assert made.table["upper"].max() < 200 * 900

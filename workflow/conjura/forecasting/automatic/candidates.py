@@ -42,11 +42,13 @@ _LONG_SEASONAL_LAG_SD = 0.25
 _DRIFT_SD = 0.1
 _STEEP_DRIFT_SD = 1.0
 _FOURIER_SDS = (0.3, 2.0)
+_FINE_FOURIER_SDS = (50.0,)
 _CYCLE_SD = 3.0
 _ABSENT = 1e-8
 
 _LONG = 12  # a longer season has more phases than its filter can learn quickly, so lags help it
 _LONG_SEASON_LAGS = 3
+_FINE = 60  # steps in the shortest season
 _HARMONICS = 8
 
 TRAITS = {
@@ -108,7 +110,9 @@ def _catalogue(
     flat: bool,
     is_familiar: bool,
 ) -> Catalogue:
-    stages = np.array(_stages(len(filtered), trends), float)
+    # In fine steps, a day's curve dwarfs one step's noise, and would pass for a changing trend.
+    is_fine = min(periods, default=0) > _FINE
+    stages = np.array(_stages(len(filtered), trends and not is_fine), float)
     filters = Filters((1, 1, *filtered), stages[..., 0], stages[..., 1])
     lag_sds = {lag: _LAG_SD / lag for lag in (1, 2, 3)}
     for lag in filtered:
@@ -121,7 +125,7 @@ def _catalogue(
     usual = np.array([lag_sds[lag] for lag in lags])
     rows = [
         (number, smooth, [*smooth * fourier_sds[number], *one.sds], *one[1:])
-        for smooth in ((0, *_FOURIER_SDS) if periods else (0,))
+        for smooth in ((0, *_FOURIER_SDS, *_FINE_FOURIER_SDS * is_fine) if periods else (0,))
         for number, own in enumerate(stages.tolist())
         for one in _candidates(
             own, usual, is_smooth=smooth > 0, is_long=flat, is_familiar=is_familiar
