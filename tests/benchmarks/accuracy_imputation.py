@@ -163,9 +163,9 @@ def simulate(name, count, analyse, truth):
     print("Complete cases", scores(cases, truth).round(3), sep="\n", flush=True)
 
 
-def run_mixed(count=2000):
+def run_mixed(count=4000):
     def analyse(rng, seed):
-        return cj.impute(mixed(rng), m=M, seed=seed).regress(MIXED)
+        return cj.impute(mixed(rng), m=M, seed=seed).regress(MIXED, errors="iid")
 
     simulate("mixed", count, analyse, MIXED_TRUTH)
 
@@ -184,7 +184,7 @@ def run_logistic(count=2000):
     simulate("logistic", count, analyse, [-1, 0.5, 0.8, 0.7])
 
 
-def run_poisson(count=400):
+def run_poisson(count=200):
     def analyse(rng, seed):
         model = {"formula": "y ~ z + x", "family": "poisson", "exposure": "years"}
         return cj.impute(counts(rng), FEW, seed=seed, **model).regress()

@@ -164,3 +164,15 @@ def test_two_levels_are_shifted_in_log_odds():
 def test_bad_shifts(trial, arguments, message):
     with pytest.raises(cj.ConjuraError, match=message):
         cj.impute(trial, 2, 1).regress("y ~ arm").sensitivity(*arguments)
+
+
+def test_a_rate_ratio_is_not_flattened(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3000)
+    y = rng.poisson(np.exp(x))
+    table = pd.DataFrame({"y": y, "x": pd.Series(x).mask(rng.random(3000) < expit(y / 2 - 1.5))})
+    imputation = cj.impute(table, 2, 30, formula="y ~ x", family="poisson")
+    assert imputation.regress().summary().loc["x", "mean"] == pytest.approx(1, abs=0.05)
+    imputation.save(tmp_path / "imputer.json")
+    applied = cj.load(tmp_path / "imputer.json").apply(table.assign(x=np.nan)).complete(0)
+    assert np.corrcoef(applied["x"], y)[0, 1] == pytest.approx(np.corrcoef(x, y)[0, 1], abs=0.05)

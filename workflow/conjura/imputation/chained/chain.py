@@ -18,6 +18,7 @@ from conjura.imputation.conditionals.categorical import (
     Softmax,
     draw_levels,
 )
+from conjura.imputation.conditionals.counts import CountModel, draw_counts
 from conjura.imputation.conditionals.linear import LinearDraw, draw_linear, independent
 from conjura.imputation.conditionals.multilevel import MultilevelDraw, MultilevelSampler
 from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
@@ -203,7 +204,7 @@ class Chain(CompletedData):
             shifted, draw.sigma / max(errors.std(), draw.sigma / 3), *variable.limits()
         )
 
-    def _outcome(self) -> tuple[NormalModel | Softmax, MultilevelDraw | None]:
+    def _outcome(self) -> tuple[NormalModel | Softmax | CountModel, MultilevelDraw | None]:
         plan, response = self.plan, self.layout.response
         assert self.layout.analysis
         name = self.layout.analysis.design.response.columns[0]
@@ -216,6 +217,12 @@ class Chain(CompletedData):
         )
         if isinstance(response, str):
             return self._softmax(sample, plan.outcome_predictors)
+        if plan.has_counts:
+            kept = plan.outcome_predictors[independent(self._gram(sample, plan.outcome_predictors))]
+            model = draw_counts(self.z[np.ix_(rows, kept)], sample.values, self.rng)
+            coefficients = np.zeros(self.layout.width)
+            coefficients[kept] = model.coefficients
+            return replace(model, coefficients=coefficients), None
         draw, groups = self._regress(sample, response, plan.outcome_predictors)
         return NormalModel(draw.drawn, draw.sigma), groups
 

@@ -18,6 +18,7 @@ from conjura.imputation.chained.fills import Fills
 from conjura.imputation.chained.run import ChainSet
 from conjura.imputation.chained.state import CompletedData, FullConditional, units_of
 from conjura.imputation.conditionals.categorical import Softmax
+from conjura.imputation.conditionals.counts import CountModel
 from conjura.imputation.conditionals.linear import LinearDraw
 from conjura.imputation.conditionals.multilevel import MultilevelDraw, RandomEffects
 from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
@@ -32,7 +33,7 @@ FORMAT = SavedFormat("imputer", 2)
 KEPT_DONORS = 300
 _MOST_SWEEPS = 200
 _MODELS: dict[str, Any] = {
-    one.kind: one for one in (NormalModel, Matching, ShiftedMatching, Copula, Softmax)
+    one.kind: one for one in (NormalModel, Matching, ShiftedMatching, Copula, Softmax, CountModel)
 }
 
 

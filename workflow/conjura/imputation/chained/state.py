@@ -8,6 +8,7 @@ from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import ModelError
 from conjura.imputation.chained import constraints
 from conjura.imputation.conditionals.categorical import Softmax
+from conjura.imputation.conditionals.counts import CountModel
 from conjura.imputation.conditionals.multilevel import MultilevelDraw
 from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
 from conjura.imputation.planning.layout import PredictorLayout, Values
@@ -28,7 +29,7 @@ class FullConditional:
     """
 
     model: ColumnModel
-    outcome: NormalModel | Softmax | None = None
+    outcome: NormalModel | Softmax | CountModel | None = None
     groups: MultilevelDraw | None = None
     """The group effects of `model`, which takes their sum as columns after those of Z."""
     outcome_groups: MultilevelDraw | None = None
@@ -151,6 +152,8 @@ class CompletedData:
                 z[:, slot] = encoded
             if step.outcome:
                 response = layout.response
+                if layout.analysis and isinstance(step.outcome, CountModel):
+                    response = layout.analysis.design.response.columns[0]
                 y = (
                     z[:, response]
                     if isinstance(response, int)

@@ -175,7 +175,7 @@ class ImputationPlan:
             for grouping, sloped in random_slopes(analysis.design).items():
                 self.slopes[grouping] = [int(at) for n in sloped for at in columns[layout.slots[n]]]
                 curved += sloped
-            curved += [name for name in predictors if name in layout.derived]
+            curved += [name for name in predictors if name in layout.derived or self.has_counts]
             for name in sorted(layout.sources_of(curved) - set(layout.derived)) if outcome else []:
                 self.compatible[name] = choose(name, self.rows, outcome | {name})
             lacking = np.isnan([self.known[name] for name in response]).any(axis=0)
@@ -183,6 +183,16 @@ class ImputationPlan:
             self.outcome_predictors = choose(response[0], int((~lacking).sum()), outcome)
             self._open_tails(set(self.compatible) - set(must_match(analysis.design)))
         self.screened = [name for name in self.order if name in chooser.screened]
+
+    @cached_property
+    def has_counts(self) -> bool:
+        """Whether the response is a count with no groups, and so has its own likelihood."""
+        if self.settings.family not in ("poisson", "negative_binomial"):
+            return False
+        response = check_formula(str(self.settings.formula)).response
+        name = response.columns[0]
+        is_number = self.layout.variables[name].levels is None
+        return response.is_plain and is_number and not self.structure.of(name)
 
     def _open_tails(self, names: set[str]) -> None:
         """Matching cannot pass the observed extremes, and a curve makes much of them."""
