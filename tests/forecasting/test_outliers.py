@@ -52,6 +52,19 @@ def test_after_a_break_the_forecast_keeps_the_new_level_and_its_old_width():
     assert (made.table["upper"] - made.table["lower"]).max() < 12  # 40 if the break were noise
 
 
+def test_a_jump_two_values_ago_is_a_level_and_no_trend():
+    y = (1000 + 30 * noise(200)) * np.where(np.arange(200) < 198, 1, 3)
+    assert cj.forecast(y, horizon=365, period=7)["upper"].max() < 2 * y.max()
+
+
+def test_two_typos_in_small_counts():
+    sold = np.random.default_rng(0).poisson(4, 200)
+    sold[[170, 190]] = 400
+    made = cj.outlook(sold, horizon=1)
+    assert list(made.outliers["step"]) == [171, 191]
+    assert made.table["mean"][0] == pytest.approx(4, abs=0.6)
+
+
 def test_ordinary_series_have_no_outliers():
     rows = [*noise(30, 80), *noise(30, 80).cumsum(axis=1), *np.exp(noise(30, 80))]
     assert len(cj.outlook(panel(rows), "y", 1, by="key").outliers) <= 1

@@ -25,10 +25,11 @@ _RECOVERED = 0.2  # likewise, for a closure
 _LONGEST_OUTLIER = 3
 _MOST_BREAKS = 3  # a series with more is one that jumps, and is left so
 _MOST_CLOSURES = 3
+_MOST_SPIKES = 3
 _MOMENT = 50  # a move in the last fiftieth of a long season is too new to be believed
 _RARE = 0.01  # of the values: more outliers than this, and than three, are none
 _CYCLES_TRUSTED = 4
-_LEAST_AFTER = 3  # values, to show a new level
+_LEAST_AFTER = 3  # values, by which a new level is judged
 _FAR = 2.0  # times the level's usual large move
 _REVERTING = 0.4  # minus the correlation of successive changes, which is 0.5 for noise
 
@@ -68,14 +69,15 @@ def closures(values: Floats, periods: tuple[float, ...]) -> list[Event]:
     return found if (values > 0).sum() >= _LEAST_VALUES else []
 
 
-def lone_spike(counts: Floats) -> list[Event]:
-    """In small or intermittent counts, one value that dwarfs a good number of others."""
+def spikes_in(counts: Floats) -> list[Event]:
+    """In small or intermittent counts, up to three values that dwarf a good number of others."""
     sizes = np.sort(counts[counts > 0])
-    times = 5 if len(sizes) >= _LEAST_VALUES else 30
-    if len(sizes) < _LEAST_VALUES / 2 or sizes[-1] < times * (sizes[-2] + sizes[0]):
-        return []
-    step = int(np.nanargmax(counts))
-    return [Event("outlier", step, step + 1)]
+    for others in range(max(len(sizes) - _MOST_SPIKES, _LEAST_VALUES // 2), len(sizes)):
+        times = 5 if others >= _LEAST_VALUES * (len(sizes) - others) else 20
+        if sizes[others] >= times * (sizes[others - 1] + sizes[0]):
+            steps = np.flatnonzero(counts >= sizes[others]).tolist()
+            return [Event("outlier", step, step + 1) for step in steps]
+    return []
 
 
 def jumps(scaled: Floats, is_known: Mask, seasons: tuple[int, ...]) -> tuple[Floats, Floats]:
@@ -173,7 +175,7 @@ def _lasting(rest: Floats, first: int, jump: float, cycle: int) -> Event | None:
     width = cycle * -(-_LEAST_AFTER // cycle)
     moves = rest[width:] - rest[:-width]
     across = moves[max(first - width, 0) : first]
-    if len(across) < max(_LEAST_AFTER, width / 4):
+    if len(across) < max(2, width / 6):
         return None
     usual, length = np.median(moves), 0
     if first >= width:  # beside the last cycle before the jump, carried on

@@ -12,7 +12,7 @@ from scipy import special
 
 from conjura.core.arrays import Floats
 from conjura.forecasting.adjustment.history import History, scored_rows
-from conjura.forecasting.adjustment.outliers import Event, lone_spike
+from conjura.forecasting.adjustment.outliers import Event, spikes_in
 from conjura.forecasting.automatic.distributions import Hurdle, NegativeBinomialCounts, Rate
 from conjura.forecasting.filters import discounted_sums, filterable
 from conjura.forecasting.series.blanks import fill_blanks
@@ -44,7 +44,7 @@ def kind_of(history: History) -> str:
     recent = known[-max(_RECENT, 4 * max(history.seasons, default=1)) :]
     if len(recent) < 4 or not ((is_count := series.is_count()) or (recent == 0).any()):
         return "continuous"
-    recent = np.delete(recent, [spike.first for spike in lone_spike(recent)])
+    recent = np.delete(recent, [spike.first for spike in spikes_in(recent)])
     sizes, zeros, lag = recent[recent > 0], recent == 0, cycle if cycle < len(recent) else 1
     roughness = min(np.mean((recent[k:] - recent[:-k]) ** 2) / 2 for k in (1, lag))
     is_sparse = zeros.mean() >= _SPARSE
@@ -69,7 +69,7 @@ def forecast_counts(
     first = batch[0]
     values, spikes = (
         np.array([one.values for one in batch]),
-        [lone_spike(one.values) for one in batch],
+        [spikes_in(one.values) for one in batch],
     )
     for row, events in zip(values, spikes, strict=True):
         row[[event.first for event in events]] = np.nan
