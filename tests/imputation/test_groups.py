@@ -54,6 +54,16 @@ def test_correlation_within_groups_is_kept(rng, how):
     assert "multilevel models: 'y'" in imputation.notes[0]
 
 
+@pytest.mark.parametrize(("patients", "visits"), [(8, 6), (30, 2)])
+def test_a_trait_has_one_value_in_a_small_panel(rng, patients, visits):
+    patient = np.arange(patients * visits) // visits
+    sex = pd.Series(np.where(patient % 3, "f", "m"))
+    table = pd.DataFrame({"patient": patient, "x": rng.normal(size=len(sex))})
+    table["sex"] = sex.mask(sex.index % 5 == 0)
+    for completed in cj.impute(table, 3, 2).completed:
+        assert completed["sex"].equals(sex)
+
+
 def test_a_measure_or_an_idle_code_makes_no_groups(rng):
     age = rng.integers(20, 70, 3000)
     y = np.sin(age / 8) + rng.normal(size=3000) / 2

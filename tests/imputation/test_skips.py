@@ -98,6 +98,14 @@ def test_a_site_that_never_took_a_measure_is_imputed(name, levels):
     assert "a site or a wave" in imputation.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "no", "yes"), [("worked_last_week", 0, 1), ("InSchool", 2, 1), ("hospital", "N", "Y")]
+)
+def test_a_question_that_names_a_time_or_a_place_is_no_site(name, no, yes):
+    table = pd.DataFrame({name: [no, yes] * 50, "hours": [None, 38, None, 20] * 25})
+    assert cj.impute(table, 1, 1).complete(0)["hours"].notna().equals(table[name] == yes)
+
+
 def test_blanks_at_several_levels_are_imputed_with_a_warning():
     table = pd.DataFrame(
         {

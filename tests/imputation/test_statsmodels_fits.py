@@ -39,6 +39,7 @@ FITS = {
     "QuantReg": (lambda t: smf.quantreg("y ~ x", t).fit(), 118),
     "GEE": (lambda t: smf.gee("y ~ x", "g", t).fit(), 11),
     "PHReg": (lambda t: smf.phreg("count ~ x", t, status=t["yes"]).fit(), 119),
+    "clustered PHReg": (lambda t: smf.phreg("count ~ x", t).fit(groups=t["g"].to_numpy()), 11),
     "OrderedModel": (lambda t: OrderedModel(t["k"], t[["x"]]).fit(disp=0), 117),
     "AutoReg": (lambda t: sm.tsa.AutoReg(t["y"], 1).fit(), 117),
     "ARIMA": (lambda t: sm.tsa.ARIMA(t["y"], order=(1, 0, 0)).fit(), np.inf),

@@ -13,10 +13,10 @@ from scipy import sparse, special
 from conjura.core.arrays import Floats, Integers
 from conjura.core.columns import require_columns
 from conjura.imputation.planning.variables import holds_numbers
-from conjura.regression.errors.groups import FEWEST_GROUPS
 
 _DESIGN_EFFECT = 1.2**2  # as in a regression: groups count once they widen an interval by a fifth
 _CHANCE = 1e-4
+_FEWEST_LEVELS = 7  # a column with fewer may be a question that decides which others are asked
 
 
 @dataclass(frozen=True)
@@ -85,20 +85,22 @@ def candidates(table: pd.DataFrame, names: Sequence[str]) -> Iterator[RowGroups]
         column = table[name]
         if holds_numbers(column.head(100)) and (column.head(100).dropna() % 1).any():
             continue
-        if FEWEST_GROUPS <= column.nunique() < column.count():
+        if _FEWEST_LEVELS <= column.nunique() < column.count():
             yield RowGroups.of(table, [name])
 
 
 def is_constant_within(values: Floats, grouping: RowGroups, chance: float) -> bool:
     """Whether no group has two values, although rows taken at random surely would.
 
-    A group's later rows each repeat its first with a probability of at most the mode's share.
+    The n known rows of a group all agree with probability Σ pⁿ, over the values' shares p.
     """
     is_known, each = ~np.isnan(values), grouping.value_of_each(values)
     if (each[grouping.codes] != values)[is_known].any():
         return False
-    share = np.unique(values[is_known], return_counts=True)[1].max() / is_known.sum()
-    return bool((is_known.sum() - np.isfinite(each).sum()) * math.log(share) < math.log(chance))
+    log_shares = np.log(np.unique(values[is_known], return_counts=True)[1] / is_known.sum())
+    sizes, counts = np.unique(np.bincount(grouping.codes[is_known]).clip(1), return_counts=True)
+    log_agree = [special.logsumexp(size * log_shares) for size in sizes]
+    return bool(counts @ log_agree < math.log(chance))
 
 
 def likeness(residuals: Floats, codes: Integers) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from string import ascii_uppercase
 from typing import Any
 
@@ -30,6 +31,8 @@ _OF_THE_DESIGN = re.compile(
     r"month|week|day|season|version|form|id|"
     r"missing|miss|dropout|dropped|responded|measured|observed)s?"
 )
+# After one of these, such a word is part of a question, as in worked_last_week or full_time.
+_OF_A_QUESTION = re.compile(r"(last|past|this|next|per|in|at|to|full|part|ever|any|own|has|had)")
 
 
 @dataclass(frozen=True)
@@ -165,11 +168,12 @@ def _is_of_the_design(name: str, levels: list[Any]) -> bool:
     """Whether it is a site, a wave or the like: by its name, or by levels that are mere labels."""
 
     def has_word(text: str) -> bool:
-        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)
-        return any(_OF_THE_DESIGN.fullmatch(word.lower()) for word in words)
+        words = map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text))
+        first = takewhile(lambda word: not _OF_A_QUESTION.fullmatch(word), words)
+        return any(map(_OF_THE_DESIGN.fullmatch, first))
 
     texts = sorted(map(str, levels))
-    if {text.lower() for text in texts} == {"no", "yes"} or texts == ["False", "True"]:
+    if {text.lower() for text in texts} in ({"no", "yes"}, {"n", "y"}, {"false", "true"}):
         return bool(re.search("miss|drop|respon|measured|observed", name.lower()))
     stems = {re.sub(r"(\d+|\b[A-Z])$", "", text) for text in texts}
     is_numbered = len(stems) == 1 and stems != {""} and isinstance(levels[0], str)

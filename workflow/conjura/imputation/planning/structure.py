@@ -13,7 +13,7 @@ from conjura.imputation.planning.predictors import PredictorSelection
 from conjura.imputation.planning.variables import ModelVariable
 from conjura.imputation.settings import Imputing
 from conjura.regression.batched import Regressions
-from conjura.regression.errors.groups import find_groups
+from conjura.regression.errors.groups import FEWEST_GROUPS, find_groups
 
 MOST_INDICATORS = 30
 """A grouping with more levels is no longer a predictor as well."""
@@ -76,12 +76,16 @@ def group_structure(
     for name in drawn:
         own = [one for one in declared if name not in one.columns]
         for one in sorted([*own, *allowed(name)], key=lambda one: one.count):
-            if is_constant_within(given[name], one, 1e-3 if one.name in is_declared else 1e-6):
+            if is_constant_within(given[name], one, 1e-3 if one.name in is_declared else 1e-4):
                 structure.constant_within[name] = one.name
                 break
         else:
             structure.varies_within |= {name: [one.name for one in own]} if own else {}
-    unsettled = {name: allowed(name) for name in incomplete if not structure.of(name)}
+    unsettled = {
+        name: [one for one in allowed(name) if one.count >= FEWEST_GROUPS]
+        for name in incomplete
+        if not structure.of(name)
+    }
     if any(unsettled.values()):
         structure.varies_within |= _search(
             table[[*variables, *identifiers]], variables, given, settings, unsettled
