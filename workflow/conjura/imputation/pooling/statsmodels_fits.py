@@ -70,8 +70,8 @@ def _df(fit: Any) -> float:
     if getattr(fit, "cov_type", None) == "cluster":
         groups = pd.DataFrame(np.asarray(fit.cov_kwds["groups"]))
         return float(groups.nunique().min() - 1)
-    if (groups := getattr(getattr(fit, "model", None), "groups", None)) is not None:  # GEE, PHReg
-        return float(len(np.unique(groups)) - 1)
+    if (labels := getattr(getattr(fit, "model", None), "groups", None)) is not None:  # GEE, PHReg
+        return float(len(np.unique(labels)) - 1)
     return float(getattr(fit, "df_resid_inference", None) or getattr(fit, "df_resid", math.inf))
 
 
