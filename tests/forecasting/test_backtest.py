@@ -165,4 +165,4 @@ def test_default_origins_span_the_last_third_and_every_weekday():
     made = cj.backtest(y, horizon=1, lags=1).forecasts()
     assert (made["time"] - made["origin"] == pd.Timedelta(days=1)).all()
     assert made["origin"].min() < y.index[600]
-    assert made["origin"].dt.weekday.nunique() == 7
+    assert made["origin"].dt.day_of_week.nunique() == 7

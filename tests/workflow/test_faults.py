@@ -59,7 +59,7 @@ def test_a_full_disk_leaves_nothing_half_written(reference_build, tmp_path):
 
     def limit_file_size():
         # Room for a figure, but not for the report.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
 
     run = folder.run(status=1, preexec_fn=limit_file_size, env={"PYTHONDONTWRITEBYTECODE": "1"})
     assert "Cannot write results/" in run.stderr
