@@ -145,6 +145,16 @@ def test_an_analysis_that_meets_such_a_blank_names_the_rule():
     assert fit.summary().loc["ever[T.Yes]", "mean"] == pytest.approx(2, abs=0.2)
 
 
+@pytest.mark.parametrize(("term", "cluster"), [(" + (1 | town)", None), ("", "town")])
+def test_rows_can_be_dropped_from_an_analysis_that_brings_groups(term, cluster):
+    table = survey(400)[1].assign(town=np.arange(400) // 20)
+    imputation = cj.impute(table, 2, 2)
+    with pytest.warns(ConjuraWarning, match="Imputed again"):
+        fit = imputation.regress(f"y ~ age + now{term}", cluster=cluster, missing="drop")
+    assert fit.summary().loc["age", "mean"] == pytest.approx(1, abs=0.25)
+    assert fit.summary().loc["Intercept", "mean"] == pytest.approx(2, abs=0.35)  # of smokers
+
+
 def test_diagnostics_leave_out_what_does_not_apply():
     truth, table = survey()
     imputation = cj.impute(table, 4, 2, derived=None)

@@ -195,6 +195,14 @@ class Imputing(StrictModel):
         return self
 
 
+class ImputingToDrop(Imputing):
+    """The same, for an analysis that leaves out the rows in which a column does not apply."""
+
+    @property
+    def drops_rows(self) -> bool:
+        return True
+
+
 class Shifting(StrictModel):
     """A check of how far values may be from missing at random."""
 

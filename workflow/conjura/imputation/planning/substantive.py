@@ -56,8 +56,9 @@ def require_applicable(layout: PredictorLayout, columns: Iterable[str], given: V
                 raise DataError(
                     f"The analysis uses {name!r}, which applies only where {rule.condition}"
                     f"{' (a rule found in the data)' * rule.is_found}, and is blank in the other "
-                    f'{(is_settled & ~applies).sum():,} rows. Leave those out with missing="drop", '
-                    "or give it a value for the others with `otherwise`. To impute it in every "
+                    f"{(is_settled & ~applies).sum():,} rows. Give it a value there with "
+                    "`otherwise`, or take those rows out of the table. A regression with no curves "
+                    'or counts can also leave them out, with missing="drop". To impute it in every '
                     "row, set its `where` to true."
                 )
 

@@ -26,7 +26,7 @@ from conjura.imputation.pooling.regression import PooledModel
 from conjura.imputation.result.imputer import Completions, Imputer
 from conjura.imputation.result.pooled import PooledFit, PooledRegression, pool_fits
 from conjura.imputation.result.pooling import Pooled
-from conjura.imputation.settings import Imputing
+from conjura.imputation.settings import Imputing, ImputingToDrop
 from conjura.regression.options import Errors, FamilyName, Missing, RegressionOptions
 from conjura.regression.priors import PriorLike, as_prior
 from conjura.regression.rows import Weights
@@ -202,7 +202,8 @@ class Imputation(Completions):
             self._require_applicable(formula_columns(formula, self._run.plan.given))
         wanted = {key: getattr(options, key) for key in _OF_THE_MODEL}
         wanted["cluster"] = list(dict.fromkeys([*told.cluster, *options.cluster]))
-        source, notes = self._suited_to(formula, wanted | {"strata": options.strata or told.strata})
+        wanted["strata"] = options.strata or told.strata
+        source, notes = self._suited_to(formula, wanted, drops_rows=missing == "drop")
         seed = told.seed if seed is None else seed
         model = PooledModel(source._fills, formula, options, weights, told.ignore, seed)
         return PooledRegression(model, source._run, notes)
@@ -263,12 +264,13 @@ class Imputation(Completions):
             raise SettingsError("Pooling needs m of at least 2; m is 1. Impute with a larger m.")
 
     def _suited_to(
-        self, formula: str, changes: Mapping[str, object]
+        self, formula: str, changes: Mapping[str, object], *, drops_rows: bool = False
     ) -> tuple["Imputation", list[str]]:
         """These imputations, or new ones if these would flatten the analysis's terms or groups."""
         settings = self.settings.model_copy(update={"formula": formula, **changes})
         if self._run.plan.agrees_with(settings):
             return self, []
+        settings = ImputingToDrop.model_construct(**vars(settings)) if drops_rows else settings
         if (key := repr(settings)) not in self._again:
             self._again[key] = Imputation(run_chains(ImputationPlan(self.table, settings)))
         notes = [
