@@ -189,6 +189,16 @@ def test_means_allow_for_the_groups(rng):
     assert summary.loc["y", "sd"] == pytest.approx(table.groupby("school")["y"].mean().sem())
 
 
+def test_means_allow_for_a_code_that_was_found_but_not_for_a_measure(rng):
+    table = schools(rng)[["school", "w"]]
+    summary = cj.impute(table.assign(w=table["w"][1:]), 2, 2).means().summary()
+    assert summary.loc["w", "sd"] == pytest.approx(table.groupby("school")["w"].mean().sem())
+    table = pd.DataFrame({"height": rng.integers(150, 200, 1000)})
+    table["band"] = (table["height"] // 10).astype(str)[1:]
+    summary = cj.impute(table, 2, 2).means().summary()
+    assert summary.loc["height", "sd"] == pytest.approx(table["height"].sem())
+
+
 def test_a_blank_group_is_left_and_reported(rng):
     table = schools(rng).assign(school=lambda t: t["school"][3:], y=lambda t: t["y"][1:])
     with pytest.warns(ConjuraWarning, match="'school' were not filled, since it groups"):

@@ -10,6 +10,7 @@ from conjura.imputation.planning.groups import RowGroups
 from conjura.imputation.planning.plan import ImputationPlan
 from conjura.imputation.planning.variables import ModelVariable
 from conjura.imputation.pooling.rubin import Rubin
+from conjura.regression.errors.groups import find_groups
 
 
 def convergence(run: ChainSet) -> pd.DataFrame:
@@ -88,16 +89,25 @@ def _mean(variable: ModelVariable, values: Floats, grouping: RowGroups | None) -
     return np.array([mean + variable.centre, variance, np.full(len(mean), df)])
 
 
+def _is_cluster(plan: ImputationPlan, grouping: RowGroups) -> bool:
+    """Not a stratum; nor a measure that settles another column, as an age does its band."""
+    structure = plan.structure
+    traits = [name for name, its in structure.constant_within.items() if its == grouping.name]
+    if grouping.name not in structure.found or not traits:
+        return grouping.name != plan.settings.strata
+    values = plan.known[traits[0]]
+    is_known = ~np.isnan(values)
+    return bool(find_groups(grouping.cells[is_known], values[is_known] - values[is_known].mean()))
+
+
 def means(run: ChainSet, *, complete_cases: bool = False) -> Rubin:
     """The mean of each number and the share of each level, from all rows or the complete ones."""
     plan, fills, names, parts = run.plan, run.fills, [], []
     dropped = np.concatenate(
         [np.empty(0, np.intp), *(fills.rows.values() if complete_cases else ())]
     )
-    declared = [
-        one for one in plan.structure.groupings.values() if one.name != plan.settings.strata
-    ]
-    grouping = min(declared, key=lambda one: one.count, default=None)
+    clusters = [one for one in plan.structure.groupings.values() if _is_cluster(plan, one)]
+    grouping = min(clusters, key=lambda one: one.count, default=None)
     for name, variable in plan.layout.variables.items():
         if variable.time:
             continue
