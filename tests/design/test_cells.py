@@ -55,3 +55,21 @@ def test_a_design_that_the_rows_can_estimate_is_left_alone(formula, empty):
     design = reduced(formula, without(*empty))
     assert (design.terms, design.notes) == (Design.learn(formula, FULL).terms, [])
     assert design.estimable(FULL).all()
+
+
+@pytest.mark.parametrize("empty", ["cw", "cu", "aw", "au"])
+@pytest.mark.parametrize("right", ["g * on", "g / on", "x * g * on", "g * on * k", "late * on"])
+def test_a_boolean_or_a_column_of_0_and_1_makes_cells_too(right, empty):
+    table = without(empty, "av", "bv", "cv", "b" + empty[1])
+    table = table.assign(on=table["h"] == "w", late=1 * (table["g"] > "a"))
+    table = table[table["g"] != "b"] if "late" in right else table
+    whole = Design.learn(f"y ~ {right}", table).matrix(table)
+    x = reduced(f"y ~ {right}", table).matrix(table)
+    assert x.shape[1] == np.linalg.matrix_rank(x) == np.linalg.matrix_rank(whole) < whole.shape[1]
+
+
+def test_a_value_between_0_and_1_needs_both_cells(kept):
+    design = kept(reduced("y ~ g * on", without("cw").assign(on=lambda t: t["h"] == "w")))
+    assert design.notes[0].startswith("No row has g = 'c' with on = 1.")
+    new = pd.DataFrame({"g": list("cccb"), "on": [0, 0.5, 1, 0.5]})
+    assert design.estimable(new).tolist() == [True, False, False, True]

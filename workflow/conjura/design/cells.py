@@ -2,15 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from conjura.core.arrays import Floats, Mask
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.errors import DataError, listing
+from conjura.design.levels import Level
 from conjura.design.variables import Category, Variable
 
 _DEPENDENT = 1e-9  # the share of a column's sum of squares that earlier columns may leave
@@ -20,7 +21,7 @@ _MOST_NAMED = 5
 @dataclass(frozen=True)
 class EmptyCells:
     crossed: list[int]
-    """The interaction's categories, by their places among the design's variables."""
+    """The interaction's categories and 0/1 columns, by their places among the variables."""
     occupied: list[list[int]]
     """The codes of each cell that has rows."""
     omitted: list[str]
@@ -28,10 +29,15 @@ class EmptyCells:
 
     @classmethod
     def find(
-        cls, crossed: list[int], variables: Sequence[Variable], values: Sequence[Any]
+        cls, term: Sequence[int], variables: Sequence[Variable], values: Sequence[Any]
     ) -> "EmptyCells | None":
-        sizes = [len(cast(Category, variables[v]).levels) for v in crossed]
-        codes = np.array([values[v] for v in crossed])
+        if len(term) < 2:
+            return None
+        crossed = [v for v in term if isinstance(variables[v], Category) or _is_switch(values[v])]
+        if len(crossed) < 2:
+            return None
+        sizes = [len(_levels(variables[v])) for v in crossed]
+        codes = np.array([values[v].ravel() for v in crossed], dtype=np.intp)
         if (codes < 0).any():  # a blank, which the fit refuses
             return None
         counts = np.bincount(np.ravel_multi_index(tuple(codes), sizes), minlength=math.prod(sizes))
@@ -41,15 +47,22 @@ class EmptyCells:
 
     def contain(self, values: Sequence[Any]) -> Mask:
         """Which rows lie in an empty cell. A row with a blank lies in none."""
-        codes = [values[v] for v in self.crossed]
-        is_occupied = pd.MultiIndex.from_arrays(codes).isin(list(map(tuple, self.occupied)))
-        return np.asarray(~is_occupied & (np.min(codes, axis=0) >= 0))
+        return np.asarray(np.any([is_empty for _, is_empty in self._cells_of(values)], axis=0))
+
+    def _cells_of(self, values: Sequence[Any]) -> Iterator[tuple[Sequence[Integers], Mask]]:
+        """The rows' cells, and which are empty. A value other than 0 or 1 lies in both of those."""
+        occupied = list(map(tuple, self.occupied))
+        for codes in itertools.product(*(_codes(values[v]) for v in self.crossed)):
+            is_occupied = pd.MultiIndex.from_arrays(codes).isin(occupied)
+            yield codes, ~is_occupied & (np.min(codes, axis=0) >= 0)
 
     def refuse(
         self, variables: Sequence[Variable], values: Sequence[Any], index: "pd.Index[Any]"
     ) -> None:
-        if len(rows := np.flatnonzero(self.contain(values))):
-            cell = self._name(variables, [values[v][rows[0]] for v in self.crossed])
+        for codes, is_empty in self._cells_of(values):
+            if not len(rows := np.flatnonzero(is_empty)):
+                continue
+            cell = self._name(variables, [one[rows[0]] for one in codes])
             raise DataError(
                 f"Row {index[rows[0]]} has {cell}, but no row of the fit had that combination, so "
                 "the interaction has no estimate there. Leave the row out, or fit again with "
@@ -57,7 +70,7 @@ class EmptyCells:
             )
 
     def note(self, variables: Sequence[Variable]) -> str:
-        places = (range(len(cast(Category, variables[v]).levels)) for v in self.crossed)
+        places = (range(len(_levels(variables[v]))) for v in self.crossed)
         empty = sorted(set(itertools.product(*places)) - set(map(tuple, self.occupied)))
         named = "; nor ".join(self._name(variables, cell) for cell in empty[:_MOST_NAMED])
         more = f"; nor {len(empty) - _MOST_NAMED:,} more" if len(empty) > _MOST_NAMED else ""
@@ -69,9 +82,26 @@ class EmptyCells:
         )
 
     def _name(self, variables: Sequence[Variable], cell: Sequence[int]) -> str:
-        categories = (cast(Category, variables[v]) for v in self.crossed)
-        pairs = zip(categories, cell, strict=True)
-        return " with ".join(f"{one.factor.name} = {one.levels[code]!r}" for one, code in pairs)
+        pairs = zip((variables[v] for v in self.crossed), cell, strict=True)
+        return " with ".join(f"{one.factor.name} = {_levels(one)[code]!r}" for one, code in pairs)
+
+
+def _is_switch(values: Floats) -> bool:
+    """Whether a numeric variable is one column of 0 and 1, as a boolean is."""
+    ones, others = int(np.count_nonzero(values == 1)), int(np.count_nonzero(values))
+    return values.shape[1] == 1 and 0 < ones == others < len(values)
+
+
+def _levels(variable: Variable) -> Sequence[Level]:
+    return variable.levels if isinstance(variable, Category) else (0, 1)
+
+
+def _codes(values: Any) -> list[Integers]:
+    """A category's codes; or the lower and the upper code that a number draws on."""
+    if values.ndim == 1:
+        return [values]
+    numbers = values[:, 0]
+    return [np.where(np.isnan(numbers), -1, is_on) for is_on in (numbers == 1, numbers != 0)]
 
 
 def dependent_columns(columns: Mapping[str, Floats]) -> list[str]:

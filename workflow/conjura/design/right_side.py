@@ -146,8 +146,7 @@ class RightSide:
         """
         design = self
         for term in self.structure:
-            crossed = [v for v in term if isinstance(self.variables[v], Category)]
-            if len(crossed) > 1 and (cells := EmptyCells.find(crossed, self.variables, values)):
+            if cells := EmptyCells.find(term, self.variables, values):
                 cells = replace(cells, omitted=design._inestimable(term, cells))
                 if cells.omitted:
                     design = replace(design, empty_cells=(*design.empty_cells, cells))
@@ -244,7 +243,7 @@ class RightSide:
         occupied = np.array(cells.occupied)
         values: Values = [np.ones((len(occupied), len(v.names(False)))) for v in self.variables]
         for v, codes in zip(cells.crossed, occupied.T, strict=True):
-            values[v] = codes
+            values[v] = codes if isinstance(self.variables[v], Category) else 1.0 * codes[:, None]
         # Columns can depend on one another only if they multiply the same numbers.
         alike: dict[frozenset[str], dict[str, Floats]] = {}
         for part in self._parts:

@@ -126,7 +126,7 @@ class Headline:
             self._of_levels(name) if self._is_category(name) else self._of_number(name)
             for name in ordered
         )
-        return next(filter(None, changes), None)
+        return next(filter(self._is_estimable, filter(None, changes)), None)
 
     def _is_category(self, column: str) -> bool:
         values = self._population.table[column]
@@ -145,6 +145,10 @@ class Headline:
         each = np.array([self._columns(_with(rows, column, one), shares) for one in levels])
         ranks = np.argsort(each @ self._posterior.mean(), kind="stable")
         return Change(column, "levels", levels[ranks[0]], levels[ranks[-1]], len(levels) > 2)
+
+    def _is_estimable(self, change: Change) -> bool:
+        design, rows = self.fit.model.design, _sample(self._population)[0]
+        return not design.empty_cells or all(design.estimable(t).all() for t in change.ends(rows))
 
     def _of_number(self, column: str) -> Change:
         terms = [term for term in self.fit.model.design.formula_terms if column in term.columns]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
+from conjura.design.syntax import columns_of
 from conjura.design.transforms import holds_numbers
 from conjura.regression.prediction import Block, Predictor
 from conjura.regression.rows import Rows, weight_columns, weights_of
@@ -76,9 +77,10 @@ def _typical(rows: Rows, names: list[str]) -> dict[str, Any]:
         else table[name].mode().iloc[0]
         for name in names
     }
-    if design.empty_cells and design.categories:
-        cell = table[design.categories].value_counts().index[0]
-        typical |= dict(zip(design.categories, cell, strict=True))
+    places = (place for cells in design.empty_cells for place in cells.crossed)
+    if crossed := columns_of(design.variables[place].factor for place in places):
+        cell = table[crossed].value_counts().index[0]
+        typical |= dict(zip(crossed, cell, strict=True))
     return typical
 
 
@@ -88,8 +90,12 @@ def adjusted_response(predictor: Predictor, rows: Rows, along: Curve) -> Floats:
         return rows.y
     moved = along.grid.iloc[np.zeros(len(rows), dtype=int)].set_axis(rows.table.index)
     moved[along.column] = rows.table[along.column].array
-    beta, result = predictor.posterior.mean(), rows.y.copy()
+    # A row that would be moved into an empty cell gets no value.
+    kept = rows.design.estimable(moved) if rows.design.empty_cells else slice(None)
+    beta, adjusted = predictor.posterior.mean(), rows.y[kept].copy()
     for sign, table in ((1, moved), (-1, rows.table)):
-        for part, block in predictor.blocks(table, None):
-            result[part] += sign * (block.x @ beta + block.offset)
+        for part, block in predictor.blocks(table.iloc[kept], None):
+            adjusted[part] += sign * (block.x @ beta + block.offset)
+    result = np.full(len(rows), np.nan)
+    result[kept] = adjusted
     return result
