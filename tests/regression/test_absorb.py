@@ -66,3 +66,14 @@ def test_marginal_means_count_the_absorbed_levels_equally(table):
     absorbed = cj.regress("y ~ x + c", table, absorb="a", errors="iid").means("c")
     full = cj.regress("y ~ x + c + C(a)", table, errors="iid").means("c")
     pd.testing.assert_frame_equal(absorbed, full, rtol=0.02)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("formula", ["y ~ x + c", "y ~ 0 + x + on", "log(y + 9) ~ x + c"])
+def test_means_allow_for_the_doubt_about_small_levels(table, formula, weights):
+    table = table.assign(a=table["a"].where(table.index < 30, 0), on=table["c"] == "u")
+    column, given = formula.split()[-1], {"weights": weights, "errors": "iid"}
+    absorbed = cj.regress(formula, table, absorb="a", **given)
+    indicators = cj.regress(f"{formula} + C(a)", table, **given)
+    np.testing.assert_allclose(absorbed.means(column), indicators.means(column), 1e-7)
+    np.testing.assert_allclose(absorbed.effects("x"), indicators.effects("x"), 1e-5)

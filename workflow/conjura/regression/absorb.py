@@ -47,6 +47,22 @@ class Absorbed:
         pairs = zip(self.variances, codes, strict=True)
         return np.maximum(sum(one[its[part]] for one, its in pairs), 1e-300)
 
+    def variance_of_sum(
+        self, parts: Sequence[tuple[list[Integers], Floats]], weight: float, *, intercept: bool
+    ) -> float:
+        """That of a sum of rows' effects, given as codes and multipliers, in units of σ².
+
+        If level l has the multiplier Mₗ and the weight wₗ, it is Σ Mₗ² / wₗ - (Σ Mₗ)² / Σ wₗ,
+        where the second part is the intercept's. That is exact for one category.
+        """
+        total = 0.0
+        for place, variances in enumerate(self.variances):
+            shares = np.sum([np.bincount(c[place], m, len(variances)) for c, m in parts], axis=0)
+            inverse_weights = variances + (intercept and not place) / weight
+            common = shares.sum() ** 2 / weight if intercept or place else 0
+            total += max(shares**2 @ inverse_weights - common, 0)
+        return float(total)
+
     def to_stored(self) -> dict[str, Any]:
         return vars(self) | {
             "levels": [plain_levels(one) for one in self.levels],

@@ -159,22 +159,34 @@ class Predictor:
         """
         return rate * self.posterior.median_sigma() ** 2 / (2 * block.weights)
 
+    def offset_variance(self, _average: Average) -> float:
+        """That of a sum of rows' offsets, in units of σ², if they are estimates."""
+        return 0.0
+
     def averages(self, each: Sequence[Average], level: float, *, original_scale: bool) -> Floats:
         """Mean, sd, lower and upper of each. A logarithm is undone by the delta method."""
         log = Logarithm.of(self.design.response) if original_scale else None
         beta = self.posterior.mean()
         values, gradients = np.zeros(len(each)), np.zeros((len(each), len(beta)))
         named = self.weights if isinstance(self.weights, str) else None
+        variances = np.zeros(len(each))
         for place, average in enumerate(each):
+            pulls = []
             for table, multipliers in average:
+                pull = multipliers.copy()
                 for part, block in self.blocks(table, named):
-                    means, slopes = block.x @ beta + block.offset, np.ones(1)
+                    means = block.x @ beta + block.offset
                     if log:
                         means = undo(log, means + self.smearing(block, log.rate))
-                        slopes = log.rate * (means + log.shift)
+                        pull[part] *= log.rate * (means + log.shift)
                     values[place] += multipliers[part] @ means
-                    gradients[place] += (multipliers[part] * slopes) @ block.x
-        summary = summarise(self.posterior.linear(gradients), level)
+                    gradients[place] += pull[part] @ block.x
+                pulls.append((table, pull))
+            variances[place] = self.offset_variance(pulls)
+        line = self.posterior.linear(gradients)
+        if variances.any():
+            line = self.posterior.predictive(gradients, 1 / np.maximum(variances, 1e-300))
+        summary = summarise(line, level)
         summary[:, [0, 2, 3]] += (values - gradients @ beta)[:, None]
         return summary
 

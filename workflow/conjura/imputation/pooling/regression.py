@@ -128,8 +128,8 @@ class PooledModel:
         """Effects or means, each taken over its own completed table, and then pooled."""
         found = []
         for fit in self.fits:
-            index, each = choose(fit.population())
-            found.append(fit.predictor.averages(each, level, original_scale=original_scale))
+            index, each = choose(rows := fit.population())
+            found.append(rows.predictor.averages(each, level, original_scale=original_scale))
         return self._pool_summaries(found, level).set_axis(index)
 
     def groups(self, name: str | None, level: float) -> pd.DataFrame:

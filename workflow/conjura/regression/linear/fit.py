@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
-from conjura.core.errors import ModelError, SettingsError, listing
+from conjura.core.errors import ModelError, listing
 from conjura.core.progress import progress_bar
 from conjura.design.design import ParsedFormula, learn_design
 from conjura.regression.diagnostics.checks import check
@@ -39,8 +39,6 @@ def fit_linear(
 ) -> "LinearFit":
     """Learn the design, reduce the rows, and find the errors and the posterior."""
     prior = options.prior
-    if parsed.syntax.groups:
-        raise SettingsError("This model takes no group terms.")
 
     def make(sample: Sample) -> tuple[LinearModel, Rows]:
         design, values, y = learn_design(parsed, sample.table)
@@ -117,6 +115,7 @@ class LinearFit(FittedModel):
         return LinearPredictor(
             *(model.design, model.posterior, model.weights, model.options.missing),
             *(model.absorbed, self.residuals, model.iid.median_sigma(), model.iid.df),
+            model.statistics.weight,
         )
 
     @property

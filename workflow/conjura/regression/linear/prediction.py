@@ -11,7 +11,7 @@ from conjura.probability.numerics.student import standard_quantile
 from conjura.regression.absorb import Absorbed
 from conjura.regression.errors.residuals import ResidualDistribution
 from conjura.regression.marginals import Marginals
-from conjura.regression.prediction import Block, Predictor
+from conjura.regression.prediction import Average, Block, Predictor
 from conjura.regression.rows import Weights, refuse_blanks
 
 _ONE_SD = np.array([[0.158655254], [0.841344746]])
@@ -25,6 +25,8 @@ class LinearPredictor(Predictor):
     sigma: float = 1.0
     """The unit of `residuals`."""
     residual_df: float = np.inf
+    total_weight: float = np.inf
+    """That of the fitted rows."""
 
     @property
     def columns(self) -> list[str]:
@@ -46,6 +48,14 @@ class LinearPredictor(Predictor):
             effects, variance = self.absorbed.at(codes, part), self.absorbed.variance(codes, part)
             x, offset = block.x - effects[:, :-1], block.offset + effects[:, -1]
             yield part, Block(x, offset, block.weights, variance)
+
+    def offset_variance(self, average: Average) -> float:
+        if self.absorbed is None:
+            return 0.0
+        parts = [(self.absorbed.codes(table), multipliers) for table, multipliers in average]
+        return self.absorbed.variance_of_sum(
+            parts, self.total_weight, intercept=self.design.has_intercept
+        )
 
     def _noise(self, block: Block) -> Floats:
         assert self.residuals is not None
