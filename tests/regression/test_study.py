@@ -143,3 +143,20 @@ def test_the_schema_takes_every_form_of_a_prior(prior):
         jsonschema.validate(
             given | {"prior": {"sigma": "wide"}}, RegressionStudy.model_json_schema()
         )
+
+
+def test_the_report_does_not_take_leverage_or_a_survey_for_unequal_spread(table):
+    x = np.append(np.linspace(0, 1, 19), 4)
+    remote = pd.DataFrame({"x": x, "y": np.append(np.resize([1, -1], 19), 3)})
+    assert "rows that have high leverage" in run(remote, formula="y ~ x").trust
+    assert "the survey's design" in run(table, formula="y ~ x", sampling_weights="x").trust
+
+
+@pytest.mark.parametrize("family", ["gaussian", "gamma"])
+@pytest.mark.parametrize("switch", ["flag", "I(x > 5)"])
+def test_an_empty_cell_of_a_boolean_is_fitted_and_drawn(table, switch, family):
+    is_empty = (table["g $"] == "c") & (table["flag"] if switch == "flag" else table["x"] > 5)
+    formula = f"y ~ x + `g $` * {switch}"
+    findings = run(table[~is_empty], formula=formula, family=family, figures=["effects"])
+    assert any("No row has" in note for note in findings.notes)
+    assert image(findings.charts["effects"], "svg").count(b"<path") > 2

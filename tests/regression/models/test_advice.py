@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from statsmodels.formula.api import glm
+from statsmodels.genmod import families
 
 import conjura as cj
+from conjura.core.errors import DataError
 
 
 @pytest.fixture
@@ -73,3 +76,32 @@ def test_under_a_stated_prior_the_checks_name_the_errors_to_add(rng):
     findings = fit.checks()["finding"]
     assert 'cluster="school_id"' in findings["dependence"]
     assert 'errors="robust"' in findings["dispersion"]
+
+
+def test_under_a_stated_prior_the_checks_name_the_dates(rng):
+    x, drift = rng.normal(size=(2, 120)).cumsum(axis=1) / 5
+    table = pd.DataFrame({"x": x, "y": rng.poisson(np.exp(3 + drift))})
+    table = table.assign(day=pd.date_range("2020", periods=120)).sample(frac=1, random_state=0)
+    fit = cj.regress("y ~ x", table, {"coefficients": {"sd": 5}}, family="negative_binomial")
+    assert 'errors="serial", time="day"' in fit.checks()["finding"]["dependence"]
+
+
+@pytest.mark.parametrize("family", ["gamma", "negative_binomial"])
+def test_a_shape_that_changes_gets_robust_errors_and_one_that_does_not_keeps_its_own(rng, family):
+    def fit(x, shape):
+        y = rng.gamma(shape, 50 / shape, len(x))
+        table = pd.DataFrame({"x": x, "y": y if family == "gamma" else rng.poisson(y)})
+        return table, cj.regress("y ~ x", table, family=family)
+
+    x = rng.normal(size=600)
+    table, unequal = fit(x, 1 / (0.02 + 0.1 * x**2))
+    peer = glm("y ~ x", table, family=families.Gamma(families.links.Log())).fit(cov_type="HC0")
+    assert unequal.errors == "robust"
+    assert unequal.summary()["sd"]["x"] == pytest.approx(peer.bse["x"], rel=0.12)
+    assert [fit(x[:100], 1.0)[1].errors for _ in range(10)].count("iid") >= 9
+
+
+def test_rows_with_their_responses_in_another_order_are_not_the_fitted_ones(rng):
+    table = pd.DataFrame({"x": rng.normal(size=50), "y": rng.random(50) < 0.5})
+    with pytest.raises(DataError, match="not the 50"):
+        cj.regress("y ~ x", table).with_rows(table.assign(y=table["y"].to_numpy()[::-1]))

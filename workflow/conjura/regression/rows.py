@@ -66,6 +66,14 @@ class Rows:
             return np.asarray(self.within[-1])
         return self.y - self.design.offset(self.table) if self.design.offsets else self.y
 
+    def require_fitted(self, count: int, *, is_same: bool) -> None:
+        """Raise unless these are a fit's `count` rows; `is_same` says whether their sums agree."""
+        if len(self) != count or not is_same:
+            raise DataError(
+                f"These {len(self):,} rows are not the {count:,} that the model was "
+                "fitted to. Pass all of those, and no others."
+            )
+
     def blocks(self, width: int = 0) -> Iterator[tuple[slice, Floats]]:
         """X a block at a time, small enough for the caller to make `width` more columns."""
         if self.within is None:

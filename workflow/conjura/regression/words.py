@@ -15,6 +15,7 @@ from conjura.display.certainty import chance, with_interval
 from conjura.display.digits import count, number, percent
 from conjura.display.labels import name_and_unit
 from conjura.regression.answer import answer
+from conjura.regression.errors.choice import LEVERAGE
 from conjura.regression.fitted import FittedModel
 from conjura.regression.headline import Headline
 from conjura.regression.settings import MAIN, RegressionStudy
@@ -68,8 +69,11 @@ class Wording:
         rows, checks = count(self.fit.model.rows, "row"), count(len(passed), "check")
         outcome = f"all its {checks}" if passed.all() else f"{passed.sum()} of its {checks}"
         told = [f"It rests on {rows}, and the model passed {outcome}."]
-        if self.fit.model.errors.sandwich:
-            told.append(f"Its intervals allow for rows that {_ERRORS[self.fit.model.errors.kind]}.")
+        if self.fit.model.options.is_survey:
+            told.append("Its intervals allow for the survey's design.")
+        elif (errors := self.fit.model.errors).sandwich:
+            how = "have high leverage" if errors.reason == LEVERAGE else _ERRORS[errors.kind]
+            told.append(f"Its intervals allow for rows that {how}.")
         if "comparison" in tables:
             told.append(tables["comparison"].reading)
         return " ".join(told)

@@ -21,17 +21,22 @@ def dependence(model: LinearModel, residuals: Residuals) -> Iterator[Verdict]:
     used = model.errors
     found = None if model.options.chooses_errors or used.columns else _called_for(model, residuals)
     if found and found.p_value < ALARM:
-        finding = (
-            f"The rows are not independent: {found.reason}, so the coefficients' intervals should "
-            f"be up to {found.widening:.1f} times as wide. Add {found.argument}."
-        )
-        yield Verdict("dependence", False, finding, found.p_value, 2 * (found.widening - 1))
+        yield not_independent(found)
     elif used.columns:
         yield Verdict("dependence", True, f"The errors are {used.name}.")
     else:
         finding = "No column of groups or dates makes the coefficients' intervals too narrow."
         yield Verdict("dependence", True, finding)
     yield _serial_correlation(used, residuals)
+
+
+def not_independent(found: ErrorChoice) -> Verdict:
+    """The failed check that names the errors which the data call for."""
+    finding = (
+        f"The rows are not independent: {found.reason}, so the coefficients' intervals should "
+        f"be up to {found.widening:.1f} times as wide. Add {found.argument}."
+    )
+    return Verdict("dependence", False, finding, found.p_value, 2 * (found.widening - 1))
 
 
 def _called_for(model: LinearModel, residuals: Residuals) -> ErrorChoice | None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from conjura.core.arrays import Floats, Integers, Mask
@@ -130,9 +129,3 @@ class Residuals:
         is_within = np.abs(self.limit_scores) <= special.ndtri((1 + level) / 2)
         masks = self.fitted_thirds.values()
         return np.array([[np.count_nonzero(m), np.count_nonzero(m & is_within)] for m in masks]).T
-
-    def coverage_by_third(self, level: float) -> pd.DataFrame:
-        """How many rows there are, and how many lie in their interval."""
-        rows, covered = self.covered(level)
-        columns = {"rows": rows, "covered": covered, "coverage": covered / rows}
-        return pd.DataFrame(columns, pd.Index(self.fitted_thirds, name="fitted"))

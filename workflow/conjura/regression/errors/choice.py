@@ -24,6 +24,8 @@ Kind = Literal["iid", "robust", "serial", "cluster"]
 LEAST_DF = 6
 """With fewer residual degrees of freedom, the residuals say too little to overrule the model."""
 
+LEVERAGE = "some coefficients rest on a few rows of high leverage"
+
 _WIDER = 1.2  # a 95% interval that should be this much wider holds 90%
 _SLIGHTLY_WIDER = 1.1
 _ALARM = 0.007
@@ -137,10 +139,11 @@ def _measured(choice: ErrorChoice, fit: WorkingFit) -> ErrorChoice:
     return replace(choice, widening=float((scales * limits).max()))
 
 
-def by_row(fit: WorkingFit) -> ErrorChoice:
+def by_row(fit: WorkingFit, kurtosis: float = 3.0) -> ErrorChoice:
     """Robust errors, if they widen an interval and the model's own errors would seldom do so.
 
     A variance that rests on few rows cannot be tested, so there less evidence is asked for.
+    `kurtosis` is that of the residuals under the model's own errors.
     """
     sandwich, leverage = sandwiches.robust(fit)
     ratios = sandwich.widening(fit.basis)
@@ -154,16 +157,14 @@ def by_row(fit: WorkingFit) -> ErrorChoice:
     for part, moves in fit.influences(tried):
         terms = np.square(moves) * inflation[part]
         sums += np.vecdot(moves, moves), terms.sum(axis=1), np.vecdot(terms, terms)
-    expected, df = sums[1] / sums[0], sums[1] ** 2 / sums[2]
+    expected, df = sums[1] / sums[0], sums[1] ** 2 / sums[2] * 2 / (kurtosis - 1)
     df *= min(fit.df / len(fit.rows), 1) if fit.rows.absorbed else 1
     p_values = special.chdtrc(df, df * ratios[tried] ** 2 / expected)
     is_unequal = p_values * len(ratios) < _ALARM
     doubt = (_FEW_EFFECTIVE_ROWS / df) ** 5 * min(_SMALL_TABLE / len(fit.rows), 1)
     if not (is_unequal | ((ratios[tried] > _WIDER) & (p_values * len(ratios) < doubt))).any():
         return ErrorChoice()
-    reason = "the residuals' spread is unequal"
-    if not is_unequal.any():
-        reason = "some coefficients rest on a few rows of high leverage"
+    reason = "the residuals' spread is unequal" if is_unequal.any() else LEVERAGE
     p_value = min(float(p_values.min()) * len(ratios), 1)
     return _measured(ErrorChoice("robust", sandwich, reason=reason, p_value=p_value), fit)
 

@@ -75,10 +75,6 @@ class ResidualDistribution:
     def scales(self, x: Floats, offset: Floats | float) -> Floats:
         return self.spread.of(x, offset) if self.spread else np.ones(len(x))
 
-    @property
-    def departures(self) -> list[str]:
-        return ["unequal spread"] * bool(self.spread) + ["shape"] * (not self.is_normal)
-
     def to_stored(self) -> dict[str, Any]:
         def listed(part: Spread | Shape) -> dict[str, Any]:
             return {name: array.tolist() for name, array in vars(part).items()}

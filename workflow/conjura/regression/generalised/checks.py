@@ -14,12 +14,16 @@ from conjura.core.errors import listing
 from conjura.core.expressions import quote_name
 from conjura.design.syntax import INTERCEPT
 from conjura.regression.diagnostics.curvature import curve_cure, fit_cure
+from conjura.regression.diagnostics.dependence import not_independent
 from conjura.regression.diagnostics.extrapolation import extrapolation
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni, weightiest_first
+from conjura.regression.errors.choice import dependent_errors
 from conjura.regression.errors.groups import find_groups
-from conjura.regression.generalised.errors import AtMean, can_overdisperse
+from conjura.regression.errors.serial import date_columns
+from conjura.regression.generalised.errors import AtMean, can_overdisperse, prior_root_of
 from conjura.regression.generalised.loo import FamilyLeftOut
 from conjura.regression.generalised.model import GeneralisedModel, Reduced, prior_of
+from conjura.regression.laplace.defaults import ModelPrior
 from conjura.regression.laplace.density import Density
 from conjura.regression.laplace.newton import newton
 from conjura.regression.laplace.observations import Observations
@@ -73,6 +77,10 @@ class _Checks:
     @cached_property
     def at_mean(self) -> AtMean:
         return AtMean.of(self.model.specification, self.model.own, self.rows)
+
+    @cached_property
+    def prior(self) -> ModelPrior:
+        return prior_of(self.model.specification, Reduced(*self.rows.reduce()))
 
     @cached_property
     def counts(self) -> Floats:
@@ -212,8 +220,7 @@ class _Checks:
     def _runaway_terms(self) -> list[str]:
         """Those whose mode keeps moving as the prior fades, so that it has no finite limit."""
         specification, own = self.model.specification, self.model.own
-        reduced = Reduced(*self.rows.reduce())
-        prior, point = prior_of(specification, reduced).parameters()
+        prior, point = self.prior.parameters()
         whole = Observations.of(specification.observations(self.rows).whole())
         width, modes = own.layout.width, []
         with np.errstate(all="ignore"):
@@ -343,5 +350,10 @@ class _Checks:
                     f"(1 | {quote_name(group.column)})."
                 )
                 return Verdict("dependence", False, finding, group.p_value, math.sqrt(growth))
+        is_unsearched = model.options.has_model_errors and not design.group_terms
+        if is_unsearched and any(date_columns(self.rows.table)):
+            errors = dependent_errors(self.at_mean.working_fit(prior_root_of(self.prior)))
+            if errors and errors.p_value < ALARM:
+                return not_independent(errors)
         finding = "No other column groups rows whose residuals are alike enough to matter."
         return Verdict("dependence", True, finding)

@@ -81,6 +81,12 @@ class AtMean:
             eta[:, 0] += np.vecdot(z @ one.basis, effects.mean(axis=2, dtype=float).T[codes])
         return cls(specification, rows, posterior, [eta, *extra])
 
+    @property
+    def kurtosis(self) -> float:
+        """Of the working residuals: a gamma's if there is a shape, or else a normal's."""
+        has_shape = "shape" in self.specification.family.extras
+        return 3 + 6 / math.exp(self.predictors[1].mean()) if has_shape else 3.0
+
     def dispersion(self) -> Dispersion:
         """Of a Poisson or a binomial, by Fletcher's (2012) estimator, which sparse counts suit."""
         rest, family = self.specification.observations(self.rows).rest, self.specification.family
@@ -127,13 +133,23 @@ def can_overdisperse(specification: Specification) -> bool:
     return options.family == "poisson" or options.trials is not None
 
 
+def _has_scale(specification: Specification) -> bool:
+    """Whether the family learns how much rows vary, and may be wrong about which vary most."""
+    return specification.family.name in ("gaussian", "student_t", "gamma", "negative_binomial")
+
+
+def prior_root_of(prior: ModelPrior) -> Floats:
+    """A root of the coefficients' prior precision, in the columns of the design."""
+    return np.pad(prior.coefficients()[0], ((0, 0), (int(prior.is_ordinal), 0)))
+
+
 def may_widen(specification: Specification, rows: Rows, options: RegressionOptions) -> bool:
     """Whether errors were stated, or the data could call for them. Looking takes two passes."""
     if options.chooses_errors and not np.ptp(rows.y):
         return False  # with no event at all, every residual is alike
     if options.has_model_errors or specification.group_terms:
         return not options.has_model_errors and can_overdisperse(specification)
-    if not options.chooses_errors or can_overdisperse(specification):
+    if not options.chooses_errors or can_overdisperse(specification) or _has_scale(specification):
         return True
     design = specification.design
     numbers = {*design.response.columns, *design.numeric_predictors(rows.table)}
@@ -169,7 +185,7 @@ def by_sandwich(
     posterior, dispersion = at_mean.posterior, Dispersion(1.0, 1.0)
     if can_overdisperse(at_mean.specification):
         dispersion = at_mean.dispersion()
-    prior_root = np.pad(prior.coefficients()[0], ((0, 0), (int(prior.is_ordinal), 0)))
+    prior_root = prior_root_of(prior)
     fit, errors = at_mean.working_fit(prior_root), ErrorChoice()
     is_tally = at_mean.specification.family.is_discrete and at_mean.rows.weights is not None
     if not options.chooses_errors:
@@ -180,6 +196,9 @@ def by_sandwich(
             robust = sandwich.robust(fit)[0]
             robust = replace(robust, meat=0 * robust.meat) if is_tally else robust
             errors = ErrorChoice("robust", robust, reason=dispersion.reason)
+        elif _has_scale(at_mean.specification) and not (errors.sandwich or is_tally):
+            unequal = choice.by_row(fit, at_mean.kurtosis)
+            errors = unequal if unequal.p_value < _ALARM else errors
     if errors.sandwich is None:
         return Widened(errors, posterior)
     of_prior = prior_root @ fit.basis

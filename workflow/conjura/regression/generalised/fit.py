@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from conjura.core.arrays import Floats
-from conjura.core.errors import DataError, ModelError, SettingsError, listing, suggest
+from conjura.core.errors import ModelError, SettingsError, listing, suggest
 from conjura.core.threads import one_thread
 from conjura.design.design import ParsedFormula
 from conjura.regression.diagnostics.verdict import Verdict
@@ -17,7 +17,7 @@ from conjura.regression.effects import Population
 from conjura.regression.fitted import FittedModel
 from conjura.regression.generalised.checks import check
 from conjura.regression.generalised.loo import FamilyLeftOut, leave_one_out
-from conjura.regression.generalised.model import GeneralisedModel, fit_rows, learn, read
+from conjura.regression.generalised.model import GeneralisedModel, fit_rows, learn, lengths_of, read
 from conjura.regression.generalised.prediction import FamilyPredictor
 from conjura.regression.laplace.pareto import LARGEST_K
 from conjura.regression.marginals import Sampled
@@ -167,13 +167,8 @@ class GeneralisedFit(FittedModel):
     def with_rows(self, table: pd.DataFrame, weights: Weights = None) -> "GeneralisedFit":
         model = self.model
         rows, statistics, _ = read(model.specification, table, weights_for(model.weights, weights))
-        if len(rows) != model.rows or not np.allclose(
-            np.linalg.norm(statistics.r, axis=0), model.lengths, 1e-9, 0
-        ):
-            raise DataError(
-                f"These {len(rows):,} rows are not the {model.rows:,} that the model was "
-                "fitted to. Pass all of those, and no others."
-            )
+        is_same = np.allclose(lengths_of(statistics), model.lengths, 1e-9, 0)
+        rows.require_fitted(model.rows, is_same=is_same)
         return replace(self, rows=rows)
 
     def rejoined(self, table: pd.DataFrame) -> "GeneralisedFit":

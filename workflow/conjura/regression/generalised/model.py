@@ -53,7 +53,7 @@ class GeneralisedModel:
     extent: Extent
     response_total: float
     lengths: list[float]
-    """Of the columns of [X y], by which the fitted rows are known again."""
+    """What `lengths_of` gave, by which the fitted rows are known again."""
     weights: str | bool
     note: str
     seed: int
@@ -174,6 +174,13 @@ def read(specification: Specification, table: pd.DataFrame, weights: Weights) ->
     return on_usable_rows(make, table, factors, specification.options, weights)
 
 
+def lengths_of(statistics: SufficientStatistics) -> list[float]:
+    """Those of the columns of [X y], and of each plus 2y once both have a length of 1."""
+    lengths = np.linalg.norm(statistics.r, axis=0)
+    unit = statistics.r / np.where(lengths > 0, lengths, 1)
+    return [*lengths.tolist(), *np.linalg.norm(unit + 2 * unit[:, -1:], axis=0).tolist()]
+
+
 def _refuse_conflicts(options: RegressionOptions, *, has_groups: bool) -> None:
     if options.absorb:
         raise SettingsError(
@@ -242,7 +249,7 @@ def fit_rows(
         dropped=len(table) - len(rows),
         extent=extent,
         response_total=float(rows.y.sum()),
-        lengths=np.linalg.norm(statistics.r, axis=0).tolist(),
+        lengths=lengths_of(statistics),
         weights=weights if isinstance(weights, str) else weights is not None,
         note=note,
         seed=seed,

@@ -11,7 +11,7 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.core.columns import require_columns
-from conjura.core.errors import DataError, ModelError, SettingsError
+from conjura.core.errors import ModelError, SettingsError
 from conjura.core.settings import parse
 from conjura.core.threads import threads_for
 from conjura.design.design import Design
@@ -148,11 +148,7 @@ class LinearModel:
         ours, theirs = (one.r.T @ one.r for one in (self.statistics, statistics))
         lengths = np.sqrt(ours.diagonal())
         is_same = (np.abs(ours - theirs) <= 1e-9 * np.outer(lengths, lengths)).all()
-        if len(rows) != self.rows or not is_same:
-            raise DataError(
-                f"These {len(rows):,} rows are not the {self.rows:,} that the model was "
-                "fitted to. Pass all of those, and no others."
-            )
+        rows.require_fitted(self.rows, is_same=bool(is_same))
         return rows
 
     def to_stored(self) -> dict[str, Any]:
