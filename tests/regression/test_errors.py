@@ -160,6 +160,14 @@ def test_default_intervals_hold_when_a_few_whole_groups_are_treated():
     assert covered(fits, "treated", 0) > 0.85
 
 
+def test_groups_are_found_when_only_the_mean_response_would_be_too_sure():
+    table = grouped(np.random.default_rng(0)).assign(year=np.tile(np.arange(2000, 2012), 20))
+    fit = cj.regress("y ~ year", table.drop(columns=["x", "treated"]))
+    between = table.groupby("school")["y"].mean().sem()
+    assert fit.cluster == ["school"]
+    assert fit.contrast("Intercept + 2005.5 * year")["sd"] == pytest.approx(between, rel=0.1)
+
+
 def test_a_few_levels_that_no_predictor_follows_are_no_grouping():
     assert cj.regress("y ~ x", grouped(np.random.default_rng(0), 6, 40)).cluster == []
 

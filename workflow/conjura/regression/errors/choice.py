@@ -182,19 +182,29 @@ def _by_group(fit: WorkingFit) -> Iterator[ErrorChoice]:
         predictors=[*absorbed, *design.predictors],
     )[:_MOST_TRIED]
     each = [sandwiches.clustered(fit, one.codes) for one in found]
-    ratios = np.array([one.widening(fit.basis) for one in each])
+    ratios = np.array([_ratios(one, fit) for one in each])
     if not (found and ratios.max() > _SLIGHTLY_WIDER):
         return
     first = int(ratios.max(axis=1).argmax())
     chosen, sandwich, most = [found[first]], each[first], _WIDER
     for other in np.argsort(-ratios.max(axis=1), kind="stable")[1:_MOST_RIVALS]:
         both = sandwiches.two_way(fit, found[first].codes, found[other].codes)
-        if (gain := (both.widening(fit.basis) / np.maximum(ratios[first], 1)).max()) > most:
+        if (gain := (_ratios(both, fit) / np.maximum(ratios[first], 1)).max()) > most:
             chosen, sandwich, most = [found[first], found[other]], both, gain
     counts = " and ".join(f"{one.count:,}" for one in chosen)
     reason = f"residuals are alike within {'its' if len(chosen) == 1 else 'their'} {counts} groups"
     names = [one.column for one in chosen]
     yield ErrorChoice("cluster", sandwich, names, reason=reason, p_value=chosen[0].p_value)
+
+
+def _ratios(sandwich: Sandwich, fit: WorkingFit) -> Floats:
+    """The widening of each coefficient, and of the mean response.
+
+    With a predictor far from zero, no coefficient stands for that mean. It is the first
+    coordinate of the meat.
+    """
+    of_mean = math.sqrt(max(sandwich.meat[0, 0], 0)) if fit.rows.design.has_intercept else 1
+    return np.append(sandwich.widening(fit.basis), of_mean)
 
 
 def _by_time(fit: WorkingFit, time: str | None) -> Iterator[ErrorChoice]:
