@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 
 import conjura as cj
 from conjura.regression.gaussian.triangular import inverse_of, quadratic_forms, symmetric_product
-from conjura.regression.rows import Rows
+from conjura.regression.inputs.rows import Rows
 
 FORMULA = "y ~ year + shop"
 

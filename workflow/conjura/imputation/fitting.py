@@ -23,10 +23,10 @@ from conjura.imputation.planning.plan import ImputationPlan
 from conjura.imputation.pooling.regression import PooledModel
 from conjura.imputation.pooling.sensitivity import shifted_estimates
 from conjura.imputation.study_settings import ImputationStudy
-from conjura.regression.contrasts import baselines, evaluate
 from conjura.regression.diagnostics.verdict import faults
-from conjura.regression.effects import Averages, Population
-from conjura.regression.headline import Headline
+from conjura.regression.inference.contrasts import baselines, evaluate
+from conjura.regression.inference.effects import Averages, Population
+from conjura.regression.inference.headline import Headline
 from conjura.study.job import Job
 from conjura.study.numbers import Numbers
 

@@ -23,7 +23,7 @@ from conjura.imputation.study_settings import ImputationStudy
 from conjura.imputation.words import imputed as words
 from conjura.imputation.words.missing import missing_tables
 from conjura.regression.answer import answer
-from conjura.regression.headline import LeadingEffect
+from conjura.regression.inference.headline import LeadingEffect
 from conjura.regression.words import prior_text
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from conjura.display.certainty import with_interval
 from conjura.display.digits import count, number, percent
 from conjura.display.labels import name_and_unit, with_unit
-from conjura.regression.headline import RISE, Change, LeadingEffect
+from conjura.regression.inference.headline import RISE, Change, LeadingEffect
 
 _MOST_NAMED = 4
 _FINE = 0.6  # percent: only a narrower interval than this needs a second decimal

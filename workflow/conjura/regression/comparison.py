@@ -10,7 +10,7 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.design.transforms import as_numbers
 from conjura.regression.fitted import FittedModel, total_and_error
-from conjura.regression.rows import Rows
+from conjura.regression.inputs.rows import Rows
 
 
 def _require_one_measure(fits: Sequence[FittedModel]) -> None:

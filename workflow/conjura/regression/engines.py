@@ -13,11 +13,11 @@ from conjura.design.design import ParsedFormula
 from conjura.design.levels import factorize
 from conjura.design.response import response_kind
 from conjura.regression.fitted import FittedModel
+from conjura.regression.inputs.rows import Weights
+from conjura.regression.inputs.sample import read_model_formula
 from conjura.regression.linear.fit import LinearFit, fit_linear
 from conjura.regression.options import FamilyName, RegressionOptions
 from conjura.regression.priors import refuse_idle_keys
-from conjura.regression.rows import Weights
-from conjura.regression.sample import read_model_formula
 
 _DEFAULTS: dict[str, FamilyName] = {"binary": "binomial", "ordinal": "ordinal"}
 

@@ -16,13 +16,13 @@ from conjura.core.stored import SavedFormat
 from conjura.design.design import Design
 from conjura.design.syntax import Logarithm
 from conjura.regression.diagnostics.verdict import Verdict
-from conjura.regression.effects import Population
 from conjura.regression.errors.choice import ErrorChoice
 from conjura.regression.gaussian.loo import LeftOut
+from conjura.regression.inference.effects import Population
+from conjura.regression.inference.posterior import Posterior
+from conjura.regression.inference.prediction import Predictor
+from conjura.regression.inputs.rows import Extent, Rows, Weights
 from conjura.regression.options import RegressionOptions
-from conjura.regression.posterior import Posterior
-from conjura.regression.prediction import Predictor
-from conjura.regression.rows import Extent, Rows, Weights
 
 FORMAT = SavedFormat("regression", 2)
 

@@ -11,18 +11,19 @@ from conjura.core.errors import DataError, about
 from conjura.core.scalars import as_cell
 from conjura.design.design import Design
 from conjura.design.syntax import Logarithm, columns_of, spelling
-from conjura.regression import comparison, contrasts
+from conjura.regression import comparison
 from conjura.regression.diagnostics.verdict import Verdict, faults, verdict_table
-from conjura.regression.effects import Averages
 from conjura.regression.engines import fit_model
 from conjura.regression.fitted import FORMAT, FittedModel, rows_used
 from conjura.regression.gaussian.prior import columns_by_name
-from conjura.regression.model_column import ModelColumn, model_column
+from conjura.regression.inference import contrasts
+from conjura.regression.inference.effects import Averages
+from conjura.regression.inference.model_column import ModelColumn, model_column
+from conjura.regression.inference.posterior import ratio_table
+from conjura.regression.inputs.rows import drop_blanks
+from conjura.regression.inputs.sample import option_columns, read_model_formula
 from conjura.regression.ols import least_squares, maximum_likelihood
-from conjura.regression.posterior import ratio_table
 from conjura.regression.priors import Prior
-from conjura.regression.rows import drop_blanks
-from conjura.regression.sample import option_columns, read_model_formula
 from conjura.regression.settings import Candidate, RegressionStudy
 from conjura.study.job import Job
 from conjura.study.numbers import Numbers

@@ -10,11 +10,11 @@ from conjura.core.settings import parse
 from conjura.regression import comparison
 from conjura.regression.diagnostics.prior_checks import only_the_prior
 from conjura.regression.engines import fit_model
+from conjura.regression.inputs.rows import Weights
 from conjura.regression.linear.fit import LinearFit
 from conjura.regression.options import Errors, FamilyName, Missing, RegressionOptions
 from conjura.regression.priors import PriorLike, Ridge, as_prior
 from conjura.regression.result.fit import Fit, require_fit
-from conjura.regression.rows import Weights
 
 
 @accepts_arrow

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from conjura.regression.rows import Rows
+from conjura.regression.inputs.rows import Rows
 
 _COLUMNS = ["estimate", "se", "lower", "upper"]
 

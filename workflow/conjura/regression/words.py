@@ -17,7 +17,7 @@ from conjura.display.labels import name_and_unit
 from conjura.regression.answer import answer
 from conjura.regression.errors.choice import LEVERAGE
 from conjura.regression.fitted import FittedModel
-from conjura.regression.headline import Headline
+from conjura.regression.inference.headline import Headline
 from conjura.regression.settings import MAIN, RegressionStudy
 from conjura.study.findings import Table
 

@@ -15,7 +15,7 @@ from conjura.forecasting.result.outlook import Outlook
 from conjura.forecasting.series.collection import split
 from conjura.forecasting.series.rows import extended
 from conjura.forecasting.settings import Forecasting
-from conjura.regression.posterior import Posterior
+from conjura.regression.inference.posterior import Posterior
 from conjura.regression.result.base import Result
 
 

@@ -20,7 +20,7 @@ from conjura.imputation.joint.gibbs import JointDraws, sample_joint
 from conjura.imputation.joint.settings import JointEquation, JointModel
 from conjura.imputation.patterns import missing_counts
 from conjura.imputation.planning.variables import floats
-from conjura.regression.posterior import SampledPosterior
+from conjura.regression.inference.posterior import SampledPosterior
 from conjura.regression.result.base import Result
 
 _MOST_RHAT = 1.05

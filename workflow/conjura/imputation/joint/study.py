@@ -15,7 +15,7 @@ from conjura.imputation.joint.settings import JointEquation, JointStudy
 from conjura.imputation.patterns import missing_counts
 from conjura.imputation.words.missing import missing_tables
 from conjura.regression.answer import answer
-from conjura.regression.headline import Change, LeadingEffect
+from conjura.regression.inference.headline import Change, LeadingEffect
 from conjura.regression.words import in_words
 from conjura.study.findings import Findings, Table
 from conjura.study.job import Job

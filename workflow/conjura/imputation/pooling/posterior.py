@@ -12,8 +12,8 @@ from scipy import special
 
 from conjura.core.arrays import Floats
 from conjura.imputation.pooling.rubin import PooledWaldTest, Rubin, joint_test
-from conjura.regression.marginals import Marginal, Students
-from conjura.regression.posterior import Posterior
+from conjura.regression.inference.marginals import Marginal, Students
+from conjura.regression.inference.posterior import Posterior
 
 _SCORES = np.linspace(-4, 4, 33)
 _FINE_SCORES = np.linspace(-6, 6, 1201)

@@ -15,11 +15,11 @@ from conjura.imputation.chained.fills import Fills
 from conjura.imputation.planning.variables import with_text_names
 from conjura.imputation.pooling.posterior import PooledPosterior
 from conjura.imputation.pooling.rubin import Rubin
-from conjura.regression.effects import Averages, Population
 from conjura.regression.engines import fit_model
+from conjura.regression.inference.effects import Averages, Population
+from conjura.regression.inputs.rows import Weights
+from conjura.regression.inputs.sample import option_columns
 from conjura.regression.options import RegressionOptions
-from conjura.regression.rows import Weights
-from conjura.regression.sample import option_columns
 
 
 class PooledModel:

@@ -11,7 +11,7 @@ from scipy import special
 from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.core.limits import require_level
-from conjura.regression.posterior import WaldTest
+from conjura.regression.inference.posterior import WaldTest
 
 # A number if one quantity was pooled, an array if several were.
 Each = Any

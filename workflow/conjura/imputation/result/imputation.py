@@ -27,9 +27,9 @@ from conjura.imputation.result.imputer import Completions, Imputer
 from conjura.imputation.result.pooled import PooledFit, PooledRegression, pool_fits
 from conjura.imputation.result.pooling import Pooled
 from conjura.imputation.settings import Imputing, ImputingToDrop
+from conjura.regression.inputs.rows import Weights
 from conjura.regression.options import Errors, FamilyName, Missing, RegressionOptions
 from conjura.regression.priors import PriorLike, as_prior
-from conjura.regression.rows import Weights
 
 _OF_THE_MODEL = ("family", "trials", "exposure", "absorb")
 

@@ -24,10 +24,10 @@ from conjura.imputation.result.pooling import JointTest, Pooled, require_df
 from conjura.imputation.result.sensitivity import Sensitivity
 from conjura.imputation.settings import Shifting
 from conjura.regression.diagnostics.verdict import verdict_table
-from conjura.regression.effects import Population
-from conjura.regression.prediction import Predictor
+from conjura.regression.inference.effects import Population
+from conjura.regression.inference.prediction import Predictor
+from conjura.regression.inputs.rows import Weights
 from conjura.regression.result.base import FormulaResult, Result
-from conjura.regression.rows import Weights
 
 
 def pool_fits(fits: Iterable[Any], df_complete: float | None = None) -> "PooledFit":

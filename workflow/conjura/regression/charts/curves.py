@@ -10,8 +10,8 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import DataError
 from conjura.design.syntax import columns_of
 from conjura.design.transforms import holds_numbers
-from conjura.regression.prediction import Block, Predictor
-from conjura.regression.rows import Rows, weight_columns, weights_of
+from conjura.regression.inference.prediction import Block, Predictor
+from conjura.regression.inputs.rows import Rows, weight_columns, weights_of
 
 _GRID_POINTS = 101
 _MOST_LEVELS = 30

@@ -24,7 +24,7 @@ from conjura.display.chart import (
 from conjura.display.digits import count, number, percent
 from conjura.regression.charts.posterior import MOST_ROWS, first_of, limit_rules
 from conjura.regression.charts.response import Along, require_predictors
-from conjura.regression.posterior import Posterior, ratio_table
+from conjura.regression.inference.posterior import Posterior, ratio_table
 
 _MOST_GROUP_PANELS = 6
 _MOST_STEMS = 60

@@ -21,7 +21,7 @@ from conjura.regression.charts.posterior import coefficient_chart, predictive_ch
 from conjura.regression.generalised.checks import bins
 from conjura.regression.generalised.fit import GeneralisedFit
 from conjura.regression.generalised.model import Reduced, prior_of
-from conjura.regression.marginals import Sampled, Students
+from conjura.regression.inference.marginals import Sampled, Students
 
 
 @dataclass(frozen=True)

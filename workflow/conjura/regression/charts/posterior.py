@@ -10,8 +10,8 @@ from conjura.display.certainty import margin_of, to_margin, with_interval
 from conjura.display.chart import Chart, Colour, Intervals, Line, Mark, Panel, Rule, TextTable
 from conjura.display.digits import percent
 from conjura.probability.numerics.intervals import equal_tail
-from conjura.regression.marginals import Marginal
-from conjura.regression.posterior import SIGMA, Posterior
+from conjura.regression.inference.marginals import Marginal
+from conjura.regression.inference.posterior import SIGMA, Posterior
 
 MOST_PANELS = 12
 MOST_ROWS = 30

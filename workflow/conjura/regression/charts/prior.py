@@ -11,7 +11,7 @@ from conjura.display.chart import Chart, Line, Mark, Panel
 from conjura.display.digits import number, percent
 from conjura.regression.charts.posterior import MOST_PANELS, density, first_of, span
 from conjura.regression.gaussian.posterior import GaussianPosterior
-from conjura.regression.marginals import Marginal, Marginals
+from conjura.regression.inference.marginals import Marginal, Marginals
 
 _CURVES = 30
 _GIVEN_SIGMA = " A prior that scales with σ is drawn with σ at its posterior median."

@@ -14,7 +14,7 @@ from conjura.display.chart import Band, Chart, Intervals, Line, Mark, Panel, Poi
 from conjura.display.digits import count, number, percent
 from conjura.display.labels import split_label, with_unit
 from conjura.regression.charts.posterior import first_of
-from conjura.regression.prediction import undo
+from conjura.regression.inference.prediction import undo
 
 _HELD = (
     " Other predictors are held at their median or commonest level, and the points are moved to "

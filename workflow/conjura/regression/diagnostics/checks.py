@@ -15,9 +15,9 @@ from conjura.regression.diagnostics.prior_checks import check_prior
 from conjura.regression.diagnostics.residuals import Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, weightiest_first
 from conjura.regression.gaussian.loo import LeftOut
+from conjura.regression.inputs.rows import Rows
 from conjura.regression.linear.model import LinearModel
 from conjura.regression.linear.prediction import LinearPredictor
-from conjura.regression.rows import Rows
 
 _LEAST_DF = 5
 _LEVERAGE_FACTOR = 3

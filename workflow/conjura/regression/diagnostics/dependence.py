@@ -10,8 +10,8 @@ from conjura.core.errors import ModelError
 from conjura.regression.diagnostics.residuals import Residuals
 from conjura.regression.diagnostics.verdict import ALARM, Verdict
 from conjura.regression.errors.choice import ErrorChoice, dependent_errors
+from conjura.regression.inputs.rows import Rows
 from conjura.regression.linear.model import LinearModel
-from conjura.regression.rows import Rows
 
 _SERIAL_CORRELATION = 0.1
 _SORTED = 0.95  # of the steps from row to row

@@ -8,7 +8,7 @@ from conjura.core.errors import listing
 from conjura.design.design import Design
 from conjura.design.transforms import as_numbers
 from conjura.regression.diagnostics.verdict import Verdict
-from conjura.regression.rows import Extent
+from conjura.regression.inputs.rows import Extent
 
 _MARGIN = 0.1  # of a predictor's range; new rows from the same source stray a little past it
 

@@ -11,8 +11,8 @@ from conjura.core.errors import listing
 from conjura.probability.numerics.student import standard_cdf
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni
 from conjura.regression.gaussian.posterior import GaussianPosterior, solve
+from conjura.regression.inference.posterior import SIGMA
 from conjura.regression.linear.model import LinearModel
-from conjura.regression.posterior import SIGMA
 from conjura.regression.priors import JointNormal, NormalPrior, Prior, Ridge, Sigma, Zellner
 
 _WIDENING = 2.0

@@ -16,8 +16,8 @@ from conjura.core.errors import listing
 from conjura.core.expressions import quote_name
 from conjura.regression.diagnostics.residuals import FITTED, THIRDS, Residuals, thirds
 from conjura.regression.diagnostics.verdict import ALARM, Verdict, bonferroni, faults
+from conjura.regression.inputs.rows import Rows
 from conjura.regression.linear.model import LinearModel
-from conjura.regression.rows import Rows
 
 _SMALLEST_GROUP = 5
 _COVERAGE_FACTOR = 1.3  # how far the share of misses must be from its promise

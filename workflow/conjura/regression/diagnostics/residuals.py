@@ -11,7 +11,7 @@ from conjura.core.arrays import Floats, Integers, Mask
 from conjura.regression.errors.residuals import ResidualDistribution
 from conjura.regression.gaussian.loo import LeftOut
 from conjura.regression.gaussian.posterior import GaussianPosterior
-from conjura.regression.rows import Rows
+from conjura.regression.inputs.rows import Rows
 
 FITTED = "the fitted value"
 THIRDS = ("low", "middling", "high")

@@ -10,8 +10,8 @@ from scipy import special
 from conjura.core.arrays import Floats
 from conjura.regression.errors.sandwich import Sandwich
 from conjura.regression.gaussian.triangular import quadratic_forms, triangle
-from conjura.regression.marginals import Marginal, Students
-from conjura.regression.posterior import Posterior, WaldTest
+from conjura.regression.inference.marginals import Marginal, Students
+from conjura.regression.inference.posterior import Posterior, WaldTest
 
 _MOST_MATCHING = 2e8  # multiplications
 _SWEEPS = 20

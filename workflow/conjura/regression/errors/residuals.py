@@ -10,7 +10,7 @@ from scipy import special
 
 from conjura.core.arrays import Floats, Integers
 from conjura.regression.gaussian.posterior import GaussianPosterior
-from conjura.regression.rows import Rows
+from conjura.regression.inputs.rows import Rows
 
 FEWEST_ROWS = 20
 _ALARM = 0.002

@@ -8,7 +8,7 @@ import numpy as np
 
 from conjura.core.arrays import Floats, Integers
 from conjura.regression.gaussian.triangular import symmetric_product
-from conjura.regression.rows import Rows
+from conjura.regression.inputs.rows import Rows
 
 ALONE = 1 - 1e-8
 """The leverage from which a row or a cluster has no residual to learn its variance from."""

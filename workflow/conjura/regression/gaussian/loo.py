@@ -18,7 +18,7 @@ from conjura.regression.gaussian.conditional import Components
 from conjura.regression.gaussian.posterior import GaussianPosterior
 from conjura.regression.gaussian.quadrature import integrate
 from conjura.regression.gaussian.svd import SVD
-from conjura.regression.rows import Rows
+from conjura.regression.inputs.rows import Rows
 
 _ALONE = 1 - 1e-10  # a leverage at which the other rows say nothing of this one
 _EDGE_WEIGHT = 1e-7

@@ -18,8 +18,8 @@ from conjura.regression.gaussian.quadrature import QuadratureGrid, integrate
 from conjura.regression.gaussian.rank import too_few_rows
 from conjura.regression.gaussian.statistics import SufficientStatistics
 from conjura.regression.gaussian.svd import ROUNDING, SVD, diagonalise
-from conjura.regression.marginals import Index, Marginal
-from conjura.regression.posterior import SIGMA, Posterior, WaldTest
+from conjura.regression.inference.marginals import Index, Marginal
+from conjura.regression.inference.posterior import SIGMA, Posterior, WaldTest
 from conjura.regression.priors import Prior, Ridge
 
 _ONE = np.ones(1)

@@ -23,12 +23,12 @@ from conjura.regression.errors.serial import date_columns
 from conjura.regression.generalised.errors import AtMean, can_overdisperse, prior_root_of
 from conjura.regression.generalised.loo import FamilyLeftOut
 from conjura.regression.generalised.model import GeneralisedModel, Reduced, prior_of
+from conjura.regression.inputs.rows import Rows
 from conjura.regression.laplace.defaults import ModelPrior
 from conjura.regression.laplace.density import Density
 from conjura.regression.laplace.newton import newton
 from conjura.regression.laplace.observations import Observations
 from conjura.regression.laplace.pareto import LARGEST_K
-from conjura.regression.rows import Rows
 
 _BINS, _ROWS_IN_A_BIN = 10, 10
 _MOST_PREDICTORS = 30

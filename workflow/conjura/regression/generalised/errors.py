@@ -22,12 +22,12 @@ from conjura.regression.gaussian.statistics import reduce
 from conjura.regression.gaussian.triangular import triangle
 from conjura.regression.generalised.posterior import FamilyPosterior, strata
 from conjura.regression.generalised.specification import Specification
+from conjura.regression.inference.marginals import Sampled
+from conjura.regression.inference.posterior import SampledPosterior
+from conjura.regression.inputs.rows import Rows
 from conjura.regression.laplace.defaults import ModelPrior
 from conjura.regression.laplace.observations import Observations
-from conjura.regression.marginals import Sampled
 from conjura.regression.options import RegressionOptions
-from conjura.regression.posterior import SampledPosterior
-from conjura.regression.rows import Rows
 
 _ALARM, _NOTABLE = 0.02, 1.1
 _LEVERAGE_ROWS = 5000

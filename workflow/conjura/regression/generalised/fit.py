@@ -13,18 +13,18 @@ from conjura.core.errors import ModelError, SettingsError, listing, suggest
 from conjura.core.threads import one_thread
 from conjura.design.design import ParsedFormula
 from conjura.regression.diagnostics.verdict import Verdict
-from conjura.regression.effects import Population
 from conjura.regression.fitted import FittedModel
 from conjura.regression.generalised.checks import check
 from conjura.regression.generalised.loo import FamilyLeftOut, leave_one_out
 from conjura.regression.generalised.model import GeneralisedModel, fit_rows, learn, lengths_of, read
 from conjura.regression.generalised.prediction import FamilyPredictor
+from conjura.regression.inference.effects import Population
+from conjura.regression.inference.marginals import Sampled
+from conjura.regression.inference.posterior import summarise
+from conjura.regression.inference.prediction import weights_for
+from conjura.regression.inputs.rows import Rows, Weights
 from conjura.regression.laplace.pareto import LARGEST_K
-from conjura.regression.marginals import Sampled
 from conjura.regression.options import RegressionOptions
-from conjura.regression.posterior import summarise
-from conjura.regression.prediction import weights_for
-from conjura.regression.rows import Rows, Weights
 
 _METHODS = {
     "normal": "a normal approximation corrected for skewness, which so many rows allow",

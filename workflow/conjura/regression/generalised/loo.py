@@ -12,9 +12,9 @@ from conjura.regression.families.ordinal import OrdinalFamily
 from conjura.regression.gaussian.loo import LeftOut
 from conjura.regression.generalised.posterior import FamilyPosterior
 from conjura.regression.generalised.specification import Specification
+from conjura.regression.inputs.rows import Rows
 from conjura.regression.laplace import pareto
 from conjura.regression.laplace.observations import RowBlock
-from conjura.regression.rows import Rows
 
 _CELLS = 1e7  # rows × draws in the first pass; the rows that need more get a second
 _BLOCK_CELLS = 1 << 18

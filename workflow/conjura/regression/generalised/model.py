@@ -22,12 +22,12 @@ from conjura.regression.generalised import errors as widening
 from conjura.regression.generalised.engine import solve
 from conjura.regression.generalised.posterior import Draws, FamilyPosterior
 from conjura.regression.generalised.specification import Specification
+from conjura.regression.inputs.rows import Extent, Rows, Weights, weight_columns
+from conjura.regression.inputs.sample import Sample, on_usable_rows
 from conjura.regression.laplace.accuracy import Computation
 from conjura.regression.laplace.defaults import ModelPrior
 from conjura.regression.multilevel.groups import Varying
 from conjura.regression.options import RegressionOptions
-from conjura.regression.rows import Extent, Rows, Weights, weight_columns
-from conjura.regression.sample import Sample, on_usable_rows
 
 _LARGEST_LOG = 150.0  # its square must not overflow
 _R_SQUARED_ROWS, _R_SQUARED_DRAWS = 5000, 1000

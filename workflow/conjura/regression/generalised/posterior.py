@@ -14,11 +14,11 @@ from scipy import special
 from conjura.core.arrays import Floats, Integers
 from conjura.probability.numerics.student import standard_quantile
 from conjura.regression.gaussian.triangular import triangle
+from conjura.regression.inference.posterior import SampledPosterior
 from conjura.regression.laplace.accuracy import Computation
 from conjura.regression.laplace.layout import ParameterLayout
 from conjura.regression.laplace.observations import RowBlock
 from conjura.regression.multilevel.groups import Varying, spans
-from conjura.regression.posterior import SampledPosterior
 
 
 class Draws(NamedTuple):

@@ -23,11 +23,17 @@ from conjura.regression.generalised.posterior import (
     strata,
 )
 from conjura.regression.generalised.specification import Specification
+from conjura.regression.inference.marginals import Sampled
+from conjura.regression.inference.posterior import summarise
+from conjura.regression.inference.prediction import COLUMNS, Average, Predictor, undo
+from conjura.regression.inputs.rows import (
+    Weights,
+    new_blocks,
+    refuse_blanks,
+    weight_columns,
+    weights_of,
+)
 from conjura.regression.laplace.observations import RowBlock
-from conjura.regression.marginals import Sampled
-from conjura.regression.posterior import summarise
-from conjura.regression.prediction import COLUMNS, Average, Predictor, undo
-from conjura.regression.rows import Weights, new_blocks, refuse_blanks, weight_columns, weights_of
 
 _BLOCK_CELLS = 1 << 18
 _AVERAGED_CELLS, _FEWEST_DRAWS = 1e8, 1000

@@ -20,11 +20,11 @@ from conjura.regression.families.continuous import GammaFamily, GaussianFamily, 
 from conjura.regression.families.counts import BinomialFamily, NegativeBinomialFamily, PoissonFamily
 from conjura.regression.families.family import Family, Size
 from conjura.regression.families.ordinal import OrdinalFamily
+from conjura.regression.inputs.rows import Rows, weight_columns, weight_variable
 from conjura.regression.laplace.layout import ParameterLayout
 from conjura.regression.laplace.observations import Observations, RowBlock
 from conjura.regression.multilevel.groups import GroupDesign
 from conjura.regression.options import RegressionOptions
-from conjura.regression.rows import Rows, weight_columns, weight_variable
 
 _PLAIN: dict[str, Family] = {
     one.name: one

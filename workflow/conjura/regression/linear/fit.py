@@ -19,12 +19,12 @@ from conjura.regression.errors.residuals import ResidualDistribution, learn_resi
 from conjura.regression.fitted import FittedModel
 from conjura.regression.gaussian.loo import LeftOut, has_leave_one_out, leave_one_out
 from conjura.regression.gaussian.rank import too_few_rows
+from conjura.regression.inputs.rows import Rows, Weights
+from conjura.regression.inputs.sample import Sample, on_usable_rows
 from conjura.regression.linear import evidence
 from conjura.regression.linear.model import LinearModel
 from conjura.regression.linear.prediction import LinearPredictor
 from conjura.regression.options import RegressionOptions
-from conjura.regression.rows import Rows, Weights
-from conjura.regression.sample import Sample, on_usable_rows
 
 _R_SQUARED_DRAWS = 4000
 _SLOW_COLUMNS = 1000

@@ -15,18 +15,18 @@ from conjura.core.errors import ModelError, SettingsError
 from conjura.core.settings import parse
 from conjura.core.threads import threads_for
 from conjura.design.design import Design
-from conjura.regression.absorb import Absorbed
 from conjura.regression.errors.choice import ErrorChoice
 from conjura.regression.errors.posterior import SandwichPosterior
 from conjura.regression.errors.working import WorkingFit
 from conjura.regression.gaussian.posterior import GaussianPosterior, solve
 from conjura.regression.gaussian.statistics import SufficientStatistics
+from conjura.regression.inference.posterior import Posterior
+from conjura.regression.inference.prediction import weights_for
+from conjura.regression.inputs.absorb import Absorbed
+from conjura.regression.inputs.rows import Extent, Rows, Weights
+from conjura.regression.inputs.sample import Sample, on_usable_rows
 from conjura.regression.options import RegressionOptions
-from conjura.regression.posterior import Posterior
-from conjura.regression.prediction import weights_for
 from conjura.regression.priors import Prior
-from conjura.regression.rows import Extent, Rows, Weights
-from conjura.regression.sample import Sample, on_usable_rows
 
 
 @dataclass(frozen=True)

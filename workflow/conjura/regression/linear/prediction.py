@@ -8,11 +8,11 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.probability.numerics.student import standard_quantile
-from conjura.regression.absorb import Absorbed
 from conjura.regression.errors.residuals import ResidualDistribution
-from conjura.regression.marginals import Marginals
-from conjura.regression.prediction import Average, Block, Predictor
-from conjura.regression.rows import Weights, refuse_blanks
+from conjura.regression.inference.marginals import Marginals
+from conjura.regression.inference.prediction import Average, Block, Predictor
+from conjura.regression.inputs.absorb import Absorbed
+from conjura.regression.inputs.rows import Weights, refuse_blanks
 
 _ONE_SD = np.array([[0.158655254], [0.841344746]])
 

@@ -14,12 +14,12 @@ from conjura.core.seeds import stream
 from conjura.design.design import Design
 from conjura.design.syntax import INTERCEPT
 from conjura.display.displayed import Charts, Displayed
-from conjura.regression import contrasts
 from conjura.regression.charts import posterior as posterior_charts
-from conjura.regression.effects import Averages, Population
-from conjura.regression.posterior import Posterior, WaldTest, ratio_table
-from conjura.regression.prediction import Predictor
-from conjura.regression.rows import Weights
+from conjura.regression.inference import contrasts
+from conjura.regression.inference.effects import Averages, Population
+from conjura.regression.inference.posterior import Posterior, WaldTest, ratio_table
+from conjura.regression.inference.prediction import Predictor
+from conjura.regression.inputs.rows import Weights
 
 _CHAINS = 4
 

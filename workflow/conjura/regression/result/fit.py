@@ -17,14 +17,14 @@ from conjura.display.displayed import Charts
 from conjura.regression import comparison
 from conjura.regression.charts.engines import charts_of
 from conjura.regression.diagnostics.verdict import faults, verdict_table
-from conjura.regression.effects import Population
 from conjura.regression.engines import restore
 from conjura.regression.fitted import FORMAT, FittedModel
-from conjura.regression.posterior import Posterior
-from conjura.regression.prediction import Predictor
+from conjura.regression.inference.effects import Population
+from conjura.regression.inference.posterior import Posterior
+from conjura.regression.inference.prediction import Predictor
+from conjura.regression.inputs.rows import Weights
 from conjura.regression.result.base import FormulaResult
 from conjura.regression.result.loo import Loo
-from conjura.regression.rows import Weights
 
 
 class Fit(FormulaResult):

@@ -12,7 +12,7 @@ from conjura.design.syntax import spelling
 from conjura.display.certainty import rounded_interval
 from conjura.display.digits import percent
 from conjura.display.paper_table import PaperTable
-from conjura.regression.model_column import RESPONSE, ModelColumn, model_column
+from conjura.regression.inference.model_column import RESPONSE, ModelColumn, model_column
 from conjura.regression.result.base import FormulaResult, Result
 from conjura.regression.settings import RegressionStudy, SideBySide
 from conjura.study.findings import Table

@@ -14,7 +14,7 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import ModelError
 from conjura.core.limits import require_level
 from conjura.probability.numerics.intervals import highest_density
-from conjura.regression.marginals import Marginal, Marginals, Sampled
+from conjura.regression.inference.marginals import Marginal, Marginals, Sampled
 
 SIGMA = "sigma"
 _COLUMNS = ["mean", "sd", "lower", "upper", "hdi_lower", "hdi_upper"]

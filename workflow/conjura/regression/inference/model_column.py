@@ -5,7 +5,7 @@ from typing import TypedDict
 import pandas as pd
 
 from conjura.design.design import Design
-from conjura.regression.posterior import Posterior, ratio_table
+from conjura.regression.inference.posterior import Posterior, ratio_table
 
 RESPONSE = "Response"
 

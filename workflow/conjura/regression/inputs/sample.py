@@ -14,8 +14,7 @@ from conjura.design.design import Design, ParsedFormula, read_formula
 from conjura.design.right_side import Values
 from conjura.design.syntax import Factor, columns_of
 from conjura.design.variables import Numeric
-from conjura.regression.options import RegressionOptions
-from conjura.regression.rows import (
+from conjura.regression.inputs.rows import (
     Rows,
     Weights,
     aligned,
@@ -24,6 +23,7 @@ from conjura.regression.rows import (
     weight_variable,
     weights_of,
 )
+from conjura.regression.options import RegressionOptions
 
 Made = TypeVar("Made")
 

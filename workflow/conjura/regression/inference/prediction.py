@@ -14,16 +14,16 @@ from conjura.core.limits import require_level
 from conjura.core.threads import threads_for
 from conjura.design.design import Design
 from conjura.design.syntax import Logarithm
-from conjura.regression.marginals import Marginal, Marginals, Tabulated
-from conjura.regression.options import Missing
-from conjura.regression.posterior import Posterior, summarise
-from conjura.regression.rows import (
+from conjura.regression.inference.marginals import Marginal, Marginals, Tabulated
+from conjura.regression.inference.posterior import Posterior, summarise
+from conjura.regression.inputs.rows import (
     Weights,
     drop_blanks,
     new_blocks,
     weight_columns,
     weights_of,
 )
+from conjura.regression.options import Missing
 
 COLUMNS = ["mean", "median", "lower", "upper", "mean_lower", "mean_upper"]
 

@@ -13,9 +13,9 @@ from conjura.core.arrays import Floats
 from conjura.core.errors import LimitError, SettingsError, listing, suggest
 from conjura.design.levels import factorize
 from conjura.design.transforms import holds_numbers
-from conjura.regression.contrasts import baselines
-from conjura.regression.prediction import Average, Predictor
-from conjura.regression.rows import weight_columns
+from conjura.regression.inference.contrasts import baselines
+from conjura.regression.inference.prediction import Average, Predictor
+from conjura.regression.inputs.rows import weight_columns
 
 _STEP = 1e-5
 _MOST_LEVELS = 500

@@ -14,8 +14,8 @@ from conjura.design.levels import Level
 from conjura.design.syntax import spelling
 from conjura.design.variables import Category
 from conjura.probability.numerics.arguments import finite
-from conjura.regression.marginals import Marginal, Sampled
-from conjura.regression.posterior import Posterior, SampledPosterior, WaldTest, summarise
+from conjura.regression.inference.marginals import Marginal, Sampled
+from conjura.regression.inference.posterior import Posterior, SampledPosterior, WaldTest, summarise
 
 Contrast = str | Mapping[str, float]
 """A statement, or a multiplier by term. Without `<` or `>`, it is compared with zero."""

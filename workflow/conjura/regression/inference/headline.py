@@ -11,9 +11,9 @@ import pandas as pd
 
 from conjura.core.arrays import Floats
 from conjura.design.syntax import Logarithm, spelling
-from conjura.regression.effects import Averages, Population
 from conjura.regression.fitted import FittedModel
-from conjura.regression.posterior import Posterior, summarise
+from conjura.regression.inference.effects import Averages, Population
+from conjura.regression.inference.posterior import Posterior, summarise
 
 RISE = 0.1  # of a logged predictor
 _MOST_ROWS = 2000  # an even sample of these is enough for the digits of a sentence

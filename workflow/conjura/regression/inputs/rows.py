@@ -17,9 +17,9 @@ from conjura.design.levels import factorize
 from conjura.design.right_side import Values, require_finite
 from conjura.design.syntax import INTERCEPT, Factor, weight_factor
 from conjura.design.variables import Numeric
-from conjura.regression.absorb import Absorbed, absorb, refuse_absorbed_terms
 from conjura.regression.gaussian.sparse import WIDE, is_sparse, sparse_rows
 from conjura.regression.gaussian.statistics import SufficientStatistics, reduce, row_blocks
+from conjura.regression.inputs.absorb import Absorbed, absorb, refuse_absorbed_terms
 
 Weights = str | ArrayLike | None
 """A column, an expression of columns, or one number for each row."""
