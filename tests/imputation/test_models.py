@@ -79,6 +79,8 @@ def test_the_pooled_fit_is_rubins_rules_on_each_tables_own(table, name):
     )
     stated = stated or ({} if "|" in formula else {"errors": "iid"})
     each = [cj.regress(formula, one, **options | stated) for one in imputation.completed]
+    # Rubin's rules take standard errors: the scale of a t, which few clusters put below its sd.
+    df = own[fit.cluster[0]].nunique() - 1 if fit.cluster else np.inf
     for pooled, rows in [
         (fit.summary().loc["x"], [one.summary().loc["x"] for one in each]),
         (fit.effects("x").iloc[0], [one.effects("x").iloc[0] for one in each]),
@@ -86,7 +88,7 @@ def test_the_pooled_fit_is_rubins_rules_on_each_tables_own(table, name):
     ]:
         means, sds = pd.DataFrame(rows)[["mean", "sd"]].to_numpy().T
         assert pooled["mean"] == pytest.approx(means.mean(), abs=0.05 * sds[0])
-        total = (np.mean(sds**2) + 4 / 3 * means.var(ddof=1)) ** 0.5
+        total = (np.mean(sds**2) * (1 - 2 / df) + 4 / 3 * means.var(ddof=1)) ** 0.5
         assert pooled["sd"] == pytest.approx(total, rel=0.08)
     assert fit.summary().index.equals(each[0].summary().index)
     assert fit.complete_cases()["rows"].iloc[0] == len(own.dropna())
