@@ -202,8 +202,9 @@ def prior_of(specification: Specification, reduced: Reduced) -> ModelPrior:
     columns = {name: [at - first for at in its] for name, its in groups if its and its[0] >= first}
     given, layout = specification.options.prior, specification.layout
     prior = ModelPrior(given, layout, observations.rest, reduced.statistics, columns)
-    prior.refuse_idle_keys(has_groups=bool(specification.group_terms))
-    return prior.shared_out(observations)
+    has_groups = bool(specification.group_terms)
+    prior.refuse_idle_keys(has_groups=has_groups)
+    return prior.shared_out(observations, has_groups=has_groups)
 
 
 def fit_rows(

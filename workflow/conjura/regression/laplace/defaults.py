@@ -88,17 +88,19 @@ class ModelPrior:
         self.r = statistics.r[:-1, :-1] / math.sqrt(statistics.weight)
         self.means = statistics.totals[:-1] / statistics.weight
 
-    def shared_out(self, observations: Observations) -> "ModelPrior":
-        """With the default variance of log odds shared between the slopes.
+    def shared_out(self, observations: Observations, *, has_groups: bool) -> "ModelPrior":
+        """With the default variance of log odds shared out: 2.5² / (k + 3) for each of k slopes.
 
-        Under a prior as vague for each, a logistic posterior overshoots by more with every column,
-        and its intervals miss. Where a pilot fit finds the log odds to vary more than this allows,
-        their own variance is shared instead, so that strong effects are not held back.
+        A logistic posterior's mean overshoots in proportion to k + 3, which this about cancels.
+        Where a pilot fit finds the log odds to vary more, each slope has a kth of their variance,
+        so that strong effects are not held back. The pilot understates the effects within groups,
+        so with groups the least is 2.5² / k.
         """
         layout, first = self.layout, int(INTERCEPT in self.layout.terms)
         slopes = layout.width - first
+        shares = slopes if has_groups else slopes + 3
         is_shared = layout.family.link == "logit" and self.stated.flat[first:].any()
-        if not (is_shared and 1 < slopes <= limits.FAMILY_PARAMETERS):
+        if not (is_shared and shares > 1 and slopes <= limits.FAMILY_PARAMETERS):
             return self
         count = len(observations)
         block = observations.take(slice(0, count, count // _PILOT_ROWS | 1))
@@ -106,9 +108,9 @@ class ModelPrior:
         pilot = Density(layout, prior, Observations.of(block))
         with np.errstate(all="ignore"), one_thread():
             mode = newton(pilot.expand, start, tolerance=0.01, longest=pilot.longest_steps)
-            total = max(float((block.x @ mode.point[: layout.width]).std()), self.slope_sd)
+            seen = float((block.x @ mode.point[: layout.width]).std()) / math.sqrt(slopes)
         shared = copy.copy(self)
-        shared.slope_sd = min(total / math.sqrt(slopes), self.slope_sd)
+        shared.slope_sd = min(max(seen, self.slope_sd / math.sqrt(shares)), self.slope_sd)
         return shared
 
     def refuse_idle_keys(self, *, has_groups: bool) -> None:
