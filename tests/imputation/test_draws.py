@@ -9,7 +9,8 @@ from scipy import optimize, special, stats
 
 from conjura.imputation.conditionals.categorical import Softmax, draw_discriminant, draw_logistic
 from conjura.imputation.conditionals.linear import draw_linear
-from conjura.imputation.conditionals.numeric import Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.matching import LocalResiduals, Matching, ShiftedMatching
+from conjura.imputation.conditionals.numeric import NormalModel
 from conjura.imputation.convergence import effective_size, is_unsettled, rhat
 
 
@@ -73,6 +74,16 @@ def test_shifted_matching_centres_on_an_extreme_prediction(rng):
     for model in (shifted, shifted.thinned(1500)):
         draws = model.sample(wanted, rng, 4000)
         assert [draws.mean(), draws.std()] == pytest.approx([2, 1], abs=0.12)
+
+
+def test_local_residuals_pass_the_known_values_but_not_a_bound(rng):
+    predicted = rng.uniform(size=4000)
+    values, wanted = predicted + rng.normal(size=4000) / 10, np.array([[3.0]])
+    plain = Matching.among(np.ones(1), predicted, values, 500)
+    model = LocalResiduals.of(plain, values, values, None, None)
+    for draws in (one.sample(wanted, rng, 4000) for one in (model, model.thinned(2000))):
+        assert [draws.mean(), draws.std()] == pytest.approx([3, 0.1], abs=0.02)
+    assert LocalResiduals.of(plain, values, values, None, 3).sample(wanted, rng, 4000).max() <= 3
 
 
 def test_multinomial_draws_follow_statsmodels(rng):

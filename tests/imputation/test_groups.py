@@ -120,6 +120,61 @@ def test_random_slopes_are_kept(rng):
     assert np.polyfit(slopes, found, 1)[0] == pytest.approx(1, abs=0.07)
 
 
+def firms(rng):
+    """Sizes differ a thousandfold between firms, and by a third within each."""
+    firm = np.repeat(np.arange(40), 15)
+    size = np.exp(2 * rng.normal(size=40)[firm] + 0.3 * rng.normal(size=600))
+    y = np.log(size) + rng.normal(size=40)[firm] + 0.15 * rng.normal(size=600)
+    return pd.DataFrame({"firm": firm, "size": size, "y": y})
+
+
+def slope_within(x, y, groups):
+    return np.polyfit(*(one - one.groupby(groups).transform("mean") for one in (x, y)), 1)[0]
+
+
+@pytest.mark.parametrize("terms", ["(1 | firm)", "(1 + log(size) | firm)"])
+def test_the_log_of_a_skewed_column_keeps_its_slope(rng, terms, tmp_path):
+    table = firms(rng)
+    table["size"] = table["size"].mask(rng.random(600) < 0.25)
+    imputation = cj.impute(table, 3, 8, formula=f"y ~ log(size) + {terms}")
+    imputation.save(tmp_path / "imputer.json")
+    imputer, others = cj.load(tmp_path / "imputer.json"), table.assign(firm=table["firm"] + 100)
+    for source in (imputation, imputer.apply(table), imputer.apply(others)):
+        found = [slope_within(np.log(t["size"]), t["y"], t["firm"]) for t in source.completed]
+        assert np.mean(found) == pytest.approx(1, abs=0.06)
+
+
+def test_new_rows_take_the_group_effects_of_a_binary_outcome(rng):
+    table = schools(rng, 60, 30).drop(columns="w")
+    table["y"] = 2 * table["x"] + 3 * np.sin(table["school"] ** 2) > rng.logistic(size=1800)
+    blanked = table.assign(x=table["x"].mask(rng.random(1800) < 0.5))
+    imputation = cj.impute(blanked, 3, 6, formula="y ~ x + I(x**2) + (1 | school)")
+    expected = slope_within(table["y"] * 1.0, table["x"], table["school"])
+    for new in (blanked, blanked.assign(school=blanked["school"] + 100)):
+        completed = imputation.apply(new).completed
+        found = [slope_within(one["y"] * 1.0, one["x"], one["school"]) for one in completed]
+        assert np.mean(found) == pytest.approx(expected, rel=0.08)
+
+
+def test_a_response_that_is_blank_in_its_tail_keeps_its_slope(rng, tmp_path):
+    table = schools(rng).assign(y=lambda t: t["y"] + 3 * t["x"])
+    table["y"] = table["y"].mask(table["x"] > 0.8)
+    imputation = cj.impute(table, 4, 3, formula="y ~ x + (1 | school)")
+    imputation.save(tmp_path / "imputer.json")
+    for source in (imputation, cj.load(tmp_path / "imputer.json").apply(table)):
+        slopes = [slope_within(one["x"], one["y"], one["school"]) for one in source.completed]
+        assert np.mean(slopes) == pytest.approx(4, abs=0.12)
+    assert imputation.summary().loc["y", "method"] == "lrd, within school"
+
+
+def test_fills_of_a_response_stay_positive_and_whole(rng):
+    table = schools(rng).assign(y=lambda t: np.rint(np.exp(2 + t["y"] / 2)).astype("Int64") + 1)
+    table["y"] = table["y"].mask(table["x"] < -0.8)
+    drawn = fills(cj.impute(table, 3, 3, formula="y ~ x + (1 | school)"), "y").astype(float)
+    assert drawn.min() >= 0
+    assert (drawn % 1 == 0).all()
+
+
 def test_crossed_groups_both_keep_their_effects(rng):
     a, b = np.indices((40, 30)).reshape(2, -1)
     y = rng.normal(size=40)[a] + rng.normal(size=30)[b] + rng.normal(size=1200) / 4

@@ -23,7 +23,7 @@ def with_blanks(x, y):
     return pd.DataFrame({"x": x, "y": pd.Series(y[:KNOWN]).reindex(range(len(x)))})
 
 
-@pytest.mark.parametrize("method", ["normal", "pmm"])
+@pytest.mark.parametrize("method", ["normal", "pmm", {"y": "lrd"}])
 def test_mean_of_the_fills_varies_as_the_known_rows_allow(x, method):
     """The blank rows are like the known ones, so the variance is σ² (1/known + 1/blank)."""
     table = with_blanks(x, 3 * x + np.random.default_rng(1).normal(size=len(x)))

@@ -19,7 +19,9 @@ from conjura.design.syntax import (
 )
 from conjura.regression.options import Columns, FamilyName
 
-Method = Literal["pmm", "copula", "normal", "logistic", "ordinal"]
+Method = Literal["pmm", "lrd", "copula", "normal", "logistic", "ordinal"]
+UNMATCHED = ("lrd", "copula", "normal")
+"""The methods for numbers that can give a value that was never seen."""
 Bound = Annotated[
     float | None, BeforeValidator(lambda v: None if v in (math.inf, -math.inf) else v)
 ]
@@ -44,7 +46,7 @@ class Imputing(StrictModel):
     """Sweeps per chain. By default 10, doubled up to 80 while the chains have not settled."""
     method: Literal["pmm", "normal"] | dict[str, Method] | None = None
     """`pmm` (the default) or `normal` for all numbers, or a method by column, which may also be
-    `copula` for numbers, `logistic` for categories or `ordinal` for ordered ones."""
+    `lrd` or `copula` for numbers, `logistic` for categories or `ordinal` for ordered ones."""
     formula: str | None = None
     """The regression to be fitted, so that the imputations keep its interactions and curves."""
     family: FamilyName | None = None

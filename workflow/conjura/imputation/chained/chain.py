@@ -20,13 +20,16 @@ from conjura.imputation.conditionals.categorical import (
 )
 from conjura.imputation.conditionals.counts import CountModel, draw_counts
 from conjura.imputation.conditionals.linear import LinearDraw, draw_linear, independent
+from conjura.imputation.conditionals.matching import LocalResiduals, Matching, ShiftedMatching
 from conjura.imputation.conditionals.multilevel import MultilevelDraw, MultilevelSampler
-from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.numeric import Copula, NormalModel
 from conjura.imputation.planning.layout import Values
 from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
 
 NEVER = -1000.0  # the log odds of a level that no fitted row has
 _MOST_GROUPED_LEVELS = 12
+_LOOSER = 1.15
+"""Normal scores are given up once they leave this many times the column's share of residual sd."""
 
 
 @dataclass(frozen=True)
@@ -92,10 +95,7 @@ class Chain(CompletedData):
         of one column at a time would be slow to reach.
         """
         for name in self.plan.order:
-            # Unweighed, a normal draw could fall where the formula is undefined.
-            is_unbounded = self.layout.variables[name].method in ("normal", "copula")
-            if not (is_unbounded and name in self.plan.compatible):
-                self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
+            self._redraw_from_earlier(name, self.plan.blanks[name], self.plan.observed[name])
 
     def _redraw_from_earlier(self, name: str, rows: Integers, others: Integers) -> None:
         """Draw `rows` from a fit to all the `others` that leaves out the later columns."""
@@ -176,33 +176,43 @@ class Chain(CompletedData):
         groups: MultilevelDraw | None,
         is_proposal: bool,
     ) -> ColumnModel:
-        variable, nearest = self.layout.variables[sample.name], self.plan.settings.donors
-        if variable.method == "normal":
+        name, variable = sample.name, self.layout.variables[sample.name]
+        # Unweighed, a value that was never seen could fall where the formula is undefined.
+        method = "pmm" if name in self.plan.compatible and not is_proposal else variable.method
+        if method == "normal":
             coefficients = variable.scale * draw.drawn
             coefficients[0] += variable.centre
             return NormalModel(coefficients, variable.scale * draw.sigma, *variable.limits())
-        if groups:
-            # The donors' predictions must not share the draw's error in level and slope, or
-            # matching would undo it.
-            predicted = self.with_offsets(self.z[sample.rows], sample.rows, groups) @ draw.drawn
-            target = self.z[sample.rows, self.layout.target(sample.name)]
-            predicted -= predicted.mean()
-            slope = max(predicted @ target / (predicted @ predicted + 1e-9), 0.5)
-            predicted = target.mean() + slope * predicted
-        else:
-            predicted = (sample.z @ draw.fitted).take(sample.rows)
-        matching = Matching.among(draw.drawn, predicted, sample.values, nearest)
-        if variable.method == "pmm" and not is_proposal:
-            return matching
-        # Donors enough to stand for a whole conditional distribution, which may then be weighed.
-        nearest = min(max(nearest, round(2 * math.sqrt(len(predicted)))), len(predicted))
-        shifted = ShiftedMatching.of(matching, nearest, self.rng)
-        if variable.method == "pmm":
-            return shifted
-        errors = sample.z[sample.rows, self.layout.target(sample.name)] - predicted
-        return Copula.of(
-            shifted, draw.sigma / max(errors.std(), draw.sigma / 3), *variable.limits()
-        )
+        predicted, nearest = self._predictions(sample, draw, groups), self.plan.settings.donors
+        if method == "pmm" and not (is_proposal or self.structure.of(name)):
+            return Matching.among(draw.drawn, predicted, sample.values, nearest)
+        targets = sample.z[sample.rows, self.layout.target(name)]
+        if method == "copula" or is_proposal:
+            # Donors enough to stand for a whole conditional distribution, which may be weighed.
+            nearest = min(max(nearest, round(2 * math.sqrt(len(predicted)))), len(predicted))
+            matching = Matching.among(draw.drawn, predicted, sample.values, nearest)
+            shifted = ShiftedMatching.of(matching, nearest, self.rng)
+            error = float((targets - predicted).std())
+            if method != "lrd" and shifted.residuals.std() * targets.std() <= _LOOSER * error:
+                inflation = draw.sigma / max(error, draw.sigma / 3)
+                is_open = method == "copula"
+                return Copula.of(shifted, inflation, *variable.limits()) if is_open else shifted
+        is_open = method != "pmm" and self.layout.target(name) == self.layout.slots[name].start
+        bounds = variable.limits() if is_open else (variable.least, variable.most)
+        matching = Matching.among(draw.drawn, predicted, targets, nearest)
+        return LocalResiduals.of(matching, sample.values, targets, *bounds)
+
+    def _predictions(
+        self, sample: RegressionSample, draw: LinearDraw, groups: MultilevelDraw | None
+    ) -> Floats:
+        """The donors'. Matching would undo any error in level and slope that they shared."""
+        if not groups:
+            return np.asarray((sample.z @ draw.fitted).take(sample.rows))
+        predicted = self.with_offsets(self.z[sample.rows], sample.rows, groups) @ draw.drawn
+        target = self.z[sample.rows, self.layout.target(sample.name)]
+        predicted -= predicted.mean()
+        slope = max(predicted @ target / (predicted @ predicted + 1e-9), 0.5)
+        return np.asarray(target.mean() + slope * predicted)
 
     def _outcome(self) -> tuple[NormalModel | Softmax | CountModel, MultilevelDraw | None]:
         plan, response = self.plan, self.layout.response

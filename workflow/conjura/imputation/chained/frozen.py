@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from conjura.core.arrays import Floats, Integers
+from conjura.core.arrays import Floats, Integers, Mask
 from conjura.core.limits import require_count
 from conjura.core.seeds import stream
 from conjura.core.stored import SavedFormat
@@ -20,8 +20,9 @@ from conjura.imputation.chained.state import CompletedData, FullConditional, uni
 from conjura.imputation.conditionals.categorical import Softmax
 from conjura.imputation.conditionals.counts import CountModel
 from conjura.imputation.conditionals.linear import LinearDraw
+from conjura.imputation.conditionals.matching import LocalResiduals, Matching, ShiftedMatching
 from conjura.imputation.conditionals.multilevel import MultilevelDraw, RandomEffects
-from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.numeric import Copula, NormalModel
 from conjura.imputation.planning.deduction import deduce
 from conjura.imputation.planning.groups import RowGroups
 from conjura.imputation.planning.layout import PredictorLayout, SkipRule, SubstantiveModel, Values
@@ -33,7 +34,8 @@ FORMAT = SavedFormat("imputer", 2)
 KEPT_DONORS = 300
 _MOST_SWEEPS = 200
 _MODELS: dict[str, Any] = {
-    one.kind: one for one in (NormalModel, Matching, ShiftedMatching, Copula, Softmax, CountModel)
+    one.kind: one
+    for one in (NormalModel, Matching, LocalResiduals, ShiftedMatching, Copula, Softmax, CountModel)
 }
 
 
@@ -56,9 +58,6 @@ class _Frozen(Chain):
     def _gram(self, sample: RegressionSample, columns: Integers) -> Floats:
         others = None if sample.others is None else self.z[:0]
         return super()._gram(sample._replace(others=others), columns)
-
-    def _is_grouped(self, sample: RegressionSample) -> bool:
-        return super()._is_grouped(sample) and not sample.is_outcome
 
     def _group_terms(
         self,
@@ -170,12 +169,7 @@ class FrozenChains:
         is_new = {name: at < 0 for name, at in places.items()}
         for _ in range(self.sweeps if is_shared or is_iterated else 1):
             for name, rows in blanks.items():
-                if groups := steps[name].groups:
-                    z, y, seen = _known_rows(state, name, steps[name])
-                    groups = groups.with_intercepts_redrawn(
-                        z, y, seen, structure.groupings, is_new, rng
-                    )
-                    steps[name] = replace(steps[name], groups=groups)
+                steps[name] = _with_new_groups_redrawn(state, name, steps[name], is_new, rng)
                 state.redraw(name, rows, state.z.take(rows, axis=0), steps[name], rng)
         return state.values
 
@@ -213,20 +207,23 @@ class FrozenChains:
 
 
 def _thinned(step: FullConditional) -> FullConditional:
-    if isinstance(step.model, Matching | ShiftedMatching):
+    if isinstance(step.model, Matching | LocalResiduals | ShiftedMatching):
         return replace(step, model=step.model.thinned(KEPT_DONORS))
     return step
 
 
 def _for_groups(step: FullConditional, places: dict[str, Integers]) -> FullConditional:
     """With the effects of another table's groups, which start at zero if they are new."""
-    if step.groups is None:
-        return step
-    effects = []
-    for one in step.groups.effects:
+
+    def placed(one: RandomEffects) -> RandomEffects:
         values = one.values[:, places[one.grouping]] * (places[one.grouping] >= 0)[:, None]
-        effects.append(replace(one, values=values, contextual=0 * values[..., 0]))
-    return replace(step, groups=replace(step.groups, effects=effects))
+        return replace(one, values=values, contextual=0 * values[..., 0])
+
+    own, outcome = (
+        draw and replace(draw, effects=[placed(one) for one in draw.effects])
+        for draw in (step.groups, step.outcome_groups)
+    )
+    return replace(step, groups=own, outcome_groups=outcome)
 
 
 def _possible(variable: ModelVariable, step: FullConditional) -> Floats:
@@ -238,18 +235,35 @@ def _possible(variable: ModelVariable, step: FullConditional) -> Floats:
     return step.model.values
 
 
-def _known_rows(
-    state: CompletedData, name: str, step: FullConditional
-) -> tuple[Floats, Floats, Integers]:
-    """Z and the column as its model takes it, in the rows where it is known; and those rows."""
-    layout, is_known = state.layout, ~np.isnan(state.known[name])
-    rows = np.flatnonzero(
-        is_known & layout.applies(name, state.values) if name in layout.rules else is_known
-    )
-    if isinstance(step.model, Softmax):
-        places = (step.model.coefficients[:, 0] > NEVER).cumsum() - 1.0
-        return state.z[rows], places[state.values[name][rows].astype(np.intp)], rows
-    return state.z[rows], state.z[rows, layout.target(name)], rows
+def _with_new_groups_redrawn(
+    state: CompletedData,
+    name: str,
+    step: FullConditional,
+    is_new: dict[str, Mask],
+    rng: np.random.Generator,
+) -> FullConditional:
+    """Their intercepts come from the column's known rows, and from all those of the outcome."""
+    layout, groupings = state.layout, state.structure.groupings
+
+    def redrawn(
+        draw: MultilevelDraw, model: object, of: int | str, rows: Integers
+    ) -> MultilevelDraw:
+        if isinstance(model, Softmax):
+            places = (model.coefficients[:, 0] > NEVER).cumsum() - 1.0
+            y = places[layout.shown(str(of), state.values)[rows].astype(np.intp)]
+        else:
+            y = state.z[rows, int(of)]
+        return draw.with_intercepts_redrawn(state.z[rows], y, rows, groupings, is_new, rng)
+
+    if step.groups:
+        is_known = ~np.isnan(state.known[name])
+        is_known &= layout.applies(name, state.values) if name in layout.rules else True
+        of = name if isinstance(step.model, Softmax) else layout.target(name)
+        step = replace(step, groups=redrawn(step.groups, step.model, of, np.flatnonzero(is_known)))
+    if draw := step.outcome_groups:
+        draw = redrawn(draw, step.outcome, layout.response, np.arange(len(state.z)))
+        step = replace(step, outcome_groups=draw)
+    return step
 
 
 def _plain(value: Any) -> Any:
@@ -274,12 +288,15 @@ def _conditional(stored: Any, width: int) -> FullConditional:
     if isinstance(stored, list):  # version 1 has only the model, and then any outcome
         stored = dict(zip(("model", "outcome"), stored, strict=False))
     parts = dict(stored)
-    if groups := parts.get("groups"):
-        effects = [RandomEffects(**_with_arrays(one)) for one in groups["effects"]]
-        parts["groups"] = MultilevelDraw(
-            np.array(groups["coefficients"], float), groups["sigma"], effects
-        )
-    for key, extra in {"model": len(groups["coefficients"]) if groups else 0, "outcome": 0}.items():
+    for key, of_groups in {"model": "groups", "outcome": "outcome_groups"}.items():
+        extra = 0
+        if groups := parts.get(of_groups):
+            effects = [RandomEffects(**_with_arrays(one)) for one in groups["effects"]]
+            coefficients, extra = (
+                np.array(groups["coefficients"], float),
+                len(groups["coefficients"]),
+            )
+            parts[of_groups] = MultilevelDraw(coefficients, groups["sigma"], effects)
         if given := parts.get(key):
             parts[key] = _MODELS[given["kind"]](**_with_arrays(given))
             if parts[key].coefficients.shape[-1] != width + extra:

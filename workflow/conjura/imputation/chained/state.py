@@ -9,15 +9,16 @@ from conjura.core.errors import ModelError
 from conjura.imputation.chained import constraints
 from conjura.imputation.conditionals.categorical import Softmax
 from conjura.imputation.conditionals.counts import CountModel
+from conjura.imputation.conditionals.matching import LocalResiduals, Matching, ShiftedMatching
 from conjura.imputation.conditionals.multilevel import MultilevelDraw
-from conjura.imputation.conditionals.numeric import Copula, Matching, NormalModel, ShiftedMatching
+from conjura.imputation.conditionals.numeric import Copula, NormalModel
 from conjura.imputation.planning.layout import PredictorLayout, Values
 from conjura.imputation.planning.structure import GroupPlan
 
 CANDIDATES = 16
 _CANDIDATE_CELLS = 1 << 20
 
-ColumnModel = NormalModel | Matching | ShiftedMatching | Copula | Softmax
+ColumnModel = NormalModel | Matching | LocalResiduals | ShiftedMatching | Copula | Softmax
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class SubstantiveModel:
     curved: list[int]
     centre: list[float]
     scale: list[float]
+    stand_ins: dict[str, int] = field(default_factory=dict)
+    """By column, the term that takes its place in the formula, as log(x) does that of x."""
 
     @cached_property
     def has_offset(self) -> bool:
@@ -272,11 +274,18 @@ class PredictorLayout:
         return z
 
     def target(self, name: str) -> int:
-        """The column of Z to regress for a number: the analysis's response if it is a transform."""
+        """The column of Z to regress for a number: any transform of it that the analysis uses."""
         analysis = self.analysis
         if analysis and analysis.design.response.columns == (name,):
             return int(self.response)
+        if analysis and name in analysis.stand_ins:
+            return int(self.term_slots.start + analysis.stand_ins[name])
         return int(self.slots[name].start)
+
+    def as_analysed(self, name: str) -> list[int]:
+        """A variable's columns of Z, or that of the transform that stands in for it."""
+        own = list(range(self.width)[self.slots[name]])
+        return own if self.target(name) in own else [self.target(name)]
 
     @property
     def response(self) -> int | str:

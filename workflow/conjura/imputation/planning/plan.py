@@ -13,7 +13,7 @@ from conjura.core.errors import DataError, ModelError, SettingsError, listing
 from conjura.core.limits import require_memory
 from conjura.design.syntax import check_formula, formula_columns
 from conjura.imputation.planning.deduction import deduce
-from conjura.imputation.planning.layout import PredictorLayout, Values
+from conjura.imputation.planning.layout import PredictorLayout, SubstantiveModel, Values
 from conjura.imputation.planning.predictors import PredictorSelection
 from conjura.imputation.planning.skips import with_rules
 from conjura.imputation.planning.structure import MOST_INDICATORS, group_structure
@@ -33,7 +33,7 @@ from conjura.imputation.planning.variables import (
     why_unused,
     with_text_names,
 )
-from conjura.imputation.settings import Imputing
+from conjura.imputation.settings import Imputing, Method
 
 if TYPE_CHECKING:
     from conjura.design.design import Design
@@ -157,32 +157,43 @@ class ImputationPlan:
         def choose(name: str, rows: int, without: set[str]) -> Integers:
             return chooser.choose(name, self._units(name, rows), without, self.structure.of(name))
 
-        self.slopes: dict[str, list[int]] = {}
-        """By grouping, the columns of Z whose effects on the analysis's response vary by group."""
         self.predictors = {
             name: choose(name, len(self.observed[name]), {name})
             for name in layout.variables
             if name not in layout.derived
         }
+        self.slopes: dict[str, list[int]] = {}
+        """By grouping, the columns of Z whose effects on the analysis's response vary by group."""
         self.compatible = {}
-        """The predictors, without the outcome, of each variable that enters the analysis curved."""
+        """The predictors, without the outcome, of each variable that its likelihood weighs."""
         if analysis := layout.analysis:
-            response = list(analysis.design.response.columns)
-            predictors, columns = analysis.predictors, np.arange(layout.width)
-            outcome = layout.sources_of(response) - layout.sources_of(predictors)
-            terms = analysis.reads[: len(analysis.curved) + analysis.has_offset]
-            curved = [name for read in terms for name in read]
+            response, curved = list(analysis.design.response.columns), self._curved(analysis)
+            outcome = layout.sources_of(response) - layout.sources_of(analysis.predictors)
             for grouping, sloped in random_slopes(analysis.design).items():
-                self.slopes[grouping] = [int(at) for n in sloped for at in columns[layout.slots[n]]]
-                curved += sloped
-            curved += [name for name in predictors if name in layout.derived or self.has_counts]
-            for name in sorted(layout.sources_of(curved) - set(layout.derived)) if outcome else []:
+                self.slopes[grouping] = [at for name in sloped for at in layout.as_analysed(name)]
+            # Under a logistic model, a predictor's mean given y is not linear in the others.
+            is_logistic = isinstance(layout.response, str) and not self.structure.of(response[0])
+            weighed = layout.sources_of(analysis.predictors) if is_logistic else curved
+            for name in sorted(weighed - set(layout.derived)) if outcome else []:
                 self.compatible[name] = choose(name, self.rows, outcome | {name})
             lacking = np.isnan([self.known[name] for name in response]).any(axis=0)
             self.outcome_blanks = np.flatnonzero(lacking)
             self.outcome_predictors = choose(response[0], int((~lacking).sum()), outcome)
-            self._open_tails(set(self.compatible) - set(must_match(analysis.design)))
+            self._open_tails(analysis.design, curved)
         self.screened = [name for name in self.order if name in chooser.screened]
+
+    def _curved(self, analysis: SubstantiveModel) -> set[str]:
+        """The columns whose part in the analysis no linear model of them would keep."""
+        terms = analysis.reads[: len(analysis.curved) + analysis.has_offset]
+        names = [
+            name for read in (*terms, *random_slopes(analysis.design).values()) for name in read
+        ]
+        names += [
+            name
+            for name in analysis.predictors
+            if name in self.layout.derived or self.has_counts or self._is_grouped_and_skewed(name)
+        ]
+        return self.layout.sources_of(names)
 
     @cached_property
     def has_counts(self) -> bool:
@@ -194,13 +205,24 @@ class ImputationPlan:
         is_number = self.layout.variables[name].levels is None
         return response.is_plain and is_number and not self.structure.of(name)
 
-    def _open_tails(self, names: set[str]) -> None:
-        """Matching cannot pass the observed extremes, and a curve makes much of them."""
+    def _is_grouped_and_skewed(self, name: str) -> bool:
+        """Past a skewness of 1, normal group effects leave its slope too steep and too sure."""
+        if name not in self.structure.varies_within or self.layout.variables[name].levels:
+            return False
+        deviations = self.donors[name] - self.donors[name].mean()
+        return bool(abs(np.mean(deviations**3)) > deviations.std() ** 3)
+
+    def _open_tails(self, design: "Design", curved: set[str]) -> None:
+        """Matching cannot pass the observed extremes, on which curves and close fits rest."""
         variables, settings = dict(self.layout.variables), self.settings
-        for name in names:
+        methods: dict[str, Method] = dict.fromkeys(curved & self.compatible.keys(), "copula")
+        response, *others = design.response.columns
+        if (curved or self.structure.of(response)) and not (others or response in settings.derived):
+            methods.setdefault(response, "lrd")
+        for name in methods.keys() - must_match(design):
             is_default = settings.method != "pmm" and name not in settings.methods
             if is_default and variables[name].method == "pmm":
-                variables[name] = with_open_tails(variables[name], self.donors[name])
+                variables[name] = with_open_tails(variables[name], self.donors[name], methods[name])
         self.layout = replace(self.layout, variables=variables)
 
     @cached_property

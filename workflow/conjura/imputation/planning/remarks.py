@@ -9,6 +9,7 @@ from conjura.core.errors import listing
 from conjura.imputation.planning.deduction import contradictable
 from conjura.imputation.planning.plan import ImputationPlan
 from conjura.imputation.planning.variables import with_text_names
+from conjura.imputation.settings import UNMATCHED
 
 
 def _unused(names: list[str], is_public: bool) -> str:
@@ -34,11 +35,11 @@ def notes(plan: ImputationPlan, is_public: bool = False) -> list[str]:
     if weighed := [name for name in plan.order if name in plan.compatible]:
         notes.append(
             f"Draws of {listing(weighed)} were weighed by the likelihood of "
-            f"{plan.settings.formula!r}, to keep its interactions and curves."
+            f"{plan.settings.formula!r}, so that they agree with that model."
         )
     for name, variable in plan.layout.variables.items():
         asked = plan.settings.methods.get(name, plan.settings.method)
-        if name in plan.blanks and asked in ("normal", "copula") and variable.method == "pmm":
+        if name in plan.blanks and asked in UNMATCHED and variable.method == "pmm":
             notes.append(
                 f"{name!r} was matched, not drawn by {asked}: it is constant, "
                 "or the formula takes it as categories or transforms it as the response."

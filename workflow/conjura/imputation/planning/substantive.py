@@ -13,6 +13,7 @@ from conjura.design.syntax import check_formula, columns_of, formula_columns
 from conjura.imputation.planning.deduction import settle
 from conjura.imputation.planning.layout import PredictorLayout, SubstantiveModel, Values
 from conjura.imputation.planning.variables import ModelVariable
+from conjura.imputation.settings import UNMATCHED, Method
 
 if TYPE_CHECKING:
     from conjura.design.design import Design
@@ -94,7 +95,7 @@ def with_analysis(
     variables = dict(layout.variables)
     # Any other draw is none of the levels of C(x), and has no known way back through a transform.
     for name in must_match(design):
-        if variables[name].method in ("normal", "copula"):
+        if variables[name].method in UNMATCHED:
             variables[name] = replace(variables[name], method="pmm")
     is_curved = np.repeat(
         _is_curved(design, variables), [len(term.names) for term in design.formula_terms]
@@ -105,7 +106,25 @@ def with_analysis(
     terms = raw.terms(table)
     scale = np.where(np.ptp(terms, axis=0) > 0, terms.std(axis=0), 1)
     analysis = replace(raw, centre=terms.mean(axis=0).tolist(), scale=scale.tolist())
-    return replace(layout, variables=variables, analysis=analysis)
+    stand_ins = _stand_ins(raw, terms, variables, start | shown)
+    return replace(layout, variables=variables, analysis=replace(analysis, stand_ins=stand_ins))
+
+
+def _stand_ins(
+    analysis: SubstantiveModel, terms: Floats, variables: dict[str, ModelVariable], values: Values
+) -> dict[str, int]:
+    """For each number that is no term itself, the first term that rises with it alone.
+
+    A model of x can be close on the whole and yet far off in log(x) for every small value.
+    """
+    plain = {term.columns[0] for term in analysis.design.formula_terms if term.is_plain}
+    found: dict[str, int] = {}
+    for place, (name, *others) in enumerate(analysis.reads[: len(analysis.curved)]):
+        if not (others or name in plain or variables[name].method == "normal"):
+            first = np.unique(values[name], return_index=True)[1]
+            if variables[name].levels is None and (np.diff(terms[first, place]) > 0).all():
+                found.setdefault(name, place)
+    return found
 
 
 def must_match(design: "Design") -> list[str]:
@@ -116,8 +135,8 @@ def must_match(design: "Design") -> list[str]:
     return matched + list(response.columns) * is_transformed
 
 
-def with_open_tails(variable: ModelVariable, values: Floats) -> ModelVariable:
-    """A matched number with the method `copula`, if its known `values` are those of a continuum.
+def with_open_tails(variable: ModelVariable, values: Floats, method: Method) -> ModelVariable:
+    """A matched number with that `method` instead, if its known `values` are those of a continuum.
 
     Its fills then pass the observed ends, but not zero, a ceiling such as 1 or 100 that the values
     come near, or an end at which they are heaped.
@@ -131,4 +150,4 @@ def with_open_tails(variable: ModelVariable, values: Floats) -> ModelVariable:
     ceiling = next((top for top in (1.0, 100.0) if least >= 0 and 0.9 * top <= most <= top), None)
     lower = max((end for end in (lower, variable.lower) if end is not None), default=None)
     upper = min((end for end in (upper, ceiling, variable.upper) if end is not None), default=None)
-    return replace(variable, method="copula", lower=lower, upper=upper)
+    return replace(variable, method=method, lower=lower, upper=upper)

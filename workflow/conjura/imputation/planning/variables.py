@@ -19,7 +19,7 @@ from conjura.core.limits import IMPUTED_LEVELS
 from conjura.design.levels import factorize, level_codes, plain_levels
 from conjura.design.syntax import formula_columns
 from conjura.imputation.planning.dates import TimeScale, is_native, like_observed
-from conjura.imputation.settings import Imputing, Method
+from conjura.imputation.settings import UNMATCHED, Imputing, Method
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
@@ -264,9 +264,9 @@ def describe(name: str, column: "pd.Series[Any]", settings: Imputing) -> ModelVa
     asked, kind = settings.methods.get(name), infer_dtype(column, skipna=True)
     if kind in _NUMBERS and asked not in ("logistic", "ordinal"):
         return _number(name, column, asked, settings)
-    if _holds_times(column) and (kind != "string" or asked in ("pmm", "copula", "normal")):
+    if _holds_times(column) and (kind != "string" or asked in ("pmm", *UNMATCHED)):
         return _time(name, column, asked, settings)
-    if asked in ("pmm", "copula", "normal") or name in settings.bounds:
+    if asked in ("pmm", *UNMATCHED) or name in settings.bounds:
         raise SettingsError(
             f"Column {name!r} does not hold numbers, so it can have no bounds and its method "
             "can only be 'logistic' or 'ordinal'."

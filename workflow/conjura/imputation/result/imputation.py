@@ -68,8 +68,8 @@ def impute(
     iterations : int, optional
         Sweeps per chain. By default 10, doubled up to 80 until the chains have settled.
     method : str or mapping, optional
-        "pmm" or "normal" for all numbers, or by column one of those, "copula", "logistic" or
-        "ordinal". Dates are imputed only if they are given one.
+        "pmm" or "normal" for all numbers, or by column one of those, "lrd", "copula", "logistic"
+        or "ordinal". Dates are imputed only if they are given one.
     formula : str, optional
         The analysis to come, so that the fills keep its interactions, curves and groups.
     seed : int

@@ -15,6 +15,11 @@ from conjura.imputation.pooling import sensitivity
 from conjura.study.findings import Table
 
 _MOST_PATTERNS = 1000
+_METHODS = {
+    "pmm": "(predictive mean matching) takes a value from a row with a similar prediction",
+    "lrd": "(local residual draw) adds to the prediction the error of a row with a similar one",
+    "copula": "draws from a regression that keeps the column's own skew",
+}
 _ASSUMPTION = (
     "The fills assume that the known values explain why a value is missing, which the data cannot "
     "confirm."
@@ -168,10 +173,12 @@ def patterns(table: pd.DataFrame) -> Table:
 
 
 def columns(table: pd.DataFrame) -> Table:
+    used = {str(method).partition(",")[0] for method in table["method"]}
     return Table(
         table.reset_index(),
-        "How each column was filled (pmm is predictive mean matching), with the mean and sd of "
-        "its observed and imputed numbers, and the largest R-hat of its chains.",
+        "How each column was filled, with the mean and sd of its observed and imputed numbers, and "
+        "the largest R-hat of its chains."
+        + "".join(f" The method {name} {does}." for name, does in _METHODS.items() if name in used),
         f"{int((table['missing'] > 0).sum()):,} of {count(len(table), 'column')} had blanks.",
     )
 
