@@ -410,3 +410,17 @@ def test_a_level_with_no_events_keeps_its_low_rate_under_clustered_errors():
     fit = cj.regress("y ~ x + kind", table, family="poisson", cluster="g")
     assert fit.summary().loc["kind[T.b]", "upper"] < -2
     assert fit.means("kind").loc["b", "mean"] < 1
+
+
+def test_the_default_prior_cancels_the_overshoot_of_a_logistic_mean():
+    """9 of 30 against 20 of 30. Under a flat prior each arm's log odds has the mean ψ(s) - ψ(f)."""
+    table = pd.DataFrame(
+        {"x": np.repeat([0, 1], 30), "y": np.repeat([1, 0, 1, 0], [9, 21, 20, 10])}
+    )
+    found = cj.regress("y ~ x", table, errors="iid").summary().loc["x", "mean"]
+    level, slope = np.meshgrid(np.linspace(-3, 3, 301), np.linspace(-3, 6, 301))
+    density = stats.norm.pdf(level, special.logit(29 / 60), 5) * stats.norm.pdf(slope / 2, 0, 1.25)
+    for successes, side in ((9, -0.5), (20, 0.5)):
+        density *= stats.binom.pmf(successes, 30, special.expit(level + side * slope))
+    assert found == pytest.approx(np.average(slope, weights=density), abs=0.015)
+    assert found < np.log(20 / 10 * 21 / 9) < special.psi([20, 10, 21, 9]) @ [1, -1, 1, -1]

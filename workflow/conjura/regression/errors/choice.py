@@ -14,7 +14,7 @@ from conjura.core.errors import DataError, listing
 from conjura.design.levels import factorize
 from conjura.regression.errors import sandwich as sandwiches
 from conjura.regression.errors import serial
-from conjura.regression.errors.groups import find_groups
+from conjura.regression.errors.groups import find_groups, with_blanks_apart
 from conjura.regression.errors.sandwich import Sandwich
 from conjura.regression.errors.working import ALONE, WorkingFit
 from conjura.regression.options import RegressionOptions
@@ -229,7 +229,7 @@ def _clustered(fit: WorkingFit, codes: list[Integers]) -> Sandwich:
 
 
 def _cluster_codes(fit: WorkingFit, name: str) -> Integers:
-    codes = fit.rows.codes(name)
+    codes = with_blanks_apart(fit.rows.codes(name))  # a grouping that was found may have blanks
     if not codes.any():
         raise DataError(f"cluster: {name!r} has one value, and errors need at least two clusters.")
     return codes

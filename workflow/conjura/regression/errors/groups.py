@@ -73,17 +73,21 @@ def find_groups(
             p_value = min(p_value, _slopes_differ(inner, e, rows, others))
         smooth = [profile[given] for profile in profiles]
         if is_few or not _is_measure(rows, name, inner, smooth, others, is_found=p_value < alarm):
-            is_blank = codes < 0
-            codes[is_blank] = inner.max() + 1 + np.arange(is_blank.sum())
             # A name and a number for the same groups are one test.
             key = int(inner.max()), f"{np.square(np.bincount(inner, e)).sum():.8g}", len(inner)
-            found.setdefault(key, (Grouping(name, codes, p_value), alarm))
+            found.setdefault(key, (Grouping(name, with_blanks_apart(codes), p_value), alarm))
     kept = [
         replace(one, p_value=one.p_value * len(found))
         for one, alarm in found.values()
         if one.p_value * len(found) < alarm
     ]
     return sorted(kept, key=lambda one: one.p_value)
+
+
+def with_blanks_apart(codes: Integers) -> Integers:
+    """With each blank, whose code is -1, as a group of its own after the others."""
+    is_blank = codes < 0
+    return np.where(is_blank, codes.max() + is_blank.cumsum(), codes) if is_blank.any() else codes
 
 
 def _candidates(
