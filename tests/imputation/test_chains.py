@@ -231,6 +231,39 @@ def test_a_square_whose_extremes_are_missing_is_not_inflated(rng):
     assert imputation.summary().loc["x", "method"] == "copula"
 
 
+def test_the_square_of_a_skewed_column_settles_in_ten_sweeps(rng):
+    """Matched fills give about 1.4, and a fit that takes them in needs 80 sweeps to leave it."""
+    x = rng.gamma(2, size=1500)
+    y = x + x**2 + rng.normal(size=1500)
+    table = pd.DataFrame({"x": pd.Series(x).mask(y > 30), "y": y})
+    fit = cj.impute(table, 3, 10, formula="y ~ x + I(x**2)").regress()
+    assert fit.summary()["mean"].iloc[2] == pytest.approx(1, abs=0.1)
+
+
+def test_a_skewed_predictor_does_not_stretch_the_fills_of_a_curve(rng):
+    earlier = np.exp(0.7 * rng.normal(size=2000))
+    x = earlier * np.exp(0.5 * rng.normal(size=2000))
+    table = pd.DataFrame({"earlier": earlier, "x": x, "y": rng.normal(size=2000)})
+    table["x"] = table["x"].mask(rng.random(2000) < 0.3)
+    drawn = fills(cj.impute(table, 3, 30, formula="y ~ x + I(x**2)"), "x")
+    assert drawn.std() == pytest.approx(x[table["x"].isna()].std(), rel=0.25)
+
+
+def test_a_response_that_other_columns_give_exactly_leaves_its_predictor_alone(rng):
+    table = pd.DataFrame({"a": rng.normal(size=200), "b": rng.normal(size=200)})
+    table = table.assign(x=table["a"] + rng.normal(size=200), y=table["a"] + table["b"])
+    table[["x", "y"]] = table[["x", "y"]].mask(rng.random((200, 2)) < 0.3)
+    drawn = fills(cj.impute(table, 3, 10, formula="y ~ x + I(x**2)"), "x")
+    assert drawn.std() == pytest.approx(2**0.5, rel=0.2)
+
+
+def test_a_response_is_not_extrapolated_far_past_its_range(rng):
+    x = np.append(rng.uniform(0, 3, 99), 30)
+    table = pd.DataFrame({"x": x, "y": np.where(x < 30, x**2 + rng.normal(size=100), np.nan)})
+    drawn = fills(cj.impute(table, 3, 2, formula="y ~ x + I(x**2)"), "y")
+    assert drawn.max() <= 2 * table["y"].max() - table["y"].min()
+
+
 def test_fills_for_a_curve_stay_between_zero_and_a_ceiling(rng, tmp_path):
     x = np.round(100 * rng.beta(0.8, 0.8, 400))
     table = pd.DataFrame({"x": pd.array(x, "Int64"), "y": x**2 / 1000 + rng.normal(size=400)})

@@ -110,6 +110,31 @@ def test_an_analysis_with_groups_or_counts_that_were_not_told_imputes_again(tabl
             imputation.regress(formula, **options)
 
 
+@pytest.mark.parametrize("formula", ["y ~ x", "I(y > 0) ~ x"])
+def test_clusters_that_are_found_may_have_blanks(formula):
+    """Each such row is a cluster of its own, in every completed table."""
+    rng, firm = np.random.default_rng(0), np.arange(600) // 15
+    x, y = rng.normal(size=(2, 40))[:, firm] + rng.normal(size=(2, 600))
+    table = pd.DataFrame({"firm_id": pd.Series(firm).mask(np.arange(600) < 20), "x": x, "y": y})
+    apart = table.fillna({"firm_id": pd.Series(np.arange(100, 700))})
+    found = cj.impute(table, 2, 1).regress(formula).summary()
+    expected = cj.impute(apart, 2, 1).regress(formula, cluster="firm_id").summary()
+    assert found.loc["x", "sd"] == pytest.approx(expected.loc["x", "sd"])
+
+
+def test_the_predictor_of_a_logistic_model_follows_its_likelihood():
+    """x is far from linear in z and y, and plain matching overstates its slope by a fifth."""
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=6000)
+    x = np.exp(z + rng.normal(size=6000) / 2)
+    table = pd.DataFrame({"z": z, "x": x, "y": 1 * (x - 2 * z - 1 > rng.logistic(size=6000))})
+    expected = smf.logit("y ~ z + x", table).fit(disp=0).params["x"]
+    table["x"] = table["x"].mask(rng.random(6000) < 0.5)
+    completed = cj.impute(table, 3, 8, formula="y ~ z + x").completed
+    found = [smf.logit("y ~ z + x", one).fit(disp=0).params["x"] for one in completed]
+    assert np.mean(found) == pytest.approx(expected, rel=0.08)
+
+
 def test_pooled_groups_and_ratios(table):
     fit = cj.impute(table[["g", "x", "yes"]], 2, 2, formula="yes ~ x + (1 | g)").regress()
     assert len(fit.groups("g")) == 30

@@ -28,8 +28,6 @@ from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
 
 NEVER = -1000.0  # the log odds of a level that no fitted row has
 _MOST_GROUPED_LEVELS = 12
-_LOOSER = 1.15
-"""Normal scores are given up once they leave this many times the column's share of residual sd."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ def advance(
         repair(plan.layout, plan.known, starts, plan.donors, units, rng)
         chain = Chain(plan, starts, rng)
         chain.begin()
-    trace = np.array([chain.sweep(done + sweep >= FIRST_SWEEPS) for sweep in range(sweeps)])
+    trace = np.array([chain.sweep(sweep) for sweep in range(done, done + sweeps)])
     fills = {name: chain.values[name].take(rows) for name, rows in plan.blanks.items()}
     return ChainState(fills, np.vstack([earlier.trace, trace]) if earlier else trace)
 
@@ -105,17 +103,18 @@ class Chain(CompletedData):
         step = self.conditional(name, earlier, others, block)
         self.redraw(name, rows, block, step, self.rng)
 
-    def sweep(self, in_blocks: bool) -> list[float]:
+    def sweep(self, number: int) -> list[float]:
         """Redraw every blank once, and return the plan's traced quantities.
 
-        With `in_blocks`, a row that lacks all the last columns has them drawn afresh, each from
+        In later sweeps, a row that lacks all the last columns has them drawn afresh, each from
         those before it. Conditioned on each other, closely related ones would barely move.
         """
-        traced = []
+        traced, in_blocks = [], number >= FIRST_SWEEPS
+        is_early = number < min(self.plan.sweeps, FIRST_SWEEPS) // 5
         for name in self.plan.order:
             rows = self.plan.blanks[name]
             block = self.z.take(rows, axis=0)
-            new = self.redraw(name, rows, block, self.step(name, block), self.rng)
+            new = self.redraw(name, rows, block, self.step(name, block, is_early), self.rng)
             sigma = round(self.sigma, 4)  # an exact fit's is only rounding error
             if in_blocks and name in self.plan.dropouts:
                 is_tail = self.plan.dropouts[name]
@@ -128,14 +127,14 @@ class Chain(CompletedData):
                 traced.append(sigma)
         return traced
 
-    def step(self, name: str, block: Floats) -> FullConditional:
+    def step(self, name: str, block: Floats, is_early: bool = False) -> FullConditional:
         """Draw the parameters of one column's model; `block` is Z where the column is blank."""
         plan = self.plan
         if name not in plan.compatible:
             return self.conditional(name, plan.predictors[name], plan.observed[name], block)
         # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
         step = self.conditional(name, plan.compatible[name], np.arange(plan.rows), block[:0], True)
-        outcome, groups = self._outcome()
+        outcome, groups = self._outcome(self._outcome_sample(name, block, is_early))
         return replace(step, outcome=outcome, outcome_groups=groups)
 
     def conditional(
@@ -187,18 +186,20 @@ class Chain(CompletedData):
         if method == "pmm" and not (is_proposal or self.structure.of(name)):
             return Matching.among(draw.drawn, predicted, sample.values, nearest)
         targets = sample.z[sample.rows, self.layout.target(name)]
+        observed = variable.least, variable.most
         if method == "copula" or is_proposal:
             # Donors enough to stand for a whole conditional distribution, which may be weighed.
             nearest = min(max(nearest, round(2 * math.sqrt(len(predicted)))), len(predicted))
             matching = Matching.among(draw.drawn, predicted, sample.values, nearest)
             shifted = ShiftedMatching.of(matching, nearest, self.rng)
             error = float((targets - predicted).std())
-            if method != "lrd" and shifted.residuals.std() * targets.std() <= _LOOSER * error:
+            if method != "lrd" and shifted.suits(error / (float(targets.std()) or 1.0)):
                 inflation = draw.sigma / max(error, draw.sigma / 3)
-                is_open = method == "copula"
-                return Copula.of(shifted, inflation, *variable.limits()) if is_open else shifted
+                if method == "copula":
+                    return Copula.of(shifted, inflation, observed, variable.limits())
+                return shifted
         is_open = method != "pmm" and self.layout.target(name) == self.layout.slots[name].start
-        bounds = variable.limits() if is_open else (variable.least, variable.most)
+        bounds = variable.limits() if is_open else observed
         matching = Matching.among(draw.drawn, predicted, targets, nearest)
         return LocalResiduals.of(matching, sample.values, targets, *bounds)
 
@@ -214,22 +215,30 @@ class Chain(CompletedData):
         slope = max(predicted @ target / (predicted @ predicted + 1e-9), 0.5)
         return np.asarray(target.mean() + slope * predicted)
 
-    def _outcome(self) -> tuple[NormalModel | Softmax | CountModel, MultilevelDraw | None]:
+    def _outcome_sample(self, weighed: str, block: Floats, is_early: bool) -> RegressionSample:
+        """Every row, since the likelihood also weighs those where y is filled.
+
+        Early sweeps leave out the `block` where the weighed column is blank. Its first fills ignore
+        the curve, and would hold a fit that took them in for dozens of sweeps.
+        """
+        plan, layout = self.plan, self.layout
+        assert layout.analysis
+        name, rows = layout.analysis.design.response.columns[0], plan.observed[weighed]
+        has_enough = len(rows) > 3 * len(plan.outcome_predictors)
+        if not (is_early and has_enough) or isinstance(layout.response, str):
+            rows, block = np.arange(plan.rows), block[:0]
+        values = layout.shown(name, self.values).take(rows)
+        return RegressionSample(name, self.z, rows, values, block, True)
+
+    def _outcome(
+        self, sample: RegressionSample
+    ) -> tuple[NormalModel | Softmax | CountModel, MultilevelDraw | None]:
         plan, response = self.plan, self.layout.response
-        assert self.layout.analysis
-        name = self.layout.analysis.design.response.columns[0]
-        rows, values = (
-            np.delete(np.arange(plan.rows), plan.outcome_blanks),
-            self.layout.shown(name, self.values),
-        )
-        sample = RegressionSample(
-            name, self.z, rows, values.take(rows), self.z.take(plan.outcome_blanks, 0), True
-        )
         if isinstance(response, str):
             return self._softmax(sample, plan.outcome_predictors)
         if plan.has_counts:
             kept = plan.outcome_predictors[independent(self._gram(sample, plan.outcome_predictors))]
-            model = draw_counts(self.z[np.ix_(rows, kept)], sample.values, self.rng)
+            model = draw_counts(self.z[np.ix_(sample.rows, kept)], sample.values, self.rng)
             coefficients = np.zeros(self.layout.width)
             coefficients[kept] = model.coefficients
             return replace(model, coefficients=coefficients), None

@@ -168,7 +168,7 @@ class CompletedData:
             weights += constraints.log_likelihood(
                 layout, name, values, self.known, repeated, step.nonresponse
             )
-        weights[~np.isfinite(weights + residuals)] = -np.inf
+        weights[~(np.isfinite(weights) & np.isfinite(residuals))] = -np.inf
         return np.reshape([weights, residuals], (2, *candidates.shape))
 
     def _without_effects(

@@ -9,6 +9,7 @@ from scipy import special
 from conjura.core.arrays import Floats, Integers
 
 _TIE_BITS = 36  # predictions that agree to this many bits of their range differ only by rounding
+_LOOSER = 1.15
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,15 @@ class ShiftedMatching(_ResidualDonors):
         slope = max(centred @ scores / (centred @ centred + 1e-9 * size), 1e-9)
         predicted, values = slope * plain.predicted, plain.values[order]
         return cls(slope * plain.coefficients, predicted, scores - predicted, nearest, values)
+
+    def suits(self, share: float) -> bool:
+        """Whether the scores fit about as well as the column, whose residual sd is that `share`.
+
+        Nor may any prediction pass the outermost score, as those from skewed predictors can.
+        """
+        reach = np.abs(self.predicted - self.predicted.mean()).max()
+        is_within = reach <= -special.ndtri(0.5 / len(self.values))
+        return bool(is_within and self.residuals.std() <= _LOOSER * share)
 
     def sample(self, x: Floats, rng: np.random.Generator, count: int = 1) -> Floats:
         """`count` × rows draws."""

@@ -69,15 +69,19 @@ class Copula:
 
     @classmethod
     def of(
-        cls, shifted: ShiftedMatching, inflation: float, lower: float | None, upper: float | None
+        cls,
+        shifted: ShiftedMatching,
+        inflation: float,
+        observed: tuple[float, float],
+        limits: tuple[float | None, float | None],
     ) -> "Copula":
-        """`inflation` is the drawn σ over the fitted one, on the column's own scale."""
-        known = shifted.values
+        """`inflation` is the drawn σ over the fitted one, and `observed` the known range."""
+        values = shifted.values
         quantiles = np.interp(
-            special.ndtr(_SCORES) * len(known) - 0.5, np.arange(len(known)), known
+            special.ndtr(_SCORES) * len(values) - 0.5, np.arange(len(values)), values
         )
-        _extend(quantiles, _SCORES, known, upper, 1)
-        _extend(quantiles, -_SCORES, known[::-1], lower, -1)
+        _extend(quantiles, _SCORES, values, observed[1], limits[1], 1)
+        _extend(quantiles, -_SCORES, values[::-1], observed[0], limits[0], -1)
         coefficients = shifted.coefficients.copy()
         coefficients[0] += shifted.residuals.mean()
         return cls(coefficients, max(inflation * float(shifted.residuals.std()), 1e-6), quantiles)
@@ -110,20 +114,22 @@ def _lattice(current: Floats, rng: np.random.Generator, count: int) -> Floats:
 
 
 def _extend(
-    quantiles: Floats, scores: Floats, known: Floats, limit: float | None, side: int
+    quantiles: Floats, scores: Floats, values: Floats, end: float, limit: float | None, side: int
 ) -> None:
-    """Put the quantiles past the last few `known` values on a line in their normal scores.
+    """Put the quantiles past the last few `values` up to `end` on a line in their normal scores.
 
-    Its slope is that of the outermost 2√n values. Towards a limit it bends so as never to pass it.
+    Its slope is that of the outermost 2√n of them. Towards a limit it bends so as never to pass it.
+    Fills past the observed `end` count only by their number, or each sweep would stretch the next.
     """
+    known = values[: max((side * values).searchsorted(side * end, "right"), 1)]
     size = len(known)
     count = max(min(round(2 * size**0.5), size // 2), min(size, _LAST_FEW))
-    outer = special.ndtri((np.arange(size - count, size) + 0.5) / size)
+    outer = special.ndtri((np.arange(size - count, size) + 0.5) / len(values))
     centred, last = outer - outer.mean(), -min(_LAST_FEW, count)
     slope = side * (centred @ known[-count:]) / (centred @ centred + 1e-12)
     is_past = scores > max(outer[last], 0)
     excess = max(slope, 0) * (scores[is_past] - max(outer[last], 0))
-    start = side * max(side * known[last], side * np.median(known))
+    start = side * max(side * known[last], side * np.median(values))
     if limit is not None:
         room = abs(limit - start)
         excess = -room * np.expm1(-excess / room) if room else 0 * excess

@@ -177,9 +177,8 @@ class ImputationPlan:
             for name in sorted(weighed - set(layout.derived)) if outcome else []:
                 self.compatible[name] = choose(name, self.rows, outcome | {name})
             lacking = np.isnan([self.known[name] for name in response]).any(axis=0)
-            self.outcome_blanks = np.flatnonzero(lacking)
             self.outcome_predictors = choose(response[0], int((~lacking).sum()), outcome)
-            self._open_tails(analysis.design, curved)
+            self._open_tails(analysis, curved)
         self.screened = [name for name in self.order if name in chooser.screened]
 
     def _curved(self, analysis: SubstantiveModel) -> set[str]:
@@ -212,10 +211,13 @@ class ImputationPlan:
         deviations = self.donors[name] - self.donors[name].mean()
         return bool(abs(np.mean(deviations**3)) > deviations.std() ** 3)
 
-    def _open_tails(self, design: "Design", curved: set[str]) -> None:
+    def _open_tails(self, analysis: SubstantiveModel, curved: set[str]) -> None:
         """Matching cannot pass the observed extremes, on which curves and close fits rest."""
-        variables, settings = dict(self.layout.variables), self.settings
-        methods: dict[str, Method] = dict.fromkeys(curved & self.compatible.keys(), "copula")
+        variables, settings, design = dict(self.layout.variables), self.settings, analysis.design
+        methods: dict[str, Method] = {
+            name: "lrd" if name in analysis.stand_ins else "copula"
+            for name in curved & self.compatible.keys()
+        }
         response, *others = design.response.columns
         if (curved or self.structure.of(response)) and not (others or response in settings.derived):
             methods.setdefault(response, "lrd")

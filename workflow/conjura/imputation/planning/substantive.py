@@ -113,7 +113,7 @@ def with_analysis(
 def _stand_ins(
     analysis: SubstantiveModel, terms: Floats, variables: dict[str, ModelVariable], values: Values
 ) -> dict[str, int]:
-    """For each number that is no term itself, the first term that rises with it alone.
+    """For each number that is no term itself, the first term that rises with it, ever more slowly.
 
     A model of x can be close on the whole and yet far off in log(x) for every small value.
     """
@@ -121,8 +121,10 @@ def _stand_ins(
     found: dict[str, int] = {}
     for place, (name, *others) in enumerate(analysis.reads[: len(analysis.curved)]):
         if not (others or name in plain or variables[name].method == "normal"):
-            first = np.unique(values[name], return_index=True)[1]
-            if variables[name].levels is None and (np.diff(terms[first, place]) > 0).all():
+            distinct, first = np.unique(values[name], return_index=True)
+            slopes = np.diff(terms[first, place]) / np.diff(distinct)
+            is_concave = len(slopes) > 1 and slopes.min() > 0 and slopes[0] > 1.01 * slopes[-1]
+            if is_concave and variables[name].levels is None:
                 found.setdefault(name, place)
     return found
 
@@ -139,7 +141,7 @@ def with_open_tails(variable: ModelVariable, values: Floats, method: Method) -> 
     """A matched number with that `method` instead, if its known `values` are those of a continuum.
 
     Its fills then pass the observed ends, but not zero, a ceiling such as 1 or 100 that the values
-    come near, or an end at which they are heaped.
+    come near, or an end at which they are heaped. Under `lrd` they pass by at most the range.
     """
     counts = np.unique(values, return_counts=True)[1]
     if len(counts) < _CONTINUUM or counts.max() > _HEAP * len(values) or variable.time:
@@ -148,6 +150,8 @@ def with_open_tails(variable: ModelVariable, values: Floats, method: Method) -> 
     lower = least if counts[0] > 2 * counts[1] else 0.0 if least >= 0 else None
     upper = most if counts[-1] > 2 * counts[-2] else 0.0 if most <= 0 else None
     ceiling = next((top for top in (1.0, 100.0) if least >= 0 and 0.9 * top <= most <= top), None)
-    lower = max((end for end in (lower, variable.lower) if end is not None), default=None)
-    upper = min((end for end in (upper, ceiling, variable.upper) if end is not None), default=None)
+    far = (2 * least - most, 2 * most - least) if method == "lrd" else (None, None)
+    lower = max((end for end in (lower, far[0], variable.lower) if end is not None), default=None)
+    uppers = upper, far[1], ceiling, variable.upper
+    upper = min((end for end in uppers if end is not None), default=None)
     return replace(variable, method=method, lower=lower, upper=upper)
