@@ -29,6 +29,8 @@ from conjura.imputation.planning.plan import FIRST_SWEEPS, ImputationPlan
 NEVER = -1000.0  # the log odds of a level that no fitted row has
 _MOST_GROUPED_LEVELS = 12
 
+Outcome = tuple[NormalModel | Softmax | CountModel, MultilevelDraw | None]
+
 
 @dataclass(frozen=True)
 class ChainState:
@@ -85,6 +87,8 @@ class Chain(CompletedData):
         self.samplers: dict[tuple[str, bool, bytes], MultilevelSampler] = {}
         self.sigma = 1.0
         """That of the latest regression."""
+        self.outcome: Outcome | None = None
+        """The analysis's model, of which one draw serves all the columns of a sweep."""
 
     def begin(self) -> None:
         """Fill each column from those filled before it.
@@ -109,7 +113,7 @@ class Chain(CompletedData):
         In later sweeps, a row that lacks all the last columns has them drawn afresh, each from
         those before it. Conditioned on each other, closely related ones would barely move.
         """
-        traced, in_blocks = [], number >= FIRST_SWEEPS
+        traced, in_blocks, self.outcome = [], number >= FIRST_SWEEPS, None
         is_early = number < min(self.plan.sweeps, FIRST_SWEEPS) // 5
         for name in self.plan.order:
             rows = self.plan.blanks[name]
@@ -134,7 +138,10 @@ class Chain(CompletedData):
             return self.conditional(name, plan.predictors[name], plan.observed[name], block)
         # Whether x is blank may depend on y, so x's model without y is fitted to the fills too.
         step = self.conditional(name, plan.compatible[name], np.arange(plan.rows), block[:0], True)
-        outcome, groups = self._outcome(self._outcome_sample(name, block, is_early))
+        if is_early or self.outcome is None:
+            self.outcome = self._outcome(self._outcome_sample(name, block, is_early))
+        outcome, groups = self.outcome
+        self.sigma = outcome.sigma if isinstance(outcome, NormalModel) else self.sigma
         return replace(step, outcome=outcome, outcome_groups=groups)
 
     def conditional(
@@ -230,9 +237,7 @@ class Chain(CompletedData):
         values = layout.shown(name, self.values).take(rows)
         return RegressionSample(name, self.z, rows, values, block, True)
 
-    def _outcome(
-        self, sample: RegressionSample
-    ) -> tuple[NormalModel | Softmax | CountModel, MultilevelDraw | None]:
+    def _outcome(self, sample: RegressionSample) -> Outcome:
         plan, response = self.plan, self.layout.response
         if isinstance(response, str):
             return self._softmax(sample, plan.outcome_predictors)

@@ -292,11 +292,9 @@ def _conditional(stored: Any, width: int) -> FullConditional:
         extra = 0
         if groups := parts.get(of_groups):
             effects = [RandomEffects(**_with_arrays(one)) for one in groups["effects"]]
-            coefficients, extra = (
-                np.array(groups["coefficients"], float),
-                len(groups["coefficients"]),
-            )
+            coefficients = np.array(groups["coefficients"], float)
             parts[of_groups] = MultilevelDraw(coefficients, groups["sigma"], effects)
+            extra = len(coefficients)
         if given := parts.get(key):
             parts[key] = _MODELS[given["kind"]](**_with_arrays(given))
             if parts[key].coefficients.shape[-1] != width + extra:
