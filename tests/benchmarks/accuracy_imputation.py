@@ -225,7 +225,7 @@ def by_mice(method, m):
     return pd.read_csv(io.StringIO(run.stdout))
 
 
-def run_mice(m=20):
+def run_mice(m=100):
     fit = cj.impute(cj.read_table(ADULTS), m=m).regress(ADULTS_FORMULA, errors="iid").pooled
     table = pd.DataFrame({"Conjura": fit.estimate, "sd": fit.sd}, fit.terms)
     for method in ("pmm", "norm"):
