@@ -274,3 +274,12 @@ def test_fills_for_a_curve_stay_between_zero_and_a_ceiling(rng, tmp_path):
         drawn = fills(filled, "x").astype(float)
         assert 0 <= drawn.min() < 3
         assert 97 < drawn.max() <= 100
+
+
+def test_whole_numbers_held_as_floats_get_whole_fills_for_a_curve(rng):
+    years = rng.integers(40, size=300).astype(float)
+    table = pd.DataFrame({"years": years, "y": years**2 / 400 + rng.normal(size=300)})
+    table.loc[:99, "years"] = np.nan
+    imputation = cj.impute(table, 2, 3, formula="y ~ years + I(years**2)")
+    assert imputation.summary().loc["years", "method"] == "copula"
+    assert (fills(imputation, "years") % 1 == 0).all()

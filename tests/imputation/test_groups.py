@@ -167,9 +167,10 @@ def test_a_response_that_is_blank_in_its_tail_keeps_its_slope(rng, tmp_path):
     assert imputation.summary().loc["y", "method"] == "lrd, within school"
 
 
-def test_fills_of_a_response_stay_positive_and_whole(rng):
-    table = schools(rng).assign(y=lambda t: np.rint(np.exp(2 + t["y"] / 2)).astype("Int64") + 1)
-    table["y"] = table["y"].mask(table["x"] < -0.8)
+@pytest.mark.parametrize("dtype", ["Int64", float])
+def test_fills_of_a_response_stay_positive_and_whole(rng, dtype):
+    table = schools(rng).assign(y=lambda t: np.rint(np.exp(2 + t["y"] / 2)).astype(dtype) + 1)
+    table["y"] = table["y"].mask(table["x"].abs() > 0.8)
     drawn = fills(cj.impute(table, 3, 3, formula="y ~ x + (1 | school)"), "y").astype(float)
     assert drawn.min() >= 0
     assert (drawn % 1 == 0).all()

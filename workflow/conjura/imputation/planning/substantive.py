@@ -154,4 +154,5 @@ def with_open_tails(variable: ModelVariable, values: Floats, method: Method) -> 
     lower = max((end for end in (lower, far[0], variable.lower) if end is not None), default=None)
     uppers = upper, far[1], ceiling, variable.upper
     upper = min((end for end in uppers if end is not None), default=None)
-    return replace(variable, method=method, lower=lower, upper=upper)
+    whole = not (values % 1).any()  # blanks turn a column of integers into floats
+    return replace(variable, method=method, lower=lower, upper=upper, whole=whole)

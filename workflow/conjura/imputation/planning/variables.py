@@ -46,7 +46,7 @@ class ModelVariable:
     lower: float | None = None
     upper: float | None = None
     whole: bool = False
-    """Whether its type holds whole numbers only."""
+    """Whether its fills must be whole numbers."""
     least: float = 0.0
     most: float = 0.0
     time: TimeScale | None = None
