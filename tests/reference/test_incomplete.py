@@ -90,9 +90,9 @@ write.csv(cbind(pool(full)$pooled, statistic = test[1], test_df = test[3]))
 def test_mice_reads_the_long_table_and_pools_it_alike(shared, tmp_path):
     if (
         not shutil.which("Rscript")
-        or subprocess.run(["Rscript", "-e", "find.package('mice')"]).returncode
+        or subprocess.run(["Rscript", "-e", "library(mice); library(mitml)"]).returncode
     ):
-        pytest.skip("needs R's mice")
+        pytest.skip("needs R's mice and mitml")
     imputation = cj.impute(cj.read_table(shared / "cases/incomplete/nhanes2.csv"), m=6)
     (tmp_path / "long.csv").write_text(csv_text(imputation.long()))
     (tmp_path / "read.R").write_text(READ_BACK)
