@@ -13,6 +13,7 @@ from scipy import sparse, special
 from conjura.core.arrays import Floats, Integers
 from conjura.core.columns import require_columns
 from conjura.imputation.planning.variables import holds_numbers
+from conjura.regression.errors.groups import with_blanks_apart
 
 _DESIGN_EFFECT = 1.2**2  # as in a regression: groups count once they widen an interval by a fifth
 _CHANCE = 1e-4
@@ -33,9 +34,8 @@ class RowGroups:
         require_columns(table, columns)
         cells = table[list(columns)].reset_index(drop=True)
         numbers = cells.groupby(list(columns), observed=True).ngroup()
-        codes, is_blank = numbers.fillna(-1).to_numpy(np.intp, copy=True), numbers.isna().to_numpy()
-        codes[is_blank] = codes.max(initial=-1) + 1 + np.arange(is_blank.sum())
-        return cls(tuple(columns), np.asarray(codes, np.intp), cells)
+        codes = with_blanks_apart(np.array(numbers.fillna(-1), np.intp))
+        return cls(tuple(columns), codes, cells)
 
     @property
     def name(self) -> str:
