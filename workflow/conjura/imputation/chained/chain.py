@@ -197,10 +197,11 @@ class Chain(CompletedData):
         if method == "copula" or is_proposal:
             # Donors enough to stand for a whole conditional distribution, which may be weighed.
             nearest = min(max(nearest, round(2 * math.sqrt(len(predicted)))), len(predicted))
+        if method == "copula" or (is_proposal and method == "pmm"):
             matching = Matching.among(draw.drawn, predicted, sample.values, nearest)
             shifted = ShiftedMatching.of(matching, nearest, self.rng)
             error = float((targets - predicted).std())
-            if method != "lrd" and shifted.suits(error / (float(targets.std()) or 1.0)):
+            if shifted.suits(error / (float(targets.std()) or 1.0)):
                 inflation = draw.sigma / max(error, draw.sigma / 3)
                 if method == "copula":
                     return Copula.of(shifted, inflation, observed, variable.limits())
